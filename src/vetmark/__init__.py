@@ -1,0 +1,3 @@
+"""Vetmark audits MCP servers."""
+
+__version__ = "0.1.0"

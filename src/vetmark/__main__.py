@@ -1,0 +1,3 @@
+from vetmark._cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The pipeline: resolve the target, collect facts, apply rules, try to prove, report."""

@@ -1,0 +1,38 @@
+"""What the stages have learned of one server so far."""
+
+from dataclasses import dataclass, field
+
+from vetmark.model._artifact import Dependency
+from vetmark.model._capabilities import Capability
+from vetmark.model._claims import Claim
+from vetmark.model._coverage import Check, Coverage, Status
+from vetmark.model._options import Options, Progress
+from vetmark.model._release import Release
+from vetmark.model._runtime import Runtime
+from vetmark.model._subject import Subject
+from vetmark.model._surface import Surface
+
+
+@dataclass
+class Dossier:
+    subject: Subject
+    options: Options
+    progress: Progress
+    release: Release | None = None
+    surface: Surface = field(default_factory=Surface)
+    capabilities: dict[str, Capability] = field(default_factory=dict)
+    sinks_reached: dict[str, set[str]] = field(default_factory=dict)
+    """By tool, what its arguments reach in source: shell, process, code, query, file-read, file-write,
+    file-delete, request (a host of the caller's choice) or deserialise."""
+    hosts: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()
+    dependencies: tuple[Dependency, ...] = ()
+    runtime: Runtime | None = None
+    claims: list[Claim] = field(default_factory=list)
+    coverage: dict[Check, Coverage] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    secrets: list[str] = field(default_factory=list)
+    """Secret values met on the way, which the report must not show."""
+
+    def cover(self, check: Check, status: Status, reason: str = "") -> None:
+        self.coverage[check] = Coverage(check, status, reason)

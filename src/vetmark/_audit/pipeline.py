@@ -1,0 +1,78 @@
+"""Runs the stages in order, and assembles the report."""
+
+from collections.abc import Sequence
+
+import vetmark
+from vetmark._audit.dossier import Dossier
+from vetmark._audit.redaction import redacted
+from vetmark._audit.server_report import server_report
+from vetmark._audit.stages.capabilities import judge_capabilities
+from vetmark._audit.stages.flows import find_flows
+from vetmark._audit.stages.targets import open_dossiers
+from vetmark._audit.stages.text import judge_text
+from vetmark.model import Flow, Report, ToolRef
+from vetmark.model._options import Options, Progress
+from vetmark.model._subject import Image, Opaque, Remote, SavedList
+
+
+def run_audit(targets: Sequence[str], options: Options, progress: Progress = lambda _: None) -> Report:
+    dossiers, unreadable = open_dossiers(targets, options, progress)
+    for dossier in dossiers:
+        _collect(dossier)
+        judge_capabilities(dossier)
+
+    flows: list[Flow] = []
+    breakers: list[ToolRef] = []
+    for group in _groups(dossiers, options.together):
+        judge_text(group)
+        group_flows, group_breakers = find_flows(group)
+        flows += group_flows
+        breakers += group_breakers
+
+    report = Report(
+        vetmark=vetmark.__version__,
+        servers=tuple(map(server_report, dossiers)),
+        flows=tuple(flows),
+        flow_breakers=tuple(breakers),
+        unreadable=tuple(unreadable),
+    )
+    return redacted(report, [secret for each in dossiers for secret in (*each.subject.secrets, *each.secrets)])
+
+
+def _collect(dossier: Dossier) -> None:
+    """Imports each collector only for the targets that need it: a saved list should not wait for a parser."""
+    source, options = dossier.subject.source, dossier.options
+    if isinstance(source, SavedList):
+        dossier.surface = source.surface
+        dossier.cover("tools", "partial" if source.gaps else "done", "; ".join(source.gaps))
+    elif isinstance(source, Opaque):
+        dossier.cover("tools", "failed", source.reason)
+        dossier.cover("source", "failed", source.reason)
+    elif isinstance(source, Remote):
+        from vetmark._audit.stages.remote import list_remote
+
+        list_remote(dossier)
+    else:
+        from vetmark._audit.stages.release import obtain_release
+
+        if not isinstance(source, Image):
+            obtain_release(dossier)
+        if dossier.release:
+            from vetmark._audit.stages.source import analyse_source
+
+            analyse_source(dossier)
+        if options.run and (dossier.release or isinstance(source, Image)):
+            from vetmark._audit.stages.sandboxed import run_in_sandbox
+
+            run_in_sandbox(dossier)
+        if dossier.release:
+            from vetmark._audit.stages.advisories import look_up_advisories
+
+            look_up_advisories(dossier)
+
+
+def _groups(dossiers: Sequence[Dossier], together: bool) -> list[list[Dossier]]:
+    groups: dict[str | int, list[Dossier]] = {}
+    for number, dossier in enumerate(dossiers):
+        groups.setdefault("" if together else dossier.subject.group or number, []).append(dossier)
+    return list(groups.values())

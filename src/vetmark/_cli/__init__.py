@@ -1,0 +1,48 @@
+"""The command line: the only place that prints or exits. One file a command, imported when it is called."""
+
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from vetmark import __version__
+from vetmark.errors import VetmarkError
+
+COMMANDS = {
+    "audit": "Audit servers: releases, folders, configs, tool lists or URLs.",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"vetmark._cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(COMMANDS.items())
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except VetmarkError as error:
+            from vetmark._untrusted.escape import visible
+            from vetmark._untrusted.secrets import redact
+
+            click.echo(f"vetmark: {visible(redact(str(error)))}", err=True)
+            sys.exit(2)
+        except KeyboardInterrupt:
+            click.echo("vetmark: interrupted", err=True)
+            sys.exit(130)
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="vetmark")
+def main() -> None:
+    """Vetmark tells you whether to trust an MCP server, and shows the proof."""

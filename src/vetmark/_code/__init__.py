@@ -1,0 +1,1 @@
+"""Parses source code and traces its data flow."""

@@ -1,0 +1,1 @@
+"""An MCP client that keeps what a server sends as it was sent."""

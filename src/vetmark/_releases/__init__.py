@@ -1,0 +1,1 @@
+"""Fetches, unpacks and installs releases, and looks up their advisories, running none of their code."""

@@ -1,0 +1,1 @@
+"""A rule is a pure function from facts to claims. Each family lists its own in `RULES`."""

@@ -1,0 +1,5 @@
+"""Rules on an HTTP server's authorization."""
+
+from vetmark.model._claims import Rule
+
+RULES: tuple[Rule, ...] = ()

@@ -1,0 +1,5 @@
+"""Rules on where a tool's arguments go."""
+
+from vetmark.model._claims import Rule
+
+RULES: tuple[Rule, ...] = ()

@@ -1,0 +1,5 @@
+"""Rules on what the model reads."""
+
+from vetmark.model._claims import Rule
+
+RULES: tuple[Rule, ...] = ()

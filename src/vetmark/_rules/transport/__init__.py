@@ -1,0 +1,5 @@
+"""Rules on how a server listens and logs."""
+
+from vetmark.model._claims import Rule
+
+RULES: tuple[Rule, ...] = ()

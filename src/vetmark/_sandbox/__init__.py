@@ -1,0 +1,1 @@
+"""Runs hostile code in isolation, and watches it."""

@@ -1,0 +1,1 @@
+"""What the model sees of a server, and what its tools can do."""

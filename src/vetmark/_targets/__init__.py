@@ -1,0 +1,1 @@
+"""Resolves what the user typed, and client configs, to the servers to audit."""

@@ -1,0 +1,1 @@
+"""Bounded reading, escaping, redaction and hashing of hostile bytes."""

@@ -1,0 +1,73 @@
+"""Reads a file of unknown size, kind and encoding."""
+
+import codecs
+import os
+import stat
+from pathlib import Path
+
+from vetmark.errors import InputError
+
+MAX_DOCUMENT_BYTES = 32 * 2**20
+
+# UTF-32 LE comes first because its mark starts with that of UTF-16 LE.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+
+
+def read_bytes(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
+    try:
+        # O_NONBLOCK: opening a named pipe would otherwise wait for a writer.
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
+        try:
+            if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+                raise InputError(f"{path}: not a regular file")
+            with open(descriptor, "rb", closefd=False) as file:
+                data = file.read(min(limit, os.fstat(descriptor).st_size) + 1)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    if len(data) > limit:
+        raise InputError(f"{path}: larger than the limit of {limit / 2**20:g} MiB")
+    return data
+
+
+def encoding_of(data: bytes) -> str:
+    """By a byte-order mark, by the zero bytes of unmarked UTF-16, else UTF-8 or Windows-1252."""
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    if len(data) >= 2 and (data[0] == 0) != (data[1] == 0):
+        return "utf-16-be" if data[0] == 0 else "utf-16-le"
+    try:
+        data.decode("utf-8")
+    except UnicodeDecodeError as error:
+        # Valid multi-byte sequences beside the bad byte mean damaged UTF-8, which Windows-1252 would silently garble.
+        cut_short = error.reason == "unexpected end of data" and error.end - error.start > 1
+        if not cut_short and data.decode("utf-8", "ignore").isascii():
+            return "cp1252"
+    return "utf-8"
+
+
+def decode(data: bytes, name: str) -> str:
+    encoding = encoding_of(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise InputError(
+            f"{name}:{line}: not valid {encoding.removesuffix('-sig').upper()} at byte {error.start} ({error.reason})"
+        ) from error
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{name}:{line}: holds a zero byte, so it is not a text file")
+    return text
+
+
+def read_text(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
+    return decode(read_bytes(path, limit), str(path))

@@ -1,0 +1,53 @@
+"""Parses strict JSON from a server, bounded in depth, and keeps what a repeated key would hide."""
+
+import json
+import math
+from typing import Any, NamedTuple
+
+MAX_DEPTH = 100
+
+
+class Parsed(NamedTuple):
+    value: Any
+    overwritten: list[dict[str, Any]]
+    """Each `{key: value}` that a later use of the same key replaced. Parsers disagree on which one wins."""
+
+
+def parse_json(text: str) -> Parsed:
+    """Raises ValueError (a JSONDecodeError where there is a position). Numbers that JSON cannot hold become text."""
+    overwritten: list[dict[str, Any]] = []
+
+    def build_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        built = dict(pairs)
+        if len(built) < len(pairs):
+            overwritten.extend({key: value} for key, value in pairs if built[key] != value)
+        return built
+
+    try:
+        value = json.loads(text, object_pairs_hook=build_object, parse_constant=str, parse_float=_finite)
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+    if nests_too_deeply(value) or nests_too_deeply(overwritten):
+        raise ValueError(_TOO_DEEP)
+    return Parsed(value, overwritten)
+
+
+def nests_too_deeply(value: Any) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        level = [
+            inner
+            for outer in level
+            for inner in (outer.values() if isinstance(outer, dict) else outer)
+            if isinstance(inner, dict | list)
+        ]
+        if not level:
+            return False
+    return True
+
+
+def _finite(number: str) -> float | str:
+    return value if math.isfinite(value := float(number)) else number
+
+
+_TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"

@@ -1,0 +1,33 @@
+"""The records of a report: frozen, typed, and the same in Python as in JSON."""
+
+from vetmark.model._artifact import Artifact, Dependency
+from vetmark.model._capabilities import Capability
+from vetmark.model._configuration import Configuration
+from vetmark.model._coverage import Coverage
+from vetmark.model._findings import Evidence, Finding, Lead, Location, Severity
+from vetmark.model._flows import Flow, ToolRef
+from vetmark.model._report import Report, ServerReport
+from vetmark.model._runtime import Runtime
+from vetmark.model._score import Deduction, Score
+from vetmark.model._surface import Surface
+
+__all__ = [
+    "Artifact",
+    "Capability",
+    "Configuration",
+    "Coverage",
+    "Deduction",
+    "Dependency",
+    "Evidence",
+    "Finding",
+    "Flow",
+    "Lead",
+    "Location",
+    "Report",
+    "Runtime",
+    "Score",
+    "ServerReport",
+    "Severity",
+    "Surface",
+    "ToolRef",
+]

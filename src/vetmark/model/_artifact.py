@@ -1,0 +1,26 @@
+from typing import Literal
+
+from vetmark.model._base import Record
+
+Ecosystem = Literal["npm", "pypi"]
+
+
+class Dependency(Record, frozen=True):
+    ecosystem: str
+    name: str
+    version: str
+
+
+class Artifact(Record, frozen=True, kw_only=True):
+    """The bytes that were audited: the digest of a release's archive, or of a folder's files."""
+
+    purl: str | None = None
+    sha256: str
+    name: str | None = None
+    version: str | None = None
+    commit: str | None = None
+    published: str | None = None
+    """When the registry says that it was released, in ISO 8601."""
+    publisher: str | None = None
+    repository: str | None = None
+    provenance: str | None = None

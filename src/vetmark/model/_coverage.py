@@ -1,0 +1,16 @@
+from typing import Literal, get_args
+
+from vetmark.model._base import Record
+
+Check = Literal["tools", "text", "source", "advisories", "runtime", "auth"]
+Status = Literal["done", "partial", "skipped", "failed"]
+
+CHECKS: tuple[Check, ...] = get_args(Check)
+
+
+class Coverage(Record, frozen=True):
+    """How far one check got, and why it got no further."""
+
+    check: Check
+    status: Status
+    reason: str = ""

@@ -1,0 +1,34 @@
+from collections.abc import Callable
+from typing import Literal
+
+from vetmark.model._base import Record
+
+Progress = Callable[[str], None]
+SandboxChoice = Literal["auto", "bubblewrap", "gvisor", "container"]
+SandboxProfile = Literal["default", "strict"]
+
+
+class Options(Record, frozen=True, kw_only=True):
+    """What the user asked of an audit. Internal: `vetmark.audit` takes these as keywords."""
+
+    run: bool = False
+    dynamic: bool = False
+    offline: bool = False
+    together: bool = False
+    server: str | None = None
+    command: tuple[str, ...] = ()
+    arguments: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    headers: dict[str, str] = {}
+    timeout: float = 30.0
+    """Seconds that a server gets for each answer."""
+    sandbox: SandboxChoice = "auto"
+    sandbox_profile: SandboxProfile = "default"
+    expected_hosts: tuple[str, ...] = ()
+    sink_replies: str | None = None
+    """The path of a file that scripts what the sandbox's sink answers."""
+    install_scripts: bool = False
+    authorized: bool = False
+    login: bool = False
+    advisories: str | None = None
+    """The URL of an OSV API, or the path of a downloaded dump. None is the public service."""

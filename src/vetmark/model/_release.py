@@ -1,0 +1,37 @@
+"""Code on disk. Internal: none of this appears in a report."""
+
+from pathlib import Path
+
+from vetmark.model._artifact import Artifact, Dependency, Ecosystem
+from vetmark.model._base import Record
+
+
+class Release(Record, frozen=True, kw_only=True):
+    """A server's files, ready to be read. Locations in a report are relative to `root`."""
+
+    artifact: Artifact
+    root: Path
+    files: tuple[str, ...]
+    """Every regular file that belongs to it, sorted, as POSIX paths from `root`."""
+    ecosystem: Ecosystem | None = None
+    archive: Path | None = None
+    gaps: tuple[str, ...] = ()
+    """What was left out, such as a link that leads out of the folder."""
+
+
+class Installation(Record, frozen=True, kw_only=True):
+    """A release with its dependencies, installed without running any of their code."""
+
+    root: Path
+    """Holds all that was installed. The sandbox shows it read-only, at this same path."""
+    package_root: Path
+    """Where the release's own files lie."""
+    programs: dict[str, tuple[str, ...]]
+    """The command line of each executable that the release declares, the likeliest server first."""
+    interpreter: Path | None = None
+    """The `python` or `node` that runs it."""
+    runtime_paths: tuple[Path, ...] = ()
+    """Other folders that it needs, such as the interpreter's prefix."""
+    environment: dict[str, str] = {}
+    dependencies: tuple[Dependency, ...] = ()
+    notes: tuple[str, ...] = ()

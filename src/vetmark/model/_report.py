@@ -1,0 +1,50 @@
+from vetmark.model._artifact import Artifact, Dependency
+from vetmark.model._base import Record
+from vetmark.model._capabilities import Capability
+from vetmark.model._configuration import Configuration
+from vetmark.model._coverage import Coverage
+from vetmark.model._findings import Finding, Lead
+from vetmark.model._flows import Flow, ToolRef
+from vetmark.model._runtime import Runtime
+from vetmark.model._score import Score
+from vetmark.model._surface import Surface
+
+REPORT_SCHEMA = 1
+
+
+class ServerReport(Record, frozen=True, kw_only=True):
+    """All that is known of one server."""
+
+    name: str
+    target: str
+    artifact: Artifact | None = None
+    configuration: Configuration | None = None
+    surface: Surface = Surface()
+    capabilities: dict[str, Capability] = {}
+    findings: tuple[Finding, ...] = ()
+    leads: tuple[Lead, ...] = ()
+    coverage: tuple[Coverage, ...] = ()
+    incomplete: tuple[str, ...] = ()
+    """Why the absence of findings would not mean that the server is clean. Empty for a complete audit."""
+    score: Score = Score()
+    hosts: tuple[str, ...] = ()
+    """The hosts that its code names."""
+    variables: tuple[str, ...] = ()
+    """The environment variables that its code reads."""
+    dependencies: tuple[Dependency, ...] = ()
+    runtime: Runtime | None = None
+    notes: tuple[str, ...] = ()
+
+
+class Report(Record, frozen=True, kw_only=True):
+    """The result of an audit. `servers` follows the order of the targets."""
+
+    schema: int = REPORT_SCHEMA
+    vetmark: str
+    """The version that wrote it."""
+    servers: tuple[ServerReport, ...]
+    flows: tuple[Flow, ...] = ()
+    flow_breakers: tuple[ToolRef, ...] = ()
+    """The fewest tools whose removal or confirmation breaks every flow."""
+    unreadable: tuple[str, ...] = ()
+    """Discovered configs that could not be read, each with its cause."""

@@ -1,0 +1,25 @@
+import pytest
+from hypothesis import settings
+from support import sdks
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def scratch_environment(tmp_path_factory, monkeypatch):
+    """No test reads the user's cache or asks the public advisory service."""
+    monkeypatch.setenv("VETMARK_CACHE", str(sdks.shared_folder(tmp_path_factory) / "cache"))
+    monkeypatch.setenv("VETMARK_ADVISORIES", str(tmp_path_factory.getbasetemp() / "no-advisories"))
+
+
+@pytest.fixture(scope="session")
+def python_with_sdk1():
+    """An interpreter that has the official Python SDK 1.x. The tests' own has 2.x."""
+    return sdks.python_with_sdk1()
+
+
+@pytest.fixture(scope="session")
+def node_modules():
+    """A `node_modules` folder with both generations of the official TypeScript SDK, zod and express."""
+    return sdks.node_modules()
