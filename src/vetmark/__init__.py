@@ -1,3 +1,66 @@
-"""Vetmark audits MCP servers."""
+"""Vetmark tells you whether to trust an MCP server, and shows the proof.
 
+    report = vetmark.audit("pypi:mcp-server-git@2025.11.25")
+    for finding in report.servers[0].findings:
+        print(finding.severity, finding.rule, finding.message)
+
+The records are in `vetmark.model`, the errors in `vetmark.errors`. All else is internal.
+"""
+
+from __future__ import annotations
+
+import os as _os
+import typing as _typing
+
+if _typing.TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
+    from vetmark.model import Report, Severity
+
+__all__ = ["audit"]
 __version__ = "0.1.0"
+
+
+def audit(
+    *targets: str | _os.PathLike[str],
+    run: bool = False,
+    dynamic: bool = False,
+    offline: bool = False,
+    together: bool = False,
+    server: str | None = None,
+    command: Sequence[str] = (),
+    arguments: Sequence[str] = (),
+    env: Mapping[str, str] | None = None,
+    headers: Mapping[str, str] | None = None,
+    timeout: float = 30.0,
+    fail_on: Severity = "high",
+) -> Report:
+    """Audits the targets, or with none the configs of every installed client, as `vetmark audit` does.
+
+    Each keyword is the flag of that name; `arguments` is what follows `--`. Prints nothing. Text in the report is the
+    server's own, so escape it before you show it. Raises `InputError` where a target or keyword cannot be used.
+    """
+    import msgspec
+
+    from vetmark._audit.pipeline import run_audit
+    from vetmark.errors import InputError
+    from vetmark.model._options import Options
+    from vetmark.model._policy import Policy
+
+    chosen = {
+        "run": run or dynamic,
+        "dynamic": dynamic,
+        "offline": offline,
+        "together": together,
+        "server": server,
+        "command": command,
+        "arguments": arguments,
+        "env": dict(env or {}),
+        "headers": dict(headers or {}),
+        "timeout": timeout,
+    }
+    try:
+        options, policy = msgspec.convert(chosen, Options), msgspec.convert({"fail_on": fail_on}, Policy)
+    except msgspec.ValidationError as error:
+        raise InputError(f"a keyword of audit() cannot be used: {error}") from error
+    return run_audit([_os.fspath(target) for target in targets], options, policy, lambda _: None)

@@ -10,15 +10,21 @@ from vetmark._audit.stages.capabilities import judge_capabilities
 from vetmark._audit.stages.flows import find_flows
 from vetmark._audit.stages.targets import open_dossiers
 from vetmark._audit.stages.text import judge_text
-from vetmark.model import Flow, Report, ToolRef
+from vetmark._audit.verdict import judge
+from vetmark.model import Flow, Report, ServerReport, ToolRef
 from vetmark.model._options import Options, Progress
+from vetmark.model._policy import Policy
 from vetmark.model._subject import Image, Opaque, Remote, SavedList
 
 
-def run_audit(targets: Sequence[str], options: Options, progress: Progress = lambda _: None) -> Report:
+def run_audit(targets: Sequence[str], options: Options, policy: Policy, progress: Progress) -> Report:
     dossiers, unreadable = open_dossiers(targets, options, progress)
     for dossier in dossiers:
         _collect(dossier)
+        if dossier.release:
+            from vetmark._audit.stages.advisories import look_up_advisories
+
+            look_up_advisories(dossier)
         judge_capabilities(dossier)
 
     flows: list[Flow] = []
@@ -29,14 +35,28 @@ def run_audit(targets: Sequence[str], options: Options, progress: Progress = lam
         flows += group_flows
         breakers += group_breakers
 
+    servers = tuple(map(server_report, dossiers))
     report = Report(
         vetmark=vetmark.__version__,
-        servers=tuple(map(server_report, dossiers)),
+        verdict=judge(servers, flows, unreadable, policy),
+        servers=servers,
         flows=tuple(flows),
         flow_breakers=tuple(breakers),
         unreadable=tuple(unreadable),
     )
-    return redacted(report, [secret for each in dossiers for secret in (*each.subject.secrets, *each.secrets)])
+    return redacted(report, _secrets(dossiers))
+
+
+def list_servers(targets: Sequence[str], options: Options, progress: Progress) -> list[ServerReport]:
+    """What each server shows to a model, with no judgement of it."""
+    dossiers, _ = open_dossiers(targets, options, progress)
+    for dossier in dossiers:
+        _collect(dossier)
+    return [redacted(server_report(dossier), _secrets(dossiers)) for dossier in dossiers]
+
+
+def _secrets(dossiers: Sequence[Dossier]) -> list[str]:
+    return [secret for dossier in dossiers for secret in (*dossier.subject.secrets, *dossier.secrets)]
 
 
 def _collect(dossier: Dossier) -> None:
@@ -65,10 +85,6 @@ def _collect(dossier: Dossier) -> None:
             from vetmark._audit.stages.sandboxed import run_in_sandbox
 
             run_in_sandbox(dossier)
-        if dossier.release:
-            from vetmark._audit.stages.advisories import look_up_advisories
-
-            look_up_advisories(dossier)
 
 
 def _groups(dossiers: Sequence[Dossier], together: bool) -> list[list[Dossier]]:

@@ -11,6 +11,8 @@ from vetmark.errors import VetmarkError
 
 COMMANDS = {
     "audit": "Audit servers: releases, folders, configs, tool lists or URLs.",
+    "inspect": "Show what the model reads, with hidden characters made visible.",
+    "explain": "Say what a rule reports and how to fix it.",
 }
 
 

@@ -2,7 +2,7 @@
 
 import functools
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, get_args
 
 import click
@@ -39,12 +39,10 @@ def _words(_: click.Context, __: click.Parameter, value: str | None) -> tuple[st
         raise click.BadParameter(str(error).lower()) from error
 
 
-_FLAGS = (
+_LISTING_FLAGS = (
     click.option("--server", metavar="NAME", help="Only this server of a config."),
-    click.option("--together", is_flag=True, help="Judge separate targets as one client's servers."),
     click.option("--offline", is_flag=True, help="Use no network at all, only the cache."),
     click.option("--run", is_flag=True, help="Start the server in the sandbox; connect to a config's remote servers."),
-    click.option("--dynamic", is_flag=True, help="As --run, and call its tools with probes."),
     click.option("--command", metavar="LINE", callback=_words, help="How to start the server in the sandbox."),
     click.option(
         "--env", metavar="NAME=VALUE", multiple=True, callback=_pairs("=", "NAME=VALUE"), help="Set in the sandbox."
@@ -58,7 +56,6 @@ _FLAGS = (
         help="Send to a remote server.",
     ),
     click.option("--login", is_flag=True, help="Log in to a remote server with OAuth, in the browser."),
-    click.option("--authorized", is_flag=True, help="The URL is yours: run active authorization checks on it."),
     click.option(
         "--timeout",
         metavar="S",
@@ -74,25 +71,38 @@ _FLAGS = (
         default="default",
         help="strict needs gVisor, and has tighter limits.",
     ),
+    click.option("--sink-replies", metavar="FILE", help="What the sandbox's stand-in for the internet answers."),
+    click.option("--install-scripts", is_flag=True, help="With --run: run its install scripts too, under watch."),
+)
+_JUDGING_FLAGS = (
+    click.option("--together", is_flag=True, help="Judge separate targets as one client's servers."),
+    click.option("--dynamic", is_flag=True, help="As --run, and call its tools with probes."),
+    click.option("--authorized", is_flag=True, help="The URL is yours: run active authorization checks on it."),
+    click.option("--advisories", metavar="URL|PATH", help="An OSV API or downloaded dump, in place of the public one."),
     click.option(
         "--expect-host", "expected_hosts", metavar="HOST", multiple=True, help="A host that may receive its token."
     ),
-    click.option("--sink-replies", metavar="FILE", help="What the sandbox's stand-in for the internet answers."),
-    click.option("--install-scripts", is_flag=True, help="With --run: run its install scripts too, under watch."),
-    click.option("--advisories", metavar="URL|PATH", help="An OSV API or downloaded dump, in place of the public one."),
 )
 
 
-def audit_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the flags, and hands them to the command as `options`. Use with `TargetCommand`."""
+def listing_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the flags that say how to reach a server, and hands them over as `options`. Use with `TargetCommand`."""
+    return _with_flags(command, _LISTING_FLAGS)
 
+
+def audit_options(command: Callable[..., None]) -> Callable[..., None]:
+    """As `listing_options`, with the flags that say how to judge it."""
+    return _with_flags(command, _LISTING_FLAGS + _JUDGING_FLAGS)
+
+
+def _with_flags(command: Callable[..., None], flags: Sequence[Callable[[Any], Any]]) -> Callable[..., None]:
     @functools.wraps(command)
     def with_options(**values: Any) -> None:
         chosen = {name: values.pop(name) for name in Options.__struct_fields__ if name in values}
-        chosen["run"] |= chosen["dynamic"]
+        chosen["run"] |= chosen.get("dynamic", False)
         arguments = click.get_current_context().meta[_SERVER_ARGUMENTS]
         command(options=Options(arguments=arguments, **chosen), **values)
 
-    for flag in reversed(_FLAGS):
+    for flag in reversed(flags):
         with_options = flag(with_options)
     return with_options

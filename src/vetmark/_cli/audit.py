@@ -1,17 +1,40 @@
-import sys
-
 import click
 
 from vetmark._cli._audit_options import TargetCommand, audit_options
+from vetmark._cli._output import exit_with, note, progress
+from vetmark._cli._policy_options import policy_options
+from vetmark._cli._report_options import Destination, report_options
 from vetmark.model._options import Options
+from vetmark.model._policy import Policy
 
 
 @click.command("audit", cls=TargetCommand)
-@click.argument("targets", nargs=-1)
+@click.argument("targets", nargs=-1, metavar="[TARGET]... [-- SERVER ARGS]")
+@click.option("--package", "packages", metavar="NAME", multiple=True, help="The same as the target npm:NAME.")
 @audit_options
-@click.option("--format", "form", default="json")
-def command(targets: tuple[str, ...], options: Options, form: str) -> None:
-    from vetmark._audit.pipeline import run_audit
-    from vetmark._render.json import render_json
+@policy_options
+@report_options
+def command(
+    targets: tuple[str, ...], packages: tuple[str, ...], options: Options, policy: Policy, destination: Destination
+) -> None:
+    """Audit MCP servers. Without --run, this reads and downloads but starts nothing.
 
-    sys.stdout.write(render_json(run_audit(targets, options, lambda line: click.echo(line, err=True))))
+    \b
+    A TARGET is one of:
+      npm:NAME[@VERSION], pypi:NAME[@VERSION]   a published release
+      a folder, an archive, git+URL[@REF]       source
+      a client config or a server.json          every server in it
+      a saved tool list                         metadata alone
+      http(s)://...                             a remote server; its tools are never called
+    With none, the configs of every MCP client of this user and project are audited.
+
+    Exits with 0 where the policy holds, 1 where it fails, 2 on bad input, 3 where the audit is incomplete.
+    """
+    from vetmark._audit.pipeline import run_audit
+
+    with progress() as update:
+        report = run_audit([*targets, *(f"npm:{name}" for name in packages)], options, policy, update)
+    destination.write(report)
+    if destination.path:
+        note(f"{report.verdict.outcome.upper()}: the report is in {destination.path}")
+    exit_with(report.verdict)

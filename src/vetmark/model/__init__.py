@@ -10,6 +10,7 @@ from vetmark.model._report import Report, ServerReport
 from vetmark.model._runtime import Runtime
 from vetmark.model._score import Deduction, Score
 from vetmark.model._surface import Surface
+from vetmark.model._verdict import Verdict
 
 __all__ = [
     "Artifact",
@@ -30,4 +31,5 @@ __all__ = [
     "Severity",
     "Surface",
     "ToolRef",
+    "Verdict",
 ]

@@ -1,5 +1,7 @@
 from collections.abc import Callable
-from typing import Literal
+from typing import Annotated, Literal
+
+import msgspec
 
 from vetmark.model._base import Record
 
@@ -20,7 +22,7 @@ class Options(Record, frozen=True, kw_only=True):
     arguments: tuple[str, ...] = ()
     env: dict[str, str] = {}
     headers: dict[str, str] = {}
-    timeout: float = 30.0
+    timeout: Annotated[float, msgspec.Meta(gt=0)] = 30.0
     """Seconds that a server gets for each answer."""
     sandbox: SandboxChoice = "auto"
     sandbox_profile: SandboxProfile = "default"

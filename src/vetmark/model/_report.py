@@ -1,3 +1,7 @@
+import json
+
+import msgspec
+
 from vetmark.model._artifact import Artifact, Dependency
 from vetmark.model._base import Record
 from vetmark.model._capabilities import Capability
@@ -8,6 +12,7 @@ from vetmark.model._flows import Flow, ToolRef
 from vetmark.model._runtime import Runtime
 from vetmark.model._score import Score
 from vetmark.model._surface import Surface
+from vetmark.model._verdict import Verdict
 
 REPORT_SCHEMA = 1
 
@@ -42,9 +47,14 @@ class Report(Record, frozen=True, kw_only=True):
     schema: int = REPORT_SCHEMA
     vetmark: str
     """The version that wrote it."""
+    verdict: Verdict
     servers: tuple[ServerReport, ...]
     flows: tuple[Flow, ...] = ()
     flow_breakers: tuple[ToolRef, ...] = ()
     """The fewest tools whose removal or confirmation breaks every flow."""
     unreadable: tuple[str, ...] = ()
     """Discovered configs that could not be read, each with its cause."""
+
+    def to_json(self) -> str:
+        """In ASCII, so that a lone surrogate survives and no control or bidi character reaches a terminal."""
+        return json.dumps(msgspec.to_builtins(self), indent=2) + "\n"

@@ -1,0 +1,46 @@
+import json
+import sys
+
+import click
+import msgspec
+
+from vetmark._cli._audit_options import TargetCommand, listing_options
+from vetmark._cli._output import console, emit, progress
+from vetmark.errors import InputError
+from vetmark.model._options import Options
+
+
+@click.command("inspect", cls=TargetCommand)
+@click.argument("target", metavar="TARGET [-- SERVER ARGS]")
+@listing_options
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    help="json saves one server's list, which audit takes as a target.",
+)
+def command(target: str, options: Options, form: str) -> None:
+    """Show what the model reads: every word verbatim, with hidden characters made visible.
+
+    Exits with 3 where a server's tools could not be listed.
+    """
+    from vetmark._audit.pipeline import list_servers
+
+    with progress() as update:
+        servers = list_servers([target], options, update)
+    if form == "json":
+        if len(servers) != 1:
+            raise InputError(f"{target} holds {len(servers)} servers: pick one with --server")
+        surface = msgspec.to_builtins(servers[0].surface)
+        del surface["places"]
+        emit(json.dumps(surface, indent=2) + "\n")
+    else:
+        from rich.text import Text
+
+        from vetmark._render.models_eye import render_surface
+
+        screen = console()
+        for server in servers:
+            screen.print(Text("\n").join(render_surface(server)), soft_wrap=True, end="\n\n")
+    sys.exit(0 if servers and all(server.surface.tools for server in servers) else 3)

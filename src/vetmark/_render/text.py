@@ -1,0 +1,77 @@
+"""The report for a terminal: one screen for a usual server, and all of it with `verbose`."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+
+from vetmark._render.terminal import BLANK, indented, joined, labelled, line
+from vetmark._render.text_findings import findings_section
+from vetmark._render.text_flows import flows_section
+from vetmark._render.text_summary import summary
+from vetmark._untrusted.wording import count, listed
+from vetmark.model import Report, ServerReport
+from vetmark.model._findings import SEVERITIES
+
+_OUTCOME_STYLES = {"pass": "bold green", "fail": "bold red", "incomplete": "bold yellow"}
+_REASONS = 5
+
+
+def render_text(report: Report, verbose: bool = False) -> RenderableType:
+    parts: list[RenderableType] = []
+    for server in report.servers:
+        parts += [*_server(server, verbose), BLANK]
+    if report.flows:
+        parts += [*flows_section(report, verbose), BLANK]
+    if report.unreadable:
+        parts += [labelled((line("Unreadable", "bold yellow"), line(cause)) for cause in report.unreadable), BLANK]
+    return Group(*parts, *_verdict(report, verbose))
+
+
+def _server(server: ServerReport, verbose: bool) -> Iterator[RenderableType]:
+    target = line(server.target, "dim", 300) if server.target != server.name else None
+    yield joined(line(server.name, "bold underline", 300), target)
+    yield indented(summary(server, verbose), *findings_section(server.findings, server.leads, verbose))
+
+
+def _verdict(report: Report, verbose: bool) -> Iterator[RenderableType]:
+    outcome, reasons = report.verdict.outcome, report.verdict.reasons
+    yield joined(line(outcome.upper(), _OUTCOME_STYLES[outcome]), line(_tally(report)))
+    shown = reasons if verbose else reasons[:_REASONS]
+    notes = [line(reason, limit=None if verbose else 160) for reason in shown]
+    if len(reasons) > len(shown):
+        notes.append(line(f"and {len(reasons) - len(shown)} more", "dim"))
+    if outcome == "pass" and (gaps := _checks_with_gaps(report)):
+        notes.append(line(f"This says nothing of what was not checked in full: {listed(gaps)}."))
+    if steps := list(_next_steps(report, verbose)):
+        notes.append(line(f"Next: {' · '.join(steps)}", "dim"))
+    yield indented(*notes)
+
+
+def _tally(report: Report) -> str:
+    severities = Counter(finding.severity for server in report.servers for finding in server.findings)
+    by_severity = ", ".join(f"{severities[each]} {each}" for each in reversed(SEVERITIES) if severities[each])
+    tally = f"{count(severities.total(), 'finding')} ({by_severity})" if severities else "no finding"
+    if leads := sum(len(server.leads) for server in report.servers):
+        tally += f", {count(leads, 'lead')}"
+    return f"{tally} in {count(len(report.servers), 'server')}"
+
+
+def _checks_with_gaps(report: Report) -> list[str]:
+    every = (each for server in report.servers for each in server.coverage)
+    return list(dict.fromkeys(each.check for each in every if each.status != "done"))
+
+
+def _next_steps(report: Report, verbose: bool) -> Iterator[str]:
+    findings = [finding for server in report.servers for finding in server.findings]
+    if not verbose and (findings or report.flows or any(server.leads for server in report.servers)):
+        yield "--verbose for all the evidence"
+    if findings:
+        yield f"vetmark explain {findings[0].rule}"
+    if any(server.artifact and _was_not_started(server) for server in report.servers):
+        traced = any(finding.proof == "traced" for finding in findings)
+        yield "--dynamic to reproduce in the sandbox" if traced else "--run to list it live in the sandbox"
+
+
+def _was_not_started(server: ServerReport) -> bool:
+    return any(each.check == "runtime" and each.status == "skipped" for each in server.coverage)

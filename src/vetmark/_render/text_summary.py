@@ -1,0 +1,113 @@
+"""What a server is, what it can do and how far it was checked, for a terminal."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from vetmark._render.terminal import joined, labelled, line
+from vetmark._untrusted.secrets import is_secret_name
+from vetmark._untrusted.wording import listed
+from vetmark.model import Capability, ServerReport
+
+Row = tuple[str | Text, RenderableType]
+
+_ORIGINS = {"live": "listed live", "source": "read from source", "file": "from the saved list"}
+_GAP_STYLES = {"partial": "yellow", "skipped": "", "failed": "bold yellow"}
+_MARKS = ("irreversible", "ingress", "private", "egress")
+
+
+def summary(server: ServerReport, verbose: bool) -> RenderableType:
+    most = None if verbose else 6
+    rows = [
+        *_identity(server, verbose),
+        *_tools(server, verbose),
+        *_names("Secrets", _secret_names(server), most),
+        *_names("Hosts", server.hosts, most),
+        *_names("Reads", server.variables if verbose else (), most),
+        *_runtime(server, verbose),
+        *_coverage(server, verbose),
+        *_score(server, verbose),
+        *(("Note", line(note, limit=None if verbose else 300)) for note in server.notes),
+    ]
+    return labelled(rows, width=8)
+
+
+def _identity(server: ServerReport, verbose: bool) -> Iterator[Row]:
+    if configuration := server.configuration:
+        state = ", disabled" if configuration.disabled else ""
+        yield "Config", line(f"{configuration.file}:{configuration.line} ({configuration.client}{state})")
+        if started := shlex.join(configuration.command) or configuration.url:
+            yield "Entry", line(started, limit=None if verbose else 200)
+    if artifact := server.artifact:
+        facts = [
+            artifact.purl,
+            f"sha256 {artifact.sha256 if verbose else artifact.sha256[:12]}",
+            artifact.commit and f"commit {artifact.commit[:12]}",
+            artifact.published and f"published {artifact.published[:10]}",
+            verbose and artifact.publisher and f"by {artifact.publisher}",
+            verbose and artifact.repository,
+        ]
+        yield "Audited", line(" · ".join(fact for fact in facts if fact))
+
+
+def _tools(server: ServerReport, verbose: bool) -> Iterator[Row]:
+    if not server.surface.tools:
+        return
+    effects = Counter(capability.effect for capability in server.capabilities.values())
+    by_effect = ", ".join(f"{effects[effect]} {effect}" for effect in ("read", "write", "execute"))
+    yield "Tools", line(f"{len(server.surface.tools):,} {_ORIGINS[server.surface.origin]}: {by_effect}")
+    if verbose:
+        yield "", Group(*(_capability(name, capability) for name, capability in server.capabilities.items()))
+    elif irreversible := [name for name, capability in server.capabilities.items() if capability.irreversible]:
+        yield "", line(f"irreversible: {listed(irreversible, 8)}", limit=400)
+
+
+def _capability(name: str, capability: Capability) -> Text:
+    marks = ", ".join([capability.effect, *(mark for mark in _MARKS if getattr(capability, mark))])
+    return joined(line(name, "bold", 130), line(marks), line(capability.unwanted_call, "dim"))
+
+
+def _secret_names(server: ServerReport) -> tuple[str, ...]:
+    configured = server.configuration.secrets if server.configuration else ()
+    return tuple(dict.fromkeys((*configured, *filter(is_secret_name, server.variables))))
+
+
+def _names(label: str, names: tuple[str, ...], most: int | None) -> Iterator[Row]:
+    if names:
+        yield label, line(listed(names, most), limit=most and 400)
+
+
+def _runtime(server: ServerReport, verbose: bool) -> Iterator[Row]:
+    if not (runtime := server.runtime):
+        return
+    yield "Ran", line(f"in {runtime.sandbox}" + (f": {shlex.join(runtime.command)}" if verbose else ""))
+    if runtime.supplied:
+        yield "", line(f"supplied: {'; '.join(runtime.supplied)}")
+
+
+def _coverage(server: ServerReport, verbose: bool) -> Iterator[Row]:
+    done = [each for each in server.coverage if each.status == "done"]
+    names = [f"{each.check} ({each.reason})" if verbose and each.reason else each.check for each in done]
+    yield "Checked", line(", ".join(names) or "nothing")
+    by_reason: dict[tuple[str, str], list[str]] = {}
+    for each in server.coverage:
+        if each.status != "done":
+            by_reason.setdefault((each.status, each.reason), []).append(each.check)
+    for (status, reason), checks in sorted(by_reason.items(), key=lambda item: item[0][0]):
+        limit = None if verbose or status == "failed" else 240
+        yield line(status.capitalize(), _GAP_STYLES[status] or "dim"), line(f"{', '.join(checks)}: {reason}", "", limit)
+
+
+def _score(server: ServerReport, verbose: bool) -> Iterator[Row]:
+    score = server.score
+    if score.value is None:
+        yield "Score", line(f"withheld: {score.reason}")
+        return
+    band = "green" if score.value > 80 else "yellow" if score.value >= 60 else "red"
+    brief = ", ".join(f"−{each.points} {each.category}" for each in score.deductions)
+    yield "Score", joined(line(f"{score.value}/100 {band}", f"bold {band}"), None if verbose else line(brief, "dim"))
+    if verbose:
+        yield from (("", line(f"−{each.points} {each.category}: {each.reason}")) for each in score.deductions)

@@ -1,0 +1,10 @@
+from typing import Literal
+
+from vetmark.model._base import Record
+
+
+class Verdict(Record, frozen=True):
+    """Whether the policy holds. `incomplete` means that nothing failed, but too little was seen to call it a pass."""
+
+    outcome: Literal["pass", "fail", "incomplete"]
+    reasons: tuple[str, ...] = ()
