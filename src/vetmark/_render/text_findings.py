@@ -21,7 +21,8 @@ _VERBOSE_QUOTE_LENGTH = 4000
 
 def findings_section(findings: Sequence[Finding], leads: Sequence[Lead], verbose: bool) -> Iterator[RenderableType]:
     if verbose:
-        for statement in [*findings, *leads]:
+        every: list[Finding | Lead] = [*findings, *leads]
+        for statement in every:
             yield BLANK
             yield in_full(statement, verbose=True)
         return
@@ -63,7 +64,7 @@ def in_full(statement: Finding | Lead, verbose: bool) -> RenderableType:
 def _to_show_in_full(findings: Sequence[Finding]) -> list[Finding]:
     """The worst few, and among equals one of each rule before a second of any."""
     seen = Counter[str]()
-    order = []
+    order: list[tuple[int, int, int, Finding]] = []
     for finding in findings:
         if rank(finding.severity) >= rank("medium"):
             order.append((-rank(finding.severity), seen[finding.rule], len(order), finding))

@@ -1,13 +1,59 @@
 """Injection flows, for a terminal."""
 
 from collections.abc import Iterator
+from typing import get_args
 
-from rich.console import RenderableType
+from rich.console import Group, RenderableType
+from rich.text import Text
 
-from vetmark._render.terminal import indented, joined, line
-from vetmark.model import Report
+from vetmark._render.terminal import BLANK, indented, joined, labelled, line
+from vetmark._untrusted.wording import count, listed
+from vetmark.model import Flow, FlowStep, Report, ToolRef
+from vetmark.model._flows import Priority
+
+_SHOWN = 3
 
 
 def flows_section(report: Report, verbose: bool) -> Iterator[RenderableType]:
-    yield joined(line("Flows", "bold underline"), line("hypotheses, not findings", "dim"))
-    yield indented(*(line(flow.hypothesis) for flow in report.flows))
+    flows = sorted(report.flows, key=lambda flow: get_args(Priority).index(flow.priority))
+    qualified = len(report.servers) > 1
+    yield joined(line("Flows", "bold underline"), line("what an outsider's text could set off; not findings", "dim"))
+    if verbose:
+        for flow in flows:
+            yield indented(BLANK, _in_full(flow, qualified))
+        yield BLANK
+    else:
+        shown = _one_of_each_harm_first(flows)[:_SHOWN]
+        yield indented(labelled(((line(flow.harm, "bold"), _chain(flow, qualified)) for flow in shown), 9))
+        if len(flows) > len(shown):
+            yield indented(line(f"{count(len(flows) - len(shown), 'more flow')}: see --verbose", "dim"))
+    breakers = listed((_name(each, qualified) for each in report.flow_breakers), None if verbose else 5)
+    yield indented(line(f"To break them all, remove or require confirmation for: {breakers}"))
+
+
+def _one_of_each_harm_first(flows: list[Flow]) -> list[Flow]:
+    first = {flow.harm: flow for flow in reversed(flows)}
+    return sorted(flows, key=lambda flow: first[flow.harm] is not flow)
+
+
+def _chain(flow: Flow, qualified: bool) -> Text:
+    needed = [step for step in flow.steps if step.role not in ("locate", "stage")]
+    return line(" → ".join([flow.planted_in, *(_name(step, qualified) for step in needed)]), limit=400)
+
+
+def _in_full(flow: Flow, qualified: bool) -> RenderableType:
+    rows = [(f"{number}.", _step(step, qualified)) for number, step in enumerate(flow.steps, 1)]
+    rows += [("Test", line(flow.test)), ("Fix", line(flow.mitigation))]
+    heading = joined(line(flow.harm, "bold"), line(f"({flow.priority} priority)", "dim"))
+    return Group(heading, indented(line(flow.hypothesis), labelled(rows)))
+
+
+def _step(step: FlowStep, qualified: bool) -> Text:
+    call = _name(step, qualified) + (f"({', '.join(step.parameters)})" if step.parameters else "")
+    others = listed((_name(each, qualified) for each in step.alternatives), 8)
+    remarks = "; ".join(filter(None, (step.bridge, others and f"or {others}")))
+    return joined(line(call, "bold"), line(step.action), line(remarks and f"({remarks})", "dim"), separator=" ")
+
+
+def _name(tool: ToolRef | FlowStep, qualified: bool) -> str:
+    return f"{tool.server}/{tool.tool}" if qualified else tool.tool

@@ -5,7 +5,7 @@ from vetmark.model._capabilities import Capability
 from vetmark.model._configuration import Configuration
 from vetmark.model._coverage import Coverage
 from vetmark.model._findings import Evidence, Finding, Lead, Location, Severity
-from vetmark.model._flows import Flow, ToolRef
+from vetmark.model._flows import Flow, FlowStep, ToolRef
 from vetmark.model._report import Report, ServerReport
 from vetmark.model._runtime import Runtime
 from vetmark.model._score import Deduction, Score
@@ -22,6 +22,7 @@ __all__ = [
     "Evidence",
     "Finding",
     "Flow",
+    "FlowStep",
     "Lead",
     "Location",
     "Report",
