@@ -1,0 +1,162 @@
+"""A synchronous MCP client that keeps what a server sends as it was sent."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+from vetmark._protocol.answers import safe_answer
+from vetmark._protocol.connection import Connection
+from vetmark._protocol.endpoint import Endpoint
+from vetmark._protocol.handshake import ConnectFailed, Greeting, Handshake, Identity
+from vetmark._protocol.messages import as_object
+from vetmark._protocol.mirroring import parameter_headers
+from vetmark._protocol.revisions import WITH_HANDSHAKE
+from vetmark._protocol.stdio import Pipes, Start, StdioTransport
+from vetmark._protocol.transcript import Exchange, Incoming, Transcript
+from vetmark._protocol.transport import Deliver, Transport
+from vetmark.model._base import JsonObject
+
+__all__ = ["Client", "ConnectFailed", "Endpoint", "Exchange", "Identity", "Pipes", "Start", "Transcript"]
+
+MAX_INPUT_ROUNDS = 4
+
+
+class Client:
+    """Use as a context manager: entering connects, or raises ConnectFailed. After that, failures are values."""
+
+    greeting: Greeting
+
+    def __init__(
+        self,
+        server: Start | Endpoint,
+        *,
+        timeout: float = 30.0,
+        identity: Identity | None = None,
+        revision: str | None = None,
+        roots: Sequence[str] = (),
+    ) -> None:
+        self.timeout = timeout
+        self.transcript = Transcript()
+        self.uses_legacy_sse = isinstance(server, Endpoint) and server.transport == "sse"
+        self._server = server
+        self._identity = identity or Identity()
+        self._revision = revision
+        self._roots = roots
+        self._connection: Connection | None = None
+        self._stuck = False
+
+    def __enter__(self) -> Self:
+        self.connect()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def healthy(self) -> bool:
+        """False once the server has exited, or may still be busy with a request that was given up."""
+        return self._connection is not None and not self._connection.closed and not self._stuck
+
+    def connect(self) -> None:
+        """Connects, or starts afresh on the revision that was agreed before. Raises ConnectFailed."""
+        try:
+            self.greeting = self._greet()
+        except BaseException:
+            self.close()
+            raise
+        self._revision, self._stuck = self.greeting.revision, False
+
+    def close(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection:
+            connection.close()
+
+    def request(
+        self,
+        method: str,
+        params: JsonObject | None = None,
+        timeout: float | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Exchange:
+        """The last exchange, after any `input_required` rounds. All of them are in the transcript."""
+        params, inputs = self._enveloped(params or {}), {}
+        for _ in range(MAX_INPUT_ROUNDS):
+            exchange = self._open().request(method, params | inputs, timeout or self.timeout, headers)
+            if exchange.failure in ("timeout", "flood"):
+                self._open().notify("notifications/cancelled", {"requestId": exchange.id})
+            self._stuck |= exchange.failure in ("timeout", "flood", "unreadable")
+            if exchange.result is None or exchange.result.get("resultType") != "input_required":
+                break
+            inputs = self._inputs_for(exchange, exchange.result)
+        return exchange
+
+    def call_tool(self, tool: JsonObject, arguments: JsonObject, timeout: float | None = None) -> Exchange:
+        """`tool` is its entry in the list, whose schema may ask for arguments to be repeated in headers."""
+        headers = parameter_headers(tool.get("inputSchema"), arguments) if self.greeting.stateless else None
+        return self.request("tools/call", {"name": tool["name"], "arguments": arguments}, timeout, headers)
+
+    def watch_lists(self) -> None:
+        """Asks for list-changed notifications, which only earlier revisions send unasked."""
+        if self.greeting.stateless:
+            wanted = {f"{kind}ListChanged": True for kind in ("tools", "prompts", "resources")}
+            connection = self._open()
+            connection.detach(connection.begin("subscriptions/listen", self._enveloped({"notifications": wanted})))
+
+    def idle(self, seconds: float) -> None:
+        """Records and answers what the server sends of its own accord."""
+        self._open().wait([], seconds)
+
+    def _open(self) -> Connection:
+        if self._connection is None:
+            raise RuntimeError("the client is not connected")
+        return self._connection
+
+    def _enveloped(self, params: JsonObject) -> JsonObject:
+        if not self.greeting.stateless:
+            return params
+        return params | {"_meta": as_object(params.get("_meta")) | self._identity.envelope()}
+
+    def _inputs_for(self, exchange: Exchange, result: JsonObject) -> JsonObject:
+        responses = {}
+        for key, asked in as_object(result.get("inputRequests")).items():
+            method, params = str(as_object(asked).get("method")), as_object(as_object(asked).get("params"))
+            incoming = Incoming(method, params, time.time(), exchange)
+            self.transcript.keep(self.transcript.requests, incoming, len(str(params)))
+            responses[key] = safe_answer(method, self._roots) or {}
+        state = {"requestState": result["requestState"]} if "requestState" in result else {}
+        return state | ({"inputResponses": responses} if responses else {})
+
+    def _greet(self) -> Greeting:
+        try:
+            return self._negotiate()
+        except ConnectFailed as failed:
+            may_guess = isinstance(self._server, Endpoint) and self._server.transport == "auto"
+            if not may_guess or self.uses_legacy_sse or failed.exchange.status not in (200, 400, 404, 405, 406):
+                raise
+            self.uses_legacy_sse = True
+            try:
+                return self._negotiate()
+            except ConnectFailed as failed_again:
+                self.uses_legacy_sse = False
+                reached_sse = failed_again.exchange.failure != "closed" or failed_again.exchange.status in (None, 401)
+                raise (failed_again if reached_sse else failed) from None
+
+    def _negotiate(self) -> Greeting:
+        revision = self._revision or (WITH_HANDSHAKE[0] if self.uses_legacy_sse else None)
+        return Handshake(self._fresh, self._identity, self.timeout).negotiate(revision)
+
+    def _fresh(self) -> Connection:
+        self.close()
+        self._connection = Connection(self._transport, self.transcript, self._roots)
+        return self._connection
+
+    def _transport(self, deliver: Deliver) -> Transport:
+        if not isinstance(self._server, Endpoint):
+            return StdioTransport(self._server, deliver)
+        # Imported late: http.client and ssl cost more than all the rest.
+        from vetmark._protocol.legacy_sse import LegacySseTransport
+        from vetmark._protocol.streamable import StreamableTransport
+
+        return (LegacySseTransport if self.uses_legacy_sse else StreamableTransport)(
+            self._server, deliver, self.timeout
+        )
