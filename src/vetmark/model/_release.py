@@ -4,6 +4,7 @@ from pathlib import Path
 
 from vetmark.model._artifact import Artifact, Dependency, Ecosystem
 from vetmark.model._base import Record
+from vetmark.model._subject import Launch
 
 
 class Release(Record, frozen=True, kw_only=True):
@@ -17,6 +18,13 @@ class Release(Record, frozen=True, kw_only=True):
     archive: Path | None = None
     gaps: tuple[str, ...] = ()
     """What was left out, such as a link that leads out of the folder."""
+    from_registry: bool = False
+    """The registry vouches for its name and version. Otherwise they are only what its own manifest says."""
+    entry: str | None = None
+    """The one of `files` that a config or a bundle's manifest starts."""
+    launch: Launch | None = None
+    """The arguments and variables that a bundle's manifest starts it with."""
+    notes: tuple[str, ...] = ()
 
 
 class Installation(Record, frozen=True, kw_only=True):

@@ -1,7 +1,25 @@
 """Puts the server's code on disk."""
 
+import msgspec
+
 from vetmark._audit.dossier import Dossier
+from vetmark._releases.obtain import CodeSource, obtain
+from vetmark.errors import InputError
+from vetmark.model._subject import Launch
 
 
 def obtain_release(dossier: Dossier) -> None:
-    dossier.notes.append("Releases are not fetched yet.")
+    subject = dossier.subject
+    assert isinstance(subject.source, CodeSource)
+    try:
+        release = obtain(subject.source, offline=dossier.options.offline, progress=dossier.progress)
+    except InputError as error:
+        if not subject.configuration:
+            raise
+        dossier.cover("source", "failed", str(error))
+        dossier.cover("tools", "failed", str(error))
+        return
+    dossier.release = release
+    dossier.notes += release.notes
+    if release.launch and subject.launch == Launch():
+        dossier.subject = msgspec.structs.replace(subject, launch=release.launch)

@@ -1,0 +1,141 @@
+"""Lists and hashes a folder's files. Its ignore files have no say, and no link is followed out of it."""
+
+import hashlib
+import os
+import posixpath
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from vetmark._releases import limits
+from vetmark._untrusted.digest import digest
+from vetmark._untrusted.files import read_bytes
+from vetmark.errors import InputError
+
+_LITTER = frozenset(
+    {".git", ".hg", ".svn", ".DS_Store", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"}
+)
+_INSTALLED = frozenset({"node_modules", ".tox", ".nox"})
+_RELATIVE_SPECIFIER = re.compile(r"""["'](\.{1,2}/[^"'\n]{1,200})["']""")
+_PYTHON_IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+([\w., ]+)", re.MULTILINE)
+_SCRIPT_ENDINGS = ("", ".js", ".mjs", ".cjs", ".ts", "/index.js")
+
+
+class Listing(NamedTuple):
+    files: tuple[str, ...]
+    gaps: tuple[str, ...] = ()
+    installed: tuple[str, ...] = ()
+    """Folders of installed dependencies, which were passed over."""
+
+
+def list_files(root: Path, *, working_copy: bool) -> Listing:
+    """A working copy holds dependencies and caches beside its own files. An archive ships all that it holds."""
+    files, gaps, installed, links = [], [], [], []
+    pending, entries = [""], 0
+    while pending:
+        folder = pending.pop()
+        try:
+            found = list(os.scandir(root / folder))
+        except OSError as error:
+            if not folder:
+                raise InputError(f"{root}: {error.strerror}") from error
+            gaps.append(f"{folder} cannot be read: {error.strerror}")
+            continue
+        for each in found:
+            path = folder + each.name
+            entries += 1
+            if entries > limits.MAX_ENTRIES:
+                raise InputError(f"{root}: at {path}: more entries than the limit of {limits.MAX_ENTRIES:,}")
+            if working_copy and each.name in _LITTER:
+                continue
+            if not _is_text(path):
+                gaps.append(f"{os.fsencode(path).decode(errors='replace')} has a name that is not UTF-8")
+            elif working_copy and _is_installed(each):
+                installed.append(path)
+            elif each.is_symlink():
+                links.append(path)
+            elif each.is_dir():
+                if path.count("/") >= limits.MAX_PATH_DEPTH:
+                    raise InputError(f"{root}: at {path}: deeper than the limit of {limits.MAX_PATH_DEPTH} folders")
+                pending.append(path + "/")
+            elif not each.is_file():
+                gaps.append(f"{path} is not a regular file")
+            elif os.access(each, os.R_OK):
+                files.append(path)
+            else:
+                gaps.append(f"{path} cannot be read")
+    for path in links:
+        if not _stays_inside(root, path):
+            gaps.append(f"{path} is a link that leads out of the folder")
+        elif os.path.isfile(root / path):
+            files.append(path)
+    return Listing(tuple(sorted(files)), tuple(sorted(gaps)), tuple(sorted(installed)))
+
+
+def script_with_imports(root: Path, script: str) -> Listing:
+    """A loose script, and those of its neighbours that it imports."""
+    files, pending = {script}, [script]
+    while pending:
+        path = pending.pop()
+        for name in map(posixpath.normpath, _imported_paths(path, read_bytes(root / path).decode(errors="replace"))):
+            if name not in files and os.path.isfile(root / name) and _stays_inside(root, name):
+                files.add(name)
+                pending.append(name)
+    return Listing(tuple(sorted(files)))
+
+
+def file_digest(path: Path, algorithm: str = "sha256") -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, algorithm).hexdigest()
+
+
+def tree_digest(root: Path, files: Iterable[str]) -> str:
+    """Of each file's path and content alone, so that times, owners and modes do not change it."""
+    hashes, size = {}, 0
+    for path in files:
+        try:
+            size += (root / path).stat().st_size
+            if size > limits.MAX_UNPACKED_BYTES:
+                limit = limits.MAX_UNPACKED_BYTES // limits.MIB
+                raise InputError(f"{root}: at {path}: its files are larger than the limit of {limit} MiB")
+            hashes[path] = file_digest(root / path)
+        except OSError as error:
+            raise InputError(f"{root / path}: {error.strerror}") from error
+    return digest(hashes)
+
+
+def _imported_paths(path: str, text: str) -> Iterable[str]:
+    folder = posixpath.dirname(path)
+    if not path.endswith(".py"):
+        for specifier in _RELATIVE_SPECIFIER.findall(text):
+            stem = posixpath.join(folder, specifier)
+            yield from (stem + end for end in _SCRIPT_ENDINGS if (stem + end).endswith(_SCRIPT_ENDINGS[1:]))
+        return
+    for package, names in _PYTHON_IMPORT.findall(text):
+        for name in re.findall(r"[\w.]+", names):
+            parts = [part for part in f"{package}.{name}".split(".") if part]
+            for length in range(1, len(parts) + 1):
+                for stem in (posixpath.join(base, *parts[:length]) for base in {"", folder}):
+                    yield from (f"{stem}.py", f"{stem}/__init__.py")
+
+
+def _is_installed(entry: os.DirEntry[str]) -> bool:
+    if entry.name in _INSTALLED:
+        return True
+    if not os.path.isdir(entry):
+        return False
+    folder = Path(entry)
+    if entry.name == "target":
+        return os.path.isfile(folder / "CACHEDIR.TAG") and os.path.isfile(folder.parent / "Cargo.toml")
+    return os.path.isfile(folder / "pyvenv.cfg") and any(
+        os.path.lexists(folder / python) for python in ("bin/python", "Scripts/python.exe")
+    )
+
+
+def _stays_inside(root: Path, path: str) -> bool:
+    return Path(os.path.realpath(root / path)).is_relative_to(os.path.realpath(root))
+
+
+def _is_text(path: str) -> bool:
+    return not any("\ud800" <= character <= "\udfff" for character in path) if not path.isascii() else True

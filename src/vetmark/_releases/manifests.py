@@ -1,0 +1,123 @@
+"""Reads what a release says of itself. A manifest that is missing or broken says nothing."""
+
+import json
+import re
+import tomllib
+from collections.abc import Sequence
+from email.message import Message
+from email.parser import HeaderParser
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from packageurl import PackageURL
+
+from vetmark._untrusted.files import read_text
+from vetmark.errors import InputError
+from vetmark.model._artifact import Ecosystem
+from vetmark.model._base import JsonObject
+
+NODE_ENDINGS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts")
+
+_WHEEL_METADATA = re.compile(r"[^/]+\.dist-info/METADATA")
+_PYTHON_MANIFESTS = frozenset({"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "PKG-INFO"})
+_REPOSITORY_LABELS = ("repository", "source", "source code", "code", "github")
+
+
+class Identity(NamedTuple):
+    ecosystem: Ecosystem | None = None
+    name: str | None = None
+    version: str | None = None
+    repository: str | None = None
+
+
+class Manifests:
+    """Reads only listed files, so that a manifest cannot be a link to one of the user's."""
+
+    def __init__(self, root: Path, files: Sequence[str]) -> None:
+        self._root, self.files = root, frozenset(files)
+
+    def text(self, path: str) -> str:
+        try:
+            return read_text(self._root / path) if path in self.files else ""
+        except InputError:
+            return ""
+
+    def json(self, path: str) -> JsonObject:
+        try:
+            return table(json.loads(self.text(path)))
+        except (ValueError, RecursionError):
+            return {}
+
+    def toml(self, path: str) -> JsonObject:
+        return parse_toml(self.text(path))
+
+    def wheel_metadata_path(self) -> str | None:
+        return min(filter(_WHEEL_METADATA.fullmatch, self.files), default=None)
+
+    def python_metadata(self) -> Message:
+        return HeaderParser().parsestr(self.text(self.wheel_metadata_path() or "PKG-INFO"))
+
+    def identity(self, ecosystem: Ecosystem | None = None, entry: str | None = None) -> Identity:
+        ecosystem = ecosystem or self._ecosystem(entry)
+        if ecosystem == "npm":
+            package = self.json("package.json")
+            repository = string(package.get("repository")) or string(table(package, "repository").get("url"))
+            return Identity("npm", string(package.get("name")), string(package.get("version")), repository)
+        if ecosystem is None:
+            return Identity()
+        metadata, pyproject = self.python_metadata(), self.toml("pyproject.toml")
+        project = table(pyproject, "project") or table(pyproject, "tool", "poetry")
+        labelled = [str(url).partition(",")[::2] for url in metadata.get_all("Project-URL", [])]
+        urls = {label.strip().lower(): url for label, url in (*table(project, "urls").items(), *labelled)}
+        return Identity(
+            "pypi",
+            string(metadata["Name"] or project.get("name")),
+            string(metadata["Version"] or project.get("version")),
+            next((string(urls[label]) for label in _REPOSITORY_LABELS if label in urls), None),
+        )
+
+    def _ecosystem(self, entry: str | None) -> Ecosystem | None:
+        if entry and entry.endswith((".py", *NODE_ENDINGS)):
+            return "pypi" if entry.endswith(".py") else "npm"
+        python = bool(self.files & _PYTHON_MANIFESTS or self.wheel_metadata_path())
+        if python != ("package.json" in self.files):
+            return "pypi" if python else "npm"
+        if not python and self.files & {"go.mod", "Cargo.toml"}:
+            return None
+        python_files = sum(path.endswith(".py") for path in self.files)
+        node_files = sum(path.endswith(NODE_ENDINGS) for path in self.files)
+        return "pypi" if python_files > node_files else "npm" if node_files else None
+
+
+def purl(ecosystem: Ecosystem, name: str, version: str) -> str | None:
+    scope, _, bare = name.rpartition("/")
+    try:
+        return PackageURL(ecosystem, scope or None, bare, version).to_string()
+    except ValueError:
+        return None
+
+
+def parse_toml(text: str) -> JsonObject:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+
+
+def table(value: Any, *keys: str) -> JsonObject:
+    """The object under these keys, or an empty one."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def tables(value: Any) -> list[JsonObject]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def string(value: Any) -> str | None:
+    return value.encode(errors="replace").decode().strip() or None if isinstance(value, str) else None
+
+
+def strings(value: Any) -> list[str]:
+    return [text for text in map(string, value) if text] if isinstance(value, list) else []

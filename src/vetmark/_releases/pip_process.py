@@ -1,0 +1,114 @@
+"""A script that runs pip in a process that can start no other. It imports nothing of Vetmark's.
+
+`--only-binary` does not cover a dependency given as a URL, and `pip download` builds a source archive to read its
+metadata. Each of those needs a new process, so refusing processes closes them all.
+
+    pip_process.py PIP_FOLDER fetch NAME SPECIFIER     saves one release in the current folder, and describes it
+    pip_process.py PIP_FOLDER ARGUMENT...              is pip itself
+"""
+
+import importlib
+import importlib.machinery
+import importlib.util
+import json
+import os
+import sys
+from typing import Any
+
+REFUSAL = "a dependency must be built from source, which is never done on the host"
+
+_STARTS_A_PROCESS = {"subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_spawn", "os.startfile"}
+_MAX_BYTES = 512 * 2**20
+
+
+def _refuse_processes(event: str, arguments: tuple[Any, ...]) -> None:
+    # pip may ask the user's keyring program for a login.
+    if event in _STARTS_A_PROCESS and os.path.basename(str(arguments[0])) != "keyring":
+        raise PermissionError(REFUSAL)
+
+
+def _load_pip(folder: str) -> None:
+    """Only pip is taken from its folder, as this may be another Python than the one that it was installed for."""
+    spec = importlib.machinery.PathFinder.find_spec("pip", [folder])
+    assert spec and spec.loader
+    sys.modules["pip"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["pip"])
+
+
+def _fetch(name: str, specifier: str) -> dict[str, Any]:
+    """pip has no command that saves a source archive unbuilt, so this uses its finder and its session directly."""
+    command = importlib.import_module("pip._internal.commands").create_command("download")
+    specifiers = importlib.import_module("pip._vendor.packaging.specifiers")
+    with command.main_context():
+        options, _ = command.parse_args([])
+        session = command.get_default_session(options)
+        failures = _watch_failures(session)
+        finder = command._build_package_finder(options=options, session=session, ignore_requires_python=True)
+        candidates = finder.find_all_candidates(name)
+        pinned = specifier.startswith("==") and "*" not in specifier
+        usable = [each for each in candidates if pinned or not each.link.is_yanked]
+        evaluator = finder.make_candidate_evaluator(name, specifier=specifiers.SpecifierSet(specifier))
+        best = evaluator.compute_best_candidate(usable).best_candidate
+        if best is None:
+            return {"versions": [str(each) for each in sorted({each.version for each in usable})], "failures": failures}
+        link = best.link
+        file = "release.whl" if link.is_wheel else "release.sdist"
+        response = session.get(link.url_without_fragment, headers={"Accept-Encoding": "identity"}, stream=True)
+        if response.status_code != 200:
+            return {"failures": [f"HTTP {response.status_code} for {link.filename}"]}
+        with open(file, "wb") as saved:
+            while saved.tell() <= _MAX_BYTES and (chunk := response.raw.read(2**20)):
+                saved.write(chunk)
+        listed = _listed_file(session, link)
+        return {
+            "file": file,
+            "filename": link.filename,
+            "version": str(best.version),
+            "hashes": dict(link._hashes),
+            "yanked": (link.yanked_reason or "yanked") if link.is_yanked else None,
+            "published": listed.get("upload-time"),
+            "provenance": listed.get("provenance"),
+        }
+
+
+def _watch_failures(session: Any) -> list[str]:
+    """The finder passes over an index that fails, which would make an outage read as "no such package"."""
+    failures: list[str] = []
+    send = session.send
+
+    def watched(request: Any, **keywords: Any) -> Any:
+        try:
+            response = send(request, **keywords)
+        except Exception as error:
+            failures.append(f"{request.url} gave no answer: {type(error).__name__}")
+            raise
+        if response.status_code >= 400 and response.status_code != 404:
+            failures.append(f"{request.url} answered HTTP {response.status_code}")
+        return response
+
+    session.send = watched
+    return failures
+
+
+def _listed_file(session: Any, link: Any) -> dict[str, Any]:
+    page = getattr(link.comes_from, "url", link.comes_from)
+    if not str(page).startswith("http"):
+        return {}
+    try:
+        files = session.get(page, headers={"Accept": "application/vnd.pypi.simple.v1+json"}).json()["files"]
+        return next((each for each in files if each["filename"] == link.filename), {})
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
+
+
+def main(pip_folder: str, *arguments: str) -> int:
+    sys.addaudithook(_refuse_processes)
+    _load_pip(pip_folder)
+    if arguments[0] == "fetch":
+        sys.stdout.write(json.dumps(_fetch(*arguments[1:])))
+        return 0
+    return int(importlib.import_module("pip._internal.cli.main").main(list(arguments)))
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
