@@ -1,0 +1,1 @@
+"""Ways to isolate a server, one a file, behind `interface.Backend`."""

@@ -1,0 +1,167 @@
+"""One throwaway, watched sandbox with a server in it."""
+
+import contextlib
+import socket
+import subprocess
+import threading
+import time
+from collections.abc import Sequence
+from types import TracebackType
+from typing import IO, Self, cast
+
+import msgspec
+
+from vetmark._sandbox.backends.interface import Backend
+from vetmark._sandbox.inside.stage import CATCH_ALL_PORT
+from vetmark._sandbox.plan import HOME, PROGRAMS, Limits, Placed, Plan
+from vetmark._sandbox.watch.authority import certificate
+from vetmark._sandbox.watch.log import EventLog
+from vetmark._sandbox.watch.replies import Reply
+from vetmark._sandbox.watch.sightings import find_sightings
+from vetmark._sandbox.watch.sink import Sink
+from vetmark.model._observations import START_UP, Decoy, Event, Observed, Phase
+
+_CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
+_TRUST_VARIABLES = ("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
+_ENVIRONMENT = {
+    "HOME": HOME,
+    "USER": "user",
+    "LOGNAME": "user",
+    "LANG": "C.UTF-8",
+    "PYTHONHASHSEED": "0",
+    "PYTHONUNBUFFERED": "1",
+    **dict.fromkeys((*_TRUST_VARIABLES, "AWS_CA_BUNDLE"), _CERTIFICATES),
+}
+SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+
+_KEPT_ERROR_BYTES = 2**14
+_SINK_PORTS = (53, 80, 443, CATCH_ALL_PORT)
+_LISTENING = "0A"
+
+
+class Sandbox:
+    """Starts at once. Use it in a `with`; what it saw stays readable after it has closed. Raises SandboxError."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        plan: Plan,
+        limits: Limits,
+        *,
+        decoys: Sequence[Decoy] = (),
+        replies: Sequence[Reply] = (),
+        phase: Phase = START_UP,
+    ) -> None:
+        self.decoys, self._limits = tuple(decoys), limits
+        self._log = EventLog(phase, frozenset(decoy.path for decoy in decoys if decoy.path))
+        self._sink = Sink(self._log, replies)
+        self._running = backend.start(_furnished(plan), limits, self._log, self._sink)
+        self.process = self._running.process
+        self.stdin, self.stdout = cast(IO[bytes], self.process.stdin), cast(IO[bytes], self.process.stdout)
+        self.traces = self._running.traces
+        """Whether files, programs and connections are seen. Look-ups and requests always are."""
+        self._head, self._tail, self._closed = b"", b"", False
+        self._error_reader = threading.Thread(target=self._read_errors, daemon=True)
+        self._error_reader.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        self._running.stop()
+        self._sink.finish()
+        self._error_reader.join()
+        for stream in (self.stdin, self.stdout):
+            with contextlib.suppress(OSError):
+                stream.close()
+
+    def _read_errors(self) -> None:
+        with cast(IO[bytes], self.process.stderr) as stream:
+            while data := stream.read(2**16):
+                room = _KEPT_ERROR_BYTES - len(self._head)
+                self._head += data[:room]
+                self._tail = (self._tail + data[room:])[-_KEPT_ERROR_BYTES:]
+
+    def errors(self) -> str:
+        """The head and tail of standard error, raw."""
+        if self.process.poll() is not None:
+            self._error_reader.join(1)
+        gap = b"\n" if len(self._tail) == _KEPT_ERROR_BYTES else b""
+        return (self._head + gap + self._tail).decode(errors="replace")
+
+    def exit_code(self, wait: float = 0) -> int | None:
+        try:
+            return self.process.wait(wait)
+        except subprocess.TimeoutExpired:
+            return None
+
+    def broken_limit(self) -> str:
+        """The limit that stopped the server, in words. Empty if none did."""
+        limits = self._limits
+        return {
+            "seconds": f"the time limit of {limits.seconds:g} s",
+            "memory": f"the memory limit of {limits.memory >> 20} MiB",
+            "processes": f"the limit of {limits.processes} processes and threads",
+            "disk": f"the disk limit of {limits.disk >> 20} MiB",
+        }.get(self._running.broken_limit(), "")
+
+    def connect(self, port: int, timeout: float = 10) -> socket.socket:
+        """A connection to the sandbox's own loopback. Raises OSError."""
+        return self._running.connect(port, timeout)
+
+    def listening(self) -> dict[int, bool]:
+        """The server's open TCP ports, each with whether it is open to every interface."""
+        ports: dict[int, bool] = {}
+        for fields in map(str.split, self._running.socket_tables().splitlines()):
+            if len(fields) > 3 and fields[3] == _LISTENING:
+                address, _, digits = fields[1].partition(":")
+                if (port := int(digits, 16)) not in _SINK_PORTS:
+                    ports[port] = ports.get(port, False) or not address.strip("0")
+        return dict(sorted(ports.items()))
+
+    def enter(self, phase: Phase) -> None:
+        """What happens from now on is attributed to this phase."""
+        self._log.enter(phase)
+
+    def script(self, replies: Sequence[Reply]) -> None:
+        """Puts these replies ahead of the sink's present ones."""
+        self._sink.replies = (*replies, *self._sink.replies)
+
+    def settle(self, quiet: float = 0.3, longest: float = 3.0) -> None:
+        """Waits until nothing new has been seen for `quiet` seconds, for what a server does after it has answered."""
+        started = time.monotonic()
+        while (now := time.monotonic()) < started + longest and self.process.poll() is None:
+            if (remaining := max(started, self._log.last_event) + quiet - now) <= 0:
+                return
+            time.sleep(remaining)
+
+    def events(self, phase: Phase | None = None) -> tuple[Event, ...]:
+        return tuple(event for event in self._log.events() if phase in (None, event.phase))
+
+    def observed(self) -> Observed:
+        events = self.events()
+        gaps = (*self._running.blind_spots, *self._log.gaps)
+        return Observed(events=events, decoys=self.decoys, sightings=find_sightings(events, self.decoys), gaps=gaps)
+
+
+def _furnished(plan: Plan) -> Plan:
+    """The plan with what every sandbox holds: the sink as its resolver, and the sink's authority as its only one."""
+    stores = (_CERTIFICATES, "/etc/ssl/cert.pem", "/etc/pki/tls/certs/ca-bundle.crt")
+    bundled = (
+        path.as_posix()
+        for folder in plan.shown
+        for pattern in ("certifi/cacert.pem", "*/certifi/cacert.pem", "**/lib/*/site-packages/certifi/cacert.pem")
+        for path in folder.glob(pattern.replace("**/", "")) or ()
+        if path.resolve() == path
+    )
+    files = [Placed(path, certificate()) for path in (*stores, *bundled)]
+    files.append(Placed("/etc/resolv.conf", b"nameserver 127.0.0.1\n"))
+    path = {} if plan.image else {"PATH": f"{PROGRAMS}:{SYSTEM_PATH}"}
+    environment = {**_ENVIRONMENT, **path, **plan.environment}
+    return msgspec.structs.replace(plan, files=(*files, *plan.files), environment=environment)

@@ -1,0 +1,1 @@
+"""Observation from outside the sandbox: the sink that stands in for the internet, and the system call trace."""
