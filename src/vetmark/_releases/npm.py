@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,10 @@ _FLAGS = ("--json", "--ignore-scripts", "--no-workspaces", "--no-audit", "--no-f
 _INHERITED_FROM_A_PROJECT = ("npm_config_local_prefix", "npm_config_workspace", "npm_config_global")
 
 
+class PeerConflict(InputError):
+    pass
+
+
 def is_name(name: str) -> bool:
     return len(name) <= 214 and bool(_NAME.fullmatch(name)) and not _FILE_ENDING.search(name)
 
@@ -35,7 +40,7 @@ def is_range_or_tag(version: str) -> bool:
     return bool(_RANGE_OR_TAG.fullmatch(version)) and not _FILE_ENDING.search(version)
 
 
-def npm(folder: Path, *arguments: str) -> Any:
+def npm(folder: Path, *arguments: str, settings: Mapping[str, str] = {}) -> Any:
     """Its JSON answer. A package.json in `folder` stops npm from looking for a project, and its settings, above it."""
     program = find_program("npm", "an npm package (it comes with Node.js)")
     if not (folder / "package.json").exists():
@@ -44,6 +49,7 @@ def npm(folder: Path, *arguments: str) -> Any:
         "npm_config_fetch_retry_mintimeout": "500",
         "npm_config_fetch_retry_maxtimeout": "2000",
         **{name: value for name, value in os.environ.items() if name.lower() not in _INHERITED_FROM_A_PROJECT},
+        **settings,
         "NODE_OPTIONS": f"{os.environ.get('NODE_OPTIONS', '')} --require {json.dumps(str(_GUARD), ensure_ascii=False)}",
     }
     done = run([program, *_FLAGS, *arguments], folder, environment)
@@ -52,7 +58,8 @@ def npm(folder: Path, *arguments: str) -> Any:
     except ValueError:
         answer = None
     if done.returncode:
-        raise InputError(_complaint(table(answer, "error"), done.stderr))
+        error = table(answer, "error")
+        raise (PeerConflict if error.get("code") == "ERESOLVE" else InputError)(_complaint(error, done.stderr))
     return answer
 
 

@@ -21,7 +21,9 @@ from vetmark._releases.uv_settings import indexes_for_pip
 from vetmark.errors import InputError
 from vetmark.model._subject import Package
 
-_NO_WHEEL = re.compile(r"No matching distribution found for (\S+)")
+_NO_WHEEL = re.compile(
+    r"(?:No matching distribution found for |no matching distributions available for your environment:\s+)(\S+)"
+)
 # Where to install, and what else to, is Vetmark's to say.
 _OVERRULED = ("PIP_PREFIX", "PIP_ROOT", "PIP_TARGET", "PIP_PYTHON", "PIP_REQUIREMENT", "PIP_EDITABLE", "PIP_NO_BINARY")
 
@@ -32,8 +34,10 @@ class NoWheel(InputError):
         self.requirement = requirement
 
 
-def pip(folder: Path, *arguments: str, python: Path | None = None) -> str:
+def pip(folder: Path, *arguments: str, python: Path | None = None, offline: bool = False) -> str:
     """Its standard output."""
+    if offline:
+        raise InputError("not in the cache; run once without --offline")
     spec = importlib.util.find_spec("pip")
     if not spec or not spec.origin:
         raise InputError(f"pip is not installed for {sys.executable}, and a Python package needs it")
@@ -54,7 +58,7 @@ def pip(folder: Path, *arguments: str, python: Path | None = None) -> str:
         raise InputError(pip_process.REFUSAL)
     if "Retrying (Retry(total=0" in done.stderr:
         raise InputError("the Python package index gave no answer")
-    if missing := _NO_WHEEL.search(done.stderr):
+    if missing := _NO_WHEEL.search(done.stderr + done.stdout):
         raise NoWheel(missing[1])
     errors = [line[6:] for line in done.stderr.splitlines() if line.upper().startswith("ERROR:")]
     raise InputError(f"pip failed: {brief(errors[0] if errors else done.stderr.strip().rpartition(chr(10))[2])}")

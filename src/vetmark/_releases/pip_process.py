@@ -19,6 +19,7 @@ REFUSAL = "a dependency must be built from source, which is never done on the ho
 
 _STARTS_A_PROCESS = {"subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_spawn", "os.startfile"}
 _MAX_BYTES = 512 * 2**20
+_NEWER_PYTHONS = 4
 
 
 def _refuse_processes(event: str, arguments: tuple[Any, ...]) -> None:
@@ -38,19 +39,13 @@ def _load_pip(folder: str) -> None:
 def _fetch(name: str, specifier: str) -> dict[str, Any]:
     """pip has no command that saves a source archive unbuilt, so this uses its finder and its session directly."""
     command = importlib.import_module("pip._internal.commands").create_command("download")
-    specifiers = importlib.import_module("pip._vendor.packaging.specifiers")
     with command.main_context():
         options, _ = command.parse_args([])
         session = command.get_default_session(options)
         failures = _watch_failures(session)
-        finder = command._build_package_finder(options=options, session=session, ignore_requires_python=True)
-        candidates = finder.find_all_candidates(name)
-        pinned = specifier.startswith("==") and "*" not in specifier
-        usable = [each for each in candidates if pinned or not each.link.is_yanked]
-        evaluator = finder.make_candidate_evaluator(name, specifier=specifiers.SpecifierSet(specifier))
-        best = evaluator.compute_best_candidate(usable).best_candidate
+        best, versions = _best_candidate(command, options, session, name, specifier, failures)
         if best is None:
-            return {"versions": [str(each) for each in sorted({each.version for each in usable})], "failures": failures}
+            return {"versions": versions, "failures": failures}
         link = best.link
         file = "release.whl" if link.is_wheel else "release.sdist"
         response = session.get(link.url_without_fragment, headers={"Accept-Encoding": "identity"}, stream=True)
@@ -69,6 +64,34 @@ def _fetch(name: str, specifier: str) -> dict[str, Any]:
             "published": listed.get("upload-time"),
             "provenance": listed.get("provenance"),
         }
+
+
+def _best_candidate(
+    command: Any, options: Any, session: Any, name: str, specifier: str, failures: list[str]
+) -> tuple[Any, list[str]]:
+    """For this Python or, where a release has wheels only for newer ones, for the first of those."""
+    wanted = importlib.import_module("pip._vendor.packaging.specifiers").SpecifierSet(specifier)
+    target_python = importlib.import_module("pip._internal.models.target_python").TargetPython
+    pinned = specifier.startswith("==") and "*" not in specifier
+    versions = set()
+    for minor in range(sys.version_info.minor, sys.version_info.minor + _NEWER_PYTHONS + 1):
+        finder = command._build_package_finder(
+            options=options,
+            session=session,
+            target_python=target_python(py_version_info=(3, minor)),
+            ignore_requires_python=True,
+        )
+        usable = [each for each in finder.find_all_candidates(name) if pinned or not each.link.is_yanked]
+        if (
+            best := finder.make_candidate_evaluator(name, specifier=wanted)
+            .compute_best_candidate(usable)
+            .best_candidate
+        ):
+            return best, []
+        if failures:
+            break
+        versions |= {each.version for each in usable}
+    return None, [str(version) for version in sorted(versions)]
 
 
 def _watch_failures(session: Any) -> list[str]:

@@ -1,0 +1,97 @@
+"""Installs a release with its dependencies, running none of their code, and keeps the result."""
+
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from vetmark._releases.install_node import install_node, installed_in, own_node_modules
+from vetmark._releases.install_python import install_python
+from vetmark._releases.placing import copy_release, make_readable
+from vetmark._releases.programs import registry_mark
+from vetmark._releases.request import Request
+from vetmark._untrusted import cache
+from vetmark._untrusted.digest import digest
+from vetmark.errors import InputError
+from vetmark.model._base import Record
+from vetmark.model._options import Progress
+from vetmark.model._release import Installation, Release
+
+# Ranges resolve to newer versions as time passes, and an audit should run what the user would get.
+FRESH_FOR_SECONDS = 24 * 3600
+
+
+class _Installed(Record, frozen=True):
+    registry: str
+    made: float
+    installation: Installation
+
+
+def install(
+    release: Release,
+    *,
+    offline: bool,
+    progress: Progress,
+    as_of_release: bool = False,
+    also_install: Sequence[str] = (),
+    extras: Sequence[str] = (),
+) -> Installation:
+    """Raises InputError, with the cause, where it cannot be installed."""
+    request = Request(
+        release=release,
+        offline=offline,
+        as_of_release=as_of_release,
+        also_install=tuple(also_install),
+        extras=tuple(extras),
+    )
+    root = cache.section("installs") / _key(request)
+    record, registry = root.with_suffix(".json"), registry_mark(release.ecosystem or "")
+    with cache.locked(root):
+        kept = cache.load(record, _Installed)
+        if kept and _is_usable(kept.installation, root):
+            is_fresh = as_of_release or time.time() - kept.made < FRESH_FOR_SECONDS
+            if offline or (is_fresh and kept.registry == registry):
+                return kept.installation
+
+        # An environment holds its own path, so it is built in place; it counts only once its record is saved.
+        record.unlink(missing_ok=True)
+        shutil.rmtree(root, ignore_errors=True)
+        dated = " as of its release date" if as_of_release else ""
+        progress(f"Installing the dependencies of {release.artifact.name or release.root.name}{dated}")
+        try:
+            root.mkdir()
+            installation = _build(request, root)
+            make_readable(root)
+        except (InputError, OSError) as error:
+            shutil.rmtree(root, ignore_errors=True)
+            cause = "they are not in the cache; run once without --offline" if offline else error
+            raise InputError(f"its dependencies could not be installed: {cause}") from error
+        cache.save(record, _Installed(registry, time.time(), installation))
+        return installation
+
+
+def _key(request: Request) -> str:
+    release = request.release
+    own_modules = own_node_modules(release)
+    versions = sorted(f"{each.name}@{each.version}" for each in installed_in(own_modules)) if own_modules else None
+    asked = [request.as_of_release, request.also_install, request.extras]
+    return digest([release.artifact.sha256, release.files, release.from_registry, release.entry, versions, asked])[:24]
+
+
+def _is_usable(installation: Installation, root: Path) -> bool:
+    needed = (installation.package_root, installation.interpreter or root)
+    return installation.root == root and all(path.exists() for path in needed)
+
+
+def _build(request: Request, root: Path) -> Installation:
+    release = request.release
+    if release.ecosystem:
+        return (install_node if release.ecosystem == "npm" else install_python)(request, root)
+    package_root = root / "package"
+    copy_release(release, package_root)
+    programs: dict[str, tuple[str, ...]] = {}
+    if release.entry and (package_root / release.entry).is_file():
+        (package_root / release.entry).chmod(0o755)
+        programs[release.entry] = (str(package_root / release.entry),)
+    notes = () if programs else ("Only JavaScript, TypeScript and Python source can be started without a build.",)
+    return Installation(root=root, package_root=package_root, programs=programs, notes=notes)
