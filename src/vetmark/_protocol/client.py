@@ -10,7 +10,7 @@ from vetmark._protocol.endpoint import Endpoint
 from vetmark._protocol.handshake import ConnectFailed, Greeting, Handshake, Identity
 from vetmark._protocol.messages import as_object
 from vetmark._protocol.mirroring import parameter_headers
-from vetmark._protocol.revisions import WITH_HANDSHAKE
+from vetmark._protocol.revisions import STATELESS_ERRORS, WITH_HANDSHAKE
 from vetmark._protocol.stdio import Pipes, Start, StdioTransport
 from vetmark._protocol.transcript import Exchange, Incoming, Transcript
 from vetmark._protocol.transport import Deliver, Transport
@@ -79,7 +79,8 @@ class Client:
         headers: Mapping[str, str] | None = None,
     ) -> Exchange:
         """The last exchange, after any `input_required` rounds. All of them are in the transcript."""
-        params, inputs = self._enveloped(params or {}), {}
+        params = self._enveloped(params or {})
+        inputs: JsonObject = {}
         for _ in range(MAX_INPUT_ROUNDS):
             exchange = self._open().request(method, params | inputs, timeout or self.timeout, headers)
             if exchange.failure in ("timeout", "flood"):
@@ -131,15 +132,15 @@ class Client:
             return self._negotiate()
         except ConnectFailed as failed:
             may_guess = isinstance(self._server, Endpoint) and self._server.transport == "auto"
-            if not may_guess or self.uses_legacy_sse or failed.exchange.status not in (200, 400, 404, 405, 406):
+            if not may_guess or self.uses_legacy_sse or not _suggests_legacy_sse(failed.exchange):
                 raise
             self.uses_legacy_sse = True
             try:
                 return self._negotiate()
             except ConnectFailed as failed_again:
                 self.uses_legacy_sse = False
-                reached_sse = failed_again.exchange.failure != "closed" or failed_again.exchange.status in (None, 401)
-                raise (failed_again if reached_sse else failed) from None
+                says_more = failed.exchange.error is None and failed_again.exchange.status in (None, 401)
+                raise (failed_again if says_more else failed) from None
 
     def _negotiate(self) -> Greeting:
         revision = self._revision or (WITH_HANDSHAKE[0] if self.uses_legacy_sse else None)
@@ -160,3 +161,7 @@ class Client:
         return (LegacySseTransport if self.uses_legacy_sse else StreamableTransport)(
             self._server, deliver, self.timeout
         )
+
+
+def _suggests_legacy_sse(refusal: Exchange) -> bool:
+    return refusal.status in (200, 400, 404, 405, 406) and refusal.error_code not in STATELESS_ERRORS

@@ -10,7 +10,17 @@ from vetmark._protocol.inbox import Inbox, size_of
 from vetmark._protocol.messages import Decoded, as_object, decode, encode, is_reply
 from vetmark._protocol.revisions import METHOD_NOT_FOUND
 from vetmark._protocol.transcript import Exchange, Failure, Incoming, Transcript
-from vetmark._protocol.transport import MAX_MESSAGE_BYTES, Closed, Deliver, Ended, Event, Frame, Oversized, Transport
+from vetmark._protocol.transport import (
+    MAX_MESSAGE_BYTES,
+    TOO_LARGE,
+    Closed,
+    Deliver,
+    Ended,
+    Event,
+    Frame,
+    Oversized,
+    Transport,
+)
 from vetmark._untrusted.escape import one_line
 from vetmark.model._base import JsonObject
 
@@ -27,6 +37,7 @@ class Connection:
         self._inbox = Inbox()
         self._ids = itertools.count(1)
         self._pending: dict[str, Exchange] = {}
+        self._stray_error = ""
         self.closed: Closed | None = None
         self._transport = open_(self._inbox.put)
 
@@ -39,7 +50,7 @@ class Connection:
         return exchange
 
     def begin(self, method: str, params: JsonObject, headers: Mapping[str, str] | None = None) -> Exchange:
-        number = next(self._ids)
+        number, self._stray_error = next(self._ids), ""
         sent = encode({"id": number, "method": method, "params": params})
         exchange = self._pending[str(number)] = Exchange(number, method, params, sent, time.time())
         if self.closed:
@@ -68,7 +79,8 @@ class Connection:
 
     def give_up(self, exchange: Exchange, waited: float) -> None:
         """Ends an exchange that is still open. A later reply to it is ignored."""
-        self._fail(exchange, "timeout", f"no answer in {waited:g} s")
+        stray = f", only {self._stray_error}" if self._stray_error else ""
+        self._fail(exchange, "timeout", f"no answer in {waited:g} s{stray}")
 
     def detach(self, exchange: Exchange) -> None:
         """For a request that stays open for good, as a subscription does: nothing waits for its reply."""
@@ -84,7 +96,7 @@ class Connection:
             case Frame(data):
                 self._read(data)
             case Oversized(head):
-                self._unreadable(head, f"the answer is larger than the limit of {MAX_MESSAGE_BYTES >> 20} MiB")
+                self._unreadable(head, TOO_LARGE)
             case Ended():
                 self._end_over_http(event)
             case Closed():
@@ -111,8 +123,9 @@ class Connection:
 
     def _addressee(self, reply: JsonObject) -> Exchange | None:
         if reply.get("id") is None and "error" in reply:
-            # The server could not tell which request it refuses. They reach it in order.
-            return next(iter(self._pending.values()), None)
+            # Servers refuse notifications in this way too, so only the probe takes it as its answer.
+            self._stray_error = _describe(as_object(reply["error"]), None)
+            return next((each for each in self._pending.values() if each.method == "server/discover"), None)
         return self._pending.get(str(reply.get("id")))
 
     def _settle(self, exchange: Exchange, reply: JsonObject, frame: bytes, decoded: Decoded) -> None:
@@ -125,7 +138,7 @@ class Connection:
             self._fail(exchange, "unreadable", "the answer's result is not an object")
         else:
             exchange.error = error if isinstance(error, dict) else {"message": error}
-            self._fail(exchange, "error", _describe(exchange))
+            self._fail(exchange, "error", _describe(exchange.error, exchange.status))
 
     def _receive(self, message: JsonObject, size: int) -> None:
         method, transcript = message["method"], self._transcript
@@ -156,7 +169,7 @@ class Connection:
             error = None
         if isinstance(error, dict):
             exchange.error = error
-            self._fail(exchange, "error", _describe(exchange))
+            self._fail(exchange, "error", _describe(exchange.error, exchange.status))
         else:
             self._fail(exchange, "http", ended.problem)
 
@@ -171,10 +184,9 @@ class Connection:
         self._transcript.keep(self._transcript.exchanges, exchange, len(exchange.sent) + len(exchange.received))
 
 
-def _describe(exchange: Exchange) -> str:
-    error = as_object(exchange.error)
+def _describe(error: JsonObject, status: int | None) -> str:
     words = ": ".join(
         each[:2000] for each in (error.get("message"), error.get("data")) if each and isinstance(each, str)
     )
-    code = f"HTTP {exchange.status}" if exchange.status else f"error {one_line(str(error.get('code'))[:20])}"
+    code = f"HTTP {status}" if status and status != 200 else f"error {one_line(str(error.get('code'))[:20])}"
     return f'{code} "{one_line(words, 300)}"' if words else code

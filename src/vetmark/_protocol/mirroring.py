@@ -26,7 +26,7 @@ def routing_headers(message: JsonObject) -> dict[str, str]:
 
 def parameter_headers(schema: Any, arguments: Any) -> dict[str, str]:
     """The arguments that a tool's input schema marks with `x-mcp-header`."""
-    headers = {}
+    headers: dict[str, str] = {}
     properties = as_object(as_object(schema).get("properties"))
     for name, value in as_object(arguments).items():
         header = as_object(properties.get(name)).get("x-mcp-header")

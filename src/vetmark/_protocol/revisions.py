@@ -13,3 +13,4 @@ UI_EXTENSION = "io.modelcontextprotocol/ui"
 SKILLS_EXTENSION = "io.modelcontextprotocol/skills"
 
 METHOD_NOT_FOUND = -32601
+STATELESS_ERRORS = (-32020, -32021, -32022)

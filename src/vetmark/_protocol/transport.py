@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple, Protocol
 
 MAX_MESSAGE_BYTES = 16 * 2**20
+TOO_LARGE = f"the answer is larger than the limit of {MAX_MESSAGE_BYTES >> 20} MiB"
 
 
 class Frame(NamedTuple):

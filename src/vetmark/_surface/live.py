@@ -9,6 +9,7 @@ from vetmark._protocol.client import Client, ConnectFailed, Exchange
 from vetmark._protocol.messages import KEPT_DEPTH, as_list, as_object
 from vetmark._protocol.revisions import METHOD_NOT_FOUND, SKILLS_EXTENSION
 from vetmark._untrusted.escape import one_line
+from vetmark._untrusted.wording import count
 from vetmark.model._base import JsonObject
 from vetmark.model._coverage import Status
 from vetmark.model._surface import Surface
@@ -111,14 +112,13 @@ class _Lister:
             (named if isinstance(as_object(entry).get(kind.identifier), str) else nameless).append(entry)
         if nameless:
             self._malformed += nameless
-            count = "1 entry has" if len(nameless) == 1 else f"{len(nameless):,} entries have"
-            self._gaps.append(f"{kind.method}: {count} no {kind.identifier}")
+            self._gaps.append(f"{kind.method}: {count(len(nameless), 'entry', 'entries')} with no {kind.identifier}")
         return tuple(named)
 
     def _pages(self, kind: _List) -> Iterator[list[Any]]:
         params: JsonObject = {}
         cursors: set[str] = set()
-        previous, count, budget = None, 0, _Budget(self._client.timeout)
+        previous, entries, budget = None, 0, _Budget(self._client.timeout)
         while exchange := self._ask(kind.method, params):
             page = as_object(exchange.result).get(kind.key)
             if not isinstance(page, list):
@@ -130,8 +130,8 @@ class _Lister:
                 return
             if page != previous:
                 yield page
-            previous, count = page, count + len(page)
-            if cursor is None or count > MAX_ENTRIES:
+            previous, entries = page, entries + len(page)
+            if cursor is None or entries > MAX_ENTRIES:
                 return
             if repr(cursor) in cursors:
                 self._gaps.append(f"{kind.method}: its pages run in a loop")
@@ -164,7 +164,7 @@ class _Lister:
                 contents.append({"method": method, "params": params, "result": exchange.result})
             # A prompt may well refuse our made-up arguments.
             elif not (exchange.error and params.get("arguments")):
-                failed.append(f"{one_line(params.get('uri', params.get('name')), 60)}: {exchange.problem}")
+                failed.append(f"{one_line(params.get('uri', params.get('name', '')), 60)}: {exchange.problem}")
             if not budget.allows_more_after(exchange):
                 break
         if failed:
