@@ -55,14 +55,15 @@ def as_list(value: Any) -> list[Any]:
 
 
 def _decode(text: str) -> Decoded:
-    flattened = False
     try:
         value, overwritten = parse_json(text)
+        flattened = _reaches_depth(value, KEPT_DEPTH)
     except json.JSONDecodeError:
         raise
     except ValueError:
-        value, overwritten = parse_json(_flatten(text))
         flattened = True
+    if flattened:
+        value, overwritten = parse_json(_flatten(text))
     messages = [each for each in (value if isinstance(value, list) else [value]) if _is_message(each)]
     if not messages:
         raise ValueError("not a JSON-RPC message")
@@ -75,6 +76,19 @@ def _is_message(value: Any) -> bool:
     if "method" in value:
         return isinstance(value["method"], str) and "jsonrpc" in value
     return ("id" in value or "jsonrpc" in value) and ("result" in value or "error" in value)
+
+
+def _reaches_depth(value: Any, depth: int) -> bool:
+    level = [value]
+    while level and depth > 1:
+        level = [
+            inner
+            for outer in level
+            for inner in (outer.values() if isinstance(outer, dict) else as_list(outer))
+            if isinstance(inner, dict | list)
+        ]
+        depth -= 1
+    return bool(level)
 
 
 def _flatten(text: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from vetmark._protocol.client import Client, ConnectFailed, Exchange
 from vetmark._protocol.messages import KEPT_DEPTH, as_list, as_object
 from vetmark._protocol.revisions import METHOD_NOT_FOUND, SKILLS_EXTENSION
+from vetmark._untrusted.digest import digest
 from vetmark._untrusted.escape import one_line
 from vetmark._untrusted.wording import count
 from vetmark.model._base import JsonObject
@@ -118,19 +119,20 @@ class _Lister:
     def _pages(self, kind: _List) -> Iterator[list[Any]]:
         params: JsonObject = {}
         cursors: set[str] = set()
-        previous, entries, budget = None, 0, _Budget(self._client.timeout)
+        pages: set[str] = set()
+        entries, budget = 0, _Budget(self._client.timeout)
         while exchange := self._ask(kind.method, params):
             page = as_object(exchange.result).get(kind.key)
             if not isinstance(page, list):
-                self._note_no_page(kind, exchange, first=previous is None)
+                self._note_no_page(kind, exchange, first=not pages)
                 return
             cursor = as_object(exchange.result).get("nextCursor")
-            # Servers that mean "no more" by an empty cursor answer it with the same page again.
-            if page == previous and params == {"cursor": ""} and cursor == "":
-                return
-            if page != previous:
+            if (mark := digest(page)) not in pages:
+                pages.add(mark)
+                entries += len(page)
                 yield page
-            previous, entries = page, entries + len(page)
+            elif params == {"cursor": ""}:
+                return  # It meant "no more" by the empty cursor, and began again.
             if cursor is None or entries > MAX_ENTRIES:
                 return
             if repr(cursor) in cursors:
