@@ -1,23 +1,199 @@
-"""Recognises secrets by their name or shape, and takes them out of text."""
+"""Recognises secrets by their name, shape or place in a URL, and takes them out of text."""
 
-from collections.abc import Iterable
+import json
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
 
 import re2
 
+from vetmark._untrusted.token_shapes import SHAPES
+
 REDACTED = "[redacted]"
 
-_NAME = re2.compile(r"(?i)token|secret|passw(or)?d|credential|authorization|(^|[_-]|api)key$")
-_SHAPE = re2.compile(r"\b(gh[pours]_[A-Za-z0-9]{36,}|xox[abcdep]-[A-Za-z0-9-]{10,}|A[KS]IA[A-Z2-7]{16})")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_SECRET_WORD = re.compile(
+    r"(?:token|secret|passw(?:or)?d|passphrase|credential|(?:api|access|secret|private|auth|license)key)s?$"
+    r"|^(?:authorization|cookies?|bearer|jwt|pat|pass)$"
+)
+_SECRET_ENDING = re.compile(r"(?:^| )(?:keys?|auth|pwd?|sig|signature|api hash|session (?:string|id))$")
+# A last word that makes it a fact about a secret, as in TOKEN_FILE.
+_ABOUT_A_SECRET = re.compile(
+    r"id|name|user(?:name)?|email|file(?:name)?|path|dir(?:ectory)?|folder|url|uri|endpoint|host|port|server|type|mode"
+    r"|method|header|prefix|scopes?|limit|count|budget|length|size|ttl|timeout|expiry|expires|lifetime|seconds|ms"
+    r"|enabled?|required|env|var|command|cmd|helper|store|storage|provider|region|arn|issuer|audience|address|stdin"
+    r"|through|version|algorithm|format|source|backend|cache|project|manager"
+)
+_NO_SECRET = re.compile(
+    r"^(?:no|use|max|min|num|enable|disable|allow|skip|require)\b|\b(?:max|public|publishable)\b|^(?:old)?pwd$"
+    r"|\b(?:project|space|sort|partition|primary|foreign|cache|issue|object|idempotency|host|team|row|order) keys?$"
+    r"|\b(?:input|output|total|context|completion|prompt|thinking) tokens$|\b(?:page|next|continuation) token$"
+)
+_REFERENCE = re.compile(r"\$[{(]|\{\{|\{[\w:./~-]+\}|^(?:\$(?:env:\w+|[A-Z_][A-Z0-9_]*|[a-z_]+)|%\w+%|<.*>|\[.*\])$")
+_FILLER = re.compile(r"(?i)x{5}|\*{3}|\.{3}|…|•|0{12}|^(?:op|vault|keychain|secret|env|file)://|^x+$|EXAMPLE(?:KEY)?$")
+_PLACEHOLDER_WORD = re.compile(
+    r"your\w*|here|placeholder|example|sample|dummy|fake|changeme|change|replace(?:me)?|insert|enter|paste|todo|tbd"
+    r"|redacted|optional"
+)
+_GENERIC_WORD = re.compile(
+    r"my|the|a|an|api|access|auth|bot|app|personal|client|user|key|apikey|token|secret|pass|password|pwd|value|test"
+    r"|sk|ghp|xox[bp]|true|false|yes|no|on|off|none|null|nil|undefined|unset|empty|not|set|needed|required|bearer|basic"
+)
+_SCHEME = re.compile(r"(?i)^(?:bearer|basic|token|bot|api-?key)\s+")
+
+_VALUE = r"""[^\s&#"'<>`\\]"""
+_URL_PASSWORD = r"""://[^\s:/"'<>]*:([^\s/"'<>]+)@"""
+_URL_USER = r"://([A-Za-z0-9_-]{20,})@"
+_URL_PARAMETER = rf"[?&]([\w.-]*(?i:key|token|secret|pass|pwd|auth|sig|credential|jwt)[\w.-]*)=({_VALUE}+)"
+_AUTHORIZATION = r"\b(?:[Bb]earer|Basic) ([A-Za-z0-9._~+/-]{16,}=*)"
+_NAME_BEFORE = re.compile(r"""([\w-]+)\\?["']?(?:\s*[=:]\s*|(?<=\w) (?=\S|$))\\?["']?$""")
 
 
+class Token(NamedTuple):
+    kind: str
+    value: str
+    start: int
+    end: int
+
+
+@lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
     """Whether a variable, header or flag of this name usually holds a secret."""
-    return bool(_NAME.search(name.encode("utf-8", "replace")))
+    words = [word.lower() for word in _WORD.findall(name[:200])]
+    phrase = " ".join(words)
+    if _NO_SECRET.search(phrase):
+        return False
+    if _SECRET_ENDING.search(phrase):
+        return True
+    return any(map(_SECRET_WORD.search, words)) and not _ABOUT_A_SECRET.fullmatch(words[-1])
+
+
+def without_scheme(value: str) -> str:
+    """`Bearer abc` gives `abc`."""
+    return _SCHEME.sub("", value.strip())
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether this stands where a secret would, and is none: `<token>`, `YOUR_KEY_HERE`, `${KEY}`, `xxxxx`."""
+    value = without_scheme(value)
+    if not value or _REFERENCE.search(value) or _FILLER.search(value) or len(set(value[-16:])) == 1:
+        return True
+    words = [word for word in re.split(r"[\s_.:/-]+", value) if word]
+    if value.isalpha() and len(value) < 30:
+        words = _WORD.findall(value) or words
+    if re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value) and is_secret_name(value):
+        return True
+    words = [word.lower() for word in words]
+    return any(map(_PLACEHOLDER_WORD.fullmatch, words)) or all(map(_GENERIC_WORD.fullmatch, words))
+
+
+def find_tokens(text: str) -> list[Token]:
+    """Strings in a provider's own shape, with their kind. Samples such as `ghp_xxxx…` are left out."""
+    return [token for token in _shaped(text) if not is_placeholder(token.value)]
+
+
+def find_url_secrets(text: str) -> list[Token]:
+    """Passwords before a URL's host, and query parameters with the name of a secret."""
+    data = _one_byte_a_character(text)
+    spans = [("password in a URL", match.span(1)) for match in _compiled(_URL_PASSWORD).finditer(data)]
+    spans += [("token in a URL", match.span(1)) for match in _compiled(_URL_USER).finditer(data)]
+    spans += [
+        (f"{match[1].decode()} parameter", match.span(2))
+        for match in _compiled(_URL_PARAMETER).finditer(data)
+        if is_secret_name(match[1].decode())
+    ]
+    tokens = (Token(kind, text[start:end], start, end) for kind, (start, end) in spans)
+    return [token for token in tokens if not is_placeholder(token.value) and REDACTED not in token.value]
 
 
 def redact(text: str, known: Iterable[str] = ()) -> str:
-    """The text without the `known` values or anything shaped like a token."""
-    for secret in sorted(filter(None, known), key=len, reverse=True):
-        text = text.replace(secret, REDACTED)
-    cleared: bytes = _SHAPE.sub(REDACTED.encode(), text.encode("utf-8", "surrogatepass"))
-    return cleared.decode("utf-8", "surrogatepass")
+    """The text without the `known` values, anything shaped like a token, or a credential in a URL."""
+    spans = list(_known_spans(text, frozenset(known))) if known else []
+    if len(text) > 7 and _any_secret().search(_one_byte_a_character(text)):
+        spans += [(token.start, token.end) for token in (*_shaped(text), *find_url_secrets(text))]
+        spans += [
+            match.span(1)
+            for match in _compiled(_AUTHORIZATION).finditer(_one_byte_a_character(text))
+            if re.search(rb"[0-9=]", match[1]) and not is_placeholder(match[1].decode())
+        ]
+    return mask(text, spans) if spans else text
+
+
+def redact_known(text: str, known: Iterable[str]) -> str:
+    """Only the `known` values go, so that a digest of the result still covers all else."""
+    return mask(text, _known_spans(text, frozenset(known)))
+
+
+def mask(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    """The text with these spans, which may overlap, redacted."""
+    pieces, done = [], 0
+    for start, end in sorted(spans):
+        if start >= done:
+            pieces += [text[done:start], REDACTED]
+        done = max(done, end)
+    return "".join(pieces) + text[done:]
+
+
+def _known_spans(text: str, known: frozenset[str]) -> Iterator[tuple[int, int]]:
+    for secret in _spellings(known):
+        start = text.find(secret)
+        while start >= 0:
+            end = start + len(secret)
+            if _stands_as_secret(secret, text[max(0, start - 80) : start], text[end : end + 1]):
+                yield start, end
+            start = text.find(secret, end)
+
+
+def _stands_as_secret(secret: str, before: str, after: str) -> bool:
+    """A password of `postgres` must not blank that word wherever it stands, nor one of `123` part of a version."""
+    if len(secret) >= 12:
+        return True
+    if before[-1:].isalnum() or after.isalnum():
+        return False
+    if len(secret) >= 6 and not secret.isalpha():
+        return True
+    if (before.endswith(":") and after == "@") or before.lower().endswith(("bearer ", "basic ")):
+        return True
+    name = _NAME_BEFORE.search(before)
+    in_prose = name is not None and name[0] == f"{name[1]} " and not name[1].startswith("-")
+    return name is not None and not in_prose and is_secret_name(name[1])
+
+
+@lru_cache(maxsize=16)
+def _spellings(known: frozenset[str]) -> frozenset[str]:
+    bare = {without_scheme(secret) for secret in known}
+    spelled = (
+        (secret, unquote(secret), quote(secret, safe="", errors="replace"), json.dumps(secret)[1:-1]) for secret in bare
+    )
+    return frozenset(form for forms in spelled for form in forms if form.strip() and form not in REDACTED)
+
+
+def _shaped(text: str) -> Iterator[Token]:
+    data = _one_byte_a_character(text)
+    for match in _compiled("|".join(SHAPES.values())).finditer(data):
+        start, end = match.span()
+        yield Token(_kind(match[0]), text[start:end], start, end)
+
+
+def _kind(token: bytes) -> str:
+    return next(kind for kind, pattern in SHAPES.items() if _compiled(pattern).match(token))
+
+
+def _one_byte_a_character(text: str) -> bytes:
+    """Every pattern is ASCII. This keeps offsets true, and gets lone surrogates past RE2."""
+    return text.encode("ascii", "replace")
+
+
+@cache
+def _any_secret() -> Any:
+    return _compiled("|".join([*SHAPES.values(), _URL_PASSWORD, _URL_USER, _URL_PARAMETER, _AUTHORIZATION]))
+
+
+@cache
+def _compiled(pattern: str) -> Any:
+    options = re2.Options()
+    options.log_errors = False
+    options.max_mem = 32 * 2**20
+    return re2.compile(pattern.encode(), options)

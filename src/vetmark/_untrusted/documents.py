@@ -1,0 +1,90 @@
+"""Reads JSON, JSONC, TOML or YAML as people save it, within limits, and knows the line of every value."""
+
+import re
+from bisect import bisect_right
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path, PurePath
+from typing import Any, Literal
+
+from vetmark._untrusted.files import MAX_DOCUMENT_BYTES, decode, read_bytes
+from vetmark._untrusted.syntax.parsed import Malformed, Parsed, Span
+from vetmark.errors import InputError
+
+Syntax = Literal["jsonc", "toml", "yaml"]
+
+# The TOML and YAML parsers are pure Python, and far slower than that of JSON.
+MAX_CHARACTERS: dict[Syntax, int] = {"jsonc": MAX_DOCUMENT_BYTES, "toml": 2**20, "yaml": 2**18}
+
+_BY_ENDING: dict[str, Syntax] = {".json": "jsonc", ".jsonc": "jsonc", ".toml": "toml", ".yaml": "yaml", ".yml": "yaml"}
+_FIRST_CONTENT = re.compile(r"(?:\s++|#[^\n]*+)*+(.{0,200})")
+_TOML_LINE = re.compile(r"""\[\[?[A-Za-z_][\w."' -]*\]\]?\s*(?:#|$)|[\w."'-]+\s*=""")
+_YAML_LINE = re.compile(r"""---|- |%YAML|[\w"'-]+:(?:\s|$)""")
+
+
+class Document:
+    """A parsed file. `value` holds only what JSON can, and JSON pointers into it lead back to `text`."""
+
+    def __init__(self, name: str, text: str, syntax: Syntax | None = None) -> None:
+        """Raises InputError, with the line and column. The syntax follows the name's ending, else the first line."""
+        self.name = name
+        self.text = text
+        self._lines = re.sub(r"\r(?!\n)", "\n", text) if "\r" in text else text
+        self.syntax = syntax or _BY_ENDING.get(PurePath(name).suffix.lower()) or _sniff(self._lines)
+        parsed = self._parse()
+        self.value: Any = parsed.value
+        self.overwritten = parsed.overwritten
+        """Each `{key: value}` that a later use of the same key replaced."""
+        self._span_of = parsed.span_of
+
+    def span(self, pointer: str) -> Span:
+        """Where a value stands. For one that is missing, or that came through a YAML alias, its nearest ancestor."""
+        while not (span := self._span_of(pointer)) and pointer:
+            pointer = pointer.rpartition("/")[0]
+        return span or Span(0, 0, 0)
+
+    def line(self, pointer: str) -> int:
+        return self.line_at(self.span(pointer).key)
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset)
+
+    def line_bounds(self, offset: int) -> tuple[int, int]:
+        end = self._lines.find("\n", offset)
+        return self._line_starts[self.line_at(offset) - 1], len(self.text) if end < 0 else end
+
+    def error(self, pointer: str, cause: str) -> InputError:
+        return InputError(f"{self.name}:{self.line(pointer)}: {cause}")
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(newline.end() for newline in re.finditer("\n", self._lines))]
+
+    def _parse(self) -> Parsed:
+        if not self.text or self.text.isspace():
+            raise InputError(f"{self.name}: the file is empty")
+        if len(self.text) > (limit := MAX_CHARACTERS[self.syntax]):
+            raise InputError(f"{self.name}: larger than the limit of {limit // 2**10} KiB for {self.syntax.upper()}")
+        try:
+            parsed: Parsed = import_module(f"vetmark._untrusted.syntax.{self.syntax}").parse(self._lines)
+        except Malformed as error:
+            line = self._lines.count("\n", 0, error.offset) + 1
+            column = error.offset - self._lines.rfind("\n", 0, error.offset)
+            raise InputError(f"{self.name}:{line}:{column}: {error.cause}") from None
+        return parsed
+
+
+def read_document(path: Path, syntax: Syntax | None = None) -> Document:
+    return parse_document(read_bytes(path), str(path), syntax)
+
+
+def parse_document(data: bytes, name: str, syntax: Syntax | None = None) -> Document:
+    return Document(name, decode(data, name), syntax)
+
+
+def _sniff(text: str) -> Syntax:
+    content = _FIRST_CONTENT.match(text)
+    first_line = content[1] if content else ""
+    if _TOML_LINE.match(first_line):
+        return "toml"
+    return "yaml" if _YAML_LINE.match(first_line) else "jsonc"

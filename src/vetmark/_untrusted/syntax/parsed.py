@@ -1,0 +1,26 @@
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from vetmark._untrusted.strict_json import MAX_DEPTH
+
+TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
+
+
+class Span(NamedTuple):
+    """Character offsets of a value, its quotes included, and of the key before it (else `start` again)."""
+
+    key: int
+    start: int
+    end: int
+
+
+class Parsed(NamedTuple):
+    value: Any
+    overwritten: list[dict[str, Any]]
+    span_of: Callable[[str], Span | None]
+
+
+class Malformed(Exception):
+    def __init__(self, cause: str, offset: int) -> None:
+        self.cause = cause
+        self.offset = offset
