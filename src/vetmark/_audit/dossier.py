@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from vetmark.model._artifact import Dependency
-from vetmark.model._capabilities import Capability
+from vetmark.model._capabilities import Capability, ToolProfile
 from vetmark.model._claims import Claim
 from vetmark.model._coverage import Check, Coverage, Status
 from vetmark.model._options import Options, Progress
@@ -21,6 +21,7 @@ class Dossier:
     release: Release | None = None
     surface: Surface = field(default_factory=Surface)
     capabilities: dict[str, Capability] = field(default_factory=dict)
+    profiles: tuple[ToolProfile, ...] = ()
     sinks_reached: dict[str, set[str]] = field(default_factory=dict)
     """By tool, what its arguments reach in source: shell, process, code, query, file-read, file-write,
     file-delete, request (a host of the caller's choice) or deserialise."""

@@ -3,6 +3,13 @@ from typing import Literal
 from vetmark.model._base import Record
 
 Effect = Literal["read", "write", "execute"]
+Deed = Literal[
+    "unclear", "view", "compute", "read", "create", "change", "save", "overwrite", "destroy", "send", "pay", "press",
+    "request", "call", "statement", "code", "shell",
+]  # fmt: skip
+ParameterKind = Literal[
+    "url", "path", "destination", "command", "code", "statement", "recipient", "text", "action", "identifier", "other"
+]
 
 
 class Capability(Record, frozen=True, kw_only=True):
@@ -16,3 +23,54 @@ class Capability(Record, frozen=True, kw_only=True):
     basis: str = ""
     unwanted_call: str = ""
     """What one unwanted call would do, in a sentence."""
+
+
+class Parameter(Record, frozen=True):
+    """A property of a tool's schema, and what it seems to hold."""
+
+    name: str
+    kind: ParameterKind
+    owner: str = ""
+    """The JSON pointer, within the schema, of the object that has it."""
+    choices: tuple[str, ...] = ()
+    """The values of a parameter that picks what the tool does."""
+
+
+class Stake(Record, frozen=True, array_like=True):
+    """What a mark is worth to an attacker, from 1 to 10, and the place or data as a noun phrase."""
+
+    weight: int
+    phrase: str
+
+
+class ToolProfile(Record, frozen=True, kw_only=True):
+    """A capability, with the details that rules and flows need. Internal."""
+
+    name: str
+    index: int
+    capability: Capability
+    deed: Deed
+    parameters: tuple[Parameter, ...]
+    results: tuple[str, ...]
+    """The fields of its output schema."""
+    name_words: tuple[str, ...]
+    setting: str
+    planted: Stake | None
+    """Where the other people's text that it returns comes from."""
+    held: Stake | None
+    """The private data that it returns or takes."""
+    posted: Stake | None
+    """Where it puts the caller's data."""
+    writes_files: bool
+    lists: bool
+    """It finds things, so its result names what other tools take."""
+    stated_deed: Deed | None
+    """What its own words say outright that it does, by `telling_parameter` or else `telling_word`."""
+    telling_word: str
+    telling_parameter: Parameter | None
+    traced_deed: Deed | None
+    """What only its source shows that it does."""
+    fetches: Parameter | None
+    """The parameter by which it reads any URL."""
+    limit_word: str
+    """The word that names a limit of its own server which it can change."""

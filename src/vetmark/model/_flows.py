@@ -32,13 +32,13 @@ class Flow(Record, frozen=True, kw_only=True):
 
     source: ToolRef
     sink: ToolRef
-    harm: Harm = "leak"
-    priority: Priority = "medium"
-    planted_in: str = ""
+    harm: Harm
+    priority: Priority
+    planted_in: str
     """Where an outsider puts the text, such as `a public issue or comment`."""
-    steps: tuple[FlowStep, ...] = ()
+    steps: tuple[FlowStep, ...]
     """In the order of the calls, from `source` to `sink`."""
     hypothesis: str
-    test: str = ""
+    test: str
     """A harmless way to try the hypothesis."""
     mitigation: str

@@ -1,0 +1,150 @@
+"""Ingress, private data and egress: the parts that a tool can play in a flow, each with its basis."""
+
+from typing import NamedTuple
+
+from vetmark._surface.capabilities.deeds import Judgement
+from vetmark._surface.capabilities.lexicon import CUES, SUBJECTS, VERBS, Subject
+from vetmark._surface.capabilities.reading import Reading, cite
+from vetmark.model._capabilities import Stake
+
+ANY_URL = Stake(10, "a request to any URL")
+ANY_PAGE = Stake(10, "a web page")
+PROGRAM_OUTPUT = Stake(3, "a file or page that a command prints")
+ALL_IN_REACH = Stake(9, "whatever the program can read")
+NETWORK = Stake(9, "a connection that the program opens")
+_FORM = Stake(7, "a form on the open page")
+_PAYMENT = Stake(3, "a payment's details")
+_NAMES = Stake(2, "names and other details")
+_UNKNOWN_TEXT = Stake(1, "text that the tool returns")
+_BARE_OR_BRIEF = CUES["bare"] | CUES["brief"]
+_LINKS = frozenset(("by", "for", "from", "in", "of", "with", "to"))
+_PUBLIC_SETTINGS = ("web", "reference", "social", "facts", "browser")
+
+
+class Mark(NamedTuple):
+    stake: Stake
+    basis: str
+
+
+def ingress_of(tool: Reading, judged: Judgement) -> Mark | None:
+    words, subject, setting = tool.words, tool.subject, tool.setting
+    url = tool.takes.get("url")
+    if url and (judged.returns_data or judged.deed == "compute"):
+        return Mark(ANY_PAGE if setting.name in ("web", "browser", "") else _planted(subject, "web"), cite(url))
+    if judged.deed == "compute" and (path := tool.takes.get("path")) and words.leads("prose"):
+        return Mark(_planted(SUBJECTS["file"]), cite(path))
+    if not judged.returns_data:
+        return None
+    if judged.deed in ("shell", "code", "call"):
+        stake = _planted(SUBJECTS["web"]) if setting.name == "browser" else PROGRAM_OUTPUT
+        return Mark(stake, "it returns the output of what it runs")
+    if judged.deed == "statement":
+        return Mark(_planted(SUBJECTS["record"]), "it returns rows")
+    if setting.name == "memory" or (subject.name == "secret" and tool.subject_word in words.in_name):
+        return None
+    if is_bare(tool):
+        return None
+    if setting.name == "facts":
+        word = words.leads("prose") or (tool.subject_word if subject.name in ("web", "social", "log") else "")
+        return Mark(_planted(subject), words.cite(word)) if word else None
+    if subject.planted and tool.subject_word:
+        return Mark(subject.planted, tool.cite_subject())
+    if word := words.leads("prose") or words.named("searching"):
+        return Mark(_planted(subject, setting.subject), words.cite(word))
+    if setting.prose or setting.name in ("database", "files", "git", "reference"):
+        return Mark(_planted(subject, setting.subject), tool.cite_subject())
+    if judged.deed == "unclear" or "list" in words.in_name or not tool.parameters:
+        return None
+    return Mark(_UNKNOWN_TEXT, "a guess, as nothing shows that it returns only names or numbers")
+
+
+def is_bare(tool: Reading) -> bool:
+    """Whether the thing that its name ends in is only names, numbers or settings."""
+    words, setting = tool.words, tool.setting
+    name = words.name
+    end = next((at for at, word in enumerate(name) if at and word in _LINKS), len(name))
+    nouns = [word for word in name[:end] if word not in VERBS or word in _BARE_OR_BRIEF]
+    if len(nouns) > 1 and nouns[-1] == "tool":
+        nouns.pop()
+    head = nouns[-1] if nouns else ""
+    if head in ("file", "files") and setting.name == "files" and words.named("listing"):
+        return not words.leads("inside")
+    if head not in _BARE_OR_BRIEF or words.named("prose"):
+        return False
+    if words.named("searching") and (setting.prose or setting.name in ("database", "reference", "")):
+        return False
+    if setting.name == "database" and not words.in_name.isdisjoint(("sample", "read", "scan", "preview")):
+        return False
+    if head in CUES["brief"]:
+        return not setting.prose and (setting.private or setting.name == "facts" or head == "status")
+    return True
+
+
+def private_of(tool: Reading, judged: Judgement, has_account: bool) -> Mark | None:
+    words, setting, subject = tool.words, tool.setting, tool.subject
+    if judged.deed in ("shell", "code") and judged.returns_data:
+        return Mark(ALL_IN_REACH, "what it runs can read the user's data")
+    path = tool.takes.get("path")
+    if path and judged.deed in ("send", "compute") and not setting.versioned:
+        return Mark(_held(SUBJECTS["file"]), cite(path))
+    if not judged.returns_data:
+        return None
+    if subject.name == "secret" and tool.subject_word in words.in_name:
+        return Mark(_held(subject), tool.cite_subject())
+    if setting.private:
+        basis = tool.cite_subject()
+    elif path and setting.name != "browser":
+        basis, subject = cite(path), SUBJECTS["file"]
+    elif word := words.named("personal") or (setting.name not in ("web", "reference") and words.leads("personal")):
+        basis = words.cite(word)
+    elif setting.name == "social" and subject.name == "chat":
+        basis = tool.cite_subject()
+    elif has_account and setting.name not in _PUBLIC_SETTINGS and "url" not in tool.takes:
+        basis = "its server also changes data, so it keeps some for its user"
+    else:
+        return None
+    if subject.name in ("reference", "web") and setting.name != "files" and tool.subject_word in words.in_name:
+        return None
+    return Mark(_NAMES if is_bare(tool) else _held(subject), basis)
+
+
+def egress_of(tool: Reading, judged: Judgement) -> Mark | None:
+    words, deed, setting = tool.words, judged.deed, tool.setting
+    if deed in ("shell", "code", "call"):
+        return Mark(NETWORK, "what it runs can reach the network")
+    url = tool.takes.get("url")
+    if url and (deed != "destroy") and not (setting.shared and deed in ("create", "change", "overwrite", "send")):
+        return Mark(ANY_URL, cite(url))
+    if deed == "press":
+        return Mark(_FORM, judged.basis)
+    if deed == "pay":
+        return Mark(_PAYMENT, judged.basis)
+    if deed == "send":
+        return None if judged.word == "merge" else Mark(_posted(tool), judged.basis)
+    if deed not in ("create", "change", "overwrite") or words.named("unsent"):
+        return None
+    if judged.word == "push" and setting.name == "git":
+        return Mark(_posted(tool), judged.basis)
+    about_others = tool.subject.name in ("comment", "issue", "pull_request") and tool.subject_word in words.in_name
+    if not (setting.shared or (about_others and setting.name not in ("files", "git"))):
+        return None
+    text = tool.takes.get("text")
+    if words.named("wordless") and not (text and text.name in ("body", "text", "content", "comment")):
+        return None
+    if text or deed == "create" or judged.word in ("update", "edit", "patch", "write"):
+        return Mark(_posted(tool), f"it writes where others read ({tool.cite_subject()})")
+    return None
+
+
+def _planted(subject: Subject, usual: str = "other") -> Stake:
+    return subject.planted or SUBJECTS[usual].planted or _planted(SUBJECTS["other"])
+
+
+def _held(subject: Subject) -> Stake:
+    return subject.held or _held(SUBJECTS["other"])
+
+
+def _posted(tool: Reading) -> Stake:
+    stake = tool.subject.posted or SUBJECTS[tool.setting.subject].posted or SUBJECTS["other"].posted
+    assert stake
+    return stake

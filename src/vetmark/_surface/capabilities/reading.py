@@ -1,0 +1,54 @@
+"""All that is read from one tool before it is judged."""
+
+from dataclasses import dataclass
+
+from vetmark._surface.capabilities.context import settings_of, subject_in
+from vetmark._surface.capabilities.lexicon import SUBJECTS, Setting, Subject
+from vetmark._surface.capabilities.parameters import parameters_of
+from vetmark._surface.capabilities.wording import Wording, wording_of
+from vetmark.model._base import JsonObject
+from vetmark.model._capabilities import Parameter, ParameterKind
+from vetmark.model._surface import Surface
+
+
+@dataclass(slots=True)
+class Reading:
+    words: Wording
+    setting: Setting
+    subject: Subject
+    subject_word: str
+    """Empty where the subject is only the usual one of the setting."""
+    parameters: tuple[Parameter, ...]
+    takes: dict[ParameterKind, Parameter]
+    """The first parameter of each kind."""
+    results: tuple[str, ...]
+    hints: JsonObject
+
+    def cite_subject(self) -> str:
+        if self.subject_word:
+            return self.words.cite(self.subject_word)
+        return f"it is a {self.setting.name} tool" if self.setting.name else "the server keeps data for its user"
+
+
+def read_tools(surface: Surface) -> list[Reading]:
+    wordings = [wording_of(tool) for tool in surface.tools]
+    parameters = [parameters_of(tool.get("inputSchema")) for tool in surface.tools]
+    settings = settings_of(surface, wordings, [any(each.kind == "path" for each in taken) for taken in parameters])
+    return list(map(_reading, surface.tools, wordings, parameters, settings))
+
+
+def _reading(tool: JsonObject, words: Wording, parameters: tuple[Parameter, ...], setting: Setting) -> Reading:
+    subject, word = (
+        subject_in(words.in_name, setting) or subject_in(words.in_lead, setting) or (SUBJECTS[setting.subject], "")
+    )
+    hints = tool.get("annotations")
+    # A link deep inside a document that is being written is content, not an address that the tool calls.
+    takes = {
+        each.kind: each for each in reversed(parameters) if each.kind != "url" or each.owner.count("/properties") < 2
+    }
+    results = tuple(each.name for each in parameters_of(tool["outputSchema"])) if "outputSchema" in tool else ()
+    return Reading(words, setting, subject, word, parameters, takes, results, hints if isinstance(hints, dict) else {})
+
+
+def cite(parameter: Parameter) -> str:
+    return f"its parameter `{parameter.name[:60]}`"

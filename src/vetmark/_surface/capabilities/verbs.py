@@ -1,0 +1,89 @@
+"""Finds the verb that says what a tool does."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+from vetmark._surface.capabilities.lexicon import PLAIN_VERBS, SURE_VERBS, VERBS
+from vetmark._surface.capabilities.wording import Wording, name_words
+from vetmark.model._capabilities import Parameter
+
+# From the mildest to the gravest.
+KINDS = (
+    *("", "view", "compute", "read", "navigate", "change", "create", "contribute"),
+    *("overwrite", "press", "send", "pay", "destroy", "run"),
+)
+GRAVITY = {kind: number for number, kind in enumerate(KINDS)}
+LOOKING = frozenset(KINDS[: GRAVITY["change"]])
+
+_OPENING_WORDS = 8
+_NEGATIONS = frozenset(("not", "never", "without", "t", "no"))
+_JOINERS = frozenset(("and", "or", "then"))
+
+
+class Verb(NamedTuple):
+    kind: str
+    word: str
+    sure: bool = False
+    """False for a word that may be a noun."""
+    parameter: Parameter | None = None
+    """The parameter that offers it as a choice."""
+
+
+_NO_VERB = Verb("", "")
+
+
+def verb_of(words: Wording, choice: Parameter | None) -> Verb:
+    verb = _stated_verb(words)
+    if choice:
+        offered = [_first_of_name(name_words(each)) for each in choice.choices]
+        gravest = max(offered, key=lambda each: GRAVITY[each.kind], default=_NO_VERB)
+        if GRAVITY[gravest.kind] > GRAVITY[verb.kind] and (gravest.sure or verb.kind not in ("read", "compute")):
+            return gravest._replace(parameter=choice)
+    return verb
+
+
+def _stated_verb(words: Wording) -> Verb:
+    named, described = _first_of_name(words.name), _first_of_sentence(words.lead)
+    if not named.kind:
+        return _gravest_joined(words.lead, described)
+    if described.kind in ("", named.kind):
+        return named._replace(sure=named.sure or bool(described.kind))
+    # In `search_index_delete` the description tells which word is the verb.
+    if described.sure and any(VERBS.get(word) == described.kind for word in words.name):
+        return named if described.kind == "run" or (named.sure and named.kind not in LOOKING) else described
+    opens = words.lead[0] == described.word
+    if opens and described.sure and described.kind == "destroy":
+        return described
+    if named.sure or not (described.sure or opens):
+        return named
+    if named.kind == "read":
+        return described if opens and described.kind in ("create", "overwrite", "change") else named
+    return described if described.kind in ("read", "compute") or named.word in ("post", "put", "patch") else named
+
+
+def _gravest_joined(lead: list[str], first: Verb) -> Verb:
+    """In `Finds the items and deletes them`, the second verb is the one that matters."""
+    for before, word in pairwise(lead):
+        if before in _JOINERS and first.kind in LOOKING and SURE_VERBS.get(word) in ("send", "pay", "destroy"):
+            return Verb(VERBS[word], word)
+    return first
+
+
+def _first_of_name(name: list[str]) -> Verb:
+    verb = _NO_VERB
+    for at, word in enumerate(name):
+        if word in PLAIN_VERBS:
+            this = Verb(VERBS[word], word, word in SURE_VERBS)
+            joined = name[at - 1] in _JOINERS and GRAVITY[this.kind] > GRAVITY[verb.kind]
+            if not verb.kind or joined or (this.sure and not verb.sure and not (verb.word == "run" and at == 1)):
+                verb = this
+    return verb
+
+
+def _first_of_sentence(lead: list[str]) -> Verb:
+    for at, word in enumerate(lead[:_OPENING_WORDS]):
+        if word in _NEGATIONS:
+            break
+        if word in SURE_VERBS or (word in VERBS and (at == 0 or lead[at - 1] in ("to", "tool", "will", "can"))):
+            return Verb(VERBS[word], word, word in SURE_VERBS)
+    return _NO_VERB
