@@ -17,9 +17,14 @@ Syntax = Literal["jsonc", "toml", "yaml"]
 MAX_CHARACTERS: dict[Syntax, int] = {"jsonc": MAX_DOCUMENT_BYTES, "toml": 2**20, "yaml": 2**18}
 
 _BY_ENDING: dict[str, Syntax] = {".json": "jsonc", ".jsonc": "jsonc", ".toml": "toml", ".yaml": "yaml", ".yml": "yaml"}
+_NOTHING = re.compile(r"(?:\s++|(?://|#)[^\n]*+|/\*(?s:.*?)\*/)*+")
 _FIRST_CONTENT = re.compile(r"(?:\s++|#[^\n]*+)*+(.{0,200})")
 _TOML_LINE = re.compile(r"""\[\[?[A-Za-z_][\w."' -]*\]\]?\s*(?:#|$)|[\w."'-]+\s*=""")
 _YAML_LINE = re.compile(r"""---|- |%YAML|[\w"'-]+:(?:\s|$)""")
+
+
+class EmptyDocument(InputError):
+    """The file holds nothing, or only comments."""
 
 
 class Document:
@@ -61,8 +66,8 @@ class Document:
         return [0, *(newline.end() for newline in re.finditer("\n", self._lines))]
 
     def _parse(self) -> Parsed:
-        if not self.text or self.text.isspace():
-            raise InputError(f"{self.name}: the file is empty")
+        if _NOTHING.fullmatch(self._lines):
+            raise EmptyDocument(f"{self.name}: the file {'holds only comments' if self.text.strip() else 'is empty'}")
         if len(self.text) > (limit := MAX_CHARACTERS[self.syntax]):
             raise InputError(f"{self.name}: larger than the limit of {limit // 2**10} KiB for {self.syntax.upper()}")
         try:

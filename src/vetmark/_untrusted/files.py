@@ -20,6 +20,13 @@ _MARKS = (
 
 
 def read_bytes(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
+    data = read_head(path, limit + 1)
+    if len(data) > limit:
+        raise InputError(f"{path}: larger than the limit of {limit / 2**20:g} MiB")
+    return data
+
+
+def read_head(path: Path, size: int) -> bytes:
     try:
         # O_NONBLOCK: opening a named pipe would otherwise wait for a writer.
         descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
@@ -27,14 +34,11 @@ def read_bytes(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
             if not stat.S_ISREG(os.fstat(descriptor).st_mode):
                 raise InputError(f"{path}: not a regular file")
             with open(descriptor, "rb", closefd=False) as file:
-                data = file.read(min(limit, os.fstat(descriptor).st_size) + 1)
+                return file.read(min(size, os.fstat(descriptor).st_size + 1))
         finally:
             os.close(descriptor)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    if len(data) > limit:
-        raise InputError(f"{path}: larger than the limit of {limit / 2**20:g} MiB")
-    return data
 
 
 def encoding_of(data: bytes) -> str:

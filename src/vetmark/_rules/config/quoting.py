@@ -1,0 +1,82 @@
+"""Builds a claim on a config, with the line in question as its evidence."""
+
+import json
+
+from vetmark._targets.entry import ConfiguredServer, Word
+from vetmark._untrusted.secrets import mask, redact
+from vetmark.model._claims import Claim, Rule
+from vetmark.model._findings import Evidence, Location, Severity, rank
+
+_MAX_QUOTE = 240
+
+
+def claim_on(
+    server: ConfiguredServer,
+    word: Word,
+    rule: Rule,
+    message: str,
+    *,
+    cause: str,
+    severity: Severity | None = None,
+    fix: str = "",
+    missing: str = "",
+    even_if_disabled: bool = False,
+) -> Claim:
+    severity = severity or rule.severity
+    if server.entry.disabled and not even_if_disabled:
+        severity = min(severity, "low", key=rank)
+        message += " The server is switched off for now."
+    quote = _quote(server, word)
+    secrets = [secret.value.text for secret in server.secrets]
+    return Claim(
+        rule=rule,
+        message=redact(message, secrets),
+        # A fingerprint is a hash of the cause, and would let a guess at a secret be checked.
+        cause=redact(cause, secrets),
+        evidence=(quote,),
+        location=quote.location,
+        severity=severity,
+        fix=redact(fix, secrets),
+        missing=missing,
+    )
+
+
+def _quote(server: ConfiguredServer, word: Word) -> Evidence:
+    """The word's line, kept within its entry: a neighbour on the same line may hold secrets that nothing masks."""
+    entry, document = server.entry, server.entry.document
+    value = document.span(word.pointer)
+    at = (entry.span_of(word) or (value.start,))[0]
+    line_start, line_end = document.line_bounds(at)
+    within = document.span(entry.pointer)
+    if not within.key <= at < within.end or line_end - line_start > _MAX_QUOTE:
+        within = value
+    start, end = max(line_start, within.key), min(line_end, within.end)
+
+    hidden = [
+        (max(first, start) - start, min(last, end) - start)
+        for secret in server.secrets
+        for first, last in _spans_of(server, secret.value)
+        if first < end and last > start
+    ]
+    text = redact(mask(document.text[start:end], hidden)).strip()
+    if len(text) > _MAX_QUOTE:
+        skipped = max(0, text.find(word.text[:40]) - _MAX_QUOTE // 4)
+        text = text[skipped : skipped + _MAX_QUOTE]
+    return Evidence("quote", text, location=Location(document.name, document.line_at(at)))
+
+
+def _spans_of(server: ConfiguredServer, secret: Word) -> list[tuple[int, int]]:
+    """Where a secret stands in the file: the whole value, if escapes or an encoding hide which part it is."""
+    document = server.entry.document
+    _, start, end = document.span(secret.pointer)
+    for before, after in ((":", "@"), ("", "")) if len(secret.text) < 12 else (("", ""),):
+        for spelling in (secret.text, json.dumps(secret.text)[1:-1]):
+            pieces = document.text[start:end].split(before + spelling + after)
+            spans, at = [], start
+            for piece in pieces[:-1]:
+                at += len(piece) + len(before)
+                spans.append((at, at + len(spelling)))
+                at += len(spelling) + len(after)
+            if spans:
+                return spans
+    return [(start, end)]

@@ -1,0 +1,119 @@
+"""Turns a config's entry into a subject, leaving its secrets behind."""
+
+from collections.abc import Sequence
+
+from vetmark._targets.credentials import secrets_of
+from vetmark._targets.entry import ConfiguredServer, Entry, Invocation, Secret, Word
+from vetmark._targets.launchers.follow import follow
+from vetmark._targets.machine import Machine
+from vetmark._targets.variables import REFERENCE, fill, path_variables, placeholder, with_placeholders
+from vetmark._untrusted.secrets import REDACTED, is_placeholder, is_secret_name, redact
+from vetmark.model._configuration import Configuration
+from vetmark.model._subject import Archive, Folder, GitRepository, Image, Launch, Package, Remote, Subject
+
+
+def configure(entry: Entry, machine: Machine) -> ConfiguredServer:
+    invocation = follow(entry, machine)
+    return ConfiguredServer(entry, invocation, secrets_of(entry, invocation))
+
+
+def subject_of(server: ConfiguredServer, machine: Machine, group: str | None) -> Subject:
+    entry = server.entry
+    return Subject(
+        name=entry.name,
+        target=entry.document.name,
+        source=server.invocation.source,
+        launch=_launch(server, path_variables(entry, machine)),
+        group=group,
+        configuration=_configuration(server),
+        secrets=tuple(secret.value.text for secret in server.secrets),
+    )
+
+
+def _launch(server: ConfiguredServer, paths: dict[str, str]) -> Launch:
+    invocation = server.invocation
+    values = {name: fill(word.text, paths) for name, word in invocation.env.items()}
+    settings = {
+        name: value
+        for name, value in values.items()
+        if not _is_secret(name, invocation.env[name], server.secrets) and not REFERENCE.search(value)
+    }
+    return Launch(
+        program=invocation.program,
+        module=invocation.module,
+        arguments=tuple(_argument(word, settings | paths, server.secrets) for word in invocation.arguments),
+        settings=settings,
+        secret_names=tuple(name for name in dict.fromkeys([*values, *invocation.inherited]) if name not in settings),
+        also_install=tuple(invocation.also_install),
+    )
+
+
+def _argument(word: Word, known: dict[str, str], secrets: Sequence[Secret]) -> str:
+    text = with_placeholders(fill(word.text, known))
+    for secret in _held_in(word, secrets):
+        text = _without(text, secret, placeholder(secret.name))
+    return text
+
+
+def _configuration(server: ConfiguredServer) -> Configuration:
+    entry, invocation = server.entry, server.invocation
+    named = entry.env | invocation.env | invocation.headers
+    secret_names = [name for name, word in named.items() if _is_secret(name, word, server.secrets)]
+    return Configuration(
+        client=entry.client,
+        file=entry.document.name,
+        line=entry.document.line(entry.pointer),
+        disabled=entry.disabled,
+        command=tuple(_shown(word, server.secrets) for word in entry.command),
+        url=_shown(entry.url, server.secrets) if entry.url else None,
+        resolved=redact(_describe(invocation), [secret.value.text for secret in server.secrets]),
+        settings={name: _shown(word, server.secrets) for name, word in named.items() if name not in secret_names},
+        secrets=tuple(dict.fromkeys([*secret_names, *filter(is_secret_name, invocation.inherited)])),
+    )
+
+
+def _shown(word: Word, secrets: Sequence[Secret]) -> str:
+    text = word.text
+    for secret in _held_in(word, secrets):
+        text = _without(text, secret, REDACTED)
+    return text
+
+
+def _held_in(word: Word, secrets: Sequence[Secret]) -> list[Secret]:
+    """A password of `postgres` is a secret where it was found, and only a word elsewhere."""
+    held = (
+        secret
+        for secret in secrets
+        if secret.value.text in word.text and (secret.value.pointer == word.pointer or len(secret.value.text) >= 12)
+    )
+    return sorted(held, key=lambda secret: -len(secret.value.text))
+
+
+def _without(text: str, secret: Secret, stand_in: str) -> str:
+    value = secret.value.text
+    if f":{value}@" in text and len(value) < 12:
+        return text.replace(f":{value}@", f":{stand_in}@")
+    return text.replace(value, stand_in)
+
+
+def _is_secret(name: str, word: Word, secrets: Sequence[Secret]) -> bool:
+    """Also a secret's empty place. A switch such as `AUTH=false` is a setting."""
+    is_switch = word.text.lower() in ("true", "false", "0", "1", "none", "yes", "no", "on", "off")
+    return bool(_held_in(word, secrets)) or (is_secret_name(name) and is_placeholder(word.text) and not is_switch)
+
+
+def _describe(invocation: Invocation) -> str:
+    match invocation.source:
+        case Package(ecosystem, name, version):
+            return f"{ecosystem}:{name}@{version}" if version else f"{ecosystem}:{name}"
+        case GitRepository(url, ref):
+            return f"git+{url}@{ref}" if ref else f"git+{url}"
+        case Folder(path, entry):
+            return str(entry or path)
+        case Archive(path):
+            return str(path)
+        case Image(reference):
+            return f"image {reference}"
+        case Remote(url):
+            return url
+    return invocation.label

@@ -1,0 +1,89 @@
+"""Finds the secrets that a config's entry spells out."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from vetmark._targets.entry import Entry, Invocation, Secret, Word
+from vetmark._targets.variables import REFERENCE, fill
+from vetmark._untrusted.secrets import find_tokens, find_url_secrets, is_placeholder, is_secret_name, without_scheme
+
+# NAME=value, `Name: value` and "name": "value", as in flags, headers, connection strings and JSON given as text.
+_PAIR = re.compile(
+    r"""(?:^|(?<=[\s;,{"'=]))(?P<name>-{0,2}[A-Za-z][\w.-]{0,80}+)["']?\s?(?:=|:(?!//))\s?"""
+    r"""(?=(?:"(?P<quoted>[^"]{1,4000}+)"|(?P<bare>(?i:bearer\s|basic\s|token\s)?[^\s;"']{1,4000}+)))"""
+)
+_PATH = re.compile(r"(?:[.~]{0,2}|[A-Za-z]:)[/\\][^+=]*$|[\w./\\-]*\.(?:json|pem|key|txt|env|ya?ml|p12|crt)$")
+_SETTING = re.compile(r"(?i)\d{1,4}|oauth2?|oidc|sso|jwt|env|default|auto|include|omit|same-origin|(?:dis|en)abled")
+_OPAQUE = re.compile(r"[A-Za-z0-9_+=-]{32,}")
+_IDENTIFIER_NAME = re.compile(r"(?i)(?:id|ids|hash|sha\d*|digest|name|ref|model|address|public_?key)$")
+_FREE_TEXT = ("description", "name", "type", "command", "cwd", "$schema")
+
+
+def secrets_of(entry: Entry, invocation: Invocation) -> tuple[Secret, ...]:
+    found: list[Secret] = []
+    for mapping in (entry.env, invocation.env, entry.headers, invocation.headers):
+        for name, word in mapping.items():
+            found += _in_value(name, word)
+    for command in (list(entry.command), *invocation.commands):
+        for word in command:
+            found += _within("an argument", word)
+        for flag, value in pairwise(command):
+            if re.fullmatch(r"--?[\w-]+", flag.text) and not value.text.startswith("-"):
+                found += _by_name(flag.text, value)
+    for word in (*entry.helpers, *filter(None, [entry.url])):
+        found += _within("the URL" if word is entry.url else "a helper command", word)
+    if invocation.url:
+        found += _in_url_path(invocation.url)
+    for key, word in entry.others:
+        found += _within(key or "the entry", word) if key in _FREE_TEXT else _in_value(key, word, guess=False)
+
+    unique: dict[Word, Secret] = {}
+    for secret in sorted(found, key=lambda secret: not secret.certain):
+        unique.setdefault(secret.value, secret)
+    return tuple(unique.values())
+
+
+def _in_value(name: str, word: Word, guess: bool = True) -> Iterator[Secret]:
+    inside = list(_within(name or "the entry", word))
+    # A part of the value is the secret where the value is an address or a JSON object, and the whole of it otherwise.
+    if not inside or not re.match(r"\{|[\w+]+://", word.text):
+        yield from _by_name(name, word)
+    yield from inside
+    if guess and _looks_random(word.text) and not _IDENTIFIER_NAME.search(name):
+        yield Secret(name, word, certain=False)
+
+
+def _by_name(name: str, word: Word) -> Iterator[Secret]:
+    value = without_scheme(fill(word.text, {}))
+    if not is_secret_name(name) or is_placeholder(value) or REFERENCE.search(value):
+        return
+    is_address = value.startswith(("http://", "https://"))
+    if not (is_address or _PATH.match(value) or _SETTING.fullmatch(value)):
+        tokens = find_tokens(value)
+        yield Secret(name, word.saying(value), tokens[0].kind if tokens else "", bool(tokens))
+
+
+def _within(name: str, word: Word) -> Iterator[Secret]:
+    text = fill(word.text, {})
+    for pair in _PAIR.finditer(text):
+        yield from _by_name(pair["name"], word.saying(pair["quoted"] or pair["bare"]))
+    for token in find_tokens(text):
+        yield Secret(name, word.saying(token.value), token.kind, is_token=True)
+    for token in find_url_secrets(text):
+        if not REFERENCE.search(token.value):
+            yield Secret(name, word.saying(token.value), token.kind)
+
+
+def _in_url_path(url: Word) -> Iterator[Secret]:
+    """Hosted servers often hand out an address that is itself the credential."""
+    for segment in url.text.partition("?")[0].split("/")[3:]:
+        if _looks_random(segment):
+            yield Secret("the URL", url.saying(segment), certain=False)
+
+
+def _looks_random(text: str) -> bool:
+    if not _OPAQUE.fullmatch(text) or is_placeholder(text):
+        return False
+    changes = sum(one.isdigit() != other.isdigit() for one, other in pairwise(text))
+    return changes >= 6

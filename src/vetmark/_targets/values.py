@@ -1,0 +1,47 @@
+"""Reads values of whatever type out of a config."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from vetmark._targets.entry import Word
+from vetmark._untrusted import pointer
+from vetmark._untrusted.documents import Document
+
+
+def lookup(document: Document, at: str) -> Any:
+    try:
+        return pointer.follow(document.value, at)
+    except LookupError:
+        return None
+
+
+def word_at(document: Document, at: str) -> Word | None:
+    """A text, number or boolean, as a client would pass it on."""
+    value = lookup(document, at)
+    if isinstance(value, bool):
+        return Word(str(value).lower(), at)
+    return Word(str(value), at) if isinstance(value, str | int | float) else None
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def is_on(value: Any) -> bool:
+    return str(value).lower() in ("true", "yes", "on")
+
+
+def is_off(value: Any) -> bool:
+    return str(value).lower() in ("false", "no", "off")
+
+
+def text_values(value: Any, at: str, key: str = "") -> Iterator[tuple[str, Word]]:
+    """Every string below a value, with its key. The items of a list have none."""
+    if isinstance(value, str):
+        yield key, Word(value, at)
+    elif isinstance(value, dict):
+        for name, inner in value.items():
+            yield from text_values(inner, pointer.child(at, name), name)
+    elif isinstance(value, list):
+        for index, inner in enumerate(value):
+            yield from text_values(inner, pointer.child(at, index))
