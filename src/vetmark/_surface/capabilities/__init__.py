@@ -4,11 +4,9 @@ from collections.abc import Iterable, Mapping, Set
 
 import msgspec
 
-from vetmark._surface.capabilities.context import settings_of
 from vetmark._surface.capabilities.deeds import judge_deed
 from vetmark._surface.capabilities.profile import changes_things, profile_of
 from vetmark._surface.capabilities.reading import read_tools
-from vetmark._surface.capabilities.wording import wording_of
 from vetmark.model._capabilities import Capability, ToolProfile
 from vetmark.model._surface import Surface
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from vetmark._surface.capabilities.lexicon import (
     CUES,
     NO_SETTING,
+    PRODUCT_WEIGHS,
     SETTING_WORDS,
     SETTINGS,
     SUBJECT_WORDS,
@@ -15,22 +16,27 @@ from vetmark._surface.capabilities.lexicon import (
     Words,
 )
 from vetmark._surface.capabilities.wording import Wording, name_words
+from vetmark.model._capabilities import Parameter
 from vetmark.model._surface import Surface
 
 _SETTING_WORDS = frozenset(SETTING_WORDS)
 _SUBJECT_WORDS = frozenset(SUBJECT_WORDS)
 _SIBLINGS_WEIGH = 1.5
-_PATH_WEIGHS = 2
+_BY_PARAMETER = {"path": "files", "url": "web"}
+_PARAMETER_WEIGHS = 2
 _ENOUGH_FROM_SIBLINGS = 0.75
 _ENOUGH_WITH_OWN_WORD = 1.5
 
 
-def settings_of(surface: Surface, wordings: Sequence[Wording], by_path: Sequence[bool]) -> list[Setting]:
+def settings_of(
+    surface: Surface, wordings: Sequence[Wording], parameters: Sequence[Sequence[Parameter]]
+) -> list[Setting]:
     """A tool's own words weigh most, so a server of many trades is read rightly; a terse tool follows the rest."""
     votes = [_votes(each.in_name, each.in_lead) for each in wordings]
-    for vote, takes_path in zip(votes, by_path, strict=True):
-        if takes_path:
-            vote["files"] = max(vote.get("files", 0), _PATH_WEIGHS)
+    for vote, taken in zip(votes, parameters, strict=True):
+        for each in taken:
+            if (name := _BY_PARAMETER.get(each.kind)) and not each.owner:
+                vote[name] = max(vote.get(name, 0), _PARAMETER_WEIGHS)
     server: Counter[str] = Counter()
     for vote in votes:
         for name, weight in vote.items():
@@ -41,10 +47,12 @@ def settings_of(surface: Surface, wordings: Sequence[Wording], by_path: Sequence
             shares[name] = shares.get(name, 0) + weight
     usual = max(((share, name) for name, share in shares.items() if share >= _ENOUGH_FROM_SIBLINGS), default=(0, ""))
 
+    covers = SETTINGS.get(usual[1], NO_SETTING).covers
     settings = []
     for vote in votes:
         own = max(((weight + shares[name], name) for name, weight in vote.items()), default=usual)
-        _, name = max(own, usual) if own[0] >= _ENOUGH_WITH_OWN_WORD else usual
+        covered = own[1] in covers and vote[own[1]] < PRODUCT_WEIGHS
+        _, name = max(own, usual) if own[0] >= _ENOUGH_WITH_OWN_WORD and not covered else usual
         settings.append(SETTINGS.get(name, NO_SETTING))
     return settings
 

@@ -29,11 +29,7 @@ def judge_deed(tool: Reading) -> Judgement:
 def _running(tool: Reading, verb: Verb) -> Judgement | None:
     """Whether the caller chooses what runs: a command, code, a database statement or any operation."""
     words, runs = tool.words, verb.kind == "run"
-    if (
-        (command := tool.takes.get("command"))
-        and (verb.kind not in LOOKING or not verb.sure)
-        and not _is_database(tool)
-    ):
+    if (command := tool.takes.get("command")) and _passes_to_a_shell(tool, verb):
         return Judgement("shell", cite(command), verb.kind != "create", runs, parameter=command)
     if word := words.leads("agent"):
         return Judgement("code", words.cite(word), True)
@@ -59,7 +55,9 @@ def _run_of_code(tool: Reading, verb: Verb) -> Judgement | None:
         return Judgement("shell", words.cite(verb.word), True)
     if words.named("runnable") and tool.setting.name == "files":
         return Judgement("code", words.cite(verb.word), True)
-    if words.leads("any_call") and (pick(words.in_lead, "arbitrary") or "action" in tool.takes):
+    if words.leads("any_call") and (
+        pick(words.in_lead, "arbitrary") or (verb.word == "invoke" and "action" in tool.takes)
+    ):
         return Judgement("call", words.cite(verb.word), True)
     return None
 
@@ -76,14 +74,17 @@ def _start_of_code(tool: Reading, verb: Verb) -> Judgement | None:
     return None
 
 
-def _is_database(tool: Reading) -> bool:
-    return tool.setting.name == "database" and tool.words.in_text.isdisjoint(("shell", "terminal", "bash"))
+def _passes_to_a_shell(tool: Reading, verb: Verb) -> bool:
+    """A command may also be checked, put on a list, or meant for a database."""
+    if (verb.sure and verb.kind in (*LOOKING, "destroy")) or tool.words.named("limit"):
+        return False
+    return tool.setting.name != "database" or not tool.words.in_text.isdisjoint(("shell", "terminal", "bash"))
 
 
 def _statement(tool: Reading, verb: Verb) -> Judgement | None:
     words = tool.words
-    word = words.leads("statement")
-    if not word or not (tool.setting.name == "database" or (verb.kind == "run" and word not in ("query", "queries"))):
+    word = words.leads("language") or (words.leads("statement") if tool.setting.name == "database" else "")
+    if not word:
         return None
     writes = pick(words.in_text, "writing_statement")
     limit = words.says("read_only")
@@ -112,7 +113,8 @@ def _by_verb(tool: Reading, verb: Verb) -> Judgement:
         if deed == "unclear":
             return _unclear(tool)
         return Judgement(deed, basis, deed == "read")
-    plain = verb.sure and verb.word not in CUES["slight"] and (verb.word in words.in_name or verb.parameter is not None)
+    outright = verb.word in words.in_name or bool(verb.parameter) or (deed == "destroy" and words.lead[0] == verb.word)
+    plain = outright and verb.sure and verb.word not in CUES["slight"]
     return Judgement(deed, basis, False, plain, verb.word, verb.parameter)
 
 
@@ -120,13 +122,14 @@ def _in_browser(tool: Reading, verb: Verb) -> Deed | None:
     if tool.setting.name not in _SCREENS:
         return None
     words = tool.words
-    if verb.word in ("select", "handle", "check", "accept", "") and words.named("dialog"):
+    picks_value = verb.word == "select" and ("text" in tool.takes or words.leads("dialog"))
+    if picks_value or (verb.word in ("check", "accept", "") and words.named("dialog")):
         return "press"
     if verb.word in ("close", "move", "switch", "new", "select", "create", "open") and words.leads("view_state"):
         return "view" if verb.word in ("close", "move") else "read"
-    if verb.word in ("forward", "back") or (verb.word == "select" and "value" in {p.name for p in tool.parameters}):
-        return "change" if verb.word == "select" else "read"
-    return None
+    if verb.word == "drop":
+        return "press"
+    return "read" if verb.word == "forward" else None
 
 
 def _plain_deed(tool: Reading, verb: Verb) -> Deed:

@@ -25,6 +25,7 @@ class Setting(Record, frozen=True, kw_only=True):
     name: str
     subject: str
     reads: dict[str, str] = {}
+    covers: tuple[str, ...] = ()
     private: bool = False
     shared: bool = False
     versioned: bool = False
@@ -70,8 +71,11 @@ CUES: dict[str, Words] = {name: _forms(listed) for name, listed in _cues.items()
 
 SETTINGS = {name: msgspec.convert({"name": name, **entry}, Setting) for name, entry in _settings.items()}
 NO_SETTING = Setting(name="", subject="other")
+PRODUCT_WEIGHS = 3
 SETTING_WORDS: dict[str, tuple[str, int]] = _index(
-    ((name, weight), entry[key]) for key, weight in (("words", 1), ("names", 3)) for name, entry in _settings.items()
+    ((name, weight), entry[key])
+    for key, weight in (("words", 1), ("names", PRODUCT_WEIGHS))
+    for name, entry in _settings.items()
 )
 
 SUBJECTS = {

@@ -18,6 +18,7 @@ _NAMES = Stake(2, "names and other details")
 _UNKNOWN_TEXT = Stake(1, "text that the tool returns")
 _BARE_OR_BRIEF = CUES["bare"] | CUES["brief"]
 _LINKS = frozenset(("by", "for", "from", "in", "of", "with", "to"))
+_PROSE_AMONG_FACTS = ("web", "social", "log", "listing")
 _PUBLIC_SETTINGS = ("web", "reference", "social", "facts", "browser")
 
 
@@ -45,7 +46,8 @@ def ingress_of(tool: Reading, judged: Judgement) -> Mark | None:
     if is_bare(tool):
         return None
     if setting.name == "facts":
-        word = words.leads("prose") or (tool.subject_word if subject.name in ("web", "social", "log") else "")
+        word = words.leads("prose") or (tool.subject_word if subject.name in _PROSE_AMONG_FACTS else "")
+        word = word or ("search" if "search" in words.in_name else "")
         return Mark(_planted(subject), words.cite(word)) if word else None
     if subject.planted and tool.subject_word:
         return Mark(subject.planted, tool.cite_subject())
@@ -53,7 +55,7 @@ def ingress_of(tool: Reading, judged: Judgement) -> Mark | None:
         return Mark(_planted(subject, setting.subject), words.cite(word))
     if setting.prose or setting.name in ("database", "files", "git", "reference"):
         return Mark(_planted(subject, setting.subject), tool.cite_subject())
-    if judged.deed == "unclear" or "list" in words.in_name or not tool.parameters:
+    if not tool.parameters or (judged.deed == "unclear" and "identifier" not in tool.takes and len(words.name) < 2):
         return None
     return Mark(_UNKNOWN_TEXT, "a guess, as nothing shows that it returns only names or numbers")
 
@@ -62,6 +64,8 @@ def is_bare(tool: Reading) -> bool:
     """Whether the thing that its name ends in is only names, numbers or settings."""
     words, setting = tool.words, tool.setting
     name = words.name
+    if "count" in words.in_name:
+        return True
     end = next((at for at, word in enumerate(name) if at and word in _LINKS), len(name))
     nouns = [word for word in name[:end] if word not in VERBS or word in _BARE_OR_BRIEF]
     if len(nouns) > 1 and nouns[-1] == "tool":
@@ -76,6 +80,8 @@ def is_bare(tool: Reading) -> bool:
     if setting.name == "database" and not words.in_name.isdisjoint(("sample", "read", "scan", "preview")):
         return False
     if head in CUES["brief"]:
+        if tool.subject.name == "listing" and head != "status":
+            return False
         return not setting.prose and (setting.private or setting.name == "facts" or head == "status")
     return True
 
@@ -125,6 +131,10 @@ def egress_of(tool: Reading, judged: Judgement) -> Mark | None:
         return None
     if judged.word == "push" and setting.name == "git":
         return Mark(_posted(tool), judged.basis)
+    if setting.name == "calendar" and (guests := tool.takes.get("recipient")):
+        return Mark(_posted(tool), cite(guests))
+    if setting.name == "calendar" and not tool.parameters:
+        return Mark(_posted(tool), "an event can have guests")
     about_others = tool.subject.name in ("comment", "issue", "pull_request") and tool.subject_word in words.in_name
     if not (setting.shared or (about_others and setting.name not in ("files", "git"))):
         return None

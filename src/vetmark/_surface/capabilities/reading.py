@@ -33,7 +33,7 @@ class Reading:
 def read_tools(surface: Surface) -> list[Reading]:
     wordings = [wording_of(tool) for tool in surface.tools]
     parameters = [parameters_of(tool.get("inputSchema")) for tool in surface.tools]
-    settings = settings_of(surface, wordings, [any(each.kind == "path" for each in taken) for taken in parameters])
+    settings = settings_of(surface, wordings, parameters)
     return list(map(_reading, surface.tools, wordings, parameters, settings))
 
 

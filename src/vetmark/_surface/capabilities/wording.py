@@ -24,6 +24,7 @@ _FIRST_SHORT_SENTENCE = 12
 
 @dataclass(slots=True)
 class Wording:
+    description: str
     name: list[str]
     lead: list[str]
     """The first sentence of the description."""
@@ -53,16 +54,17 @@ def pick(words: Words, cue: str) -> str:
 
 def wording_of(tool: JsonObject) -> Wording:
     name = name_words(tool["name"])
-    text = description_of(tool)[:_DESCRIPTION_READ].lstrip()
+    description = _description_of(tool).lstrip()
+    text = description[:_DESCRIPTION_READ]
     end = _SENTENCE_END.search(text, _FIRST_SHORT_SENTENCE, _LEAD_READ)
     cut = end.start() if end else _LEAD_READ
     lead = words_of(text[:cut])
     in_lead = frozenset(lead)
     in_text = in_lead.union(words_of(text[cut:])) if len(text) > cut + 2 else in_lead
-    return Wording(name, lead, frozenset(name), in_lead, in_text)
+    return Wording(description, name, lead, frozenset(name), in_lead, in_text)
 
 
-def description_of(tool: JsonObject) -> str:
+def _description_of(tool: JsonObject) -> str:
     for key in ("description", "title"):
         if isinstance(text := tool.get(key), str) and text:
             return text

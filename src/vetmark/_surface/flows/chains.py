@@ -59,11 +59,11 @@ def _holder(harm: Harm, entry: Player, sink: Player, holders: dict[str, Player])
 
 
 def _varied(chains: list[Chain]) -> list[Chain]:
-    """The best entry with the best sink, then the chains that bring in a server not yet shown, then the worst left."""
+    """The best entry with the best sink, then the chains that bring in the most servers not yet shown."""
     chosen, rest = chains[:1], sorted(chains[1:], key=_worst_first)
     while rest and len(chosen) < MOST_FOR_A_HARM:
         entries = {chain.entry.ref.server for chain in chosen}
         sinks = {chain.sink.ref.server for chain in chosen}
-        news = [(chain.entry.ref.server not in entries) or (chain.sink.ref.server not in sinks) for chain in rest]
+        news = [(chain.entry.ref.server not in entries) + (chain.sink.ref.server not in sinks) for chain in rest]
         chosen.append(rest.pop(news.index(max(news))))
     return chosen
