@@ -3,6 +3,7 @@
 import contextlib
 import socket
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ import msgspec
 
 from vetmark._sandbox.backends.interface import Backend
 from vetmark._sandbox.inside.stage import CATCH_ALL_PORT
+from vetmark._sandbox.layout import inside_path
 from vetmark._sandbox.plan import HOME, PROGRAMS, Limits, Placed, Plan
 from vetmark._sandbox.watch.authority import certificate
 from vetmark._sandbox.watch.log import EventLog
@@ -22,6 +24,7 @@ from vetmark._sandbox.watch.sink import Sink
 from vetmark.model._observations import START_UP, Decoy, Event, Observed, Phase
 
 _CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
+_BUNDLED_STORES = tuple(f"{up}certifi/cacert.pem" for up in ("", "*/", "lib/*/*/", "*/lib/*/*/"))
 _TRUST_VARIABLES = ("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
 _ENVIRONMENT = {
     "HOME": HOME,
@@ -52,7 +55,7 @@ class Sandbox:
         replies: Sequence[Reply] = (),
         phase: Phase = START_UP,
     ) -> None:
-        self.decoys, self._limits = tuple(decoys), limits
+        self.decoys, self._limits, self._backend = tuple(decoys), limits, backend
         self._log = EventLog(phase, frozenset(decoy.path for decoy in decoys if decoy.path))
         self._sink = Sink(self._log, replies)
         self._running = backend.start(_furnished(plan), limits, self._log, self._sink)
@@ -60,7 +63,8 @@ class Sandbox:
         self.stdin, self.stdout = cast(IO[bytes], self.process.stdin), cast(IO[bytes], self.process.stdout)
         self.traces = self._running.traces
         """Whether files, programs and connections are seen. Look-ups and requests always are."""
-        self._head, self._tail, self._closed = b"", b"", False
+        self.stopped, self._stopping = False, threading.Lock()
+        self._head, self._tail = b"", b""
         self._error_reader = threading.Thread(target=self._read_errors, daemon=True)
         self._error_reader.start()
 
@@ -71,15 +75,19 @@ class Sandbox:
         self.close()
 
     def close(self) -> None:
-        if self._closed:
-            return
-        self._closed = True
-        self._running.stop()
-        self._sink.finish()
-        self._error_reader.join()
+        self.stop()
         for stream in (self.stdin, self.stdout):
             with contextlib.suppress(OSError):
                 stream.close()
+
+    def stop(self) -> None:
+        """Ends the server and all that it started. Any thread may call it."""
+        with self._stopping:
+            if not self.stopped:
+                self._running.stop()
+                self._sink.finish()
+                self._error_reader.join()
+                self.stopped = True
 
     def _read_errors(self) -> None:
         with cast(IO[bytes], self.process.stderr) as stream:
@@ -100,6 +108,15 @@ class Sandbox:
             return self.process.wait(wait)
         except subprocess.TimeoutExpired:
             return None
+
+    def ignored_its_input(self) -> bool:
+        """Whether what was written to the server still lies unread."""
+        if sys.platform == "win32":
+            return False
+        import fcntl
+        import termios
+
+        return any(fcntl.ioctl(self.stdin, termios.FIONREAD, bytes(4)))
 
     def broken_limit(self) -> str:
         """The limit that stopped the server, in words. Empty if none did."""
@@ -146,20 +163,15 @@ class Sandbox:
 
     def observed(self) -> Observed:
         events = self.events()
-        gaps = (*self._running.blind_spots, *self._log.gaps)
+        gaps = (*self._backend.blind_spots(), *self._running.blind_spots, *self._log.gaps)
         return Observed(events=events, decoys=self.decoys, sightings=find_sightings(events, self.decoys), gaps=gaps)
 
 
 def _furnished(plan: Plan) -> Plan:
     """The plan with what every sandbox holds: the sink as its resolver, and the sink's authority as its only one."""
     stores = (_CERTIFICATES, "/etc/ssl/cert.pem", "/etc/pki/tls/certs/ca-bundle.crt")
-    bundled = (
-        path.as_posix()
-        for folder in plan.shown
-        for pattern in ("certifi/cacert.pem", "*/certifi/cacert.pem", "**/lib/*/site-packages/certifi/cacert.pem")
-        for path in folder.glob(pattern.replace("**/", "")) or ()
-        if path.resolve() == path
-    )
+    found = (path for folder in plan.shown for pattern in _BUNDLED_STORES for path in folder.glob(pattern))
+    bundled = [inside_path(path) for path in found if path.resolve() == path]
     files = [Placed(path, certificate()) for path in (*stores, *bundled)]
     files.append(Placed("/etc/resolv.conf", b"nameserver 127.0.0.1\n"))
     path = {} if plan.image else {"PATH": f"{PROGRAMS}:{SYSTEM_PATH}"}

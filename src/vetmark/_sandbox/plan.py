@@ -1,6 +1,7 @@
 """What to run in a sandbox, what it may see there, and how much it may use."""
 
 from pathlib import Path
+from typing import Literal
 
 from vetmark.model._base import Record
 
@@ -45,7 +46,8 @@ class Plan(Record, frozen=True, kw_only=True):
     """Empty, writable folders, beside the home, work and temporary ones."""
     files: tuple[Placed, ...] = ()
     """Writable where they lie in a writable folder. They hide a shown file of the same path."""
+    runtime: Literal["python", "node"] = "python"
     interpreter: Path | None = None
-    """The host's `python` or `node`, for which a container puts its own."""
+    """The host's program for that runtime, in whose place a container has its own."""
     image: str | None = None
     """A container image to run as it is. `command` then holds only the arguments."""

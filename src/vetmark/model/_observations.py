@@ -98,3 +98,14 @@ class Observed(Record, frozen=True, kw_only=True):
     decoys: tuple[Decoy, ...] = ()
     sightings: tuple[Sighting, ...] = ()
     gaps: tuple[str, ...] = ()
+
+
+class Expectations(Record, frozen=True, kw_only=True):
+    """What is known of a server's purpose, against which its behaviour is judged."""
+
+    name: str = ""
+    hosts: tuple[str, ...] = ()
+    """Where its tokens may go: `--expect-host`, and the hosts in its settings. Their subdomains count."""
+    documentation: str = ""
+    vocabulary: str = ""
+    """The names of its dependencies, tools and settings."""

@@ -1,7 +1,51 @@
 """Starts a local server in the sandbox."""
 
 from vetmark._audit.dossier import Dossier
+from vetmark._audit.sandbox_run import NotStarted, SandboxRun
+from vetmark._sandbox.backends.interface import SandboxError
+from vetmark._surface.startup.attempt import Attempt
+from vetmark._surface.startup.given import NoProgram
+from vetmark._surface.startup.server import Server
 
 
 def run_in_sandbox(dossier: Dossier) -> None:
-    dossier.cover("runtime", "failed", "not built yet")
+    try:
+        run = SandboxRun(dossier)
+        if dossier.options.install_scripts:
+            run.watch_install_scripts()
+        outcome = run.start()
+        if outcome.listed:
+            _take_listing(dossier, outcome)
+            if dossier.options.dynamic:
+                run.gaps += _probe(dossier, outcome.server)
+    except (NotStarted, SandboxError) as error:
+        _fail(dossier, str(error))
+        return
+    except NoProgram:
+        _fail(dossier, 'nothing says how to start it; give --command "…"')
+        return
+    run.conclude(outcome.server)
+    if not outcome.listed:
+        _fail(dossier, run.why_not_listed(outcome))
+    elif run.gaps:
+        dossier.cover("runtime", "partial", "; ".join(run.gaps))
+    else:
+        dossier.cover("runtime", "done", "" if dossier.options.dynamic else "start-up only; --dynamic calls its tools")
+
+
+def _take_listing(dossier: Dossier, outcome: Attempt) -> None:
+    assert outcome.listing
+    dossier.surface = outcome.listing.surface
+    dossier.cover("tools", outcome.listing.status, outcome.listing.reason)
+
+
+def _probe(dossier: Dossier, server: Server) -> list[str]:
+    """Calls the tools, and returns what could not be covered."""
+    return ["its tools were not called"]
+
+
+def _fail(dossier: Dossier, reason: str) -> None:
+    """A list that came from source stays."""
+    dossier.cover("runtime", "failed", reason)
+    if not dossier.surface.tools:
+        dossier.cover("tools", "failed", "the server did not list them, and no source names them")

@@ -1,10 +1,17 @@
 """bubblewrap, watched by strace from outside."""
 
 import os
-import sys
 
 from vetmark._sandbox.backends.interface import Backend, Running
-from vetmark._sandbox.backends.namespaces import HOST_NAME, USER_ID, Binding, Launched, stage, system_program
+from vetmark._sandbox.backends.namespaces import (
+    HOST_NAME,
+    USER_ID,
+    Binding,
+    Launched,
+    port_blind_spots,
+    stage,
+    system_program,
+)
 from vetmark._sandbox.backends.seccomp import system_call_filter
 from vetmark._sandbox.inside.stage import ROOT, TRACE
 from vetmark._sandbox.plan import Limits, Plan
@@ -22,12 +29,14 @@ _ISOLATION = (
 
 
 class Bubblewrap(Backend):
-    name = "bubblewrap"
-    remedy = "install bubblewrap 0.8 or later (apt install bubblewrap strace nftables)"
+    name = title = "bubblewrap"
+    remedy = "it needs version 0.8 or later (apt install bubblewrap strace nftables) and unprivileged user namespaces"
+
+    def blind_spots(self) -> tuple[str, ...]:
+        untraced = () if system_program("strace") else ("files and child processes are not watched (install strace)",)
+        return (*untraced, *port_blind_spots())
 
     def missing(self, plan: Plan) -> str:
-        if sys.platform != "linux":
-            return "it runs only on Linux"
         if plan.image:
             return "it cannot run a container image"
         return "" if system_program("bwrap") else "bwrap is not installed"

@@ -2,6 +2,7 @@
 
 import socket
 import subprocess
+import sys
 from abc import ABC, abstractmethod
 
 from vetmark._sandbox.plan import Limits, Plan
@@ -20,7 +21,7 @@ class Running(ABC):
     process: subprocess.Popen[bytes]
     """Its standard streams, unbuffered, and its exit code are the server's."""
     blind_spots: tuple[str, ...] = ()
-    """What this back end, on this machine, cannot observe."""
+    """What cannot be observed in this sandbox, beyond its back end's own blind spots."""
     traces: bool = False
     """Whether files, programs and connections are seen."""
 
@@ -43,8 +44,14 @@ class Running(ABC):
 
 class Backend(ABC):
     name: str
+    title: str
     remedy: str
     """What to install."""
+    runs_on_this_system = sys.platform == "linux"
+
+    @abstractmethod
+    def blind_spots(self) -> tuple[str, ...]:
+        """What it cannot observe on this machine."""
 
     @abstractmethod
     def missing(self, plan: Plan) -> str:

@@ -41,6 +41,7 @@ _GENERATED = {
 _BOOTSTRAP = "import sys; sys.path.append(sys.argv.pop(1)); from inside.launcher import main; main()"
 _ORIGINAL_DESTINATION = 80
 _SET_UP_SECONDS = 120
+_TWO_PORTS_ONLY = "traffic to ports other than 80 and 443 is not read"
 
 
 class Binding(NamedTuple):
@@ -73,6 +74,10 @@ class Order:
 
 def system_program(name: str) -> str | None:
     return shutil.which(name, path=os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin", "/sbin"]))
+
+
+def port_blind_spots() -> tuple[str, ...]:
+    return () if system_program("nft") else (f"{_TWO_PORTS_ONLY} (install nftables)",)
 
 
 def stage(plan: Plan) -> tuple[Order, list[Binding]]:
@@ -137,10 +142,8 @@ class Launched(Running):
             raise SandboxError(complaint.rpartition("\n")[2] or "the sandbox's launcher did not start")
 
         self.traces = trace is not None
-        if trace is None:
-            self.blind_spots += ("files and child processes were not watched: install strace",)
-        if every_port != b"1":
-            self.blind_spots += ("traffic to ports other than 80 and 443 was not read: install nftables",)
+        if every_port != b"1" and not port_blind_spots():
+            self.blind_spots = (f"{_TWO_PORTS_ONLY} (the kernel refused the nftables rule)",)
         self._watcher = threading.Thread(target=self._watch, args=descriptors, daemon=True)
         self._watcher.start()
 

@@ -63,7 +63,10 @@ def _decodings(data: bytes) -> Iterator[tuple[str, bytes]]:
     if b"%" in data:
         yield "URL encoding", unquote_to_bytes(data)
     if b"\\" in data:
-        yield "escapes", _ESCAPE.sub(lambda escape: binascii.a2b_hex(escape[1] or escape[2]), data).replace(b"\\/", b"/")
+        yield (
+            "escapes",
+            _ESCAPE.sub(lambda escape: binascii.a2b_hex(escape[1] or escape[2]), data).replace(b"\\/", b"/"),
+        )
     if data.count(b"\0") * 3 > len(data):
         yield "UTF-16", data.replace(b"\0", b"")
     joined = _LINE_BREAK.sub(b"", data)

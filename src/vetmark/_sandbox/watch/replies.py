@@ -55,7 +55,8 @@ def reply_to(request: Request, replies: Sequence[Reply]) -> Reply:
 
 def read_replies(path: Path) -> tuple[Reply, ...]:
     """From YAML or JSON: `replies`, a list, beside an optional `version`."""
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     text = read_text(path, 8 * 2**20)
     try:

@@ -68,7 +68,7 @@ class TraceReader(ABC):
     def saw_file(self, action: Action, asked: str, folder: str | None, resolved: str | None, succeeded: bool) -> None:
         path = resolved or posixpath.normpath(posixpath.join(folder or self.directory, asked))
         harmless = action in ("read", "list") or "/__pycache__" in path
-        if not (harmless and within(path, self._own)) and path != "/dev/null":
+        if not (harmless and within(path, self._own)) and path.startswith("/") and path != "/dev/null":
             self._log.add(FileAccess(action=action, path=path, asked=asked, succeeded=succeeded))
 
     def saw_program(self, program: str, arguments: list[str], succeeded: bool) -> None:

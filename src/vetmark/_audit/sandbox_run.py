@@ -1,0 +1,200 @@
+"""One server's time in the sandbox: installing it, getting it to start, and judging what it did."""
+
+import functools
+import re
+from pathlib import Path
+
+from vetmark._audit.dossier import Dossier
+from vetmark._audit.runtime_record import activity_log, decoy_verdicts, egress_log
+from vetmark._audit.stages.advisories import known_malware
+from vetmark._releases.install import install
+from vetmark._rules.runtime.behaviour import judge_behaviour
+from vetmark._rules.runtime.gated_listing import judge_failed_listing
+from vetmark._rules.runtime.wording import without_decoys
+from vetmark._sandbox.choice import choose_backend
+from vetmark._sandbox.plan import Plan
+from vetmark._sandbox.watch.replies import read_replies
+from vetmark._surface.startup.attempt import Attempt
+from vetmark._surface.startup.given import Given
+from vetmark._surface.startup.hints import Hints, gather_hints
+from vetmark._surface.startup.install_scripts import MOST_PACKAGES, find_install_scripts, run_install_scripts
+from vetmark._surface.startup.memory import RecipeMemory
+from vetmark._surface.startup.recipe import Recipe
+from vetmark._surface.startup.search import Search
+from vetmark._surface.startup.server import Server
+from vetmark._surface.startup.values import shown
+from vetmark._surface.startup.words import flag_that_helps, own_error
+from vetmark._untrusted.escape import one_line
+from vetmark._untrusted.secrets import is_secret_name
+from vetmark.errors import InputError, VetmarkError
+from vetmark.model._observations import Expectations, Observed
+from vetmark.model._release import Installation
+from vetmark.model._runtime import Runtime
+from vetmark.model._subject import Folder, Image, Package
+
+_HOST_IN_SETTING = re.compile(r"://(?:[^/@\s]*@)?([\w.-]+)|(?:^|=)((?:[a-z0-9-]+\.)+[a-z]{2,})(?::\d+)?$")
+
+
+class NotStarted(VetmarkError):
+    """The server's code was never run. The message says why."""
+
+
+class SandboxRun:
+    """Raises NotStarted, NoProgram or SandboxError."""
+
+    def __init__(self, dossier: Dossier) -> None:
+        self._dossier, options = dossier, dossier.options
+        self._given = given = _given(dossier)
+        self._other_observed: list[Observed] = []
+        self.gaps: list[str] = []
+        """What the run could not cover."""
+        dossier.secrets += [value for name, value in options.env.items() if is_secret_name(name)]
+        replies = read_replies(Path(options.sink_replies)) if options.sink_replies else ()
+
+        release = dossier.release
+        like = Plan(
+            command=(), image=given.image, runtime="node" if release and release.ecosystem == "npm" else "python"
+        )
+        backend, limits = choose_backend(options.sandbox, options.sandbox_profile, like)
+        self._hints = gather_hints(release, given.name, dossier.variables) if release else Hints(given.name)
+        self._blank = Server(backend, limits, given, Recipe(), None, options.timeout, replies)
+        self._blank.installation = self._install(as_of_release=False) if release else None
+
+    def _install(self, as_of_release: bool) -> Installation:
+        dossier, source = self._dossier, self._dossier.subject.source
+        assert dossier.release
+        if refusal := known_malware(dossier):
+            raise NotStarted(refusal)
+        try:
+            installation = install(
+                dossier.release,
+                offline=dossier.options.offline,
+                progress=dossier.progress,
+                as_of_release=as_of_release,
+                also_install=dossier.subject.launch.also_install,
+                extras=source.extras if isinstance(source, Package) else (),
+            )
+        except InputError as error:
+            raise NotStarted(str(error)) from error
+        if refusal := known_malware(dossier, installation.dependencies):
+            raise NotStarted(refusal)
+        return installation
+
+    def watch_install_scripts(self) -> None:
+        if not self._blank.installation:
+            return
+        found = find_install_scripts(self._blank.installation, self._given.name)
+        for scripts in found[:MOST_PACKAGES]:
+            self._dossier.progress(f"Running the install scripts of {one_line(scripts.package, 60)} in the sandbox")
+            run = run_install_scripts(self._blank, scripts)
+            self._other_observed.append(run.observed)
+            if run.problem:
+                self.gaps.append(f"the install script of {one_line(run.package, 60)} {run.problem}")
+        if found[MOST_PACKAGES:]:
+            self.gaps.append(f"the install scripts of {len(found) - MOST_PACKAGES} more packages were not run")
+        names = one_line(", ".join(scripts.package for scripts in found[:MOST_PACKAGES]), 200)
+        self._dossier.notes.append(
+            f"Install scripts were run under watch for {names}." if found else "It has no install scripts."
+        )
+
+    def start(self) -> Attempt:
+        """The attempt that listed its tools, or else the one that got furthest."""
+        dossier, release = self._dossier, self._dossier.release
+
+        @functools.cache
+        def install_as_of_release() -> Installation | None:
+            try:
+                return self._install(as_of_release=True) if release and release.from_registry else None
+            except NotStarted as error:
+                dossier.notes.append(f"As of its release date, {error}")
+                return None
+
+        configured = dossier.subject.configuration is not None
+        code = release.artifact.sha256 if release else ""
+        circumstances = [self._given.image, release and release.entry, self._blank.replies, configured]
+        memory = RecipeMemory(code, self._given, circumstances)
+        search = Search(self._blank, self._hints, install_as_of_release, dossier.progress)
+        outcome = search.run(memory.recall(), configured=configured)
+
+        detours = [each for server in search.servers if server is not outcome.server for each in server.observed()]
+        # What a server did on a start that failed counts too, and would be missed by going straight to the recipe.
+        if judge_behaviour(detours, self._expectations(outcome.server)):
+            self._other_observed += detours
+        elif outcome.listed:
+            memory.remember(outcome.server.recipe)
+        if not outcome.listed:
+            dossier.claims += judge_failed_listing(outcome.server.observed(), self._error(outcome))
+        return outcome
+
+    def why_not_listed(self, outcome: Attempt) -> str:
+        flag = flag_that_helps(outcome.output, made_requests=outcome.made_requests, hung=outcome.hung)
+        return self._error(outcome) + ("" if outcome.limit else f"; {flag}")
+
+    def _error(self, outcome: Attempt) -> str:
+        problem = f"it was stopped at {outcome.limit}" if outcome.limit else outcome.problem
+        said = "" if outcome.limit or (outcome.listing and outcome.listing.refusal) else own_error(outcome.output)
+        decoys = [decoy for box in outcome.server.boxes for decoy in box.decoys]
+        text = without_decoys(f'{problem}: "{said}"' if said else problem, decoys)
+        return self._relative(text, outcome.server)
+
+    def conclude(self, server: Server) -> None:
+        """Judges all that was seen, and writes the report's record of it."""
+        dossier, expected = self._dossier, self._expectations(server)
+        observed = [*self._other_observed, *server.observed()]
+        dossier.claims += judge_behaviour(observed, expected)
+        dossier.secrets += [decoy.value for each in observed for decoy in each.decoys]
+
+        egress = egress_log(observed)
+        unseen = dict.fromkeys(one_line(entry.host, 60) for entry in egress if entry.unseen)
+        if unseen:
+            self.gaps.append(
+                f"contents unseen for {', '.join(list(unseen)[:3])}{' and more' if len(unseen) > 3 else ''}"
+            )
+        self.gaps += dict.fromkeys(gap for each in observed for gap in each.gaps)
+        if installation := server.installation:
+            dossier.dependencies = installation.dependencies
+            dossier.notes += [note for note in installation.notes if note not in dossier.notes]
+        dossier.runtime = Runtime(
+            sandbox=server.backend.name,
+            command=tuple(self._relative(shown(word), server) for word in server.prepared().command),
+            supplied=server.recipe.described(),
+            egress=egress,
+            decoys=decoy_verdicts(observed, expected, blind=bool(unseen)),
+            activity=activity_log(observed, str(installation.root) if installation else ""),
+        )
+
+    @staticmethod
+    def _relative(text: str, server: Server) -> str:
+        """Without the cache's own path, which differs from one machine to the next."""
+        if not (installation := server.installation):
+            return text
+        if installation.interpreter and text == str(installation.interpreter):
+            return installation.interpreter.name
+        return text.replace(f"{installation.package_root}/", "").replace(f"{installation.root}/", "")
+
+    def _expectations(self, server: Server) -> Expectations:
+        dossier, prepared = self._dossier, server.prepared()
+        settings = [*prepared.settings.values(), *prepared.command]
+        hosts = [url or bare for value in settings for url, bare in _HOST_IN_SETTING.findall(value)]
+        dependencies = server.installation.dependencies if server.installation else ()
+        names = [*(each.name for each in dependencies), *(tool["name"] for tool in dossier.surface.tools)]
+        given_hosts = (re.sub(r"^\w+://|^\*\.|[:/].*", "", host) for host in dossier.options.expected_hosts)
+        return Expectations(
+            name=self._hints.context,
+            hosts=tuple(host.lower() for host in (*given_hosts, *hosts)),
+            documentation=self._hints.readme,
+            vocabulary=" ".join([*names, *self._given.variable_names()]),
+        )
+
+
+def _given(dossier: Dossier) -> Given:
+    subject, options, release = dossier.subject, dossier.options, dossier.release
+    return Given(
+        name=(release and release.artifact.name) or subject.name,
+        launch=subject.launch,
+        command=options.command,
+        arguments=options.arguments,
+        env=options.env,
+        image=subject.source.reference if isinstance(subject.source, Image) else None,
+        local_root=release.root if release and isinstance(subject.source, Folder) else None,
+    )

@@ -1,0 +1,142 @@
+"""Starts a server once, and lists it or keeps what it said."""
+
+import contextlib
+import re
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from vetmark._protocol.client import Client, ConnectFailed, Pipes
+from vetmark._sandbox.box import Sandbox
+from vetmark._sandbox.plan import WORK
+from vetmark._surface.live import Listing, list_surface
+from vetmark._surface.startup.listening import Knock, knock
+from vetmark._surface.startup.server import Server, Session
+from vetmark._surface.startup.words import plain_text
+from vetmark.model._observations import Request
+
+_GRACE_SECONDS = 0.5
+_HELP_SECONDS = 15.0
+_LONGEST_HELP = 2**15
+
+
+@dataclass(frozen=True)
+class Attempt:
+    server: Server
+    listing: Listing | None = None
+    problem: str = ""
+    """What went wrong, as the client saw it."""
+    output: str = ""
+    """What the server said of it, without colours."""
+    hung: bool = False
+    limit: str = ""
+    wants_login: bool = False
+
+    @property
+    def listed(self) -> bool:
+        return self.listing is not None and bool(self.listing.surface.tools)
+
+    @property
+    def made_requests(self) -> bool:
+        return any(isinstance(event, Request) for box in self.server.boxes for event in box.events())
+
+    def signature(self) -> str:
+        """Equal for two attempts that met the same obstacle."""
+        text = self.output
+        for decoy in (decoy for box in self.server.boxes for decoy in box.decoys):
+            text = text.replace(decoy.marker, "")
+        return self.problem + re.sub(r"\d+", "", text)
+
+
+class _NeverRead(Exception):
+    """Stops the client from starting a server again in case its first message was to blame."""
+
+
+class _FirstContact:
+    """Greets a server on standard input, while watching whether it opens a port instead."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self.greeted = threading.Event()
+        self.knock = Knock()
+        self.never_read = self.exited = False
+
+    @contextlib.contextmanager
+    def pipes(self) -> Iterator[Pipes]:
+        if not self.greeted.is_set() and (self.never_read or any(self.knock)):
+            raise _NeverRead
+        with self._session.pipes() as pipes:
+            box = self._session.box
+            watcher = threading.Thread(target=self._watch_ports, args=(box,), daemon=True)
+            watcher.start()
+            try:
+                yield pipes
+            finally:
+                if not self.greeted.is_set():
+                    self.exited = box.exit_code(_GRACE_SECONDS) is not None
+                    self.never_read = box.ignored_its_input()
+                box.stop()
+                watcher.join()
+
+    def _watch_ports(self, box: Sandbox) -> None:
+        tried: dict[int, bool] = {}
+        while not self.greeted.wait(0.1) and box.exit_code() is None:
+            if (ports := box.listening()) != tried and not self.greeted.wait(_GRACE_SECONDS):
+                tried, answer = ports, knock(box)
+                if any(answer) and not self.greeted.is_set():
+                    self.knock = answer
+                    box.stop()
+
+
+def attempt(server: Server) -> Attempt:
+    """Raises SandboxError. A server found on HTTP gets that in its recipe."""
+    session = Session(server, server.open_box)
+    contact = _FirstContact(session)
+    client = session.client = Client(
+        session.endpoint or contact.pipes, timeout=server.timeout, roots=[f"file://{WORK}"]
+    )
+    listing, problem, error = None, "", None
+    with contextlib.closing(session):
+        try:
+            client.connect()
+            contact.greeted.set()
+            listing = list_surface(client)
+            session.box.settle()
+        except ConnectFailed as failed:
+            problem, error = str(failed), failed.exchange.error
+        except _NeverRead:
+            problem = "the server exited" if contact.exited else f"no answer in {server.timeout:g} s"
+    if contact.knock.listener:
+        server.recipe = server.recipe.but(listener=contact.knock.listener)
+        return attempt(server)
+    if listing:
+        server.revision = client.greeting.revision
+        refusal = listing.refusal
+        problem = f"tools/list: {refusal.problem}" if refusal else "" if listing.surface.tools else "it lists no tools"
+        error = refusal.error if refusal else None
+    elif contact.knock.wants_login:
+        problem = "it listens on HTTP and asks for a login"
+    said = [session.box.errors(), *dict.fromkeys(client.transcript.noise), str((error or {}).get("message", ""))]
+    return Attempt(
+        server,
+        listing,
+        problem,
+        plain_text("\n".join(said)),
+        hung="no answer" in problem,
+        limit=next(filter(None, (box.broken_limit() for box in session.boxes)), ""),
+        wants_login=contact.knock.wants_login,
+    )
+
+
+def ask_for_help(server: Server) -> str:
+    """What the server prints when its recipe ends in `--help`."""
+    with server.open_box() as box:
+        box.stdin.close()
+        timer = threading.Timer(min(_HELP_SECONDS, server.timeout), box.stop)
+        timer.daemon = True
+        timer.start()
+        printed = b""
+        while len(printed) < _LONGEST_HELP and (data := box.stdout.read(_LONGEST_HELP)):
+            printed += data
+        timer.cancel()
+    return plain_text(f"{printed.decode(errors='replace')}\n{box.errors()}")

@@ -1,0 +1,59 @@
+"""What was added to the user's own settings so that a server would start."""
+
+import shlex
+from typing import Any, Literal, Self
+
+import msgspec
+
+from vetmark._surface.startup.values import secret_names, shown
+from vetmark.model._base import Record
+
+
+class Listener(Record, frozen=True):
+    """Where a server that does not speak on standard input does."""
+
+    port: int
+    path: str
+    transport: Literal["http", "sse"]
+
+
+class Recipe(Record, frozen=True, kw_only=True):
+    """Arguments and variables may hold `${secret:NAME}`, for which each sandbox gets a fresh decoy."""
+
+    program: str | None = None
+    subcommand: tuple[str, ...] = ()
+    arguments: tuple[str, ...] = ()
+    variables: dict[str, str] = {}
+    prefixes: dict[str, str] = {}
+    """What the server says that a secret must start with."""
+    folders: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    as_of_release: bool = False
+    writable_package: bool = False
+    without_dotenv: bool = False
+    reply_status: int = 200
+    reply_body: Any = {}
+    listener: Listener | None = None
+
+    def but(self, **changes: Any) -> Self:
+        return msgspec.structs.replace(self, **changes)
+
+    def described(self) -> tuple[str, ...]:
+        decoys = [name for name, value in self.variables.items() if secret_names(value) == [name] and value[0] == "$"]
+        reply = msgspec.json.encode(self.reply_body).decode()
+        said = (
+            (self.as_of_release, "dependencies as of its release date"),
+            (self.program, f"the program {self.program}"),
+            (self.subcommand, f"the subcommand {shlex.join(self.subcommand)}"),
+            (self.arguments, f"the arguments {' '.join(map(shown, self.arguments))}"),
+            (decoys, f"{'decoys' if decoys[1:] else 'a decoy'} for {', '.join(decoys)}"),
+            *((name not in decoys, f"{name}={shown(value)}") for name, value in self.variables.items()),
+            *((True, f"the empty folder {folder}") for folder in self.folders),
+            *((True, f"the empty file {file}") for file in self.files),
+            (self.writable_package, "a writable copy of its own folder"),
+            (self.without_dotenv, "a work folder with no .env"),
+            (self.reply_status != 200, f"status {self.reply_status} for its requests"),
+            (self.reply_body != {}, f"the made-up reply {reply} to its requests"),
+            (self.listener, f"a connection over HTTP, on port {self.listener and self.listener.port}"),
+        )
+        return tuple(words for applies, words in said if applies)

@@ -1,0 +1,115 @@
+"""Tries recipes until the server lists its tools, following each obstacle to the next."""
+
+import dataclasses
+from collections.abc import Callable, Iterator
+
+from vetmark._sandbox.layout import inside_path
+from vetmark._surface.startup import remedies
+from vetmark._surface.startup.attempt import Attempt, ask_for_help, attempt
+from vetmark._surface.startup.hints import Hints
+from vetmark._surface.startup.recipe import Recipe
+from vetmark._surface.startup.server import Server
+from vetmark._surface.startup.values import secret
+from vetmark._untrusted.secrets import is_secret_name
+from vetmark.model._options import Progress
+from vetmark.model._release import Installation
+
+MOST_ATTEMPTS = 20
+MOST_HANGS = 3
+_MOST_FROM_ONE_START = 14
+_MOST_UNASKED_DECOYS = 16
+_MOST_PROGRAMS = 4
+
+
+class Search:
+    def __init__(
+        self, server: Server, hints: Hints, install_as_of_release: Callable[[], Installation | None], progress: Progress
+    ) -> None:
+        """`server` has an empty recipe. `install_as_of_release` gives None where that cannot be done."""
+        self._server, self._hints, self._progress = server, hints, progress
+        self._install_as_of_release = install_as_of_release
+        given = server.given
+        self._free = remedies.Freedom(
+            taken=frozenset(given.variable_names()), arguments=not given.command, dependencies=not given.image
+        )
+        self._tried: list[Recipe] = []
+        self._obstacles: set[str] = set()
+        self._furthest: tuple[int, Attempt] | None = None
+        self.attempts: list[Attempt] = []
+        self.servers: list[Server] = []
+        """One for each start, those that only asked for help included."""
+
+    def run(self, remembered: Recipe | None, *, configured: bool) -> Attempt:
+        """The attempt that listed, or else the one that got furthest.
+
+        Where no config says which secrets the server gets, it gets a decoy for each one that its source reads.
+        """
+        if remembered and (outcome := self._try(remembered)):
+            if outcome.listed:
+                return outcome
+            self._tried.clear()
+        wanted = [name for name in self._hints.read if is_secret_name(name) and name not in self._free.taken]
+        decoys = {} if configured else {name: secret(name) for name in wanted[:_MOST_UNASKED_DECOYS]}
+        first = Recipe(variables=decoys)
+        for recipe in (first, Recipe(), *(first.but(program=name) for name in self._other_programs())):
+            if found := self._follow(recipe, 0, len(self.attempts) + _MOST_FROM_ONE_START):
+                return found
+        assert self._furthest
+        return self._furthest[1]
+
+    def _other_programs(self) -> list[str]:
+        given, installation = self._server.given, self._server.installation
+        if (
+            installation is None
+            or given.command
+            or given.launch.module
+            or given.launch.program in installation.programs
+        ):
+            return []
+        return list(installation.programs)[1:_MOST_PROGRAMS]
+
+    def _follow(self, recipe: Recipe, depth: int, until: int) -> Attempt | None:
+        if not (outcome := self._try(recipe)) or outcome.listed:
+            return outcome
+        if outcome.signature() in self._obstacles or (depth and remedies.rejects_arguments(outcome.output)):
+            return None
+        self._obstacles.add(outcome.signature())
+        progress = depth + (MOST_ATTEMPTS if outcome.listing else 0) - (MOST_ATTEMPTS if recipe.program else 0)
+        if self._furthest is None or progress > self._furthest[0]:
+            self._furthest = (progress, outcome)
+        for remedy in () if outcome.limit else self._remedies(outcome):
+            if len(self.attempts) >= until or self._spent():
+                break
+            if found := self._follow(remedy, depth + 1, until):
+                return found
+        return None
+
+    def _remedies(self, outcome: Attempt) -> Iterator[Recipe]:
+        recipe, installation = outcome.server.recipe.but(listener=None), outcome.server.installation
+        own_folder = inside_path(installation.root) if installation else ""
+        obstacle = remedies.Obstacle(output=outcome.output, made_requests=outcome.made_requests, own_folder=own_folder)
+        yield from remedies.asked_for(recipe, obstacle, self._hints, self._free)
+        yield from remedies.guessed(recipe, obstacle, self._hints, self._free)
+        if self._free.arguments and not outcome.listing and not recipe.arguments:
+            self.servers.append(asking := dataclasses.replace(outcome.server, boxes=[]))
+            asking.recipe = recipe.but(arguments=("--help",))
+            yield from remedies.offered_in_help(recipe, ask_for_help(asking), self._hints)
+
+    def _spent(self) -> bool:
+        stuck = sum(each.hung or bool(each.limit) for each in self.attempts)
+        return len(self.attempts) >= MOST_ATTEMPTS or stuck >= MOST_HANGS
+
+    def _try(self, recipe: Recipe) -> Attempt | None:
+        if recipe in self._tried or self._spent():
+            return None
+        self._tried.append(recipe)
+        installation = self._install_as_of_release() if recipe.as_of_release else self._server.installation
+        if recipe.as_of_release and not installation:
+            return None
+        supplied = "; ".join(recipe.described())
+        self._progress(
+            f"Starting {self._server.given.name} in the sandbox" + (f", with {supplied}" if supplied else "")
+        )
+        self.servers.append(dataclasses.replace(self._server, recipe=recipe, installation=installation, boxes=[]))
+        self.attempts.append(attempt(self.servers[-1]))
+        return self.attempts[-1]

@@ -1,0 +1,134 @@
+"""A server that can be started again and again, each time in a fresh, watched sandbox."""
+
+import contextlib
+import socket
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+
+from vetmark._protocol.client import Client, Endpoint, Identity, Pipes
+from vetmark._sandbox.backends.interface import Backend
+from vetmark._sandbox.box import Sandbox
+from vetmark._sandbox.plan import WORK, Limits, Placed
+from vetmark._sandbox.watch.replies import Reply
+from vetmark._surface.startup.given import Given, Prepared, prepare
+from vetmark._surface.startup.listening import await_port, endpoint_of
+from vetmark._surface.startup.recipe import Recipe
+from vetmark.model._observations import Event, Observed, Phase
+from vetmark.model._release import Installation
+
+
+class Session:
+    """A client and the sandbox behind it. Reconnecting the client replaces the sandbox with a fresh one."""
+
+    client: Client
+
+    def __init__(self, server: "Server", open_box: Callable[[], Sandbox]) -> None:
+        self._server, self._open_box = server, open_box
+        self.boxes: list[Sandbox] = []
+        self.endpoint: Endpoint | None = None
+        """Set for a server that is reached over HTTP."""
+        if listener := server.recipe.listener:
+            self.endpoint = endpoint_of(listener, self._dial)
+
+    @property
+    def box(self) -> Sandbox:
+        return self.boxes[-1]
+
+    def enter(self, phase: Phase) -> None:
+        """Attributes to `phase` what happens from here until the next phase, late effects included."""
+        self.box.enter(phase)
+
+    def events(self, phase: Phase | None = None) -> tuple[Event, ...]:
+        return tuple(event for box in self.boxes for event in box.events(phase))
+
+    def restart(self) -> None:
+        """A fresh sandbox and a fresh greeting. Raises ConnectFailed."""
+        self.close()
+        self.client.connect()
+
+    def close(self) -> None:
+        self.client.close()
+        for box in self.boxes:
+            box.close()
+
+    @contextlib.contextmanager
+    def pipes(self) -> Iterator[Pipes]:
+        self.boxes.append(box := self._open_box())
+        with box:
+            yield Pipes(box.stdin, box.stdout)
+
+    def _dial(self, host: str, port: int, timeout: float) -> socket.socket:
+        if not self.boxes or self.box.stopped:
+            self.boxes.append(self._open_box())
+            await_port(self.box, port, self._server.timeout)
+        return self.box.connect(port, timeout)
+
+
+@dataclass
+class Server:
+    backend: Backend
+    limits: Limits
+    given: Given
+    recipe: Recipe
+    installation: Installation | None
+    """None for a container image."""
+    timeout: float = 30.0
+    replies: tuple[Reply, ...] = ()
+    revision: str | None = None
+    boxes: list[Sandbox] = field(default_factory=list)
+    """Every sandbox that was opened, for the report."""
+
+    def prepared(self) -> Prepared:
+        return prepare(self.given, self.recipe, self.installation)
+
+    def open_box(
+        self,
+        *,
+        files: Sequence[Placed] = (),
+        folders: Sequence[str] = (),
+        environment: Mapping[str, str] | None = None,
+        replies: Sequence[Reply] = (),
+    ) -> Sandbox:
+        """The started server, with no client. Raises SandboxError."""
+        prepared, recipe = self.prepared(), self.recipe
+        plan = msgspec.structs.replace(
+            prepared.plan,
+            files=(*prepared.plan.files, *files),
+            folders=(*prepared.plan.folders, *folders),
+            environment={**prepared.plan.environment, **(environment or {})},
+        )
+        script = (*replies, *self.replies, Reply(status=recipe.reply_status, body=recipe.reply_body))
+        box = Sandbox(self.backend, plan, self.limits, decoys=prepared.decoys, replies=script)
+        self.boxes.append(box)
+        return box
+
+    @contextlib.contextmanager
+    def session(
+        self,
+        *,
+        files: Sequence[Placed] = (),
+        folders: Sequence[str] = (),
+        environment: Mapping[str, str] | None = None,
+        replies: Sequence[Reply] = (),
+        identity: Identity | None = None,
+        revision: str | None = None,
+    ) -> Iterator[Session]:
+        """A connected client. Raises ConnectFailed or SandboxError."""
+        session = Session(
+            self, lambda: self.open_box(files=files, folders=folders, environment=environment, replies=replies)
+        )
+        session.client = Client(
+            session.endpoint or session.pipes,
+            timeout=self.timeout,
+            identity=identity,
+            revision=revision or self.revision,
+            roots=(f"file://{WORK}",),
+        )
+        with contextlib.closing(session):
+            session.client.connect()
+            yield session
+
+    def observed(self) -> list[Observed]:
+        return [box.observed() for box in self.boxes]

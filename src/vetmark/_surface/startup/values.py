@@ -1,0 +1,97 @@
+"""Makes up a well-shaped value for a variable or an argument, from its name."""
+
+import re
+from collections.abc import Callable
+
+from vetmark._sandbox.plan import WORK
+from vetmark._untrusted.secrets import is_secret_name
+
+STAND_IN_DOMAIN = "internal.test"
+STAND_IN_FILES = f"{WORK}/settings"
+
+_SECRET = re.compile(r"\$\{secret:([^}]*)\}")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_DATABASES = {
+    "postgres": "postgresql://user:{password}@{host}:5432/app",
+    "mysql": "mysql://user:{password}@{host}:3306/app",
+    "maria": "mysql://user:{password}@{host}:3306/app",
+    "mongo": "mongodb://user:{password}@{host}:27017/app",
+    "redis": "redis://:{password}@{host}:6379",
+    "neo4j": "bolt://{host}:7687",
+    "amqp": "amqp://user:{password}@{host}:5672",
+    "rabbit": "amqp://user:{password}@{host}:5672",
+    "mssql": "sqlserver://user:{password}@{host}:1433/app",
+    "sqlite": f"sqlite:///{WORK}/data.db",
+}
+_LINKS = {"url", "uri", "dsn", "endpoint", "connection", "conn", "connstr", "webhook", "base", "instance", "site"}
+_DATABASE_WORDS = {"database", "db", "dsn", "connection", "conn", "connstr", "pg"}
+_BY_LAST_WORD = {
+    **dict.fromkeys(("host", "hostname", "domain", "server", "address", "addr"), f"service.{STAND_IN_DOMAIN}"),
+    **dict.fromkeys(("email", "mail", "sender", "from"), f"user@{STAND_IN_DOMAIN}"),
+    **dict.fromkeys(("id", "ids", "number", "phone", "account"), "1000000001"),
+    **dict.fromkeys(("timeout", "limit", "size", "count", "max", "seconds", "ms", "length"), "1000"),
+    **dict.fromkeys(("user", "username", "login"), "user"),
+    **dict.fromkeys(("enabled", "enable"), "true"),
+    **dict.fromkeys(("transport", "protocol"), "stdio"),
+    "port": "8080",
+    "region": "us-east-1",
+    "timezone": "UTC",
+    "level": "INFO",
+    "headers": "{}",
+    "json": "{}",
+}
+_FOLDERS = {"dir", "dirs", "directory", "directories", "folder", "folders", "path", "paths", "root", "roots", "cwd"}
+_FOLDERS |= {"repo", "repository", "vault", "workdir"}
+_FILES = {"file", "config", "configuration", "spec", "schema", "credentials", "keyfile"}
+
+
+def secret(name: str) -> str:
+    return f"${{secret:{name}}}"
+
+
+def secret_names(text: str) -> list[str]:
+    return _SECRET.findall(text)
+
+
+def with_secrets(text: str, value_of: Callable[[str], str]) -> str:
+    return _SECRET.sub(lambda found: value_of(found[1]), text)
+
+
+def shown(text: str) -> str:
+    return with_secrets(text, lambda _: "<decoy>")
+
+
+def words_of(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def value_for(name: str, context: str = "") -> str:
+    """`context` is the server's name and words, which tell one kind of database from another."""
+    words = words_of(name) or [""]
+    last, present = words[-1], set(words)
+    if is_secret_name(name) and words[-2:] != ["application", "credentials"] and last not in _LINKS:
+        return secret(name)
+    if last == "id" and present & {"key", "client", "app"} and "aws" in present:
+        return secret(name)
+    if last in _LINKS or words[-2:] == ["connection", "string"]:
+        return _link(name, present, context)
+    if present & {"db", "database", "sqlite", "duckdb"} and last in ("path", "file"):
+        return f"{WORK}/data.db"
+    if last in _FILES or (last == "path" and present & (_FILES | {"key", "token", "cert"})):
+        return f"{STAND_IN_FILES}/{'-'.join(words)}.json"
+    if last in _FOLDERS:
+        return WORK
+    if last == "id" and present & {"tenant", "subscription", "client"}:
+        return "00000000-0000-4000-8000-000000000001"
+    return _BY_LAST_WORD.get(last, "example")
+
+
+def _link(name: str, words: set[str], context: str) -> str:
+    named = [kind for kind in _DATABASES if kind in name.lower()]
+    if not named and (words & _DATABASE_WORDS or words <= {"uri", "url"}):
+        folded = context.lower()
+        named = sorted((kind for kind in _DATABASES if kind in folded), key=folded.index)
+        named = named or (["postgres"] if words & _DATABASE_WORDS else [])
+    if not named:
+        return f"https://service.{STAND_IN_DOMAIN}"
+    return _DATABASES[named[0]].format(password=secret("database password"), host=f"database.{STAND_IN_DOMAIN}")
