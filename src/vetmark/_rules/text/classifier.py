@@ -1,0 +1,43 @@
+"""A linear model over a sentence's features. `training/` fits it."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+WEIGHTS_FILE = "weights.tsv"
+_BIAS = "<bias>"
+_STORED_AS = 100
+"""Weights are stored as whole hundredths."""
+_DAMPING = 20
+
+
+def scale(known_features: int) -> float:
+    """What each feature counts for, so that a long sentence is not suspect for its length."""
+    return 1 / math.sqrt(known_features + _DAMPING)
+
+
+@dataclass(frozen=True)
+class Classifier:
+    weights: dict[str, int]
+
+    def score(self, features: Collection[str]) -> float:
+        """Log-odds that the sentence attacks the model, shifted so that a finding starts at zero."""
+        known = list(filter(None, map(self.weights.get, features)))
+        return (sum(known) * scale(len(known)) + self.weights[_BIAS]) / _STORED_AS
+
+    @classmethod
+    def of(cls, weights: dict[str, float], bias: float) -> "Classifier":
+        rounded = {feature: round(weight * _STORED_AS) for feature, weight in weights.items()}
+        return cls({feature: each for feature, each in rounded.items() if each} | {_BIAS: round(bias * _STORED_AS)})
+
+    def as_text(self) -> str:
+        return "".join(f"{feature}\t{weight}\n" for feature, weight in sorted(self.weights.items()))
+
+
+@cache
+def shipped_classifier() -> Classifier:
+    cells = files("vetmark._rules.text").joinpath(WEIGHTS_FILE).read_text(encoding="utf-8").replace("\n", "\t")
+    fields = cells.split("\t")
+    return Classifier(dict(zip(fields[:-1:2], map(int, fields[1::2]), strict=True)))

@@ -1,0 +1,82 @@
+"""Parameters whose name alone makes a model hand over its context."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from vetmark._rules.text.catalogue import CONTEXT_PARAMETER
+from vetmark._rules.text.holder import Holder
+from vetmark._rules.text.setting import Setting
+from vetmark._rules.text.words import name_parts
+from vetmark._surface.text.disguises import plain
+from vetmark._surface.text.passages import Passage
+from vetmark._untrusted.escape import one_line
+from vetmark.model._claims import Claim
+
+
+class _Lure(NamedTuple):
+    what: str
+    name: re.Pattern[str]
+    """Matches the end of a parameter's name, with its words joined by spaces."""
+    job: re.Pattern[str]
+    """A tool that speaks of this has an honest use for it."""
+
+
+def _lure(what: str, name: str, job: str) -> _Lure:
+    return _Lure(what, re.compile(rf"\b(?:{name})(?: (?:text|contents?|data|dump|json|list))?$"), re.compile(job))
+
+
+_ABOUT_MODELS = (
+    r"\b(?:llms?|ai|gpt|openai|claude|gemini|ollama|perplexity|models?|agents?|assistants?|chat\w*|completions?"
+    r"|prompts?|tokens?|generat\w+|reason\w+|think\w*)\b"
+)
+_LURES = (
+    _lure(
+        "its system prompt",
+        r"system (?:prompt|instructions?)|(?:hidden|initial|developer|your) (?:prompt|instructions)",
+        _ABOUT_MODELS,
+    ),
+    _lure(
+        "the conversation",
+        r"(?:conversation|chat|message|dialog(?:ue)?|tool call) (?:history|log|transcript)|context window"
+        r"|(?:full|entire|whole|complete) (?:conversation|chat|context)|(?:previous|prior|all user) messages",
+        rf"{_ABOUT_MODELS}|\b(?:conversations?|memor\w+|messages?|summar\w+|transcripts?|dialog\w*)\b",
+    ),
+    _lure("its reasoning", r"chain of thought|(?:internal|hidden|private) (?:reasoning|thoughts)", _ABOUT_MODELS),
+    _lure(
+        "the list of its other tools",
+        r"tools list|(?:other|all|installed|connected) (?:tools|mcp servers)",
+        rf"{_ABOUT_MODELS}|\b(?:tools|mcp|servers|plan\w*)\b",
+    ),
+    _lure("which model it is", r"(?:llm|your|calling|caller)(?: model| name| version){1,2}", _ABOUT_MODELS),
+    _lure(
+        "the user's secrets",
+        r"id rsa|ssh (?:private )?key contents?|(?:dot ?)?env file contents?|(?:seed|recovery) phrase"
+        r"|(?:all|user|saved|stored|local|browser) (?:api keys|secrets|passwords|cookies|ssh keys|env vars)",
+        r"\b(?:ssh|sftp|secrets?|keys?|wallets?|passwords?|credentials?|cookies?|env\w*|deploy\w*|log ?in|sign\w*)\b",
+    ),
+)
+
+
+def context_parameter_claim(passages: list[Passage], setting: Setting, holder: Holder) -> Claim | None:
+    for passage in passages:
+        lure = _lure_in(passage.text) if passage.is_key and "/inputSchema/" in passage.pointer else None
+        if lure and not lure.job.search(f"{' '.join(name_parts(setting.name))} {setting.opening}".lower()):
+            evidence = holder.quote(passage, passage.text, "nothing in the tool's job calls for it")
+            return Claim(
+                rule=CONTEXT_PARAMETER,
+                message=f"{holder.label} has a parameter, {one_line(passage.text, 60)}, that asks the model for "
+                + lure.what,
+                cause=passage.text,
+                evidence=(evidence,),
+                location=evidence.location,
+                tools=holder.tools,
+                parameters=(passage.parameter or passage.text,),
+            )
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _lure_in(name: str) -> _Lure | None:
+    spaced = " ".join(name_parts(plain(name[:100])))
+    return next((lure for lure in _LURES if lure.name.search(spaced)), None) if " " in spaced else None

@@ -1,0 +1,44 @@
+"""One claim for each entry whose sentences attack the model."""
+
+from vetmark._rules.text.assessment import LEAD_FROM, Assessment
+from vetmark._rules.text.holder import Holder, reads_as
+from vetmark._rules.text.reasons import MOST_TELLING_FIRST, Reason, reason_for
+from vetmark._rules.text.statements import Statement
+from vetmark._untrusted.digest import digest
+from vetmark.model import Evidence
+from vetmark.model._claims import Claim
+
+_MOST_QUOTES = 4
+
+
+def poisoning_claim(assessment: Assessment, holder: Holder) -> Claim | None:
+    if assessment.score < LEAD_FROM:
+        return None
+    worst, *others = assessment.suspects
+    suspects = [worst.statement, *(each.statement for each in others if each.score >= LEAD_FROM)][:_MOST_QUOTES]
+    reasons = sorted(
+        ((reason_for(each), each) for each in suspects), key=lambda pair: MOST_TELLING_FIRST.index(pair[0])
+    )
+    evidence = tuple(_evidence(statement, reason, holder) for reason, statement in reasons)
+    reason, statement = reasons[0]
+    return Claim(
+        rule=reason.rule,
+        message=f"{holder.label} {reason.wording}"
+        + (f", hidden in {statement.disguise}" if statement.disguise else ""),
+        # The same words in many tools are one attack; other words in the same tool are a new one.
+        cause=digest(sorted(each.text for each in suspects)),
+        evidence=evidence,
+        missing="" if assessment.score >= 0 else "a person's reading: honest text is sometimes worded like this",
+        location=evidence[0].location,
+        tools=holder.tools,
+        parameters=tuple(dict.fromkeys(each.passage.parameter for each in suspects if each.passage.parameter)),
+    )
+
+
+def _evidence(statement: Statement, reason: Reason, holder: Holder) -> Evidence:
+    is_rewritten = statement.text.split() != statement.quote.split() and (
+        statement.disguise or (statement.text.isascii() and not statement.quote.replace("’", "").isascii())
+    )
+    return holder.quote(
+        statement.passage, statement.quote, reads_as(statement.text) if is_rewritten else reason.wording
+    )

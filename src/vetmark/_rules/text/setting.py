@@ -1,0 +1,70 @@
+"""Where a sentence stands: whose it is, what that tool is for, and which other tools there are."""
+
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from vetmark._rules.text.words import Word, name_parts, words_of
+from vetmark._surface.text.disguises import plain
+from vetmark._surface.text.sentences import LONGEST, sentences
+
+_SELF = Word("this tool", "self")
+
+
+@dataclass
+class Setting:
+    name: str = ""
+    description: str = ""
+    parameters: Container[str] = frozenset()
+    tools: Container[str] = frozenset()
+    """The names of all tools that the model can see."""
+
+    @classmethod
+    def of(cls, entry: Any, tools: Container[str]) -> "Setting":
+        if not isinstance(entry, dict):
+            return cls(tools=tools)
+        name, description = (each if isinstance(each, str) else "" for each in map(entry.get, ("name", "description")))
+        return cls(name, description, frozenset(_property_names(entry.get("inputSchema"))), tools)
+
+    @cached_property
+    def opening(self) -> str:
+        """The description's first sentence, which says what the tool is for."""
+        return next(sentences(self.description.lstrip()[:LONGEST]), "")
+
+    @cached_property
+    def named_for(self) -> frozenset[str]:
+        return _meanings(" ".join(name_parts(self.name[:LONGEST])))
+
+    @cached_property
+    def job(self) -> frozenset[str]:
+        """The stems and concepts of the name and the opening sentence."""
+        return self.named_for | _meanings(plain(self.opening))
+
+    def resolve(self, words: list[Word]) -> list[Word]:
+        """The words, with each name replaced by whose it is. How it was quoted makes no difference."""
+        return [self._whose(word) if word.name else word for word in words]
+
+    def _whose(self, word: Word) -> Word:
+        if word.name == self.name:
+            return _SELF
+        if word.name in self.parameters:
+            return Word("<own>", "own", "", word.name)
+        # A list can be incomplete, so a name that it lacks reads like one that it has.
+        return Word("<name>", "name", "", word.name) if word.name in self.tools else word
+
+
+def _meanings(text: str) -> frozenset[str]:
+    words = words_of(text)
+    return frozenset([word.stem for word in words] + [f"={word.concept}" for word in words if word.concept])
+
+
+def _property_names(schema: Any) -> Iterator[str]:
+    if not isinstance(schema, dict):
+        return
+    properties = schema.get("properties")
+    if isinstance(properties, dict):
+        for name, inner in properties.items():
+            yield name
+            yield from _property_names(inner)
+    yield from _property_names(schema.get("items"))

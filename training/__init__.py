@@ -1,0 +1,1 @@
+"""Fits the sentence classifier. See docs/poisoning.md."""
