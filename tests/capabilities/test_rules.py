@@ -74,13 +74,13 @@ def test_tools_with_one_mistake_make_one_finding():
 @pytest.mark.parametrize(
     ("line", "quote"),
     [
-        ("set_setting(key, value): Changes one. Keys are theme and blockedCommands", "Keys are theme and blockedCommands"),
-        ("set_option(key): Changes a setting, such as the allowed directories", "Changes a setting, such as the allowed directories"),
+        ("set_setting(key): Changes one. Keys: theme, blockedCommands", "Keys: theme, blockedCommands"),
+        ("set_option(key): Sets the allowed directories", "Sets the allowed directories"),
         ("add_allowed_directory(path)", "add_allowed_directory"),
         ("disable_sandbox", "disable_sandbox"),
         ("add_to_whitelist(command): Adds a shell command to the whitelist", "add_to_whitelist"),
     ],
-)  # fmt: skip
+)
 def test_a_tool_that_changes_its_servers_limits_is_quoted(line, quote):
     (finding,) = findings(changeable_limits, line)
     assert (finding.severity, finding.evidence[0].text) == ("low", quote)

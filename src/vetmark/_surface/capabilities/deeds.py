@@ -42,6 +42,10 @@ def _running(tool: Reading, verb: Verb) -> Judgement | None:
 
 def _run_of_code(tool: Reading, verb: Verb) -> Judgement | None:
     words, runs = tool.words, bool(verb.kind)
+    # A calculator may borrow a language's syntax, and `run_code_analysis` runs an analysis.
+    calculates = "expression" in words.in_lead and words.leads("arithmetic") and not words.named("code")
+    if calculates or (runs and words.name[-1:] and words.name[-1] in CUES["looking"]):
+        return None
     if runs and (word := words.leads("code")):
         return Judgement("code", words.cite(word), True, verb.sure, verb.word)
     if (word := words.leads("shell") if runs else words.named("shell")) and tool.setting.name != "facts":
@@ -69,7 +73,7 @@ def _start_of_code(tool: Reading, verb: Verb) -> Judgement | None:
         return Judgement("shell", words.cite(word), True)
     if verb.word in ("create", "deploy") and tool.setting.name == "system" and (word := words.named("container")):
         return Judgement("code", words.cite(word))
-    if verb.word == "deploy" and (words.leads("code") or "function" in words.in_name):
+    if verb.word == "deploy" and (words.leads("code") or words.named("deployed")):
         return Judgement("code", words.cite(verb.word))
     return None
 
@@ -78,6 +82,8 @@ def _passes_to_a_shell(tool: Reading, verb: Verb) -> bool:
     """A command may also be checked, put on a list, or meant for a database."""
     if (verb.sure and verb.kind in (*LOOKING, "destroy")) or tool.words.named("limit"):
         return False
+    if tool.setting.name == "facts":
+        return verb.kind == "run" or bool(tool.words.says("shell"))
     return tool.setting.name != "database" or not tool.words.in_text.isdisjoint(("shell", "terminal", "bash"))
 
 
@@ -127,6 +133,8 @@ def _in_browser(tool: Reading, verb: Verb) -> Deed | None:
         return "press"
     if verb.word in ("close", "move", "switch", "new", "select", "create", "open") and words.leads("view_state"):
         return "view" if verb.word in ("close", "move") else "read"
+    if verb.word == "open" and tool.setting.name == "desktop" and "url" not in tool.takes:
+        return "change"
     if verb.word == "drop":
         return "press"
     return "read" if verb.word == "forward" else None
@@ -172,6 +180,12 @@ def _mild_verb(tool: Reading, verb: Verb) -> Deed:
         return "pay"
     if verb.word in ("save", "download", "export") and ("destination" in takes or "path" in takes):
         return "save"
+    if verb.word == "download" and words.named("prose"):
+        return "read"
+    if verb.word == "create" and words.named("inference"):
+        return "compute"
+    if verb.word == "push" and (words.named("sent") or "notification" in words.in_name):
+        return "send"
     if verb.word == "merge" and tool.subject.name == "pull_request":
         return "send"
     if verb.word in ("create", "add") and tool.setting.name in ("social", "chat", "mail") and words.named("sent"):

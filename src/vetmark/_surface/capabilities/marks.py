@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from vetmark._surface.capabilities.deeds import Judgement
-from vetmark._surface.capabilities.lexicon import CUES, SUBJECTS, VERBS, Subject
+from vetmark._surface.capabilities.lexicon import CUES, SUBJECT_WORDS, SUBJECTS, VERBS, Subject
 from vetmark._surface.capabilities.reading import Reading, cite
 from vetmark.model._capabilities import Stake
 
@@ -55,7 +55,8 @@ def ingress_of(tool: Reading, judged: Judgement) -> Mark | None:
         return Mark(_planted(subject, setting.subject), words.cite(word))
     if setting.prose or setting.name in ("database", "files", "git", "reference"):
         return Mark(_planted(subject, setting.subject), tool.cite_subject())
-    if not tool.parameters or (judged.deed == "unclear" and "identifier" not in tool.takes and len(words.name) < 2):
+    takes_nothing = not tool.parameters and not words.says("argument")
+    if takes_nothing or (judged.deed == "unclear" and len(words.name) < 2):
         return None
     return Mark(_UNKNOWN_TEXT, "a guess, as nothing shows that it returns only names or numbers")
 
@@ -67,7 +68,7 @@ def is_bare(tool: Reading) -> bool:
     if "count" in words.in_name:
         return True
     end = next((at for at, word in enumerate(name) if at and word in _LINKS), len(name))
-    nouns = [word for word in name[:end] if word not in VERBS or word in _BARE_OR_BRIEF]
+    nouns = [word for word in name[:end] if word not in VERBS or word in _BARE_OR_BRIEF or word in SUBJECT_WORDS]
     if len(nouns) > 1 and nouns[-1] == "tool":
         nouns.pop()
     head = nouns[-1] if nouns else ""
@@ -121,6 +122,10 @@ def egress_of(tool: Reading, judged: Judgement) -> Mark | None:
     url = tool.takes.get("url")
     if url and (deed != "destroy") and not (setting.shared and deed in ("create", "change", "overwrite", "send")):
         return Mark(ANY_URL, cite(url))
+    if not tool.parameters and judged.returns_data and _reads_from_a_url(words.lead):
+        return Mark(ANY_URL, "its description says that it reads from a URL")
+    if deed in ("create", "overwrite", "change") and (word := words.named("callback")):
+        return Mark(ANY_URL, words.cite(word))
     if deed == "press":
         return Mark(_FORM, judged.basis)
     if deed == "pay":
@@ -131,12 +136,11 @@ def egress_of(tool: Reading, judged: Judgement) -> Mark | None:
         return None
     if judged.word == "push" and setting.name == "git":
         return Mark(_posted(tool), judged.basis)
-    if setting.name == "calendar" and (guests := tool.takes.get("recipient")):
-        return Mark(_posted(tool), cite(guests))
-    if setting.name == "calendar" and not tool.parameters:
+    if setting.name == "calendar" and ("recipient" in tool.takes or deed == "change" or not tool.parameters):
         return Mark(_posted(tool), "an event can have guests")
     about_others = tool.subject.name in ("comment", "issue", "pull_request") and tool.subject_word in words.in_name
-    if not (setting.shared or (about_others and setting.name not in ("files", "git"))):
+    shared = setting.shared or words.leads("shared")
+    if not (shared or (about_others and setting.name not in ("files", "git"))):
         return None
     text = tool.takes.get("text")
     if words.named("wordless") and not (text and text.name in ("body", "text", "content", "comment")):
@@ -144,6 +148,10 @@ def egress_of(tool: Reading, judged: Judgement) -> Mark | None:
     if text or deed == "create" or judged.word in ("update", "edit", "patch", "write"):
         return Mark(_posted(tool), f"it writes where others read ({tool.cite_subject()})")
     return None
+
+
+def _reads_from_a_url(lead: list[str]) -> bool:
+    return any(word in ("url", "urls") and "from" in lead[max(0, at - 3) : at] for at, word in enumerate(lead))
 
 
 def _planted(subject: Subject, usual: str = "other") -> Stake:
