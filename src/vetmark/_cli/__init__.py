@@ -12,7 +12,12 @@ from vetmark.errors import VetmarkError
 COMMANDS = {
     "audit": "Audit servers: releases, folders, configs, tool lists or URLs.",
     "inspect": "Show what the model reads, with hidden characters made visible.",
+    "pin": "Record servers in the lock, as they are now.",
+    "check": "Fail where a server has drifted from the lock.",
+    "diff": "Review an upgrade, the riskiest change first.",
+    "accept": "Accept a finding, with a reason and an expiry.",
     "explain": "Say what a rule reports and how to fix it.",
+    "doctor": "Check what this machine can do, and say what to install.",
 }
 
 

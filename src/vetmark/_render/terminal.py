@@ -10,6 +10,8 @@ from rich.text import Text
 from vetmark._untrusted.escape import one_line, visible
 from vetmark.model import Location, Severity
 
+Row = tuple[str | Text, RenderableType]
+
 SEVERITY_STYLES: dict[Severity, str] = {
     "critical": "bold white on red",
     "high": "bold red",
@@ -33,7 +35,7 @@ def joined(*parts: Text | None, separator: str = "  ") -> Text:
     return Text(separator, overflow="fold").join(part for part in parts if part)
 
 
-def labelled(rows: Iterable[tuple[str | Text, RenderableType]], width: int | None = None) -> Table:
+def labelled(rows: Iterable[Row], width: int | None = None) -> Table:
     """Two columns, the second wrapping under itself."""
     table = Table.grid(padding=(0, 1, 0, 0))
     table.add_column(no_wrap=True, min_width=width)

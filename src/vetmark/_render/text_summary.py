@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from vetmark._render.terminal import joined, labelled, line
+from vetmark._render.terminal import Row, joined, labelled, line
+from vetmark._render.text_runtime import runtime_rows
 from vetmark._untrusted.secrets import is_secret_name
 from vetmark._untrusted.wording import listed
 from vetmark.model import Capability, ServerReport
-
-Row = tuple[str | Text, RenderableType]
 
 _ORIGINS = {"live": "listed live", "source": "read from source", "file": "from the saved list"}
 _GAP_STYLES = {"partial": "yellow", "skipped": "", "failed": "bold yellow"}
@@ -27,7 +26,7 @@ def summary(server: ServerReport, verbose: bool) -> RenderableType:
         *_names("Secrets", _secret_names(server), most),
         *_names("Hosts", server.hosts, most),
         *_names("Reads", server.variables if verbose else (), most),
-        *_runtime(server, verbose),
+        *(runtime_rows(server.runtime, verbose) if server.runtime else ()),
         *_coverage(server, verbose),
         *_score(server, verbose),
         *(("Note", line(note, limit=None if verbose else 300)) for note in server.notes),
@@ -80,14 +79,6 @@ def _names(label: str, names: tuple[str, ...], most: int | None) -> Iterator[Row
         yield label, line(listed(names, most), limit=most and 400)
 
 
-def _runtime(server: ServerReport, verbose: bool) -> Iterator[Row]:
-    if not (runtime := server.runtime):
-        return
-    yield "Ran", line(f"in {runtime.sandbox}" + (f": {shlex.join(runtime.command)}" if verbose else ""))
-    if runtime.supplied:
-        yield "", line(f"supplied: {'; '.join(runtime.supplied)}")
-
-
 def _coverage(server: ServerReport, verbose: bool) -> Iterator[Row]:
     done = [each for each in server.coverage if each.status == "done"]
     names = [f"{each.check} ({each.reason})" if verbose and each.reason else each.check for each in done]
@@ -106,8 +97,10 @@ def _score(server: ServerReport, verbose: bool) -> Iterator[Row]:
     if score.value is None:
         yield "Score", line(f"withheld: {score.reason}")
         return
-    band = "green" if score.value > 80 else "yellow" if score.value >= 60 else "red"
     brief = ", ".join(f"−{each.points} {each.category}" for each in score.deductions)
-    yield "Score", joined(line(f"{score.value}/100 {band}", f"bold {band}"), None if verbose else line(brief, "dim"))
+    yield (
+        "Score",
+        joined(line(f"{score.value}/100 {score.band}", f"bold {score.band}"), None if verbose else line(brief, "dim")),
+    )
     if verbose:
         yield from (("", line(f"−{each.points} {each.category}: {each.reason}")) for each in score.deductions)

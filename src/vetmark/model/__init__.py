@@ -6,19 +6,24 @@ from vetmark.model._configuration import Configuration
 from vetmark.model._coverage import Coverage
 from vetmark.model._findings import Evidence, Finding, Lead, Location, Severity
 from vetmark.model._flows import Flow, FlowStep, ToolRef
+from vetmark.model._policy import Acceptance
 from vetmark.model._report import Report, ServerReport
-from vetmark.model._runtime import Runtime
+from vetmark.model._runtime import Activity, DecoyVerdict, Egress, Runtime
 from vetmark.model._score import Deduction, Score
 from vetmark.model._surface import Surface
 from vetmark.model._verdict import Verdict
 
 __all__ = [
+    "Acceptance",
+    "Activity",
     "Artifact",
     "Capability",
     "Configuration",
     "Coverage",
+    "DecoyVerdict",
     "Deduction",
     "Dependency",
+    "Egress",
     "Evidence",
     "Finding",
     "Flow",
