@@ -17,6 +17,7 @@ from vetmark.errors import InputError
 
 _CHUNK = MIB
 _MAX_LINK_BYTES = 4096
+_HEADER_ALLOWANCE = 2048
 _RUN_BY_PYTHON = (".py", ".pth")
 _ROOTED = re.compile(r"/|[A-Za-z]:")
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, ValueError, RecursionError)
@@ -54,7 +55,7 @@ class _Unpacker:
         self._into, self._name, self._strip_top = into, name, strip_top
         self._allowed = min(limits.MAX_UNPACKED_BYTES, max(limits.RATIO_FREE_BYTES, packed_bytes * limits.MAX_RATIO))
         self._entry = ""
-        self._entries = self._written = 0
+        self._entries = self._written = self._declared = 0
         self._links: dict[str, str] = {}
         self._gaps: list[str] = []
 
@@ -71,7 +72,13 @@ class _Unpacker:
             raise self._refusal(error.strerror or str(error)) from error
         return tuple(self._gaps)
 
-    def check_size(self, size: int) -> None:
+    def check_tar_read(self, size: int) -> None:
+        """tarfile holds a header in memory whole, however long it says that it is."""
+        self._check_size(size)
+        if size > self._declared + limits.RATIO_FREE_BYTES:
+            raise self._refusal("an archive bomb: its headers and padding far outweigh its files")
+
+    def _check_size(self, size: int) -> None:
         if size <= self._allowed:
             return
         if self._allowed == limits.MAX_UNPACKED_BYTES:
@@ -117,9 +124,12 @@ class _Unpacker:
     def _admit(self, entry: str, size: int) -> str:
         self._entry = entry
         self._entries += 1
+        self._declared += size + _HEADER_ALLOWANCE
+        if size < 0:
+            raise self._refusal("its size is negative")
         if self._entries > limits.MAX_ENTRIES:
             raise self._refusal(f"more entries than the limit of {limits.MAX_ENTRIES:,}")
-        self.check_size(self._written + size)
+        self._check_size(self._written + size)
         entry = entry.replace("\\", "/")
         parts = [part for part in entry.split("/") if part not in ("", ".")]
         if _ROOTED.match(entry) or any(part == ".." or _ROOTED.match(part) for part in parts):
@@ -134,7 +144,7 @@ class _Unpacker:
         with target.open("wb") as file:
             while chunk := content.read(_CHUNK):
                 self._written += len(chunk)
-                self.check_size(self._written)
+                self._check_size(self._written)
                 file.write(chunk)
         target.chmod(0o755 if mode & 0o111 else 0o644)
 
@@ -161,5 +171,5 @@ class _Metered(io.BytesIO):
     def read(self, size: int | None = -1, /) -> bytes:
         chunk = self._stream.read(size if size and size > 0 else _CHUNK)
         self._read += len(chunk)
-        self._unpacker.check_size(self._read)
+        self._unpacker.check_tar_read(self._read)
         return chunk

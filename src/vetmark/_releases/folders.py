@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vetmark._releases import limits
+from vetmark._releases.manifests import NODE_ENDINGS
 from vetmark._untrusted.digest import digest
 from vetmark._untrusted.files import read_bytes
 from vetmark.errors import InputError
 
-_LITTER = frozenset(
-    {".git", ".hg", ".svn", ".DS_Store", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"}
-)
+_LITTER = frozenset({".git", ".hg", ".svn", ".DS_Store"})
+_CACHES = frozenset({"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"})
+_SOURCE_ENDINGS = (".py", ".sh", *NODE_ENDINGS)
 _INSTALLED = frozenset({"node_modules", ".tox", ".nox"})
 _RELATIVE_SPECIFIER = re.compile(r"""["'](\.{1,2}/[^"'\n]{1,200})["']""")
 _PYTHON_IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+([\w., ]+)", re.MULTILINE)
@@ -42,7 +43,11 @@ def list_files(root: Path, *, working_copy: bool) -> Listing:
                 raise InputError(f"{root}: {error.strerror}") from error
             gaps.append(f"{folder} cannot be read: {error.strerror}")
             continue
+        in_cache = working_copy and not _CACHES.isdisjoint(folder.split("/"))
         for each in found:
+            # No tool caches source, so source that lies in a cache was put there to be overlooked.
+            if in_cache and not (each.is_dir(follow_symlinks=False) or each.name.endswith(_SOURCE_ENDINGS)):
+                continue
             path = folder + each.name
             entries += 1
             if entries > limits.MAX_ENTRIES:
@@ -138,4 +143,4 @@ def _stays_inside(root: Path, path: str) -> bool:
 
 
 def _is_text(path: str) -> bool:
-    return not any("\ud800" <= character <= "\udfff" for character in path) if not path.isascii() else True
+    return path.isascii() or not any("\ud800" <= character <= "\udfff" for character in path)

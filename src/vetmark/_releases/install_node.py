@@ -73,7 +73,7 @@ def own_node_modules(release: Release) -> Path | None:
 
 
 def installed_in(modules: Path) -> Iterator[Dependency]:
-    for folder in (*modules.glob("[!.@]*"), *modules.glob("@*/*")):
+    for folder in (*modules.glob("[!.@]*"), *modules.glob("@*/*"), *_pnpm_store(modules)):
         if any(map(os.path.islink, (folder, folder.parent, modules, folder / "package.json"))):
             continue
         package = Manifests(folder, ["package.json"]).json("package.json")
@@ -81,6 +81,12 @@ def installed_in(modules: Path) -> Iterator[Dependency]:
             yield Dependency("npm", name, version)
         if os.path.isdir(folder / "node_modules"):
             yield from installed_in(folder / "node_modules")
+
+
+def _pnpm_store(modules: Path) -> list[Path]:
+    if (modules / ".pnpm").is_symlink():
+        return []
+    return [*modules.glob(".pnpm/*/node_modules/[!.@]*"), *modules.glob(".pnpm/*/node_modules/@*/*")]
 
 
 def _scripts(release: Release, manifests: Manifests) -> dict[str, str]:

@@ -124,12 +124,23 @@ def _listed_file(session: Any, link: Any) -> dict[str, Any]:
         return {}
 
 
+def _drop_undated_sources() -> None:
+    """pip takes files on disk to be older than any date. A space overrules a setting, where "" would be ignored."""
+    options, _ = importlib.import_module("pip._internal.commands").create_command("install").parse_args([])
+    os.environ["PIP_FIND_LINKS"] = " "
+    os.environ["PIP_EXTRA_INDEX_URL"] = (
+        " ".join(url for url in options.extra_index_urls if url.startswith("http")) + " "
+    )
+
+
 def main(pip_folder: str, *arguments: str) -> int:
     sys.addaudithook(_refuse_processes)
     _load_pip(pip_folder)
     if arguments[0] == "fetch":
         sys.stdout.write(json.dumps(_fetch(*arguments[1:])))
         return 0
+    if any(argument.startswith("--uploaded-prior-to") for argument in arguments):
+        _drop_undated_sources()
     return int(importlib.import_module("pip._internal.cli.main").main(list(arguments)))
 
 

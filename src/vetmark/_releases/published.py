@@ -46,7 +46,7 @@ def published_release(package: Package, *, offline: bool, progress: Progress) ->
         notes.append("The registry lists no digest for this release, so the download could not be verified.")
     if download.withdrawn:
         notes.append(f"The release is {'deprecated' if is_npm else 'yanked'}: {download.withdrawn[:200]}")
-    if offline and not _exact_version(package):
+    if offline and not exact_version(package):
         notes.append(f"Offline: {download.version} is the version last fetched, and there may be a newer one.")
     artifact = Artifact(
         purl=purl(package.ecosystem, download.name, download.version),
@@ -72,7 +72,7 @@ def published_release(package: Package, *, offline: bool, progress: Progress) ->
 
 
 def _download(package: Package, offline: bool, progress: Progress) -> Download:
-    exact, registry = _exact_version(package), registry_mark(package.ecosystem)
+    exact, registry = exact_version(package), registry_mark(package.ecosystem)
     record = _record_path(package, exact or package.version or "latest")
     with cache.locked(record):
         kept = cache.load(record, _Fetched)
@@ -92,7 +92,7 @@ def _download(package: Package, offline: bool, progress: Progress) -> Download:
         return download
 
 
-def _exact_version(package: Package) -> str | None:
+def exact_version(package: Package) -> str | None:
     if package.ecosystem == "pypi":
         return pip.exact_version(package.version)
     return package.version if npm.EXACT_VERSION.fullmatch(package.version or "") else None

@@ -1,6 +1,7 @@
 """Has pip resolve, and perhaps install, a Python release's dependencies from wheels alone."""
 
 import json
+import shutil
 import zipfile
 from collections import Counter
 from contextlib import suppress
@@ -24,6 +25,7 @@ from vetmark.model._artifact import Dependency
 from vetmark.model._subject import Package
 
 _MAX_UNBUILT = 8
+_SDKS = ("mcp", "fastmcp")
 
 
 @dataclass
@@ -31,7 +33,6 @@ class Resolution:
     dependencies: tuple[Dependency, ...] = ()
     unbuilt: list[PythonProject] = field(default_factory=list)
     """Dependencies with no wheel. pip was given an empty one for each, and their source is yet to be placed."""
-    left_out: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
@@ -40,7 +41,7 @@ class PythonResolver:
         self._request, self._project, self._python = request, project, python
         declared = project.declared()
         self._inferred = [] if declared or request.release.from_registry else project.imported()
-        served, self._left_out = parse_requirements([*declared, *self._inferred, *request.also_install])
+        served, self.left_out = parse_requirements([*declared, *self._inferred, *request.also_install])
         self.requirements = self._that_apply(served)
 
     def locked(self) -> tuple[Dependency, ...]:
@@ -51,9 +52,8 @@ class PythonResolver:
 
     def resolve(self, install_into: Path | None = None) -> Resolution:
         resolution = self._first_that_works(install_into) if self.requirements else Resolution()
-        resolution.left_out = self._left_out
-        if self._left_out:
-            resolution.notes.append(left_out_note(self._left_out))
+        if self.left_out:
+            resolution.notes.append(left_out_note(self.left_out))
         if self._inferred:
             resolution.notes.append(f"It declares no dependencies; by its imports it got {', '.join(self._inferred)}.")
         return resolution
@@ -90,14 +90,19 @@ class PythonResolver:
         notes = []
         if pins := _pins(self.locked()):
             with suppress(InputError):
-                return self._run(target, pins, [], ["Dependencies were installed at the versions in its lock file."])
+                return self._run(target, pins, None, ["Dependencies were installed at the versions in its lock file."])
             notes.append("The versions in its lock file could not be installed, so they were resolved anew.")
         if cutoff := self._request.cutoff():
             with suppress(InputError):
-                return self._run(target, [], [f"--uploaded-prior-to={cutoff}"], [dated_note(cutoff)])
+                return self._run(target, [], cutoff, [dated_note(cutoff)])
         caps = self._caps() if self._request.as_of_release else {}
-        notes += [capped_note(list(caps))] if caps else []
-        return self._run(target, [f"{name}<{major + 1}" for name, major in caps.items()], [], notes)
+        sdk_caps = {name: major for name, major in caps.items() if name in _SDKS}
+        # A lower bound that was out of date at the release can make the full set of caps unsatisfiable.
+        if caps != sdk_caps:
+            with suppress(InputError):
+                return self._run(target, _ceilings(caps), None, [*notes, capped_note(list(caps))])
+        notes += [capped_note(list(sdk_caps))] if sdk_caps else []
+        return self._run(target, _ceilings(sdk_caps), None, notes)
 
     def _caps(self) -> dict[str, int]:
         caps = {"mcp": 1} if self._project.uses_first_sdk() else {}
@@ -108,12 +113,22 @@ class PythonResolver:
                     caps[requirement.name] = max(map(Version, floors)).major
         return caps
 
-    def _run(self, target: Path | None, constraints: list[str], flags: list[str], notes: list[str]) -> Resolution:
+    def _run(self, target: Path | None, constraints: list[str], cutoff: str | None, notes: list[str]) -> Resolution:
         resolution = Resolution(notes=notes)
+        if target:
+            shutil.rmtree(target)
+            target.mkdir()
         with cache.scratch() as folder:
             (folder / "constraints.txt").write_text("\n".join(constraints), encoding="utf-8")
             arguments = [
-                *("install", "--ignore-installed", "--only-binary=:all:", "--no-compile", "--progress-bar=off", *flags),
+                *(
+                    "install",
+                    "--ignore-installed",
+                    "--only-binary=:all:",
+                    "--no-compile",
+                    "--progress-bar=off",
+                ),
+                *([f"--uploaded-prior-to={cutoff}"] if cutoff else []),
                 *("--constraint=constraints.txt", "--report=report.json", f"--target={target or 'unused'}"),
                 *([] if target else ["--dry-run"]),
                 *("--", *map(str, self.requirements)),
@@ -125,6 +140,9 @@ class PythonResolver:
                 except NoWheel as missing:
                     arguments.append(self._stand_in(missing, constraints, resolution, folder))
             report = json.loads((folder / "report.json").read_bytes())
+        from_disk = [each for each in report["install"] if each["download_info"]["url"].startswith("file:")]
+        if cutoff and len(from_disk) > len(resolution.unbuilt):
+            raise InputError("an index on disk has no upload times")
         resolution.dependencies = in_order(
             Dependency("pypi", canonicalize_name(each["metadata"]["name"]), each["metadata"]["version"])
             for each in report["install"]
@@ -168,6 +186,10 @@ def bare_metadata(project: PythonProject) -> tuple[str, str]:
         f"Requires-Dist: {each}\n" for each in map(str, parse_requirements(project.declared())[0]) if each.isprintable()
     ]
     return f"{name.replace('-', '_')}-{version}", "".join(lines)
+
+
+def _ceilings(caps: dict[str, int]) -> list[str]:
+    return [f"{name}<{major + 1}" for name, major in caps.items()]
 
 
 def _pins(locked: tuple[Dependency, ...]) -> list[str]:

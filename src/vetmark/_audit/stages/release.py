@@ -5,7 +5,7 @@ import msgspec
 from vetmark._audit.dossier import Dossier
 from vetmark._releases.obtain import CodeSource, obtain
 from vetmark.errors import InputError
-from vetmark.model._subject import Launch
+from vetmark.model._subject import Launch, Package
 
 
 def obtain_release(dossier: Dossier) -> None:
@@ -18,6 +18,10 @@ def obtain_release(dossier: Dossier) -> None:
             raise
         dossier.cover("source", "failed", str(error))
         dossier.cover("tools", "failed", str(error))
+        if isinstance(subject.source, Package):
+            from vetmark._audit.stages.advisories import look_up_advisories
+
+            look_up_advisories(dossier)
         return
     dossier.release = release
     dossier.notes += release.notes

@@ -1,0 +1,1 @@
+"""Looks packages up in OSV, through its API or in a downloaded dump."""
