@@ -58,6 +58,15 @@ def test_siblings_and_the_servers_name_place_a_terse_tool():
     assert judged(terse, server_info={"name": "trello-server"}).egress
 
 
+def test_running_an_analysis_of_code_is_not_running_code():
+    assert [judged(name).effect for name in ("run_code", "run_code_analysis")] == ["execute", "read"]
+
+
+def test_a_path_with_a_switch_for_urls_is_a_way_out():
+    schema = {"properties": {"path": {"type": "string"}, "isUrl": {"type": "boolean"}}}
+    assert "egress: its parameter `path`" in judged(tool("read_file", inputSchema=schema)).basis
+
+
 def test_a_choice_of_actions_counts_as_its_gravest():
     def notes(*choices):
         return judged(tool("notes", inputSchema={"properties": {"action": {"enum": list(choices)}}}))

@@ -78,7 +78,7 @@ def is_bare(tool: Reading) -> bool:
         return False
     if words.named("searching") and (setting.prose or setting.name in ("database", "reference", "")):
         return False
-    if setting.name == "database" and not words.in_name.isdisjoint(("sample", "read", "scan", "preview")):
+    if setting.name == "database" and not CUES["rows"].isdisjoint((*name, *words.lead[:3])):
         return False
     if head in CUES["brief"]:
         if tool.subject.name == "listing" and head != "status":

@@ -13,6 +13,7 @@ _MOST_SCHEMAS = 24
 _MOST_PROPERTIES = 200
 _MOST_CHOICES = 50
 _DESCRIPTION_READ = 160
+_URL_SWITCHES = ("isUrl", "isURL", "is_url", "fromUrl", "from_url")
 _NOT_TEXT = ("boolean", "integer", "number")
 _BY_LAST_WORD: dict[str, ParameterKind] = {
     word: kind
@@ -40,14 +41,19 @@ def parameters_of(schema: Any) -> tuple[Parameter, ...]:
             if key in part and isinstance(several := part[key], dict | list):
                 entries = several.items() if isinstance(several, dict) else enumerate(several)
                 pending += [(each, child(f"{pointer}/{key}", at)) for at, each in islice(entries, _MOST_SCHEMAS)]
-    return tuple(found)
+    return (*found, *_paths_that_can_be_urls(found))
+
+
+def _paths_that_can_be_urls(found: list[Parameter]) -> list[Parameter]:
+    if not any(each.name in _URL_SWITCHES for each in found):
+        return []
+    return [Parameter(each.name, "url", each.owner) for each in found if each.kind == "path"]
 
 
 def _parameter(name: str, schema: dict[str, Any], owner: str) -> Parameter:
     kind = _kind_by_name(name[:100])
     if schema.get("type") in _NOT_TEXT:
-        by_url = kind == "url" and schema["type"] == "boolean" and name.lower().startswith("is")
-        return Parameter(name, "url" if by_url else kind if kind == "identifier" else "other", owner)
+        return Parameter(name, kind if kind == "identifier" else "other", owner)
     if isinstance(choices := schema.get("enum"), list):
         if kind in ("action", "command"):
             return Parameter(name, "action", owner, tuple(c for c in choices[:_MOST_CHOICES] if isinstance(c, str)))

@@ -10,10 +10,9 @@ from vetmark.model._flows import FlowStep, Harm, Role
 _MOST_PARAMETERS = 3
 _CHOOSES: tuple[ParameterKind, ...] = ("url", "path", "statement", "identifier")
 _CARRIES: tuple[ParameterKind, ...] = ("url", "recipient", "text")
-_RUNS: tuple[ParameterKind, ...] = ("command", "code", "statement")
 _STEERS: dict[Harm, tuple[ParameterKind, ...]] = {
-    "leak": _CARRIES,
-    "execute": (*_RUNS, "text"),
+    "leak": (*_CARRIES, "identifier"),
+    "execute": ("command", "code", "statement", "text"),
     "overwrite": ("destination", "path", "text"),
     "destroy": ("recipient", "url", "path", "identifier"),
 }
@@ -55,7 +54,7 @@ def _locate(consumer: Player, entry: Player, suppliers: Suppliers, steps: list[F
 def _stage(chain: Chain, graph: Graph, suppliers: Suppliers) -> tuple[FlowStep, Bridge] | None:
     """A sink that takes only the name of something needs that thing to be written first."""
     sink = chain.sink
-    if chain.harm == "execute" and not sink.takes(*_RUNS) and (paths := sink.takes("path")):
+    if chain.harm == "execute" and not sink.takes(*_STEERS["execute"]) and (paths := sink.takes("path")):
         writer = next((each for each in graph.sinks.get("overwrite", ()) if each.takes("text")), None)
         if writer:
             step = _step("stage", writer, writer.takes("path", "text"), "writes the outsider's program to a file")
