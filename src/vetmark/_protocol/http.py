@@ -12,6 +12,7 @@ from urllib.parse import quote, urlsplit, urlunsplit
 
 from vetmark._protocol import network
 from vetmark._protocol.endpoint import Dial
+from vetmark._protocol.mirroring import HEADER_NAME
 from vetmark._protocol.urls import Origin, origin_of, resolve
 from vetmark._untrusted.escape import one_line
 
@@ -151,6 +152,10 @@ class Call:
             if self._handle:
                 self._handle.close()
             self._handle = None
+
+
+def is_sendable(name: str, value: str) -> bool:
+    return bool(HEADER_NAME.fullmatch(name)) and value.isascii() and value.isprintable()
 
 
 def merge_headers(*layers: Mapping[str, str]) -> dict[str, str]:

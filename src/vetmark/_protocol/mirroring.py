@@ -9,7 +9,7 @@ from vetmark._protocol.revisions import VERSION_KEY
 from vetmark.model._base import JsonObject
 
 _NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]{1,100}", re.ASCII)
+HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]{1,100}", re.ASCII)
 
 
 def routing_headers(message: JsonObject) -> dict[str, str]:
@@ -32,7 +32,7 @@ def parameter_headers(schema: Any, arguments: Any) -> dict[str, str]:
         header = as_object(properties.get(name)).get("x-mcp-header")
         if isinstance(value, dict):
             headers |= parameter_headers(properties.get(name), value)
-        elif isinstance(header, str) and _HEADER_NAME.fullmatch(header) and isinstance(value, str | int | float):
+        elif isinstance(header, str) and HEADER_NAME.fullmatch(header) and isinstance(value, str | int | float):
             headers[f"Mcp-Param-{header}"] = header_value(str(value).lower() if isinstance(value, bool) else str(value))
     return headers
 

@@ -11,8 +11,8 @@ from vetmark._protocol.urls import is_loopback
 
 def dial(host: str, port: int, timeout: float, address: str | None = None) -> socket.socket:
     """With `address`, connects there without looking the host up again."""
-    proxy = getproxies().get("https")
-    if not proxy or port == 80 or is_loopback(address or host) or proxy_bypass(host):
+    proxy = proxy_for(host, port)
+    if not proxy or is_loopback(address or host):
         return socket.create_connection((address or host, port), timeout)
     try:
         through = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
@@ -23,6 +23,12 @@ def dial(host: str, port: int, timeout: float, address: str | None = None) -> so
         raise OSError(f"the proxy in HTTPS_PROXY failed: {error}") from error
     connected: socket.socket = tunnel.sock
     return connected
+
+
+def proxy_for(host: str, port: int) -> str | None:
+    """Proxies refuse a tunnel to port 80."""
+    proxy = getproxies().get("https")
+    return proxy if proxy and port != 80 and not proxy_bypass(host) else None
 
 
 def basic_login(url: SplitResult, header: str) -> dict[str, str]:

@@ -45,8 +45,30 @@ def resolve(base: str, reference: str) -> str:
         return reference
 
 
+def same_site(one: str, other: str) -> bool:
+    """The same origin, with every name for loopback counted as one."""
+    first, second = origin_of(one), origin_of(other)
+    if first and second and is_loopback(first.host) and is_loopback(second.host):
+        return first._replace(host=second.host) == second
+    return first is not None and first == second
+
+
+def is_on_host_of(url: str, server: str) -> bool:
+    there, here = origin_of(url), origin_of(server)
+    return bool(there and here and (there.host == here.host or (is_loopback(there.host) and is_loopback(here.host))))
+
+
+def travels_in_clear(url: str, loopback_url: str = "") -> bool:
+    """Plain HTTP that leaves the machine. The host of `loopback_url` is known not to."""
+    origin, known = origin_of(url), origin_of(loopback_url)
+    if not origin or origin.scheme == "https":
+        return False
+    return not is_loopback(origin.host) and not (known and known.host == origin.host)
+
+
 def is_loopback(host: str) -> bool:
     try:
-        return ipaddress.ip_address(host).is_loopback
+        address = ipaddress.ip_address(host)
     except ValueError:
         return host.rstrip(".").rpartition(".")[2] == "localhost"
+    return address.is_loopback or address.is_unspecified

@@ -166,7 +166,7 @@ class _Lister:
                 contents.append({"method": method, "params": params, "result": exchange.result})
             # A prompt may well refuse our made-up arguments.
             elif not (exchange.error and params.get("arguments")):
-                failed.append(f"{one_line(params.get('uri', params.get('name', '')), 60)}: {exchange.problem}")
+                failed.append(f"{one_line(str(params.get('uri') or params.get('name')), 60)}: {exchange.problem}")
             if not budget.allows_more_after(exchange):
                 break
         if failed:

@@ -1,7 +1,118 @@
-"""Lists a remote server."""
+"""Lists a remote server. Its tools are never called."""
+
+from dataclasses import replace
+from functools import partial
 
 from vetmark._audit.dossier import Dossier
+from vetmark._audit.stages.authorization import examine, judge_authorization
+from vetmark._probes.auth.active import ActiveChecks
+from vetmark._probes.auth.login import log_in
+from vetmark._probes.auth.oauth import Authority, OAuthFailed
+from vetmark._probes.auth.reach import Network
+from vetmark._probes.auth.visit import Visit, visit, with_headers, with_token
+from vetmark._probes.auth.web import Web
+from vetmark._protocol.client import Endpoint
+from vetmark._protocol.http import is_sendable
+from vetmark._protocol.urls import origin_of
+from vetmark._untrusted.escape import one_line
+from vetmark.errors import InputError
+from vetmark.model._auth import Discovery
+from vetmark.model._subject import Remote
 
 
 def list_remote(dossier: Dossier) -> None:
-    dossier.cover("auth", "skipped", "not built yet")
+    source, options = dossier.subject.source, dossier.options
+    assert isinstance(source, Remote)
+    dossier.secrets += options.headers.values()
+    for name, value in options.headers.items():
+        if not is_sendable(name, value):
+            raise InputError(f"--header {one_line(name, 40)}: it holds characters that HTTP does not allow")
+
+    is_url_target = dossier.subject.target == source.url
+    if options.offline:
+        dossier.cover("tools", "skipped", "a remote server is not contacted with --offline")
+    elif not is_url_target and not options.run:
+        dossier.cover("tools", "skipped", "a remote server of a config is not contacted; add --run")
+    elif not (origin := origin_of(source.url)):
+        dossier.cover("tools", "failed", "its URL is not a valid HTTP URL")
+    else:
+        dossier.progress(f"Connecting to {origin}")
+        web = Web(Network(origin), options.timeout)
+        _RemoteAudit(dossier, source, web, singled_out=is_url_target or options.server is not None).run()
+
+
+class _RemoteAudit:
+    def __init__(self, dossier: Dossier, source: Remote, web: Web, singled_out: bool) -> None:
+        """Credentials, a login and active checks are only for a server that the user `singled_out`."""
+        self._dossier, self._options = dossier, dossier.options
+        self._web = web
+        self._singled_out = singled_out
+        self._endpoint = Endpoint(source.url, source.headers, source.transport, web.reach.dial)
+        if singled_out:
+            self._endpoint = with_headers(self._endpoint, self._options.headers)
+        elif self._options.headers or self._options.login or self._options.authorized:
+            dossier.notes.append("--header, --login and --authorized apply only to a single server: use --server NAME.")
+
+    def run(self) -> None:
+        first = self._list()
+        if not first.listing and not first.turned_away:
+            self._dossier.cover("auth", "skipped", "it did not answer as an MCP server")
+            return
+        anonymous = (
+            visit(replace(self._endpoint, headers={}), self._options.timeout) if self._endpoint.headers else first
+        )
+        discovery, authority = examine(self._dossier, self._web, anonymous)
+        try:
+            self._check(discovery, authority)
+        finally:
+            if authority:
+                authority.revoke_all()
+
+    def _check(self, discovery: Discovery, authority: Authority | None) -> None:
+        dossier, options = self._dossier, self._options
+        wants_login = options.login and self._singled_out
+        failure = self._log_in(discovery, authority) if wants_login else ""
+        trials = []
+        if options.authorized and self._singled_out:
+            dossier.progress("Running active authorization checks")
+            ask = None
+            if authority and wants_login and not failure:
+                ask = partial(log_in, authority, discovery, progress=dossier.progress)
+            trials = ActiveChecks(self._endpoint, discovery, options.timeout, authority, ask).run()
+        scope = "token passthrough shows only in the sandbox" if trials else "ordinary requests only; see --authorized"
+        judge_authorization(dossier, discovery, trials, scope)
+        if failure:
+            dossier.cover("auth", "failed", f"the login failed: {failure}")
+        elif options.authorized and not self._singled_out:
+            dossier.cover("auth", "failed", "active checks need a single server; add --server NAME")
+
+    def _log_in(self, discovery: Discovery, authority: Authority | None) -> str:
+        """Lists again with the token. Gives the cause of a failure."""
+        if not authority:
+            if discovery.open_tools and not discovery.resource.document:
+                self._dossier.notes.append("It asks for no login and offers none, so --login did nothing.")
+                return ""
+            return discovery.gaps[0] if discovery.gaps else "it names no usable authorization server; try --header"
+        try:
+            token = log_in(authority, discovery, authority.resource, self._dossier.progress)
+        except OAuthFailed as failed:
+            return str(failed)
+        self._endpoint = with_token(self._endpoint, token)
+        return "the server refused the token" if self._list().turned_away else ""
+
+    def _list(self) -> Visit:
+        seen = visit(self._endpoint, self._options.timeout, everything=True)
+        if seen.listing:
+            self._dossier.surface = seen.listing.surface
+        if seen.turned_away and seen.refusal:
+            self._dossier.cover("tools", "failed", f"{seen.refusal.problem}; {self._advice()}")
+        elif seen.listing:
+            self._dossier.cover("tools", seen.listing.status, seen.listing.reason)
+        elif seen.refusal:
+            self._dossier.cover("tools", "failed", seen.refusal.problem)
+        return seen
+
+    def _advice(self) -> str:
+        if self._endpoint.headers:
+            return "it refused the credentials that were sent"
+        return "add --login or --header" + ("" if self._singled_out else ", with --server NAME")

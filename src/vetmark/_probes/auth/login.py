@@ -1,0 +1,110 @@
+"""Logs a person in, in their browser. The token lives in memory, for one audit."""
+
+import queue
+import secrets
+import string
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
+from urllib.parse import quote
+
+from vetmark._probes.auth.oauth import Attempt, Authority, OAuthFailed
+from vetmark._probes.auth.web import query_of
+from vetmark._protocol.urls import origin_of, same_site, travels_in_clear
+from vetmark._untrusted.escape import one_line
+from vetmark.model._auth import Discovery
+from vetmark.model._options import Progress
+
+LOGIN_SECONDS = 300
+
+
+def log_in(authority: Authority, discovery: Discovery, resource: str, progress: Progress) -> str:
+    """An access token for `resource`. Raises OAuthFailed."""
+    if objection := _objection(authority, discovery):
+        raise OAuthFailed(objection)
+    with _Listener() as listener:
+        attempt = Attempt(authority.register(f"{listener.address}/callback", "Vetmark"), resource)
+        listener.expect(authority.authorization_url(attempt), attempt.state)
+        threading.Thread(target=listener.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            # The browser is handed a URL of ours, so none of the server's text reaches a command line.
+            start = listener.address + listener.start_path
+            where = origin_of(listener.authorization_url)
+            progress(f"Log in at {where} in your browser. If none opens, go to {start}")
+            threading.Thread(target=_open_browser, args=(start,), daemon=True).start()
+            response = listener.responses.get(timeout=LOGIN_SECONDS)
+        except queue.Empty:
+            raise OAuthFailed(f"nobody logged in within {LOGIN_SECONDS} s") from None
+        finally:
+            listener.shutdown()
+    return authority.redeem(attempt, response)
+
+
+def _objection(authority: Authority, discovery: Discovery) -> str | None:
+    metadata = authority.metadata
+    declared = discovery.resource.document.text("resource") if discovery.resource.document else ""
+    if declared and not same_site(declared, discovery.url):
+        return f"it asks for a token that is meant for {one_line(declared, 80)}"
+    if "S256" not in metadata.texts("code_challenge_methods_supported"):
+        return "its authorization server does not offer PKCE with S256"
+    if not metadata.text("registration_endpoint"):
+        return "its authorization server does not register new clients; send a token with --header"
+    endpoints = [metadata.text(f"{step}_endpoint") for step in ("authorization", "token", "registration")]
+    for url in (discovery.url, metadata.url, *endpoints):
+        if not origin_of(url) or travels_in_clear(url, discovery.loopback_url):
+            return f"{one_line(url, 80) or 'an endpoint'} is not an HTTPS URL"
+        if authority.web.withholds(url):
+            return f"{one_line(url, 80)} leads to an inward address"
+    return None
+
+
+def _open_browser(url: str) -> None:
+    """In a process of its own, as a browser may write to the standard output that our report goes to."""
+    nothing = subprocess.DEVNULL
+    with suppress(OSError):
+        subprocess.run([sys.executable, "-I", "-m", "webbrowser", url], stdin=nothing, stdout=nothing, stderr=nothing)
+
+
+class _Listener(ThreadingTCPServer):
+    daemon_threads = True
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.address = f"http://127.0.0.1:{self.server_address[1]}"
+        self.start_path = f"/{secrets.token_urlsafe(12)}"
+        self.responses: queue.SimpleQueue[dict[str, str]] = queue.SimpleQueue()
+
+    def expect(self, authorization_url: str, state: str) -> None:
+        self.authorization_url = quote(authorization_url, safe=string.punctuation, errors="replace")
+        self.state = state
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: _Listener
+    timeout = 10
+
+    def do_GET(self) -> None:
+        listener, response = self.server, query_of(self.path)
+        is_ours = secrets.compare_digest(response.get("state", "").encode(), listener.state.encode())
+        if self.path == listener.start_path:
+            self._respond(302, "", listener.authorization_url)
+        elif self.path.partition("?")[0] == "/callback" and is_ours:
+            self._respond(200, "Vetmark has the answer. You can close this tab.")
+            listener.responses.put(response)
+        else:
+            self._respond(400, "This is not the login that Vetmark is waiting for.")
+
+    def _respond(self, status: int, text: str, location: str | None = None) -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", "text/plain; charset=utf-8")
+        self.send_header("Cache-Control", "no-store")
+        if location:
+            self.send_header("Location", location)
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    def log_message(self, format: str, *args: object) -> None:
+        """The request line holds the code."""
