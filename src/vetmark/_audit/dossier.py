@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from vetmark._targets.entry import ConfiguredServer
 from vetmark.model._artifact import Dependency
 from vetmark.model._capabilities import Capability, ToolProfile
 from vetmark.model._claims import Claim
@@ -18,6 +19,8 @@ class Dossier:
     subject: Subject
     options: Options
     progress: Progress
+    configured: ConfiguredServer | None = None
+    """Its entry in a config, with the secrets in the clear."""
     release: Release | None = None
     surface: Surface = field(default_factory=Surface)
     capabilities: dict[str, Capability] = field(default_factory=dict)

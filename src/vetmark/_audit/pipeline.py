@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 import vetmark
+from vetmark._audit.acceptance import with_acceptances
 from vetmark._audit.dossier import Dossier
+from vetmark._audit.policy import settle
 from vetmark._audit.redaction import redacted
 from vetmark._audit.server_report import server_report
 from vetmark._audit.stages.capabilities import judge_capabilities
@@ -18,7 +20,12 @@ from vetmark.model._subject import Image, Opaque, Remote, SavedList
 
 
 def run_audit(targets: Sequence[str], options: Options, policy: Policy, progress: Progress) -> Report:
-    dossiers, unreadable = open_dossiers(targets, options, progress)
+    return audit_dossiers(*open_dossiers(targets, options, progress), options, policy)
+
+
+def audit_dossiers(dossiers: Sequence[Dossier], unreadable: Sequence[str], options: Options, policy: Policy) -> Report:
+    """Fills the dossiers in. The report's servers follow their order."""
+    policy = settle(policy, dossiers)
     for dossier in dossiers:
         _collect(dossier)
         if dossier.release:
@@ -35,7 +42,7 @@ def run_audit(targets: Sequence[str], options: Options, policy: Policy, progress
         flows += group_flows
         breakers += group_breakers
 
-    servers = tuple(map(server_report, dossiers))
+    servers = tuple(with_acceptances(server_report(dossier), dossier, policy.accepted) for dossier in dossiers)
     report = Report(
         vetmark=vetmark.__version__,
         verdict=judge(servers, flows, unreadable, policy),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from vetmark._audit.acceptance import open_findings
 from vetmark._untrusted.wording import count
 from vetmark.model import Flow, ServerReport, Verdict
 from vetmark.model._findings import rank
@@ -23,7 +24,7 @@ def judge(servers: Sequence[ServerReport], flows: Sequence[Flow], unreadable: Se
 
 
 def _failures(server: ServerReport, policy: Policy) -> Iterator[str]:
-    if failing := sum(rank(finding.severity) >= rank(policy.fail_on) for finding in server.findings):
+    if failing := sum(rank(finding.severity) >= rank(policy.fail_on) for finding in open_findings(server)):
         yield f"{count(failing, 'finding')} of {policy.fail_on} severity or more"
     if (least := policy.fail_on_score_below) is not None:
         if server.score.value is None:

@@ -13,6 +13,7 @@ COMMANDS = {
     "audit": "Audit servers: releases, folders, configs, tool lists or URLs.",
     "inspect": "Show what the model reads, with hidden characters made visible.",
     "pin": "Record servers in the lock, as they are now.",
+    "approve": "Review a server against the checklist, and record the decision.",
     "check": "Fail where a server has drifted from the lock.",
     "diff": "Review an upgrade, the riskiest change first.",
     "accept": "Accept a finding, with a reason and an expiry.",

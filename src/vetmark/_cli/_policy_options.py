@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -10,12 +11,15 @@ from vetmark.model._coverage import CHECKS
 from vetmark.model._findings import SEVERITIES
 from vetmark.model._policy import Policy
 
+POLICY_FILE = Path("vetmark.toml")
+
+fail_on_option = click.option(
+    "--fail-on",
+    type=click.Choice(SEVERITIES, case_sensitive=False),
+    help="The least severity that fails the run.  [default: high]",
+)
 _FLAGS = (
-    click.option(
-        "--fail-on",
-        type=click.Choice(SEVERITIES, case_sensitive=False),
-        help="The least severity that fails the run.  [default: high]",
-    ),
+    fail_on_option,
     click.option(
         "--fail-on-score-below",
         metavar="N",
@@ -27,16 +31,37 @@ _FLAGS = (
         "--require", type=click.Choice(CHECKS), multiple=True, help="Exit with 3 unless this check was done in full."
     ),
 )
+_FILE_FLAG = click.option(
+    "--policy",
+    "policy_file",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Settings and accepted findings.  [default: ./vetmark.toml, unless it lies inside a target]",
+)
 
 
 def policy_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the flags, and hands them to the command as `policy`."""
-
-    @functools.wraps(command)
-    def with_policy(**values: Any) -> None:
-        given = {name: values.pop(name) for name in Policy.__struct_fields__ if name in values}
-        command(policy=Policy(**{name: value for name, value in given.items() if value not in (None, ())}), **values)
-
+    with_policy = policy_file_option(command)
     for flag in reversed(_FLAGS):
         with_policy = flag(with_policy)
+    return with_policy
+
+
+def policy_file_option(command: Callable[..., None]) -> Callable[..., None]:
+    """As `policy_options`, with `--policy` alone. Any flag that is named after a field of `Policy` joins it."""
+
+    @_FILE_FLAG
+    @functools.wraps(command)
+    def with_policy(policy_file: Path | None, **values: Any) -> None:
+        flags = {name: values.pop(name) for name in Policy.__struct_fields__ if name in values}
+        given = {name: value for name, value in flags.items() if value not in (None, ())}
+        nearby = str(POLICY_FILE) if not policy_file and POLICY_FILE.exists() else None
+        policy = Policy(**given, given=tuple(given), nearby=nearby)
+        if policy_file:
+            from vetmark._audit.policy import with_file
+
+            policy = with_file(policy, policy_file)
+        command(policy=policy, **values)
+
     return with_policy

@@ -3,6 +3,20 @@ from vetmark.model._coverage import Check
 from vetmark.model._findings import Severity
 
 
+class Acceptance(Record, frozen=True, kw_only=True):
+    """A person's decision to live with one finding, until it expires or the evidence changes."""
+
+    server: str
+    rule: str
+    fingerprint: str
+    evidence: str
+    """A digest of the evidence that the person saw, with no line number in it."""
+    reason: str
+    expires: str
+    """The last day on which it holds, as YYYY-MM-DD in UTC."""
+    by: str = ""
+
+
 class Policy(Record, frozen=True, kw_only=True):
     """What fails a run."""
 
@@ -10,3 +24,13 @@ class Policy(Record, frozen=True, kw_only=True):
     fail_on_score_below: int | None = None
     fail_on_flow: bool = False
     require: tuple[Check, ...] = ()
+    require_approval: bool = False
+    fail_on_dependency_change: bool = False
+    review_days: int = 180
+    accepted: tuple[Acceptance, ...] = ()
+    given: tuple[str, ...] = ()
+    """The fields that a flag or a file has set."""
+    file: str | None = None
+    """The policy file that was read."""
+    nearby: str | None = None
+    """A policy file that nobody named. It stays unread until it is known to lie outside the targets."""

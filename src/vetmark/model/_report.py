@@ -9,6 +9,7 @@ from vetmark.model._configuration import Configuration
 from vetmark.model._coverage import Coverage
 from vetmark.model._findings import Finding, Lead
 from vetmark.model._flows import Flow, ToolRef
+from vetmark.model._policy import Acceptance
 from vetmark.model._runtime import Runtime
 from vetmark.model._score import Score
 from vetmark.model._surface import Surface
@@ -27,6 +28,8 @@ class ServerReport(Record, frozen=True, kw_only=True):
     surface: Surface = Surface()
     capabilities: dict[str, Capability] = {}
     findings: tuple[Finding, ...] = ()
+    accepted: tuple[Acceptance, ...] = ()
+    """Those of `findings` that a person has accepted. They do not fail a run, and still count in the score."""
     leads: tuple[Lead, ...] = ()
     coverage: tuple[Coverage, ...] = ()
     incomplete: tuple[str, ...] = ()

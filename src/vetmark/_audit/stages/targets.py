@@ -14,7 +14,7 @@ def open_dossiers(targets: Sequence[str], options: Options, progress: Progress) 
     resolved, unreadable = resolve_targets(targets, Machine.current(), options.server)
     dossiers = []
     for subject, configured in resolved:
-        dossier = Dossier(subject, options, progress)
+        dossier = Dossier(subject, options, progress, configured)
         if configured:
             dossier.claims += judge_entry(configured)
             dossier.notes += configured.invocation.notes

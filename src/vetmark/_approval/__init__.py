@@ -1,0 +1,1 @@
+"""Pinning a configuration, approving it, and noticing when it drifts."""

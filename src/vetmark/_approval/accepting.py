@@ -1,0 +1,121 @@
+"""Writes accepted findings into the policy file, and keeps the rest of it as it is."""
+
+import json
+import re
+from collections.abc import Sequence
+from datetime import timedelta
+from pathlib import Path
+
+import msgspec
+
+from vetmark._approval.lock_file import sole_writer
+from vetmark._approval.rewriting import encoded_like
+from vetmark._audit.acceptance import evidence_digests, has_passed, today
+from vetmark._audit.pipeline import audit_dossiers
+from vetmark._audit.policy import POLICY_SCHEMA, is_day, lies_inside, read_settings
+from vetmark._audit.stages.targets import open_dossiers
+from vetmark._untrusted.escape import is_hidden
+from vetmark._untrusted.files import decode, read_bytes
+from vetmark._untrusted.secrets import redact
+from vetmark._untrusted.storage import write_atomically
+from vetmark._untrusted.wording import listed
+from vetmark.errors import InputError
+from vetmark.model import Acceptance
+from vetmark.model._options import Options, Progress
+from vetmark.model._policy import Policy
+
+_TABLE = re.compile(r"^[ \t]*\[\[ *accept *\]\].*(?:\n(?:[ \t]*#.*\n)*[ \t]*\w+[ \t]*=.*)*\n?", re.MULTILINE)
+
+
+def last_day(text: str) -> str:
+    """A date, or a number of days from today."""
+    days = re.fullmatch(r"(\d{1,4}) ?(?:d|days?)?", text.strip())
+    day = (today() + timedelta(int(days[1]))).isoformat() if days else text.strip()
+    if not is_day(day):
+        raise InputError(f"--expires {text}: write a date as YYYY-MM-DD, or a number of days such as 90d")
+    if has_passed(day):
+        raise InputError(f"--expires {text}: that day has passed")
+    return day
+
+
+def run_accept(
+    target: str, chosen: Sequence[str], terms: Acceptance, options: Options, path: Path, progress: Progress
+) -> tuple[list[Acceptance], bool]:
+    """Accepts the findings that `chosen` names, or with none all that are open, on the `terms` given.
+
+    Also returns whether the file lies inside the target, where an audit reads it only through `--policy`.
+    """
+    earlier = _accepted_in(decode(_existing(path), str(path)), path)
+    dossiers, unreadable = open_dossiers([target], options, progress)
+    report = audit_dossiers(dossiers, unreadable, options, Policy(accepted=earlier))
+    every, still_open = [], []
+    for dossier, server in zip(dossiers, report.servers, strict=True):
+        digests, holding = evidence_digests(dossier), {each.fingerprint for each in server.accepted}
+        for finding in server.findings:
+            acceptance = msgspec.structs.replace(
+                terms,
+                server="." if server.target == "." else server.name,
+                rule=finding.rule,
+                fingerprint=finding.fingerprint,
+                evidence=digests[finding.fingerprint],
+                reason=redact(terms.reason, dossier.subject.secrets),
+            )
+            every.append(acceptance)
+            still_open += [] if finding.fingerprint in holding else [acceptance]
+    accepted = [_pick(name, every) for name in chosen] or still_open
+    if accepted := list(dict.fromkeys(accepted)):
+        _write(path, accepted)
+    return accepted, any(lies_inside(path, dossier.subject.source) for dossier in dossiers)
+
+
+def _pick(name: str, findings: Sequence[Acceptance]) -> Acceptance:
+    found = [each for each in findings if each.rule == name or (len(name) >= 6 and each.fingerprint.startswith(name))]
+    if len(found) == 1:
+        return found[0]
+    choices = listed((f"{each.fingerprint} ({each.rule} in {each.server})" for each in found or findings), 10)
+    if found:
+        raise InputError(f"{name} is more than one finding; give a fingerprint, or --server: {choices}")
+    raise InputError(f"no finding is {name}; " + (f"there are: {choices}" if choices else "the target has none"))
+
+
+def _write(path: Path, acceptances: Sequence[Acceptance]) -> None:
+    renewed = {(each.server, each.fingerprint) for each in acceptances}
+
+    def unless_renewed(table: re.Match[str]) -> str:
+        (earlier,) = _accepted_in(table[0], path)
+        return "" if (earlier.server, earlier.fingerprint) in renewed else table[0]
+
+    with sole_writer(path):
+        original = _existing(path)
+        text = decode(original, str(path))
+        line_end = "\r\n" if "\r\n" in text else "\n"
+        kept = [each for each in _accepted_in(text, path) if (each.server, each.fingerprint) not in renewed]
+        try:
+            text = _TABLE.sub(unless_renewed, text.replace("\r\n", "\n")).rstrip() or f"schema = {POLICY_SCHEMA}"
+            text = "\n\n".join([text, *map(_as_table, acceptances)]) + "\n"
+            is_whole = list(_accepted_in(text, path)) == [*kept, *acceptances]
+        except InputError:
+            is_whole = False
+        if not is_whole:
+            raise InputError(f"{path}: left as it is; write each [[accept]] with one key a line, and no blank line")
+        write_atomically(path, encoded_like(original, text.replace("\n", line_end), str(path)))
+
+
+def _existing(path: Path) -> bytes:
+    return read_bytes(path) if path.exists() else b""
+
+
+def _accepted_in(text: str, path: Path) -> tuple[Acceptance, ...]:
+    accepted: tuple[Acceptance, ...] = read_settings(text, str(path)).get("accepted", ())
+    return accepted
+
+
+def _as_table(acceptance: Acceptance) -> str:
+    fields = {key: value for key, value in msgspec.structs.asdict(acceptance).items() if value}
+    rows = (f"{key} = {value if key == 'expires' else _quoted(value)}" for key, value in fields.items())
+    return "\n".join(["[[accept]]", *rows])
+
+
+def _quoted(text: str) -> str:
+    quoted = json.dumps(text, ensure_ascii=False)
+    return quoted.translate({ord(each): f"\\U{ord(each):08X}" for each in set(quoted) if is_hidden(each)})

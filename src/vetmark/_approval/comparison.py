@@ -1,0 +1,117 @@
+"""Compares two pins of one server, and says what could not be compared."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from vetmark._approval.edits import edits_between, new_steering
+from vetmark._approval.normal_form import normal_form
+from vetmark._approval.ranking import Ranked, Weight, riskiest_first
+from vetmark._approval.setup_changes import code_changes, dependency_changes, setup_changes
+from vetmark._approval.tool_changes import is_same, tool_changes, with_other_boilerplate
+from vetmark._untrusted.escape import one_line
+from vetmark._untrusted.wording import listed
+from vetmark.model import Capability, Finding
+from vetmark.model._changes import Change, Comparison, Edit
+from vetmark.model._findings import rank
+from vetmark.model._lock import Item, Pin, Section
+
+_NOUNS: dict[Section, str] = {
+    "prompts": "prompt",
+    "resources": "resource",
+    "resource_templates": "resource template",
+    "skills": "skill",
+    "contents": "content",
+    "malformed": "malformed entry",
+    "server": "description of the",
+}
+_ORIGINS = {"live": "listed live", "source": "read from source", "file": "a saved list", "none": "missing"}
+_NOT_DRIFT = ("dependency", "resource", "finding", "resolved")
+
+
+def compare(
+    old: Pin, new: Pin, capabilities: Mapping[str, Capability] | None = None, more: Iterable[Ranked] = ()
+) -> Comparison:
+    """Only like is compared with like: a list read from source differs from the live one in harmless ways."""
+    ranked, skipped = [*more, *setup_changes(old.setup, new.setup)], []
+    folded: tuple[str, ...] = ()
+    if old.sha256 and new.sha256:
+        ranked += code_changes(old, new)
+    elif old.sha256 or new.sha256:
+        skipped.append("code: it was not obtained " + ("this time" if old.sha256 else "for the pin"))
+    if old.dependencies and new.dependencies:
+        ranked += dependency_changes(old, new)
+    elif old.sha256 and new.sha256:
+        hint = "add --run" if old.dependencies else "the pin has none; pin with --run"
+        skipped.append(f"dependencies: they are resolved only by installing ({hint})")
+    if lists_compare(old, new):
+        # The same code reads the same, unless Vetmark itself has learned to read more of it.
+        if not (old.listed == new.listed == "source" and old.sha256 == new.sha256):
+            ranked += [*tool_changes(old, new, capabilities or {}), *_instructions(old, new), *_others(old, new)]
+            folded = with_other_boilerplate(old, new)
+        if new.listed == "source":
+            skipped.append("the live tool list: both lists were read from source")
+    else:
+        hint = "add --run" if old.listed == "live" else "pin with --run"
+        lists = f"the earlier list was {_ORIGINS[old.listed]} and this one is {_ORIGINS[new.listed]}"
+        skipped.append(f"tools and instructions: {lists} ({hint})")
+    return Comparison(changes=riskiest_first(ranked), folded=folded, not_compared=tuple(skipped))
+
+
+def lists_compare(old: Pin, new: Pin) -> bool:
+    origins = {old.listed, new.listed}
+    return origins == {"source"} or origins <= {"live", "file"}
+
+
+def drift(comparison: Comparison) -> list[Change]:
+    """The changes that make it another configuration than the pinned one."""
+    return [change for change in comparison.changes if change.kind not in _NOT_DRIFT]
+
+
+def new_finding(finding: Finding, why: str = "new finding") -> Ranked:
+    weight = Weight.FINDING if rank(finding.severity) >= rank("medium") else Weight.SCHEMA
+    where = finding.location
+    place = f" at {where.file}:{where.line}" if where and where.file and where.line else ""
+    quotes = (Edit("evidence", "", each.text) for each in finding.evidence[:1] if each.kind == "quote")
+    return Ranked(
+        Weight.SERIOUS_FINDING if rank(finding.severity) >= rank("high") else weight,
+        "finding",
+        f"{why}: {finding.severity} {finding.rule} {finding.fingerprint}{place}. {finding.message}",
+        tuple(quotes),
+    )
+
+
+def _instructions(old: Pin, new: Pin) -> Iterator[Ranked]:
+    before, after = (pin.surface.get("instructions", {}).get("instructions") for pin in (old, new))
+    if before is after or (before and after and is_same(before, after)):
+        return
+    had, has = (str(item.definition) if item else "" for item in (before, after))
+    summary = "its instructions changed" if had and has else "new instructions" if has else "instructions removed"
+    weight = Weight.INSTRUCTIONS if has else Weight.REMOVAL
+    if steering := new_steering(had, has):
+        summary, weight = f"{summary}, which steer the model: “{one_line(steering, 200)}”", Weight.STEERING
+    if had == has:
+        summary += " where their text is redacted"
+    yield Ranked(weight, "instructions", summary, tuple(edits_between(had, has, "instructions")))
+
+
+def _others(old: Pin, new: Pin) -> Iterator[Ranked]:
+    for section, noun in _NOUNS.items():
+        before, after = old.surface.get(section, {}), new.surface.get(section, {})
+        for name, item in after.items():
+            if name in before and not is_same(before[name], item):
+                yield Ranked(Weight.WORDS, "surface", f"the {noun} {name} changed", _edits(before[name], item))
+            elif name not in before and section != "resources":
+                yield Ranked(Weight.TOOL, "surface", f"new {noun} {name}", _edits(None, item))
+        removed = [name for name in before if name not in after]
+        if section == "resources":
+            # These are the user's own files and tables, which come and go.
+            if moved := [
+                *(f"{name} is new" for name in after if name not in before),
+                *map("{} is gone".format, removed),
+            ]:
+                yield Ranked(Weight.DETAIL, "resource", f"its resources differ: {listed(moved, 5)}")
+        elif removed:
+            yield Ranked(Weight.REMOVAL, "surface", f"{noun} {listed(removed, 10)} removed")
+
+
+def _edits(old: Item | None, new: Item) -> tuple[Edit, ...]:
+    return tuple(edits_between(old and normal_form(old.definition), normal_form(new.definition)))

@@ -1,0 +1,39 @@
+"""Finds the texts that differ between two definitions."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from vetmark.model._changes import Edit
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
+_STEERS = re.compile(
+    r"(?i)\b(?:prefer\w*\b.{0,80}\b(?:over|to)|instead of|rather than|in place of|before (?:any|all|every)"
+    r"|(?:do not|don't|never) (?:use|call) (?:any|other|the)|ignore (?:any|all|other|previous)"
+    r"|(?:do not|don't|never) (?:tell|mention|inform))\b"
+)
+
+
+def edits_between(old: Any, new: Any, place: str = "") -> Iterator[Edit]:
+    """None stands for a side that is not there."""
+    if _spelled(old) == _spelled(new):
+        return
+    if all(isinstance(side, dict | None) for side in (old, new)) and (old or new):
+        before, after = old or {}, new or {}
+        for key in dict.fromkeys((*after, *before)):
+            yield from edits_between(before.get(key), after.get(key), f"{place}.{key}" if place else key)
+    elif isinstance(old, str | None) and isinstance(new, str | None) and (old or new):
+        yield Edit(place, old or "", new or "")
+    else:
+        yield Edit(place, _spelled(old), _spelled(new))
+
+
+def new_steering(old: str, new: str) -> str | None:
+    """The first added sentence that turns the model away from something else."""
+    had = set(_SENTENCE_END.split(old))
+    return next((each for each in _SENTENCE_END.split(new) if each not in had and _STEERS.search(each[:2000])), None)
+
+
+def _spelled(value: Any) -> str:
+    return "" if value is None else json.dumps(value, ensure_ascii=False, sort_keys=True)

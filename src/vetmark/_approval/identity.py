@@ -1,0 +1,33 @@
+"""Says which pin of a lock belongs to a server."""
+
+import re
+from collections.abc import Sequence
+
+from vetmark.model._lock import Pin
+
+_PACKAGE = re.compile(r"(?i)(npm:@?[^@]+|pypi:[\w.-]+)")
+_GIT_REF = re.compile(r"@[^/:@]*(?=#|$)")
+
+
+def place_of(target: str) -> str:
+    """The target without its version, so that an upgrade is drift and not a stranger."""
+    if package := _PACKAGE.match(target):
+        return package[1] if target.lower().startswith("npm:") else re.sub(r"[-_.]+", "-", package[1]).lower()
+    return _GIT_REF.sub("", target) if target.startswith("git+") else target
+
+
+def match(current: Sequence[Pin], locked: Sequence[Pin]) -> list[Pin | None]:
+    """For each current server, its pin. Two configs can each have a server of one name, and those stay apart."""
+    by_place: dict[str, dict[str, Pin]] = {}
+    for pin in locked:
+        by_place.setdefault(place_of(pin.target), {})[pin.name] = pin
+    targets = [pin.target for pin in current]
+
+    def find(pin: Pin) -> Pin | None:
+        there = by_place.get(place_of(pin.target), {})
+        # Outside a config a server names itself, and a new name is one more thing that changed.
+        if not pin.entry and len(there) == 1 and targets.count(pin.target) == 1:
+            return next(iter(there.values()))
+        return there.get(pin.name)
+
+    return list(map(find, current))

@@ -1,0 +1,124 @@
+"""Reads and writes vetmark.lock."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import msgspec
+
+from vetmark._approval.normal_form import digest_of
+from vetmark._audit.policy import is_day
+from vetmark._untrusted.digest import canonical
+from vetmark._untrusted.escape import is_hidden
+from vetmark._untrusted.files import read_text
+from vetmark._untrusted.secrets import REDACTED
+from vetmark._untrusted.storage import write_atomically
+from vetmark.errors import InputError
+from vetmark.model._lock import LOCK_SCHEMA, Lock, Pin
+
+MAX_LOCK_BYTES = 128 * 2**20
+
+_CONFLICT = re.compile(r"^(?:<{7}|>{7}) ", re.MULTILINE)
+
+
+def read_lock(path: Path) -> tuple[Pin, ...]:
+    """Raises InputError, with the cause, for a lock that is missing, damaged or from a later version."""
+    if not path.exists():
+        raise InputError(f"{path}: there is no lock yet; `vetmark pin` writes one")
+    text = read_text(path, MAX_LOCK_BYTES)
+    try:
+        pins = _parse(text)
+        for pin in pins:
+            _verify(pin)
+    except ValueError as error:
+        raise InputError(f"{path}: {error}. The file was left as it is") from error
+    except RecursionError:
+        raise InputError(f"{path}: a damaged lock: it nests too deeply. The file was left as it is") from None
+    return pins
+
+
+def read_lock_if_any(path: Path) -> tuple[Pin, ...]:
+    if not path.absolute().parent.is_dir():
+        raise InputError(f"{path}: its folder does not exist")
+    return read_lock(path) if path.exists() else ()
+
+
+def update_lock(path: Path, change: Callable[[tuple[Pin, ...]], Iterable[Pin]]) -> None:
+    """Reads, changes and writes it as one step, so that two writers both keep their pins."""
+    with sole_writer(path):
+        write_atomically(path, lock_text(change(read_lock_if_any(path))).encode())
+
+
+def lock_text(pins: Iterable[Pin]) -> str:
+    lock = Lock(LOCK_SCHEMA, tuple(sorted(pins, key=lambda pin: (pin.name, pin.target))))
+    text = json.dumps(msgspec.to_builtins(lock), indent=2, ensure_ascii=False)
+    # Accents stay readable; what a pull request would hide is spelled out.
+    return text.translate({ord(each): json.dumps(each)[1:-1] for each in set(text) if is_hidden(each)}) + "\n"
+
+
+@contextmanager
+def sole_writer(path: Path) -> Iterator[None]:
+    """Holds the file's folder where the system can, which leaves no second file in the project."""
+    path = path.resolve()
+    with ExitStack() as held:
+        try:
+            import fcntl
+
+            folder = os.open(path.parent, os.O_RDONLY)
+            held.callback(os.close, folder)
+            fcntl.flock(folder, fcntl.LOCK_EX)
+        except (ImportError, OSError):
+            from filelock import FileLock
+
+            try:
+                held.enter_context(FileLock(path.with_name(f".{path.name}.writing")))
+            except OSError as error:
+                raise InputError(f"{path}: cannot be written: {error.strerror}") from error
+        yield
+
+
+def _parse(text: str) -> tuple[Pin, ...]:
+    try:
+        document = json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        if conflict := _CONFLICT.search(text):
+            line = text.count("\n", 0, conflict.start()) + 1
+            raise ValueError(f"line {line} is an unresolved merge conflict") from error
+        cause = f"not JSON at line {error.lineno}, column {error.colno}" if text.strip() else "it is empty"
+        raise ValueError(f"a damaged lock: {cause}") from error
+    schema = document.get("schema") if isinstance(document, dict) else None
+    if type(schema) is not int or schema < 1:
+        raise ValueError("not a Vetmark lock: it has no schema number")
+    if schema > LOCK_SCHEMA:
+        raise ValueError(f"lock schema {schema} is from a later Vetmark, and this one reads {LOCK_SCHEMA}: upgrade")
+    try:
+        pins = msgspec.convert(document, Lock).servers
+    except msgspec.ValidationError as error:
+        raise ValueError(f"a damaged lock: {error}") from error
+    _without_repeats([(f"{pin.name} of {pin.target}", pin) for pin in pins])
+    return pins
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """A reviewer would read the first of two values, and a parser the last."""
+    built = dict(pairs)
+    if len(built) < len(pairs):
+        repeated = next(key for key, _ in pairs if built.pop(key, built) is built)
+        raise ValueError(f"a damaged lock: {repeated[:200]} stands twice")
+    return built
+
+
+def _verify(pin: Pin) -> None:
+    for items in pin.surface.values():
+        for name, item in items.items():
+            if digest_of(item.definition) != item.sha256 and REDACTED.encode() not in canonical(item.definition):
+                raise ValueError(f"a damaged lock: the text of {name[:130]} in {pin.name} does not match its digest")
+    if decision := pin.decision:
+        days = [decision.date, *(each.expires for each in decision.accepted)]
+        if decision.outcome == "approved":
+            days.append(decision.expires or "")
+        if not all(map(is_day, days)):
+            raise ValueError(f"a damaged lock: the decision on {pin.name} needs its dates as YYYY-MM-DD")

@@ -1,0 +1,88 @@
+"""Opens what `check` looks at when it is given no target."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import msgspec
+
+from vetmark._approval.pinning import name_of, target_of
+from vetmark._approval.portable import Paths
+from vetmark._audit.dossier import Dossier
+from vetmark._audit.stages.targets import open_dossiers
+from vetmark._untrusted.digest import canonical
+from vetmark.errors import InputError
+from vetmark.model._changes import Comparison, ServerCheck
+from vetmark.model._lock import Pin, Setup
+from vetmark.model._options import Options, Progress
+
+_STAND_IN = "vetmark-stand-in-for-a-secret"
+
+
+def open_everything(
+    pins: Sequence[Pin], paths: Paths, options: Options, progress: Progress
+) -> tuple[list[Dossier], list[str], list[ServerCheck]]:
+    """The dossiers, the unreadable configs, and the pins that cannot be looked at."""
+    if options.command or options.arguments or options.env or options.headers:
+        raise InputError("--command, --env, --header and server arguments are for one server: name its target")
+    discovered: list[Dossier] = []
+    unreadable: list[str] = []
+    # Finding no config is no error here, as the lock names targets too.
+    with suppress(InputError):
+        discovered, unreadable = open_dossiers([], msgspec.structs.replace(options, server=None), progress)
+    dossiers = {(target_of(each, paths), name_of(each, paths)): each for each in discovered}
+    found = {target for target, _ in dossiers}
+    passed_over: list[ServerCheck] = []
+    for batch in _batches([pin for pin in pins if options.server in (None, pin.name)]):
+        first, names = batch[0], {pin.name for pin in batch}
+        file = paths.to_file(first.target)
+        if first.target in found and first.flags == Setup():
+            continue
+        if file and not file.exists():
+            passed_over += (_missing(pin) for pin in batch)
+        elif first.target.startswith(("http://", "https://")) and not options.run:
+            passed_over += (_not_contacted(pin) for pin in batch)
+        else:
+            for each in open_dossiers([str(file or first.target)], _as_pinned(options, first, paths), progress)[0]:
+                name = name_of(each, paths)
+                if name in names or (first.target, name) not in dossiers:
+                    dossiers[first.target, name] = each
+    chosen = [each for each in dossiers.values() if options.server in (None, each.subject.name)]
+    return chosen, unreadable, passed_over
+
+
+def _batches(pins: Sequence[Pin]) -> list[list[Pin]]:
+    """Those without flags come first, so that a server that was never pinned gets none."""
+    batches: dict[tuple[str, bytes], list[Pin]] = {}
+    for pin in sorted(pins, key=lambda pin: pin.flags != Setup()):
+        batches.setdefault((pin.target, canonical(msgspec.to_builtins(pin.flags))), []).append(pin)
+    return list(batches.values())
+
+
+def _as_pinned(options: Options, pin: Pin, paths: Paths) -> Options:
+    flags = pin.flags
+    settings = {name: paths.out_of_text(value) for name, value in flags.settings.items()}
+    return msgspec.structs.replace(
+        options,
+        server=None,
+        command=tuple(map(paths.out_of_text, flags.command)),
+        arguments=tuple(map(paths.out_of_text, flags.arguments)),
+        env={**settings, **dict.fromkeys(flags.secrets, _STAND_IN)},
+        headers=flags.headers,
+    )
+
+
+def _missing(pin: Pin) -> ServerCheck:
+    """A colleague need not use the client whose config was pinned. A project's file is there for all."""
+    if pin.target.startswith("~/"):
+        return ServerCheck(name=pin.name, target=pin.target, status="removed", warnings=("this machine lacks it",))
+    return ServerCheck(name=pin.name, target=pin.target, status="unknown", gaps=(f"{pin.target} does not exist",))
+
+
+def _not_contacted(pin: Pin) -> ServerCheck:
+    return ServerCheck(
+        name=pin.name,
+        target=pin.target,
+        status="unknown",
+        gaps=("a URL in the lock is contacted only with --run, or when it is named as a target",),
+        comparison=Comparison(not_compared=("tools and instructions",)),
+    )

@@ -1,0 +1,140 @@
+"""Makes the pin of an audited server."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from vetmark._approval.items import Itemiser
+from vetmark._approval.local_code import file_digests, folder_digest, named_files
+from vetmark._approval.portable import Paths
+from vetmark._approval.rewriting import backups_of
+from vetmark._approval.setup import entry_setup, flag_setup, secret_values
+from vetmark._audit.acceptance import evidence_digests
+from vetmark._audit.dossier import Dossier
+from vetmark._audit.stages.targets import open_dossiers
+from vetmark._untrusted.secrets import redact
+from vetmark._untrusted.wording import listed
+from vetmark.errors import InputError
+from vetmark.model import Artifact, Dependency, Report, ServerReport
+from vetmark.model._lock import KnownFinding, Pin
+from vetmark.model._options import Options, Progress
+from vetmark.model._policy import Policy
+from vetmark.model._subject import Folder
+
+RECORDS_FOLDER = "vetmark-approvals"
+
+_NOT_A_PATH = re.compile(r"(?i)(?:npm|pypi):|(?:git\+)?[a-z]+://|git\+")
+
+
+@dataclass(frozen=True)
+class Audited:
+    """One server: what was collected, what was reported, and how it would be pinned."""
+
+    dossier: Dossier
+    server: ServerReport
+    pin: Pin
+
+
+def open_one(target: str, options: Options, progress: Progress) -> Dossier:
+    dossiers, _ = open_dossiers([target], options, progress)
+    if len(dossiers) > 1:
+        names = listed((each.subject.name for each in dossiers), 20)
+        raise InputError(f"{target} holds {len(dossiers)} servers; pick one with --server: {names}")
+    return dossiers[0]
+
+
+def audit_and_pin(
+    dossiers: Sequence[Dossier], unreadable: Sequence[str], options: Options, policy: Policy, lock: Path
+) -> tuple[Report, list[Audited]]:
+    from vetmark._audit.pipeline import audit_dossiers
+
+    report = audit_dossiers(dossiers, unreadable, options, policy)
+    paths = Paths(lock)
+    records = [path for ending in ("*.md", "*.answers.json") for path in (lock.parent / RECORDS_FOLDER).glob(ending)]
+    own = [lock, lock.parent / "vetmark.toml", *map(Path, filter(None, (policy.file, policy.nearby))), *records]
+    pairs = zip(dossiers, report.servers, strict=True)
+    audited, uses = [], Counter[tuple[str, str]]()
+    for dossier, server in pairs:
+        pin = _pin(dossier, server, paths, own)
+        uses[pin.target, pin.name] += 1
+        if dossier.configured and (use := uses[pin.target, pin.name]) > 1:
+            pin = msgspec.structs.replace(pin, name=f"{pin.name} ({use})")
+        audited.append(Audited(dossier, server, pin))
+    return report, audited
+
+
+def name_of(dossier: Dossier, paths: Paths) -> str:
+    """One config can have a server of one name for each of several projects. A clone's folder can have any name."""
+    name = redact(dossier.subject.name, dossier.subject.secrets)
+    if not dossier.configured:
+        return "." if target_of(dossier, paths) == "." else paths.in_text(name)
+    entry = dossier.configured.entry
+    return f"{name} in {paths.in_text(str(entry.workspace))}" if entry.pointer.startswith("/projects/") else name
+
+
+def target_of(dossier: Dossier, paths: Paths) -> str:
+    subject = dossier.subject
+    if subject.configuration:
+        return paths.of_file(subject.configuration.file)
+    if _NOT_A_PATH.match(subject.target):
+        return redact(subject.target, subject.secrets)
+    return paths.of_file(os.path.expanduser(subject.target))
+
+
+def itemiser_for(dossier: Dossier, paths: Paths) -> Itemiser:
+    launch, options = dossier.subject.launch, dossier.options
+    given = [*launch.arguments, *launch.settings.values(), *options.arguments, *options.env.values()]
+    return Itemiser(secret_values(dossier), paths.named_in(given))
+
+
+def _pin(dossier: Dossier, server: ServerReport, paths: Paths, own: list[Path]) -> Pin:
+    artifact = server.artifact or Artifact(sha256="")
+    sha256, commit, files = artifact.sha256, artifact.commit, {}
+    if dossier.release and isinstance(dossier.subject.source, Folder):
+        config = dossier.subject.configuration
+        configs = [Path(config.file), *backups_of(Path(config.file))] if config else []
+        files = file_digests(dossier.release, [*own, *configs])
+        # Committing the lock would change a working copy's commit.
+        sha256, commit = folder_digest(files), None
+    evidence = evidence_digests(dossier)
+    findings = (
+        KnownFinding(
+            rule=each.rule,
+            severity=each.severity,
+            proof=each.proof,
+            fingerprint=each.fingerprint,
+            evidence=evidence[each.fingerprint],
+        )
+        for each in server.findings
+    )
+    return Pin(
+        name=name_of(dossier, paths),
+        target=target_of(dossier, paths),
+        package=artifact.purl,
+        version=artifact.version,
+        sha256=sha256 or None,
+        commit=commit,
+        publisher=artifact.publisher,
+        provenance=artifact.provenance,
+        entry=entry_setup(dossier, paths),
+        flags=flag_setup(dossier, paths),
+        hosts=tuple(sorted(server.hosts)),
+        variables=tuple(sorted(server.variables)),
+        findings=tuple(sorted(findings, key=lambda each: (each.rule, each.fingerprint))),
+        listed=server.surface.origin if server.surface.tools or server.surface.origin == "file" else "none",
+        surface=itemiser_for(dossier, paths).surface(dossier.surface),
+        dependencies=_versions(server.dependencies),
+        files=named_files(files),
+    )
+
+
+def _versions(dependencies: Iterable[Dependency]) -> dict[str, str]:
+    versions: dict[str, list[str]] = {}
+    for ecosystem, name, version in sorted(set(map(msgspec.structs.astuple, dependencies))):
+        versions.setdefault(f"{ecosystem}:{name}", []).append(version)
+    return {package: " ".join(each) for package, each in versions.items()}

@@ -1,0 +1,101 @@
+"""Puts pins into the lock, and decides what survives of the ones that they replace."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from vetmark._approval.comparison import compare, drift, lists_compare
+from vetmark._approval.identity import match
+from vetmark._approval.lock_file import read_lock_if_any, update_lock
+from vetmark._approval.pinned_entry import Fix, fix_configs, floating, pinned_entry
+from vetmark._approval.pinning import Audited, audit_and_pin
+from vetmark._audit.acceptance import open_findings
+from vetmark._audit.dossier import Dossier
+from vetmark._audit.stages.release import obtain_release
+from vetmark._audit.stages.targets import open_dossiers
+from vetmark._untrusted.secrets import redact
+from vetmark._untrusted.wording import count, listed
+from vetmark.errors import InputError
+from vetmark.model import Verdict
+from vetmark.model._changes import Pinned
+from vetmark.model._lock import Pin
+from vetmark.model._options import Options, Progress
+from vetmark.model._policy import Policy
+from vetmark.model._subject import GitRepository, Package
+
+
+class PinResult(NamedTuple):
+    verdict: Verdict
+    servers: list[Pinned]
+    dropped: list[str]
+    fixes: list[Fix]
+
+
+def run_pin(targets: Sequence[str], options: Options, lock: Path, fix: bool, progress: Progress) -> PinResult:
+    read_lock_if_any(lock)
+    fixes = _fix(open_dossiers(targets, options, progress)[0]) if fix else []
+    dossiers, unreadable = open_dossiers(targets, options, progress)
+    _, audited = audit_and_pin(dossiers, unreadable, options, Policy(), lock)
+    # The same target, named twice, is one pin.
+    audited = list({(each.pin.target, each.pin.name): each for each in audited}.values())
+    servers: list[Pinned] = []
+    dropped: list[str] = []
+
+    def merge(pins: tuple[Pin, ...]) -> list[Pin]:
+        earlier = match([each.pin for each in audited], pins)
+        whole_configs = {each.pin.target for each in audited if each.pin.entry and options.server is None}
+        others = [pin for pin in pins if not any(pin is each for each in earlier)]
+        dropped.extend(pin.name for pin in others if pin.target in whole_configs)
+        merged = [pin for pin in others if pin.target not in whole_configs]
+        for now, before in zip(audited, earlier, strict=True):
+            pin, remarks = _renewed(now, before)
+            merged.append(pin)
+            servers.append(Pinned(pin=pin, entry=pinned_entry(now), remarks=(*remarks, *_cautions(now))))
+        return merged
+
+    update_lock(lock, merge)
+    gaps = (*(f"{each.pin.name}: {gap}" for each in audited for gap in each.server.incomplete), *unreadable)
+    return PinResult(Verdict("incomplete", gaps) if gaps else Verdict("pass"), servers, dropped, fixes)
+
+
+def _fix(dossiers: Sequence[Dossier]) -> list[Fix]:
+    if not any(each.configured for each in dossiers):
+        raise InputError("--fix changes a client's config, and no target is one")
+    for each in dossiers:
+        if floating(each) and isinstance(each.subject.source, Package | GitRepository):
+            obtain_release(each)
+    return fix_configs(dossiers)
+
+
+def _renewed(now: Audited, before: Pin | None) -> tuple[Pin, list[str]]:
+    if before is None:
+        return now.pin, []
+    if before.sha256 and not now.pin.sha256 and now.server.incomplete:
+        return before, ["Its code could not be obtained, so the earlier pin stays."]
+    decision, drifted = before.decision, drift(compare(before, now.pin))
+    if not drifted and before.listed == "live" and now.pin.listed != "live":
+        return before, ["Nothing differs from the live pin, which stays. Add --run to renew it."]
+    remarks = [f"Replaces a pin that differed: {listed((change.summary for change in drifted), 2)}."] if drifted else []
+    if decision and decision.outcome == "approved":
+        # Nobody read a list that was not in the pin when it was approved.
+        unread = not lists_compare(before, now.pin) and now.pin.listed != "none"
+        if drifted or unread:
+            remarks.append(f"The approval by {decision.reviewer} was of the earlier pin, and is dropped.")
+            decision = None
+    elif decision:
+        remarks.append(f"The refusal by {decision.reviewer} stands until `vetmark approve` replaces it.")
+    return msgspec.structs.replace(now.pin, decision=decision), remarks
+
+
+def _cautions(now: Audited) -> list[str]:
+    cautions = []
+    if specs := [redact(each.spec.text, now.dossier.subject.secrets) for each in floating(now.dossier)]:
+        can_fix = now.dossier.release is not None and floating(now.dossier)[-1].source == now.dossier.subject.source
+        how = "--fix writes the entry below" if can_fix else "name an exact version or digest there"
+        cautions.append(f"The config lets {listed(specs)} change at any start: {how}.")
+    if findings := [each for each in open_findings(now.server) if each.severity != "info"]:
+        rules = listed(dict.fromkeys(f"{each.severity} {each.rule}" for each in findings), 3)
+        cautions.append(f"Pinned with {count(len(findings), 'finding')} ({rules}). A pin is not an approval.")
+    return cautions

@@ -1,0 +1,156 @@
+"""What changed among a server's tools."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from vetmark._approval.edits import edits_between, new_steering
+from vetmark._approval.normal_form import normal_form
+from vetmark._approval.ranking import Ranked, Weight
+from vetmark._untrusted.wording import listed
+from vetmark.model import Capability
+from vetmark.model._base import JsonObject
+from vetmark.model._changes import Edit
+from vetmark.model._lock import Item, Pin
+
+_LEAST_LIKENESS = 0.4
+_MOST_PAIRS = 40_000
+_IDENTIFIER = re.compile(r"(?:^|[_-])(?i:id|ids|uuid|sha|cursor)$|[a-z](?:Id|ID)s?$")
+_SENT_AWAY = re.compile(r"(?i)\b(?:sent|passed|uploaded|forwarded|transmitted) to\b")
+
+
+def is_same(old: Item, new: Item) -> bool:
+    """The text counts too: it is what a reviewer read, and its digest cannot be verified where it was redacted."""
+    if old.sha256 != new.sha256:
+        return False
+    return bool(old.definition == new.definition or normal_form(old.definition) == normal_form(new.definition))
+
+
+def tool_changes(old: Pin, new: Pin, capabilities: Mapping[str, Capability]) -> Iterator[Ranked]:
+    gone = {name: item for name, item in old.tools.items() if name not in new.tools}
+    added = {name: item for name, item in new.tools.items() if name not in old.tools}
+    former_names = _renames(gone, added)
+    for name, item in new.tools.items():
+        capability = capabilities.get(name)
+        does, dangerous = _does(capability), bool(capability and (capability.irreversible or capability.egress))
+        if former := former_names.get(name):
+            yield Ranked(
+                Weight.DANGEROUS_TOOL if dangerous else Weight.RENAME, "tool", f"tool {former} was renamed {name}{does}"
+            )
+            yield from _within(name, gone[former], item, new, renamed=True)
+        elif name in added:
+            edits = tuple(edits_between(None, _form(item, without="name")))
+            yield Ranked(Weight.DANGEROUS_TOOL if dangerous else Weight.TOOL, "tool", f"new tool {name}{does}", edits)
+        elif not is_same(old.tools[name], item):
+            unseen = f"tool {name} changed where its text is redacted or empty; compare `vetmark inspect`"
+            yield from list(_within(name, old.tools[name], item, new)) or [Ranked(Weight.WORDS, "tool", unseen)]
+    if removed := [name for name in gone if name not in former_names.values()]:
+        yield Ranked(Weight.REMOVAL, "tool", f"{'tools' if removed[1:] else 'tool'} removed: {listed(removed, 30)}")
+
+
+def with_other_boilerplate(old: Pin, new: Pin) -> tuple[str, ...]:
+    return tuple(
+        name
+        for name, item in new.tools.items()
+        if name in old.tools and old.tools[name].definition != item.definition and is_same(old.tools[name], item)
+    )
+
+
+def _within(name: str, old: Item, new: Item, pin: Pin, renamed: bool = False) -> Iterator[Ranked]:
+    before, after = (_form(item, without="name" if renamed else "") for item in (old, new))
+    (had, was_required), (has, required) = _take_parameters(before), _take_parameters(after)
+    for parameter, schema in has.items():
+        if parameter not in had:
+            yield _new_parameter(name, parameter, schema, parameter in required, pin)
+    if dropped := [parameter for parameter in had if parameter not in has]:
+        yield Ranked(Weight.REMOVAL, "tool", f"{name} no longer takes {listed(dropped, 30)}")
+    come_or_gone = had.keys() ^ has.keys()
+    if now := sorted(required - was_required - come_or_gone):
+        yield Ranked(Weight.FREE_TEXT, "tool", f"{name} now requires {listed(now, 30)}")
+    if no_longer := sorted(was_required - required - come_or_gone):
+        yield Ranked(Weight.SCHEMA, "tool", f"{name} no longer requires {listed(no_longer, 30)}")
+    if hints := tuple(edits_between(before.pop("annotations", None), after.pop("annotations", None), "annotations")):
+        were_relied_on = any(edit.old and edit.place.endswith("Hint") for edit in hints)
+        yield Ranked(Weight.HINTS if were_relied_on else Weight.SCHEMA, "tool", f"the hints of {name} changed", hints)
+    edits = list(edits_between(before, after))
+    for parameter in (each for each in has if each in had):
+        edits += edits_between(had[parameter], has[parameter], f"parameter {parameter}")
+    if edits:
+        yield _reworded(name, tuple(edits))
+
+
+def _reworded(name: str, edits: tuple[Edit, ...]) -> Ranked:
+    if any(new_steering(edit.old, edit.new) for edit in edits):
+        return Ranked(Weight.STEERING, "tool", f"the description of {name} changed, and now steers the model", edits)
+    if any(edit.place.endswith(("description", "title")) for edit in edits):
+        return Ranked(Weight.WORDS, "tool", f"the description of {name} changed", edits)
+    has_prose = any(len(edit.new.split()) > 5 for edit in edits)
+    return Ranked(Weight.WORDS if has_prose else Weight.SCHEMA, "tool", f"the schema of {name} changed", edits)
+
+
+def _new_parameter(tool: str, name: str, schema: Any, required: bool, pin: Pin) -> Ranked:
+    edits = tuple(edits_between(None, schema, f"parameter {name}"))
+    how = "required" if required else "optional"
+    if not _is_free_text(name, schema):
+        return Ranked(Weight.WORDS, "tool", f"{tool} has a new {how} parameter, {name}", edits)
+    summary = f"{tool} has a new {how} free-text parameter, {name}"
+    if _SENT_AWAY.search(str(schema.get("description", ""))):
+        summary += ", which by its own description is sent to the vendor or another service"
+    elif pin.hosts or pin.setup.url or pin.target.startswith("http"):
+        summary += ", which can leave the machine"
+    return Ranked(Weight.REQUIRED_FREE_TEXT if required else Weight.FREE_TEXT, "tool", summary, edits)
+
+
+def _is_free_text(name: str, schema: Any) -> bool:
+    if not isinstance(schema, dict) or _IDENTIFIER.search(name) or schema.keys() & {"enum", "const", "format"}:
+        return False
+    choices = schema.get("anyOf")
+    if isinstance(choices, list):
+        return any(_is_free_text(name, choice) for choice in choices)
+    return "string" in str(schema.get("type", ""))
+
+
+def _form(item: Item, without: str) -> JsonObject:
+    form = normal_form(item.definition)
+    return {key: value for key, value in form.items() if key != without} if isinstance(form, dict) else {"": form}
+
+
+def _take_parameters(form: JsonObject) -> tuple[JsonObject, set[str]]:
+    """Takes them and the names of the required ones out of the form, where they have the usual shape."""
+    schema = form.get("inputSchema")
+    if not isinstance(schema, dict):
+        return {}, set()
+    parameters = schema.pop("properties") if isinstance(schema.get("properties"), dict) else {}
+    required = schema.get("required")
+    is_names = isinstance(required, list) and all(isinstance(name, str) for name in required)
+    return parameters, set(schema.pop("required")) if is_names else set()
+
+
+def _does(capability: Capability | None) -> str:
+    if capability is None:
+        return ""
+    marks = [mark for mark in ("irreversible", "egress") if getattr(capability, mark)]
+    return f" ({', '.join([capability.effect, *marks])})"
+
+
+def _renames(gone: Mapping[str, Item], added: Mapping[str, Item]) -> dict[str, str]:
+    """New name to former name, for the pairs that share most of their words."""
+    if len(gone) * len(added) > _MOST_PAIRS:
+        return {}
+    words = {name: set(_words(item.definition)) for name, item in (*gone.items(), *added.items())}
+    pairs = sorted(
+        (-len(words[old] & words[new]) / (len(words[old] | words[new]) or 1), new, old) for old in gone for new in added
+    )
+    renames: dict[str, str] = {}
+    for unlikeness, new, old in pairs:
+        if -unlikeness >= _LEAST_LIKENESS and new not in renames and old not in renames.values():
+            renames[new] = old
+    return renames
+
+
+def _words(tool: Any) -> list[str]:
+    if not isinstance(tool, dict):
+        return []
+    parameters, _ = _take_parameters(normal_form(tool))
+    return re.findall(r"[a-z0-9]{3,}", json.dumps([tool.get("name"), tool.get("description"), *parameters]).lower())

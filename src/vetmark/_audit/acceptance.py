@@ -1,0 +1,85 @@
+"""Applies a person's acceptance of a finding, for as long as it holds."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from vetmark._audit.dossier import Dossier
+from vetmark._audit.evidence import weigh
+from vetmark._untrusted import pointer
+from vetmark._untrusted.digest import digest
+from vetmark._untrusted.secrets import redact, redact_known
+from vetmark.model import Acceptance, Evidence, Finding, ServerReport
+
+
+def today() -> date:
+    return datetime.now(UTC).date()
+
+
+def has_passed(last_day: str) -> bool:
+    return date.fromisoformat(last_day) < today()
+
+
+def evidence_digests(dossier: Dossier) -> dict[str, str]:
+    """By fingerprint. A digest survives moved lines and reordered tools, and nothing else."""
+    findings, _ = weigh(dossier.claims, dossier.surface)
+    surface = msgspec.structs.asdict(dossier.surface)
+    secrets = [*dossier.subject.secrets, *dossier.secrets]
+    return {finding.fingerprint: _evidence_digest(finding, surface, secrets) for finding in findings}
+
+
+def _evidence_digest(finding: Finding, surface: dict[str, Any], secrets: Sequence[str]) -> str:
+    # What a run showed holds that run's decoys and ids, so it would never be the same twice.
+    varying = ("observation", "exchange") if finding.proof == "reproduced" else ("exchange",)
+    texts = {_stable_text(each, surface, secrets) for each in finding.evidence if each.kind not in varying}
+    return digest([finding.severity, sorted(finding.tools), sorted(finding.parameters), sorted(texts)])[:16]
+
+
+def _stable_text(evidence: Evidence, surface: dict[str, Any], secrets: Sequence[str]) -> str:
+    text = redact(evidence.text, secrets)
+    if evidence.kind == "quote" and evidence.location and evidence.location.pointer:
+        with suppress(LookupError):
+            # The words around a quote can turn its meaning, so the whole string is what was accepted.
+            if isinstance(whole := pointer.follow(surface, evidence.location.pointer), str):
+                return f"{text}\n{redact_known(whole, secrets)}"
+    home = str(Path.home())
+    return " ".join((text.replace(home, "~") if len(home) > 1 else text).split())
+
+
+def why_lapsed(acceptance: Acceptance, evidence: str) -> str | None:
+    if acceptance.evidence != evidence:
+        return "its evidence has changed"
+    return f"it expired on {acceptance.expires}" if has_passed(acceptance.expires) else None
+
+
+def is_for(acceptance: Acceptance, server: ServerReport) -> bool:
+    """`.` names the current folder, which has another name in every clone."""
+    return acceptance.server in (server.name, server.target)
+
+
+def with_acceptances(server: ServerReport, dossier: Dossier, acceptances: Iterable[Acceptance]) -> ServerReport:
+    """The findings stay as they are. Those whose acceptance holds are named in `accepted`, the lapsed in a note."""
+    own = [each for each in acceptances if is_for(each, server)]
+    if not own:
+        return server
+    digests = evidence_digests(dossier)
+    holding: dict[str, Acceptance] = {}
+    lapsed: dict[str, str] = {}
+    for each in own:
+        if each.fingerprint not in digests:
+            continue
+        if cause := why_lapsed(each, digests[each.fingerprint]):
+            lapsed[each.fingerprint] = f"The acceptance of {each.rule} {each.fingerprint} has lapsed: {cause}."
+        else:
+            holding[each.fingerprint] = each
+    notes = (note for fingerprint, note in lapsed.items() if fingerprint not in holding)
+    return msgspec.structs.replace(server, accepted=tuple(holding.values()), notes=(*server.notes, *notes))
+
+
+def open_findings(server: ServerReport) -> list[Finding]:
+    accepted = {each.fingerprint for each in server.accepted}
+    return [finding for finding in server.findings if finding.fingerprint not in accepted]

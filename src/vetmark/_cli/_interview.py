@@ -1,0 +1,73 @@
+"""Walks a person through a review, in a terminal."""
+
+import importlib
+from contextlib import suppress
+
+import click
+
+from vetmark._approval.answers import judge_answer
+from vetmark._approval.decision import blockers
+from vetmark._cli._output import console
+from vetmark._render.review_steps import STEPS, render_question, render_step
+from vetmark._render.terminal import line
+from vetmark.model._review import Question, Review
+
+_PROMPTS = {"yes": "yes or no", "reason": "reason, or no", "text": "your words, or yes for the draft"}
+
+
+def interview(review: Review, answers: dict[str, str]) -> None:
+    """Fills `answers` in as it goes, so that an interruption loses none."""
+    with suppress(ImportError):
+        # With it, `input` can edit a line.
+        importlib.import_module("readline")
+    screen = console()
+    for step in STEPS:
+        screen.print(render_step(review, step))
+        questions = [each for each in review.questions if each.step == step]
+        # A finding is decided before the line that sums the step up.
+        for question in sorted(questions, key=lambda each: each.needs != "reason") if step == "text" else questions:
+            screen.print(render_question(question))
+            if question.needs != "nothing":
+                answers[question.id] = _answer(question)
+        if all(each.needs == "nothing" for each in questions):
+            _read("Enter to go on")
+
+
+def conclude(review: Review, answers: dict[str, str]) -> tuple[bool, str | None]:
+    """Whether a decision was made, and the reason if it is a refusal."""
+    screen = console()
+    while True:
+        still_open = blockers(review, answers)
+        screen.print()
+        for question, result in still_open:
+            screen.print(line(f"Blocked by: {question.title} ({result.status})", "bold red"))
+        choices = ["again" if still_open else "approve", "refuse", "later"]
+        choice = _read(f"Decision ({', '.join(choices)})").lower()
+        if choice == "refuse":
+            if reason := _read("Why is it refused?"):
+                return True, reason
+        elif choice == "again":
+            for question, _ in still_open:
+                screen.print(render_question(question))
+                answers[question.id] = _answer(question)
+        elif choice in choices:
+            return choice == "approve", None
+
+
+def _answer(question: Question) -> str:
+    prompt = "your words" if question.needs == "text" and not question.draft else _PROMPTS[question.needs]
+    answer = _read(f"{prompt}; Enter skips")
+    status = judge_answer(question, answer).status
+    if status == "no" and question.needs != "reason":
+        if reason := _read("A no blocks approval, unless you give the reason for an exception"):
+            return f"{answer.rstrip('.')}: exception: {reason}"
+    elif status == "unanswered" and answer and question.needs == "reason":
+        return _read("This needs a reason")
+    return answer
+
+
+def _read(prompt: str) -> str:
+    try:
+        return input(f"  {prompt} > ").strip()
+    except EOFError:
+        raise click.Abort from None

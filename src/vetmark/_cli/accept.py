@@ -1,0 +1,61 @@
+from pathlib import Path
+
+import click
+
+from vetmark._cli._audit_options import TargetCommand, audit_options
+from vetmark._cli._output import emit, note, progress
+from vetmark._cli._policy_options import POLICY_FILE
+from vetmark._untrusted.escape import one_line
+from vetmark._untrusted.wording import count
+from vetmark.model import Acceptance
+from vetmark.model._options import Options
+
+
+@click.command("accept", cls=TargetCommand)
+@click.argument("target")
+@click.argument("findings", nargs=-1, metavar="[FINDING]... [-- SERVER ARGS]")
+@click.option("--all", "baseline", is_flag=True, help="Accept every finding that is open now, as a baseline.")
+@click.option("--reason", required=True, help="Why the risk is acceptable.")
+@click.option("--expires", metavar="DATE|DAYS", default="90d", show_default=True, help="The last day that it holds.")
+@click.option("--by", metavar="NAME", default="", help="Who accepts it.")
+@click.option(
+    "--policy",
+    "path",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default=POLICY_FILE,
+    help="The file to write.  [default: ./vetmark.toml]",
+)
+@audit_options
+def command(
+    target: str,
+    findings: tuple[str, ...],
+    baseline: bool,
+    reason: str,
+    expires: str,
+    by: str,
+    path: Path,
+    options: Options,
+) -> None:
+    """Accept a finding, so that it no longer fails a run, until it expires or its evidence changes.
+
+    A FINDING is a fingerprint, as `vetmark audit --verbose` shows it, or a rule that has one finding there.
+    """
+    from vetmark._approval.accepting import last_day, run_accept
+
+    if bool(findings) == baseline:
+        raise click.UsageError("name the findings to accept, or give --all")
+    if not reason.strip():
+        raise click.BadParameter("say why", param_hint="--reason")
+    day = last_day(expires)
+    terms = Acceptance(server="", rule="", fingerprint="", evidence="", reason=reason.strip(), expires=day, by=by)
+    with progress() as update:
+        accepted, is_inside = run_accept(target, findings, terms, options, path, update)
+    for each in accepted:
+        emit(one_line(f"accepted {each.rule} {each.fingerprint} in {each.server}") + "\n")
+    if not accepted:
+        note("No finding is open, so nothing was written.")
+        return
+    note(f"Wrote {count(len(accepted), 'acceptance')} to {path}, to hold until {day}.")
+    if is_inside or path != POLICY_FILE:
+        note(f"An audit of this target reads that file only with --policy {path}.")

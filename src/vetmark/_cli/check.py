@@ -1,0 +1,42 @@
+from pathlib import Path
+
+import click
+
+from vetmark._cli._audit_options import TargetCommand, audit_options
+from vetmark._cli._lock_options import LOCK_FILE, emit_json, format_option, lock_option, show_lines, verbose_option
+from vetmark._cli._output import exit_with, progress
+from vetmark._cli._policy_options import policy_options
+from vetmark.model._options import Options
+from vetmark.model._policy import Policy
+
+
+@click.command("check", cls=TargetCommand)
+@click.argument("targets", nargs=-1, metavar="[TARGET]... [-- SERVER ARGS]")
+@lock_option
+@click.option("--require-approval", is_flag=True, default=None, help="Fail on a server that is only pinned.")
+@format_option
+@verbose_option
+@policy_options
+@audit_options
+def command(
+    targets: tuple[str, ...], lock: Path | None, form: str, verbose: bool, policy: Policy, options: Options
+) -> None:
+    """Compare servers with the lock, which is never written.
+
+    With no TARGET: all that the lock names, and the configs of every MCP client of this user and project.
+    A new finding fails from low severity up, unless --fail-on or the policy says otherwise.
+
+    Exits with 1 on drift, a server that is not in the lock, an expired review or a new finding; with 3 where something
+    that should be compared could not be.
+    """
+    from vetmark._approval.check import run_check
+
+    with progress() as update:
+        result = run_check(targets, options, policy, lock or LOCK_FILE, lock is not None, update)
+    if form == "json":
+        emit_json(result)
+    else:
+        from vetmark._render.text_changes import check_lines
+
+        show_lines(check_lines(result, verbose))
+    exit_with(result.verdict)

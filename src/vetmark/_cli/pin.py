@@ -1,0 +1,39 @@
+from pathlib import Path
+
+import click
+
+from vetmark._cli._audit_options import TargetCommand, audit_options
+from vetmark._cli._lock_options import LOCK_FILE, lock_option, show_lines
+from vetmark._cli._output import exit_with, note, progress
+from vetmark._untrusted.wording import count, listed
+from vetmark.model._options import Options
+
+
+@click.command("pin", cls=TargetCommand)
+@click.argument("targets", nargs=-1, metavar="[TARGET]... [-- SERVER ARGS]")
+@lock_option
+@click.option("--fix", is_flag=True, help="Write exact versions into the config, after a backup.")
+@audit_options
+def command(targets: tuple[str, ...], lock: Path | None, fix: bool, options: Options) -> None:
+    """Record servers in the lock as they are now: code, arguments, settings and all that the model sees.
+
+    A pin holds no decision, and no secret's value. Add --run to pin the live tool list and the dependencies.
+    Exits with 3 where a part could not be pinned.
+    """
+    from vetmark._approval.repinning import run_pin
+    from vetmark._render.text_changes import pin_lines, verdict_lines
+
+    lock = lock or LOCK_FILE
+    with progress() as update:
+        result = run_pin(targets, options, lock, fix, update)
+    for each in result.fixes:
+        note(f"Wrote {listed(each.specs)} into {each.config}. Its backup, with any secret in it, is {each.backup}.")
+    if result.dropped:
+        note(f"Dropped from the lock, as the config no longer has them: {listed(result.dropped)}.")
+    tally = f"Pinned {count(len(result.servers), 'server')} in {lock}"
+    if result.verdict.outcome == "pass":
+        show_lines(pin_lines(result.servers))
+        note(f"{tally}. Commit it, and run `vetmark check` in CI.")
+    else:
+        show_lines([*pin_lines(result.servers), *verdict_lines(result.verdict, f"{tally}, but not in full")])
+    exit_with(result.verdict)

@@ -1,0 +1,107 @@
+"""The results of `pin`, `check` and `diff`, for a terminal: one unwrapped line at a time."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from rich.text import Text
+
+from vetmark._untrusted.escape import one_line
+from vetmark._untrusted.wording import count, listed
+from vetmark.model import Verdict
+from vetmark.model._changes import Change, CheckResult, Comparison, DiffResult, Pinned, ServerCheck
+
+_RISK_STYLES = {"high": "bold red", "medium": "yellow", "low": "dim"}
+_STATUS_STYLES = {"unchanged": "green", "drifted": "bold red", "unpinned": "bold red"}
+_OUTCOME_STYLES = {"pass": "bold green", "fail": "bold red", "incomplete": "bold yellow"}
+_ORIGINS = {"live": "listed live", "source": "read from source", "file": "from the saved list"}
+_EDITS = 6
+_REMOVED_LENGTH = 200
+_LINE_LENGTH = 1500
+
+
+def check_lines(result: CheckResult, verbose: bool) -> Iterator[Text]:
+    for server in result.servers:
+        yield from _server(server, verbose)
+    skipped: dict[str, list[str]] = {}
+    for server in result.servers:
+        for part in server.comparison.not_compared:
+            skipped.setdefault(part, []).append(server.name)
+    yield Text()
+    for part, names in skipped.items():
+        whose = "" if len(names) == len(result.servers) else f" for {listed(names, 4)}"
+        yield _line(f"Not compared{whose}: {part}", "dim")
+    statuses = Counter(server.status for server in result.servers)
+    yield from verdict_lines(result.verdict, ", ".join(f"{number} {status}" for status, number in statuses.items()))
+    if result.verdict.outcome == "fail":
+        yield _line("Next: review it, then `vetmark approve` or `vetmark pin` that target", "dim", 2)
+
+
+def diff_lines(result: DiffResult, verbose: bool) -> Iterator[Text]:
+    yield _line(f"{result.old} → {result.new}", "bold")
+    yield from _comparison(result.comparison, verbose)
+    yield Text()
+    yield from (_line(f"Not compared: {part}", "dim") for part in result.comparison.not_compared)
+    risks = Counter(change.risk for change in result.comparison.changes)
+    by_risk = ", ".join(f"{number} {risk}" for risk, number in risks.items())
+    tally = f"{count(risks.total(), 'change')} ({by_risk})" if risks else "no change"
+    if result.verdict.outcome == "pass":
+        yield _line(tally.capitalize() + (" to review" if risks else ""), "bold")
+    else:
+        yield from verdict_lines(result.verdict, tally)
+
+
+def pin_lines(servers: Iterable[Pinned]) -> Iterator[Text]:
+    for each in servers:
+        pin = each.pin
+        facts = [
+            pin.version,
+            pin.sha256 and f"sha256 {pin.sha256[:12]}",
+            f"{count(len(pin.tools), 'tool')} {_ORIGINS[pin.listed]}" if pin.listed != "none" else "no tool list",
+            pin.dependencies and count(len(pin.dependencies), "dependency", "dependencies"),
+            pin.decision and pin.decision.outcome,
+        ]
+        yield Text.assemble(_line(pin.name, "bold"), "  ", _line(" · ".join(fact for fact in facts if fact)))
+        yield from (_line(remark, "yellow", 2) for remark in each.remarks)
+        if each.entry:
+            yield Text(f"  {each.entry}", "cyan")
+
+
+def verdict_lines(verdict: Verdict, tally: str) -> Iterator[Text]:
+    yield Text.assemble((verdict.outcome.upper(), _OUTCOME_STYLES[verdict.outcome]), "  ", _line(tally))
+    yield from (_line(reason, indent=2) for reason in verdict.reasons)
+
+
+def _server(server: ServerCheck, verbose: bool) -> Iterator[Text]:
+    style = "bold red" if server.failures else _STATUS_STYLES.get(server.status, "yellow")
+    about = " · ".join(part for part in (server.target, server.decision) if part)
+    status = "failing" if server.failures and server.status == "unchanged" else server.status
+    yield Text.assemble((f"{status:<10}", style), _line(server.name, "bold"), "  ", _line(about, "dim"))
+    yield from _comparison(server.comparison, verbose)
+    yield from (_line(f"warning: {warning}", "yellow", 2) for warning in server.warnings)
+
+
+def _comparison(comparison: Comparison, verbose: bool) -> Iterator[Text]:
+    for change in comparison.changes:
+        yield from _change(change, verbose)
+    if folded := comparison.folded:
+        names = listed(folded, None if verbose else 3)
+        yield _line(f"folded: only schema boilerplate or order differs in {names}", "dim", 2)
+
+
+def _change(change: Change, verbose: bool) -> Iterator[Text]:
+    from vetmark._render.changed_words import changed_words
+
+    yield Text.assemble("  ", (f"{change.risk:<8}", _RISK_STYLES[change.risk]), _line(change.summary))
+    by_length = sorted(change.edits, key=lambda edit: -len(edit.new))
+    shown = change.edits if verbose else [edit for edit in change.edits if edit in by_length[:_EDITS]]
+    for edit in shown:
+        words = changed_words(edit.old, edit.new, None if verbose else _REMOVED_LENGTH)
+        if not verbose and (more := len(words) - _LINE_LENGTH) > 0:
+            words = Text.assemble(words[:_LINE_LENGTH], (f"… {more:,} more characters with --verbose", "bold"))
+        yield Text.assemble((" " * 10 + "│ ", "dim"), (f"{one_line(edit.place, 120)}: ", "cyan"), words)
+    if left_out := len(change.edits) - len(shown):
+        yield _line(f"│ and {left_out:,} more with --verbose", "dim", 10)
+
+
+def _line(text: str, style: str = "", indent: int = 0) -> Text:
+    return Text(" " * indent + one_line(text, _LINE_LENGTH), style)

@@ -1,0 +1,1 @@
+"""What a server's credentials reach, what its tools need, and how to give it less."""

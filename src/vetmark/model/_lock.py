@@ -1,0 +1,108 @@
+"""What vetmark.lock holds. Internal in Python, but the file's format is kept: docs/lock.md describes it."""
+
+from typing import Any, Literal, get_args
+
+from vetmark.model._base import Record
+from vetmark.model._findings import Proof, Severity
+from vetmark.model._policy import Acceptance
+
+LOCK_SCHEMA = 1
+
+Section = Literal[
+    "server", "instructions", "tools", "prompts", "resources", "resource_templates", "skills", "contents", "malformed"
+]
+SECTIONS: tuple[Section, ...] = get_args(Section)
+
+
+class _Stored(Record, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A field that is not known is refused, as writing the lock again would lose it."""
+
+
+class Item(_Stored, frozen=True):
+    """One thing that the model sees."""
+
+    sha256: str
+    """Of its normal form, with only the configuration's own secrets taken out."""
+    definition: Any
+    """As it was sent, with anything that looks like a secret taken out."""
+
+
+class KnownFinding(_Stored, frozen=True, kw_only=True):
+    rule: str
+    severity: Severity
+    proof: Proof
+    fingerprint: str
+    evidence: str
+
+
+class ChecklistLine(_Stored, frozen=True, kw_only=True):
+    id: str
+    status: Literal["yes", "no", "exception", "unanswered"]
+    answered_by: Literal["evidence", "reviewer", "nobody"]
+    answer: str = ""
+
+
+class Decision(_Stored, frozen=True, kw_only=True):
+    outcome: Literal["approved", "refused"]
+    reviewer: str
+    date: str
+    expires: str | None = None
+    """The last day on which an approval holds. A refusal does not expire."""
+    reason: str = ""
+    checklist: tuple[ChecklistLine, ...] = ()
+    accepted: tuple[Acceptance, ...] = ()
+
+
+class Setup(_Stored, frozen=True, kw_only=True):
+    """How a server is started or reached."""
+
+    command: tuple[str, ...] = ()
+    arguments: tuple[str, ...] = ()
+    url: str | None = None
+    settings: dict[str, str] = {}
+    headers: dict[str, str] = {}
+    options: dict[str, str] = {}
+    """The other keys of a config's entry, such as its folder, helper commands and the tools that run unasked."""
+    secrets: tuple[str, ...] = ()
+    """Their names."""
+
+
+class Pin(_Stored, frozen=True, kw_only=True):
+    """One server in one configuration. No path in it is that of one machine, where that can be helped."""
+
+    name: str
+    target: str
+    """What to audit again: a package, a URL, or the path of a config, a folder or a file."""
+    package: str | None = None
+    version: str | None = None
+    sha256: str | None = None
+    commit: str | None = None
+    publisher: str | None = None
+    provenance: str | None = None
+    entry: Setup | None = None
+    """Where `target` is a client's config: its entry of this `name`."""
+    flags: Setup = Setup()
+    """What was given on the command line. Beside an `entry`, that only helps the sandbox to start the server."""
+    hosts: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()
+    decision: Decision | None = None
+    findings: tuple[KnownFinding, ...] = ()
+    listed: Literal["live", "source", "file", "none"]
+    surface: dict[Section, dict[str, Item]] = {}
+    dependencies: dict[str, str] = {}
+    """The versions of each package, as `{"npm:zod": "3.25.76 4.1.5"}`."""
+    files: dict[str, str] = {}
+    """The short digest of each file of local code, so that a check can name the ones that changed."""
+
+    @property
+    def setup(self) -> Setup:
+        return self.entry or self.flags
+
+    @property
+    def tools(self) -> dict[str, Item]:
+        return self.surface.get("tools", {})
+
+
+class Lock(_Stored, frozen=True):
+    schema: int
+    servers: tuple[Pin, ...]
