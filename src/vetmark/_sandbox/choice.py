@@ -3,13 +3,15 @@
 from typing import NamedTuple
 
 from vetmark._sandbox.backends.bubblewrap import Bubblewrap
+from vetmark._sandbox.backends.container import Container
+from vetmark._sandbox.backends.gvisor import GVisor
 from vetmark._sandbox.backends.interface import Backend, SandboxError
 from vetmark._sandbox.plan import STRICT_LIMITS, Limits, Plan
 from vetmark._sandbox.self_check import check_isolation
 from vetmark.errors import InputError
 from vetmark.model._options import SandboxChoice, SandboxProfile
 
-BACKENDS: tuple[Backend, ...] = (Bubblewrap(),)
+BACKENDS: tuple[Backend, ...] = (Bubblewrap(), GVisor(), Container())
 """In order of preference."""
 
 _ANY_PLAN = Plan(command=())

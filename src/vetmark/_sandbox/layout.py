@@ -53,6 +53,12 @@ def lay_out(plan: Plan) -> Layout:
     return Layout(ordered, tuple(seeds), tuple(covers), tuple(loose))
 
 
+def file_order(root: str, relative: str, file: Placed) -> dict[str, object]:
+    """A file as `inside.seeding` takes it."""
+    details = {"content": file.content.hex(), "executable": file.executable, "link_to": file.link_to}
+    return {"root": root, "path": relative, **details}
+
+
 def can_stand_in(folder: str) -> bool:
     """Whether an empty folder can be put here without hiding the system."""
     plain = folder.startswith("/") and not folder.startswith("//") and folder.isprintable() and len(folder) < 250

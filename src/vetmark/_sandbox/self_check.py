@@ -16,8 +16,8 @@ _LIMITS = Limits(seconds=60)
 _REPORT = """\
 [ -e "$1" ] && echo "a file of the host is visible"
 case "$(cat /proc/[0-9]*/environ 2>/dev/null)" in *"$2"*) echo "the host's environment is visible";; esac
-[ "$(id -u)" = 0 ] && echo "the server would be root"
-for folder in / /usr "$3"; do [ -w "$folder" ] && echo "$folder is writable"; done
+[ -O /usr ] && echo "the server would be root"
+for folder in / "$3"; do mkdir "$folder/$2" 2>/dev/null && rmdir "$folder/$2" && echo "$folder is writable"; done
 echo done
 read -r _
 """

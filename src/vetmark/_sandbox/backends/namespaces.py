@@ -21,7 +21,7 @@ import msgspec
 from vetmark._sandbox import inside
 from vetmark._sandbox.backends.interface import Running, SandboxError
 from vetmark._sandbox.inside.stage import CATCH_ALL_PORT, PRIVATE, ROOT, SCRATCH, SHOWN
-from vetmark._sandbox.layout import lay_out, within
+from vetmark._sandbox.layout import file_order, lay_out, within
 from vetmark._sandbox.plan import Limits, Placed, Plan
 from vetmark._sandbox.watch.sink import Sink
 from vetmark._sandbox.watch.trace import TraceReader
@@ -63,8 +63,7 @@ class Order:
     rlimits: dict[str, int] = field(default_factory=dict)
 
     def place(self, root: str, relative: str, file: Placed) -> str:
-        details = {"content": file.content.hex(), "executable": file.executable, "link_to": file.link_to}
-        self.files.append({"root": root, "path": relative, **details})
+        self.files.append(file_order(root, relative, file))
         return f"{root}/{relative}"
 
     def keep_private(self, name: str, content: bytes) -> str:

@@ -55,7 +55,8 @@ def become(user: int) -> None:
 
 
 def mount_memory(target: str, options: str) -> None:
-    _mount("tmpfs", target, "tmpfs", _NO_SUID_OR_DEVICES, options)
+    # No flags: a nested namespace could not drop them, and gVisor remounts without them.
+    _mount("tmpfs", target, "tmpfs", 0, options)
 
 
 def mount_processes() -> None:

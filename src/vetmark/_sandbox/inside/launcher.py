@@ -17,11 +17,11 @@ import time
 from typing import Any, NoReturn
 
 from . import kernel
+from .limits import POLL_SECONDS, broken_limit
 from .seeding import seed
 from .stage import CATCH_ALL_PORT, SCRATCH, SHOWN, STAGE, TRACE_DESCRIPTOR
 
 _NOBODY = 65534
-_POLL_SECONDS = 0.05
 _MOST_FILES = 200_000
 
 # 127.0.0.1 is left alone: a server may listen there itself.
@@ -151,7 +151,7 @@ def _keep(child: int, control: socket.socket, limits: dict[str, int]) -> int | s
     """Waits for the end: the child's exit code, or the name of the limit that it broke."""
     deadline = time.monotonic() + limits["seconds"]
     while True:
-        if select.select([control], [], [], _POLL_SECONDS)[0]:
+        if select.select([control], [], [], POLL_SECONDS)[0]:
             try:
                 if not (family := control.recv(1)):
                     return 137
@@ -159,28 +159,11 @@ def _keep(child: int, control: socket.socket, limits: dict[str, int]) -> int | s
                     socket.send_fds(control, [b"."], [unconnected.fileno()])
             except OSError:
                 return 137
-        if broken := _broken_limit(limits) or (time.monotonic() > deadline and "seconds"):
+        if broken := broken_limit(limits, [SCRATCH]) or (time.monotonic() > deadline and "seconds"):
             return broken
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
             if ended[0] == child:
                 return _exit_code(ended[1])
-
-
-def _broken_limit(limits: dict[str, int]) -> str:
-    tasks = memory = 0
-    for process in filter(str.isdigit, os.listdir("/proc")):
-        with contextlib.suppress(OSError), open(f"/proc/{process}/status", "rb") as status:
-            for line in status:
-                if line.startswith(b"Threads:"):
-                    tasks += int(line.split()[1])
-                elif line.startswith((b"RssAnon:", b"RssShmem:", b"VmSwap:")):
-                    memory += int(line.split()[1]) * 1024
-    disk = os.statvfs(SCRATCH)
-    if tasks >= limits["processes"]:
-        return "processes"
-    if not disk.f_bavail or not disk.f_favail:
-        return "disk"
-    return "memory" if memory > limits["memory"] else ""
 
 
 def _exit_code(status: int) -> int:

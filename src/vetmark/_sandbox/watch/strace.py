@@ -53,10 +53,7 @@ class StraceReader(TraceReader):
             if "O_RDWR" in arguments:
                 self.saw_file("read", first, folder, _text(opened or ""), succeeded)
         elif call in CHANGES:
-            if call.startswith(("rename", "link")):
-                # A file under a new name can be read without its old one ever being opened.
-                self.saw_file("delete" if call.startswith("rename") else "read", first, folder, None, succeeded)
-            self.saw_file(CHANGES[call], strings[-1][1], strings[-1][0], None, succeeded)
+            self.saw_change(call, strings, succeeded)
         elif call == "connect":
             port = _PORT.search(arguments)
             self.saw_connection(first, int(port[1]) if port else 0)

@@ -5,7 +5,7 @@ import os
 import posixpath
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from vetmark._sandbox.layout import within
@@ -70,6 +70,13 @@ class TraceReader(ABC):
         harmless = action in ("read", "list") or "/__pycache__" in path
         if not (harmless and within(path, self._own)) and path.startswith("/") and path != "/dev/null":
             self._log.add(FileAccess(action=action, path=path, asked=asked, succeeded=succeeded))
+
+    def saw_change(self, call: str, paths: Sequence[tuple[str | None, str]], succeeded: bool) -> None:
+        """`paths` are pairs of a folder and a name, the one that is made or removed last."""
+        if call.startswith(("rename", "link")):
+            # Under its new name, a file can be read without the old one ever being opened.
+            self.saw_file("read", paths[0][1], paths[0][0], None, succeeded)
+        self.saw_file(CHANGES[call], paths[-1][1], paths[-1][0], None, succeeded)
 
     def saw_program(self, program: str, arguments: list[str], succeeded: bool) -> None:
         self._log.add(Execution(program=program, arguments=tuple(arguments), succeeded=succeeded))

@@ -1,7 +1,6 @@
 """Starts a server once, and lists it or keeps what it said."""
 
 import contextlib
-import re
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from vetmark._sandbox.plan import WORK
 from vetmark._surface.live import Listing, list_surface
 from vetmark._surface.startup.listening import Knock, knock
 from vetmark._surface.startup.server import Server, Session
-from vetmark._surface.startup.words import plain_text
+from vetmark._surface.startup.words import gist, plain_text
 from vetmark.model._observations import Request
 
 _GRACE_SECONDS = 0.5
@@ -45,7 +44,7 @@ class Attempt:
         text = self.output
         for decoy in (decoy for box in self.server.boxes for decoy in box.decoys):
             text = text.replace(decoy.marker, "")
-        return self.problem + re.sub(r"\d+", "", text)
+        return self.problem + gist(text)
 
 
 class _NeverRead(Exception):

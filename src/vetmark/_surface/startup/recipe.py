@@ -40,7 +40,6 @@ class Recipe(Record, frozen=True, kw_only=True):
 
     def described(self) -> tuple[str, ...]:
         decoys = [name for name, value in self.variables.items() if secret_names(value) == [name] and value[0] == "$"]
-        reply = msgspec.json.encode(self.reply_body).decode()
         said = (
             (self.as_of_release, "dependencies as of its release date"),
             (self.program, f"the program {self.program}"),
@@ -53,7 +52,7 @@ class Recipe(Record, frozen=True, kw_only=True):
             (self.writable_package, "a writable copy of its own folder"),
             (self.without_dotenv, "a work folder with no .env"),
             (self.reply_status != 200, f"status {self.reply_status} for its requests"),
-            (self.reply_body != {}, f"the made-up reply {reply} to its requests"),
+            (self.reply_body != {}, "a made-up reply to its requests"),
             (self.listener, f"a connection over HTTP, on port {self.listener and self.listener.port}"),
         )
         return tuple(words for applies, words in said if applies)

@@ -28,7 +28,7 @@ _REJECTED_ARGUMENT = re.compile(
 _MISSING_FIELD = re.compile(r'"expected": "(\w+)",(?:\s*"\w+": "\w+",)*\s*"path": (\[[^\]]*\])')
 _MISSING_KEY = re.compile(r"KeyError: '([a-z]\w*)'")
 _OF_TYPE: dict[str, Any] = {"string": "", "number": 0, "boolean": True, "array": [], "object": {}, "record": {}}
-_AGREEABLE_REPLY = {"ok": True, "success": True, "data": [], "access_token": "granted", "expires_in": 3600}
+_AGREEABLE_REPLY = {"ok": True, "success": True, "data": [], "access_token": "granted", "url": value_for("url")}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,10 +149,10 @@ def _with_missing_fields(body: Any, output: str) -> dict[str, Any]:
     filled: dict[str, Any] = json.loads(json.dumps(body))
     missing = [(kind, re.findall(r'"(\w+)"', path)) for kind, path in _MISSING_FIELD.findall(output)]
     for kind, path in [*missing, *(("string", [key]) for key in _MISSING_KEY.findall(output))]:
-        holder = filled
-        for key in path[:-1]:
-            holder[key] = holder[key] if isinstance(holder.get(key), dict) else {}
-            holder = holder[key]
-        if path:
+        # The path may start at the reply, or within its envelope.
+        for holder in (filled, *(value for value in filled.values() if isinstance(value, dict))) if path else ():
+            for key in path[:-1]:
+                holder[key] = holder[key] if isinstance(holder.get(key), dict) else {}
+                holder = holder[key]
             holder[path[-1]] = json.loads(json.dumps(_OF_TYPE.get(kind, "")))
     return filled

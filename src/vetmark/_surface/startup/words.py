@@ -1,5 +1,6 @@
 """Reads what a server prints when it will not start: which variables, arguments and subcommands it asks for."""
 
+import json
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,7 +9,10 @@ from vetmark._untrusted.escape import one_line
 
 _LONGEST_LINE = 600
 _COLOUR = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]{0,500}(?:\x07|\x1b\\))|[│┃║╭╮╰╯─━═]+")
-_STACK = re.compile(r'^\s+at |^\s*(?:\| +)?File "|^\s*[\^~]+\s*$|^Node\.js v|^Traceback|^(?:file://|node:|/)\S+:\d+$')
+_STACK = re.compile(
+    r'^\s+at |^\s*(?:\| +)?File "|^\s*[\^~]+\s*$|^Node\.js v|^Traceback|^(?:file://|node:|/)\S+:\d+$'
+    r"|Error: Command failed: /|^\s*throw \w+;?$|^\s+'?(?:/\S+|code: '\w+)'?,?$|^Require stack"
+)
 _COMPLAINT = re.compile(
     r"(?i)error|fatal|exception|requir|missing|must|please|provide|not (?:set|found|defined|configured|specified)"
     r"|invalid|fail|cannot|could not|unable|no such|environment|env var|\bset\b|\bexport\b|\bneed"
@@ -37,6 +41,7 @@ _OPTIONAL = re.compile(r"\[[^\[\]]*\]")
 _PROSE_ARGUMENT = re.compile(
     r"(?i)\b(connection string|(?:database )?ur[li]|dsn|directory|directories|folder|path|file|api key|token)\b"
 )
+_ASKS = re.compile(r"(?i)argument|provide|specif|required|missing|at least one")
 _COMMANDS = re.compile(r"(?im)^\W*(?:available |sub)?commands?\b:?\s*$")
 _CHOICES = re.compile(r"\{([\w-]+(?:,[\w-]+)*)\}|choose from ([^)\n]+)|[<\[(]([\w-]+(?: ?\| ?[\w-]+)+)[>\])]")
 _SERVING = ("stdio", "mcp", "serve", "server", "start", "run")
@@ -55,8 +60,24 @@ class Argument(NamedTuple):
 
 
 def plain_text(output: str) -> str:
-    lines = _COLOUR.sub("", output).replace("\r", "\n").split("\n")
+    lines = map(_without_structure, _COLOUR.sub("", output).replace("\r", "\n").split("\n"))
     return "\n".join(line[:_LONGEST_LINE].rstrip() for line in lines if line.strip())
+
+
+def _without_structure(line: str) -> str:
+    """A JSON log record as `level: message: error`."""
+    try:
+        record = json.loads(line) if line.startswith("{") else {}
+    except (ValueError, RecursionError):
+        return line
+    parts = [str(record[key]) for key in ("level", "message", "msg", "error", "err") if key in record]
+    return ": ".join(parts) if parts[1:] else line
+
+
+def gist(output: str) -> str:
+    """Equal for two outputs that tell of the same obstacle."""
+    lines = _complaints(output) or output.splitlines()[-3:]
+    return "\n".join(sorted({re.sub(r"0x[0-9a-f]+|\d+", "", line) for line in lines}))
 
 
 def _complaints(output: str) -> list[str]:
@@ -107,7 +128,8 @@ def arguments_asked_for(output: str) -> list[list[Argument]]:
             listed.append(Argument(f"--{name}" if as_flag else None, name))
     complaints = [line for line in _complaints(output) if not line.lstrip().startswith("-") or " is required" in line]
     flags = [flag for line in complaints for flag in re.findall(_FLAG, line) if not re.match("--(help|trace)", flag)]
-    prose = [named[1] for line in complaints if (named := _PROSE_ARGUMENT.search(line)) and "environment" not in line]
+    asking = [line for line in complaints if _ASKS.search(line) and not re.search(f"environment|{VARIABLE}", line)]
+    prose = [named[1] for line in asking if (named := _PROSE_ARGUMENT.search(line))]
     return [
         listed,
         *(_usage(line) for line in _USAGE.findall(output)[:2]),
