@@ -41,5 +41,6 @@ def _open_fields(record: type[msgspec.Struct]) -> list[str]:
     return [
         field.name
         for field in msgspec.structs.fields(record)
-        if field.name not in _OUR_OWN and Literal not in map(get_origin, (field.type, *get_args(field.type)))
+        if field.name not in _OUR_OWN
+        and not any(get_origin(each) is Literal for each in (field.type, *get_args(field.type)))
     ]
