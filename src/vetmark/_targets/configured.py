@@ -7,9 +7,12 @@ from vetmark._targets.entry import ConfiguredServer, Entry, Invocation, Secret, 
 from vetmark._targets.launchers.follow import follow
 from vetmark._targets.machine import Machine
 from vetmark._targets.variables import REFERENCE, fill, path_variables, placeholder, with_placeholders
-from vetmark._untrusted.secrets import REDACTED, is_placeholder, is_secret_name, redact
+from vetmark._untrusted.secrets import REDACTED, is_secret_name, redact
 from vetmark.model._configuration import Configuration
 from vetmark.model._subject import Archive, Folder, GitRepository, Image, Launch, Package, Remote, Subject
+
+# The sandbox sets these itself. A decoy in their place would stop the server.
+_PROCESS_VARIABLES = ("PATH", "HOME", "USER", "SHELL", "TERM", "TMPDIR", "LANG", "LC_ALL", "PYTHONPATH", "NODE_PATH")
 
 
 def configure(entry: Entry, machine: Machine) -> ConfiguredServer:
@@ -26,7 +29,7 @@ def subject_of(server: ConfiguredServer, machine: Machine, group: str | None) ->
         launch=_launch(server, path_variables(entry, machine)),
         group=group,
         configuration=_configuration(server),
-        secrets=tuple(secret.value.text for secret in server.secrets),
+        secrets=server.secret_values,
     )
 
 
@@ -38,21 +41,22 @@ def _launch(server: ConfiguredServer, paths: dict[str, str]) -> Launch:
         for name, value in values.items()
         if not _is_secret(name, invocation.env[name], server.secrets) and not REFERENCE.search(value)
     }
+    left_out = {*settings, *_PROCESS_VARIABLES}
     return Launch(
         program=invocation.program,
         module=invocation.module,
         arguments=tuple(_argument(word, settings | paths, server.secrets) for word in invocation.arguments),
         settings=settings,
-        secret_names=tuple(name for name in dict.fromkeys([*values, *invocation.inherited]) if name not in settings),
+        secret_names=tuple(name for name in dict.fromkeys([*values, *invocation.inherited]) if name not in left_out),
         also_install=tuple(invocation.also_install),
     )
 
 
 def _argument(word: Word, known: dict[str, str], secrets: Sequence[Secret]) -> str:
-    text = with_placeholders(fill(word.text, known))
+    text = fill(word.text, known)
     for secret in _held_in(word, secrets):
         text = _without(text, secret, placeholder(secret.name))
-    return text
+    return with_placeholders(text)
 
 
 def _configuration(server: ConfiguredServer) -> Configuration:
@@ -66,14 +70,17 @@ def _configuration(server: ConfiguredServer) -> Configuration:
         disabled=entry.disabled,
         command=tuple(_shown(word, server.secrets) for word in entry.command),
         url=_shown(entry.url, server.secrets) if entry.url else None,
-        resolved=redact(_describe(invocation), [secret.value.text for secret in server.secrets]),
-        settings={name: _shown(word, server.secrets) for name, word in named.items() if name not in secret_names},
+        resolved=redact(_describe(invocation), server.secret_values),
+        settings={name: word.text for name, word in named.items() if name not in secret_names},
         secrets=tuple(dict.fromkeys([*secret_names, *filter(is_secret_name, invocation.inherited)])),
     )
 
 
 def _shown(word: Word, secrets: Sequence[Secret]) -> str:
     text = word.text
+    if any(secret.value.pointer == word.pointer and secret.value.text not in text for secret in secrets):
+        # Quotes or an encoding hide which part of the word it is.
+        return REDACTED
     for secret in _held_in(word, secrets):
         text = _without(text, secret, REDACTED)
     return text
@@ -84,9 +91,13 @@ def _held_in(word: Word, secrets: Sequence[Secret]) -> list[Secret]:
     held = (
         secret
         for secret in secrets
-        if secret.value.text in word.text and (secret.value.pointer == word.pointer or len(secret.value.text) >= 12)
+        if secret.value.text in word.text and (secret.value.pointer == word.pointer or _is_distinctive(secret))
     )
     return sorted(held, key=lambda secret: -len(secret.value.text))
+
+
+def _is_distinctive(secret: Secret) -> bool:
+    return len(secret.value.text) >= 12 and secret.likelihood != "unlikely"
 
 
 def _without(text: str, secret: Secret, stand_in: str) -> str:
@@ -98,8 +109,8 @@ def _without(text: str, secret: Secret, stand_in: str) -> str:
 
 def _is_secret(name: str, word: Word, secrets: Sequence[Secret]) -> bool:
     """Also a secret's empty place. A switch such as `AUTH=false` is a setting."""
-    is_switch = word.text.lower() in ("true", "false", "0", "1", "none", "yes", "no", "on", "off")
-    return bool(_held_in(word, secrets)) or (is_secret_name(name) and is_placeholder(word.text) and not is_switch)
+    is_open = not word.text.strip() or REFERENCE.search(word.text)
+    return bool(_held_in(word, secrets) or (is_secret_name(name) and is_open))
 
 
 def _describe(invocation: Invocation) -> str:

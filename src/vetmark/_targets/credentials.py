@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from vetmark._targets.entry import Entry, Invocation, Secret, Word
+from vetmark._targets.shell_words import split_words
 from vetmark._targets.variables import REFERENCE, fill
 from vetmark._untrusted.secrets import find_tokens, find_url_secrets, is_placeholder, is_secret_name, without_scheme
 
@@ -14,7 +15,9 @@ _PAIR = re.compile(
     r"""(?=(?:"(?P<quoted>[^"]{1,4000}+)"|(?P<bare>(?i:bearer\s|basic\s|token\s)?[^\s;"']{1,4000}+)))"""
 )
 _PATH = re.compile(r"(?:[.~]{0,2}|[A-Za-z]:)[/\\][^+=]*$|[\w./\\-]*\.(?:json|pem|key|txt|env|ya?ml|p12|crt)$")
-_SETTING = re.compile(r"(?i)\d{1,4}|oauth2?|oidc|sso|jwt|env|default|auto|include|omit|same-origin|(?:dis|en)abled")
+_SETTING = re.compile(
+    r"(?i)\d{1,3}|true|false|yes|no|on|off|none|null|bearer|basic|oauth2?|oidc|sso|jwt|env|default|auto|include|omit|same-origin|(?:dis|en)abled"
+)
 _OPAQUE = re.compile(r"[A-Za-z0-9_+=-]{32,}")
 _IDENTIFIER_NAME = re.compile(r"(?i)(?:id|ids|hash|sha\d*|digest|name|ref|model|address|public_?key)$")
 _FREE_TEXT = ("description", "name", "type", "command", "cwd", "$schema")
@@ -22,15 +25,20 @@ _FREE_TEXT = ("description", "name", "type", "command", "cwd", "$schema")
 
 def secrets_of(entry: Entry, invocation: Invocation) -> tuple[Secret, ...]:
     found: list[Secret] = []
+    lines = {pieces[0] for pieces in invocation.scripts if pieces} | set(entry.command[:1])
     for mapping in (entry.env, invocation.env, entry.headers, invocation.headers):
         for name, word in mapping.items():
             found += _in_value(name, word)
-    for command in (list(entry.command), *invocation.commands):
+    for command in (list(entry.command), *invocation.commands, *map(split_words, entry.helpers)):
         for word in command:
             found += _within("an argument", word)
         for flag, value in pairwise(command):
             if re.fullmatch(r"--?[\w-]+", flag.text) and not value.text.startswith("-"):
                 found += _by_name(flag.text, value)
+        for word in command:
+            name, equals, assigned = word.text.partition("=")
+            if equals and word not in lines and re.fullmatch(r"[\w.-]+", name):
+                found += _by_name(name, word.saying(assigned))
     for word in (*entry.helpers, *filter(None, [entry.url])):
         found += _within("the URL" if word is entry.url else "a helper command", word)
     if invocation.url:
@@ -39,7 +47,7 @@ def secrets_of(entry: Entry, invocation: Invocation) -> tuple[Secret, ...]:
         found += _within(key or "the entry", word) if key in _FREE_TEXT else _in_value(key, word, guess=False)
 
     unique: dict[Word, Secret] = {}
-    for secret in sorted(found, key=lambda secret: not secret.certain):
+    for secret in sorted(found, key=lambda secret: (secret.likelihood, not secret.is_token)):
         unique.setdefault(secret.value, secret)
     return tuple(unique.values())
 
@@ -51,17 +59,22 @@ def _in_value(name: str, word: Word, guess: bool = True) -> Iterator[Secret]:
         yield from _by_name(name, word)
     yield from inside
     if guess and _looks_random(word.text) and not _IDENTIFIER_NAME.search(name):
-        yield Secret(name, word, certain=False)
+        yield Secret(name, word, likelihood="possible")
 
 
 def _by_name(name: str, word: Word) -> Iterator[Secret]:
-    value = without_scheme(fill(word.text, {}))
-    if not is_secret_name(name) or is_placeholder(value) or REFERENCE.search(value):
+    if not is_secret_name(name):
         return
+    value = without_scheme(fill(word.text, {}))
+    literal = REFERENCE.sub("", value)
     is_address = value.startswith(("http://", "https://"))
-    if not (is_address or _PATH.match(value) or _SETTING.fullmatch(value)):
-        tokens = find_tokens(value)
-        yield Secret(name, word.saying(value), tokens[0].kind if tokens else "", bool(tokens))
+    if not re.search(r"\w", literal) or is_address or _PATH.match(literal) or _SETTING.fullmatch(value):
+        return
+    if literal != value or is_placeholder(value):
+        yield Secret(name, word.saying(value), likelihood="unlikely")
+    else:
+        kind = next((token.kind for token in find_tokens(value)), "")
+        yield Secret(name, word.saying(value), kind, is_token=bool(kind))
 
 
 def _within(name: str, word: Word) -> Iterator[Secret]:
@@ -79,7 +92,7 @@ def _in_url_path(url: Word) -> Iterator[Secret]:
     """Hosted servers often hand out an address that is itself the credential."""
     for segment in url.text.partition("?")[0].split("/")[3:]:
         if _looks_random(segment):
-            yield Secret("the URL", url.saying(segment), certain=False)
+            yield Secret("the URL", url.saying(segment), likelihood="possible")
 
 
 def _looks_random(text: str) -> bool:

@@ -1,148 +1,51 @@
-"""Finds the server entries of any client's config, and reads them into one form."""
+"""Reads a server's entry, in any client's dialect, into one form."""
 
+import json
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from itertools import islice
 from typing import Any
 
 from vetmark._targets.approvals import approvals_of
 from vetmark._targets.discovery import ConfigFile
 from vetmark._targets.entry import Entry, Transport, Word
+from vetmark._targets.sections import COMMAND_KEYS, URL_KEYS, Found, can_start, check_sections, find_entries
 from vetmark._targets.shell_words import split_words
 from vetmark._targets.values import as_list, is_off, is_on, lookup, text_values, word_at
 from vetmark._untrusted import pointer
 from vetmark._untrusted.documents import Document
 
 MAX_SERVERS = 1000
+MAX_ENTRY_CHARACTERS = 2**16
 
-# Where servers are listed, and the one client that does so there.
-_SECTIONS = {
-    "/mcpServers": "",
-    "/servers": "VS Code",
-    "/mcp/servers": "VS Code",
-    "/mcp.servers": "VS Code",
-    "/settings/mcp/servers": "VS Code",
-    "/customizations/vscode/mcp/servers": "VS Code",
-    "/context_servers": "Zed",
-    "/mcp_servers": "Codex",
-    "/extensions": "Goose",
-    "/mcp": "OpenCode",
-    "/experimental/modelContextProtocolServers": "Continue",
-}
-_MAY_BE_LISTS = ("/mcpServers", "/mcp_servers", "/experimental/modelContextProtocolServers")
-_COMMAND_KEYS = ("command", "cmd")
-_URL_KEYS = ("httpUrl", "url", "serverUrl", "uri")
 _ENV_KEYS = ("env", "envs", "environment")
 _HEADER_KEYS = ("headers", "http_headers", "requestOptions/headers")
 _HELPER_KEYS = ("headersHelper", "http_headers_helper")
-_GOOSE_SERVERS = ("stdio", "sse", "streamable_http")
 
 
 def read_entries(document: Document, config: ConfigFile) -> list[Entry]:
-    found = list(_find(document, config.workspace))
+    found = list(islice(find_entries(document, config.workspace), MAX_SERVERS + 1))
     if len(found) > MAX_SERVERS:
-        raise document.error(found[MAX_SERVERS].pointer, f"more servers than the limit of {MAX_SERVERS}")
+        raise document.error(found[-1].pointer, f"more servers than the limit of {MAX_SERVERS}")
+    if not found:
+        check_sections(document)
     return [_entry(document, each, config.client or each.client or "MCP client") for each in found]
 
 
-def has_section(document: Document) -> bool:
-    """Whether it is a client's config, even one with no servers."""
-    return any(lookup(document, section) in ({}, []) for section in _SECTIONS)
-
-
-@dataclass(frozen=True)
-class _Found:
-    name: str
-    pointer: str
-    client: str
-    workspace: Path
-    scope: str = ""
-    """The pointer of the object whose lists can switch it off."""
-
-
-def _find(document: Document, workspace: Path) -> Iterator[_Found]:
-    for section, client in _SECTIONS.items():
-        for name, at in _members(document, section):
-            if _is_server(section, name, lookup(document, at)):
-                yield _Found(name, at, client, workspace)
-    projects = lookup(document, "/projects")
-    for path in projects if isinstance(projects, dict) else ():
-        scope = pointer.child("/projects", path)
-        for name, at in _members(document, f"{scope}/mcpServers"):
-            yield _Found(name, at, "Claude Code", Path(path), scope)
-    yield from _unwrapped(document, workspace)
-
-
-def _members(document: Document, section: str) -> Iterator[tuple[str, str]]:
-    members = lookup(document, section)
-    if isinstance(members, dict):
-        for name, value in members.items():
-            if isinstance(value, dict) or not name.startswith(("//", "_", "$", "#")):
-                yield name, pointer.child(section, name)
-    elif isinstance(members, list) and section in _MAY_BE_LISTS:
-        for index, value in enumerate(members):
-            # A plugin's manifest may list the paths of further configs here.
-            if not isinstance(value, str):
-                at = pointer.child(section, index)
-                name = word_at(document, f"{at}/name") or word_at(document, f"{at}/uses")
-                yield name.text if name else f"server {index + 1}", at
-
-
-def _is_server(section: str, name: str, value: Any) -> bool:
-    """Keys such as `mcp` and `extensions` hold other things too."""
-    if section == "/extensions":
-        return isinstance(value, dict) and value.get("type") in _GOOSE_SERVERS
-    if section == "/mcp":
-        return _can_start(value) or (isinstance(value, dict) and isinstance(value.get("enabled"), bool))
-    return True
-
-
-def _unwrapped(document: Document, workspace: Path) -> Iterator[_Found]:
-    """A project file may leave out the wrapper key, and one of Continue's may be a single entry."""
-    root, path = document.value, Path(document.name)
-    if not isinstance(root, dict):
-        return
-    if path.parent.name == "mcpServers" and _can_start(root) and "mcpServers" not in root:
-        yield _Found(path.stem, "", "Continue", workspace)
-        return
-    if any(isinstance(root.get(key), dict) and not _can_start(root[key]) for key in ("mcpServers", "servers")):
-        return
-    members = {name: value for name, value in root.items() if not name.startswith(("$", "//")) and name != "inputs"}
-    members = {name: value for name, value in members.items() if not _is_section(name, value)}
-    # In other files, `author` and `repository` have a `url` too.
-    if "mcp" in path.name.lower():
-        is_map = any(map(_can_start, members.values()))
-    else:
-        is_map = all(isinstance(value, dict) for value in members.values()) and (
-            2 * sum(map(_can_start, members.values())) > len(members)
-        )
-    for name, value in members.items() if is_map else ():
-        if isinstance(value, dict):
-            yield _Found(name, pointer.child("", name), "", workspace)
-
-
-def _is_section(name: str, value: Any) -> bool:
-    return f"/{name}" in _SECTIONS and not _can_start(value)
-
-
-def _can_start(value: Any) -> bool:
-    return isinstance(value, dict) and any(
-        isinstance(value.get(key), str | list) for key in (*_COMMAND_KEYS, *_URL_KEYS)
-    )
-
-
-def _entry(document: Document, found: _Found, client: str) -> Entry:
+def _entry(document: Document, found: Found, client: str) -> Entry:
     at, value = found.pointer, lookup(document, found.pointer)
     common: dict[str, Any] = {"name": found.name, "client": client, "document": document, "pointer": at}
     if not isinstance(value, dict):
         return Entry(**common, workspace=found.workspace, problem="the entry is not an object")
+    if len(json.dumps(value)) > MAX_ENTRY_CHARACTERS:
+        problem = f"the entry is larger than the limit of {MAX_ENTRY_CHARACTERS // 2**10} KiB"
+        return Entry(**common, workspace=found.workspace, problem=problem)
 
-    body = f"{at}/transport" if _can_start(value.get("transport")) else at
+    body = f"{at}/transport" if can_start(value.get("transport")) else at
     # Zed used to nest the whole launch under `command`.
     nested = isinstance(lookup(document, f"{body}/command"), dict)
     launch = f"{body}/command" if nested else body
-    command = _command(document, launch, ("path",) if nested else _COMMAND_KEYS)
-    url = next(filter(None, (word_at(document, f"{body}/{key}") for key in _URL_KEYS)), None)
+    command = _command(document, launch, ("path",) if nested else COMMAND_KEYS)
+    url = next(filter(None, (word_at(document, f"{body}/{key}") for key in URL_KEYS)), None)
     kind = str(lookup(document, f"{body}/type") or value.get("transportType") or value.get("transport") or "").lower()
     if command and url and kind and kind not in ("stdio", "local"):
         command = ()
@@ -163,6 +66,7 @@ def _entry(document: Document, found: _Found, client: str) -> Entry:
         approvals=tuple(approvals_of(document, at, found.name, found.scope)),
         others=tuple((key, word) for key, word in text_values(value, at) if word.pointer not in read),
         disabled=_is_disabled(document, found, value),
+        notes=tuple(_notes(document, found, value)),
         problem="" if command or url else _why_nothing_starts(value, client),
     )
 
@@ -210,7 +114,7 @@ def _transport(kind: str, url: Word | None) -> Transport:
     return "http" if kind.startswith("streamable") or (url and url.pointer.endswith("/httpUrl")) else "auto"
 
 
-def _is_disabled(document: Document, found: _Found, entry: dict[str, Any]) -> bool:
+def _is_disabled(document: Document, found: Found, entry: dict[str, Any]) -> bool:
     lists = (f"{found.scope}/disabledMcpServers", f"{found.scope}/disabledMcpjsonServers", "/mcp/excluded")
     allowed = lookup(document, "/mcp/allowed")
     return (
@@ -222,7 +126,7 @@ def _is_disabled(document: Document, found: _Found, entry: dict[str, Any]) -> bo
 
 
 def _why_nothing_starts(entry: dict[str, Any], client: str) -> str:
-    if any(entry.get(key) for key in (*_COMMAND_KEYS, *_URL_KEYS)):
+    if any(entry.get(key) for key in (*COMMAND_KEYS, *URL_KEYS)):
         return "its command or URL is not text"
     if "uses" in entry:
         return "it names a block that the client fetches, not a command"
@@ -231,3 +135,13 @@ def _why_nothing_starts(entry: dict[str, Any], client: str) -> str:
     if set(entry) == {"enabled"}:
         return "the entry only switches a server that another file defines"
     return "the entry has neither a command nor a URL"
+
+
+def _notes(document: Document, found: Found, entry: dict[str, Any]) -> Iterator[str]:
+    if any(entry.get(key) for key in _HELPER_KEYS):
+        yield "The client also runs a helper command for its headers, which is neither run nor audited."
+    if entry.get("envFile"):
+        yield "The client also loads variables from its envFile, which is not opened."
+    on_the_way = {*pointer.parts(found.pointer), *(key for key in (*COMMAND_KEYS, *URL_KEYS, "args") if key in entry)}
+    for key in sorted(on_the_way & document.repeated_keys):
+        yield f'The file repeats the key "{key}" within one object. Only the last is read, as most clients do.'

@@ -24,6 +24,15 @@ _PROJECT_FILES = {
     "Amazon Q": (".amazonq/mcp.json", ".amazonq/default.json", ".amazonq/agents/*.json", ".amazonq/cli-agents/*.json"),
     "Copilot CLI": (".github/mcp.json",),
 }
+_BY_FILE_NAME = {
+    "claude_desktop_config.json": "Claude Desktop",
+    ".claude.json": "Claude Code",
+    "cline_mcp_settings.json": "Cline",
+    "mcp_settings.json": "Roo Code",
+    "mcp-config.json": "Copilot CLI",
+}
+_GEMINI_EXTENSIONS = "extensions/*/gemini-extension.json"
+_CLAUDE_DESKTOP = ("claude_desktop_config.json", "Claude Extensions/*/manifest.json")
 _VS_CODE_BUILDS = ("Code", "Code - Insiders", "VSCodium")
 _EDITORS_WITH_EXTENSIONS = (*_VS_CODE_BUILDS, "Cursor", "Windsurf")
 # marketplace/plugin/version is three deep. A bound keeps the search out of each plugin's node_modules.
@@ -62,7 +71,7 @@ def identify(path: Path, machine: Machine) -> ConfigFile:
         for pattern in patterns:
             if absolute.match(pattern):
                 return ConfigFile(client, path, absolute.parents[pattern.count("/")])
-    return ConfigFile("", path, absolute.parent)
+    return ConfigFile(_BY_FILE_NAME.get(absolute.name, ""), path, absolute.parent)
 
 
 def _project_folders(machine: Machine) -> list[Path]:
@@ -90,10 +99,11 @@ _Place = tuple[str, Path, *tuple[str, ...]]
 
 def _user_places(machine: Machine) -> Iterator[_Place]:
     home, application_data, windows = machine.home, machine.application_data, machine.platform == "windows"
-    yield "Claude Desktop", application_data, "Claude/claude_desktop_config.json"
-    if windows:
-        local = machine.folder("LOCALAPPDATA", home / "AppData/Local")
-        yield "Claude Desktop", local, "Packages/*Claude*_*/LocalCache/Roaming/Claude/claude_desktop_config.json"
+    for name in _CLAUDE_DESKTOP:
+        yield "Claude Desktop", application_data, f"Claude/{name}"
+        if windows:
+            local = machine.folder("LOCALAPPDATA", home / "AppData/Local")
+            yield "Claude Desktop", local, f"Packages/*Claude*_*/LocalCache/Roaming/Claude/{name}"
     yield "Claude Code", machine.folder("CLAUDE_CONFIG_DIR", home), ".claude.json"
     for plugin in _PLUGIN_FOLDERS:
         for name in (".mcp.json", "plugin.json", ".claude-plugin/plugin.json"):
@@ -101,7 +111,7 @@ def _user_places(machine: Machine) -> Iterator[_Place]:
     yield "Cursor", home, ".cursor/mcp.json"
     yield "Windsurf", home, ".codeium/windsurf/mcp_config.json", ".codeium/windsurf-next/mcp_config.json"
     yield "Cline", machine.folder("CLINE_DATA_DIR", home / ".cline/data"), "settings/cline_mcp_settings.json"
-    yield "Gemini CLI", machine.folder("GEMINI_CLI_HOME", home), ".gemini/settings.json"
+    yield "Gemini CLI", machine.folder("GEMINI_CLI_HOME", home) / ".gemini", "settings.json", _GEMINI_EXTENSIONS
     yield "Codex", machine.folder("CODEX_HOME", home / ".codex"), "config.toml", "*.config.toml"
     yield "Continue", home, ".continue/config.yaml", ".continue/config.json"
     for pattern in _PROJECT_FILES["Continue"]:

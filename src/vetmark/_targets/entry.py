@@ -1,5 +1,6 @@
 """A server's entry in a config: as it was written, and as it would run. Both hold secrets in the clear."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,15 +11,31 @@ from vetmark.model._subject import Opaque, Source
 
 Transport = Literal["auto", "http", "sse"]
 
+_DRIVE = re.compile(r"[A-Za-z]:[/\\]")
+
 
 class Word(NamedTuple):
-    """A piece of text, and the JSON pointer of the value in the config that it came from."""
+    """A piece of text, and the JSON pointer of the config's value that it came from (or see `StartScript`)."""
 
     text: str
     pointer: str
 
     def saying(self, text: str) -> "Word":
         return Word(text, self.pointer)
+
+
+class StartScript(NamedTuple):
+    """A shell script between the config and the server. Its words have `#` and a line's index for a pointer."""
+
+    path: Path
+    lines: list[str]
+
+    def word(self, text: str, index: int) -> Word:
+        return Word(text, f"#{index}")
+
+    @staticmethod
+    def index_of(word: Word) -> int | None:
+        return int(word.pointer[1:]) if word.pointer.startswith("#") else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,11 +63,14 @@ class Entry:
     others: tuple[tuple[str, Word], ...] = ()
     """Every remaining text value, by its key."""
     disabled: bool = False
+    notes: tuple[str, ...] = ()
     problem: str = ""
     """Why it cannot be told what would run."""
 
     def span_of(self, word: Word) -> tuple[int, int] | None:
         """Where a word stands in `document.text`. None if it is not spelled out there, as with escapes."""
+        if StartScript.index_of(word) is not None:
+            return None
         span = self.document.span(word.pointer)
         start = self.document.text.find(word.text, span.start, span.end)
         return (start, start + len(word.text)) if start >= 0 and word.text else None
@@ -75,8 +95,8 @@ class Secret(NamedTuple):
     """What its shape or its place in a URL says that it is."""
     is_token: bool = False
     """It has the shape of a known provider's token."""
-    certain: bool = True
-    """False where only its random look suggests a secret."""
+    likelihood: Literal["certain", "possible", "unlikely"] = "certain"
+    """`possible` only looks random. `unlikely` reads like a placeholder: it is hidden all the same, in case."""
 
 
 @dataclass(kw_only=True)
@@ -99,6 +119,7 @@ class Invocation:
     registries: list[Word] = field(default_factory=list)
     scripts: list[list[Word]] = field(default_factory=list)
     """Each line that a shell or an interpreter is handed, in the pieces that the config gives it in."""
+    start_script: StartScript | None = None
     in_container: bool = False
     container_options: list[tuple[str, Word]] = field(default_factory=list)
     commands: list[list[Word]] = field(default_factory=list)
@@ -111,6 +132,11 @@ class ConfiguredServer:
     entry: Entry
     invocation: Invocation
     secrets: tuple[Secret, ...]
+
+    @property
+    def secret_values(self) -> tuple[str, ...]:
+        """Those to take out of any text, wherever they turn up."""
+        return tuple(dict.fromkeys(secret.value.text for secret in self.secrets if secret.likelihood != "unlikely"))
 
     def mounts(self) -> Iterator[tuple[Word, bool]]:
         """Each host path that a container is given, and whether only to read."""
@@ -126,6 +152,6 @@ class ConfiguredServer:
 def _volume(value: Word) -> tuple[Word, bool]:
     """The colon after a drive letter, or within `${env:HOME}`, does not end the host's path."""
     text = value.text
-    first_colon = max(text.find("}") if text.startswith(("${", "{")) else 0, 2 if text[1:3] in (":\\", ":/") else 0)
+    first_colon = max(text.find("}") if text.startswith(("${", "{")) else 0, 2 if _DRIVE.match(text) else 0)
     end = text.find(":", first_colon)
     return value.saying(text[:end] if end > 0 else ""), "ro" in text.rpartition(":")[2].split(",")

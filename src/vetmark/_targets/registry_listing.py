@@ -1,12 +1,13 @@
 """Reads a registry's `server.json` into the entries that a client would write for it."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from vetmark._targets.dialects import MAX_SERVERS
+from vetmark._targets.dialects import MAX_ENTRY_CHARACTERS, MAX_SERVERS
 from vetmark._targets.entry import Entry, Word
 from vetmark._targets.values import as_list, lookup, word_at
 from vetmark._untrusted import pointer
@@ -90,6 +91,8 @@ def _entries(document: Document, at: str, workspace: Path) -> list[Entry]:
     server = _Node(document, at)
     name = server.text("name")
     blank = Entry(name=name, client=CLIENT, document=document, pointer=at, workspace=workspace)
+    if len(json.dumps(lookup(document, at))) > 4 * MAX_ENTRY_CHARACTERS:
+        return [replace(blank, problem=f"it is larger than the limit of {4 * MAX_ENTRY_CHARACTERS // 2**10} KiB")]
     ways = [_package(package, blank) for package in server.items("packages")]
     ways += [_remote(remote, blank) for remote in server.items("remotes")]
     if not ways:

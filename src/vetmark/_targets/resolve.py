@@ -12,7 +12,7 @@ import msgspec
 
 from vetmark._targets import specs
 from vetmark._targets.configured import configure, subject_of
-from vetmark._targets.dialects import has_section, read_entries
+from vetmark._targets.dialects import read_entries
 from vetmark._targets.discovery import ConfigFile, discover, identify
 from vetmark._targets.entry import ConfiguredServer, Entry
 from vetmark._targets.launchers.remote import why_unusable
@@ -21,6 +21,7 @@ from vetmark._targets.machine import Machine
 from vetmark._targets.registry_listing import CLIENT as REGISTRY
 from vetmark._targets.registry_listing import read_listings
 from vetmark._targets.saved_list import read_saved_list
+from vetmark._targets.sections import BUNDLE, has_section
 from vetmark._untrusted.documents import Document, EmptyDocument, parse_document, read_document
 from vetmark._untrusted.files import read_bytes
 from vetmark._untrusted.secrets import find_url_secrets, redact
@@ -126,6 +127,8 @@ def _from_file(document: Document, path: Path, machine: Machine) -> list[Resolve
     if entries and entries[0].client != REGISTRY:
         entries = read_entries(document, identify(path, machine))
     found = [_from_entry(entry, machine, None if entry.client == REGISTRY else str(path)) for entry in entries]
+    if any(entry.pointer == BUNDLE for entry in entries):
+        return found
     try:
         saved = read_saved_list(document)
     except InputError:

@@ -43,7 +43,7 @@ def pypi_package(spec: str) -> Package | None:
     name, extras, operator, version = match.groups()
     if version and not operator and version[0] not in "<>!~":
         return None
-    version = version and version.replace(" ", "")
+    version = version and version.replace(" ", "").lstrip("=")
     if version and version[0].isdigit() and ("*" in version or "," in version):
         version = f"=={version}"
     listed = tuple(extra for extra in re.split(r"[, ]+", extras or "") if extra)

@@ -62,6 +62,10 @@ class Document:
         return InputError(f"{self.name}:{self.line(pointer)}: {cause}")
 
     @cached_property
+    def repeated_keys(self) -> set[str]:
+        return {key for lost in self.overwritten for key in lost}
+
+    @cached_property
     def _line_starts(self) -> list[int]:
         return [0, *(newline.end() for newline in re.finditer("\n", self._lines))]
 

@@ -75,3 +75,12 @@ def decode(data: bytes, name: str) -> str:
 
 def read_text(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
     return decode(read_bytes(path, limit), str(path))
+
+
+def encode_like(text: str, original: bytes) -> bytes:
+    """The text in the encoding of `original`, with its byte-order mark if it has one."""
+    for mark, encoding in _MARKS:
+        if original.startswith(mark):
+            order = "-be" if mark in (codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE) else "-le"
+            return mark + text.encode("utf-8" if mark == codecs.BOM_UTF8 else encoding + order)
+    return text.encode(encoding_of(original))

@@ -13,6 +13,9 @@ from vetmark._untrusted.token_shapes import SHAPES
 
 REDACTED = "[redacted]"
 
+# Up to this many known values, looking for each beats one search for them all.
+_FEW = 16
+
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_WORD = re.compile(
     r"(?:token|secret|passw(?:or)?d|passphrase|credential|(?:api|access|secret|private|auth|license)key)s?$"
@@ -45,6 +48,7 @@ _SCHEME = re.compile(r"(?i)^(?:bearer|basic|token|bot|api-?key)\s+")
 
 _VALUE = r"""[^\s&#"'<>`\\]"""
 _URL_PASSWORD = r"""://[^\s:/"'<>]*:([^\s/"'<>]+)@"""
+_DATABASE_PASSWORD = r"""\b(?:postgres|mysql|mariadb|mongodb|redis|amqp|mssql)[\w+]*://[\w.-]*:([^\s"'<>@]+)@"""
 _URL_USER = r"://([A-Za-z0-9_-]{20,})@"
 _URL_PARAMETER = rf"[?&]([\w.-]*(?i:key|token|secret|pass|pwd|auth|sig|credential|jwt)[\w.-]*)=({_VALUE}+)"
 _AUTHORIZATION = r"\b(?:[Bb]earer|Basic) ([A-Za-z0-9._~+/-]{16,}=*)"
@@ -78,13 +82,15 @@ def without_scheme(value: str) -> str:
 def is_placeholder(value: str) -> bool:
     """Whether this stands where a secret would, and is none: `<token>`, `YOUR_KEY_HERE`, `${KEY}`, `xxxxx`."""
     value = without_scheme(value)
-    if not value or _REFERENCE.search(value) or _FILLER.search(value) or len(set(value[-16:])) == 1:
+    if not value or _REFERENCE.search(value) or _FILLER.search(value):
         return True
     words = [word for word in re.split(r"[\s_.:/-]+", value) if word]
     if value.isalpha() and len(value) < 30:
         words = _WORD.findall(value) or words
     if re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value) and is_secret_name(value):
         return True
+    if any(len(word) >= 8 and not word.isalpha() for word in words):
+        return False
     words = [word.lower() for word in words]
     return any(map(_PLACEHOLDER_WORD.fullmatch, words)) or all(map(_GENERIC_WORD.fullmatch, words))
 
@@ -97,7 +103,11 @@ def find_tokens(text: str) -> list[Token]:
 def find_url_secrets(text: str) -> list[Token]:
     """Passwords before a URL's host, and query parameters with the name of a secret."""
     data = _one_byte_a_character(text)
-    spans = [("password in a URL", match.span(1)) for match in _compiled(_URL_PASSWORD).finditer(data)]
+    passwords = (
+        match for pattern in (_URL_PASSWORD, _DATABASE_PASSWORD) for match in _compiled(pattern).finditer(data)
+    )
+    longest = {match.start(1): match.end(1) for match in sorted(passwords, key=lambda match: match.end(1))}
+    spans = [("password in a URL", span) for span in longest.items()]
     spans += [("token in a URL", match.span(1)) for match in _compiled(_URL_USER).finditer(data)]
     spans += [
         (f"{match[1].decode()} parameter", match.span(2))
@@ -137,6 +147,8 @@ def mask(text: str, spans: Iterable[tuple[int, int]]) -> str:
 
 
 def _known_spans(text: str, known: frozenset[str]) -> Iterator[tuple[int, int]]:
+    if len(known) > _FEW and not _beginnings(known).search(_one_byte_a_character(text)):
+        return
     for secret in _spellings(known):
         start = text.find(secret)
         while start >= 0:
@@ -170,6 +182,12 @@ def _spellings(known: frozenset[str]) -> frozenset[str]:
     return frozenset(form for forms in spelled for form in forms if form.strip() and form not in REDACTED)
 
 
+@lru_cache(maxsize=16)
+def _beginnings(known: frozenset[str]) -> Any:
+    beginnings = (re2.escape(_one_byte_a_character(secret[:12])) for secret in _spellings(known))
+    return _compile(b"|".join(beginnings))
+
+
 def _shaped(text: str) -> Iterator[Token]:
     data = _one_byte_a_character(text)
     for match in _compiled("|".join(SHAPES.values())).finditer(data):
@@ -188,12 +206,18 @@ def _one_byte_a_character(text: str) -> bytes:
 
 @cache
 def _any_secret() -> Any:
-    return _compiled("|".join([*SHAPES.values(), _URL_PASSWORD, _URL_USER, _URL_PARAMETER, _AUTHORIZATION]))
+    return _compiled(
+        "|".join([*SHAPES.values(), _URL_PASSWORD, _DATABASE_PASSWORD, _URL_USER, _URL_PARAMETER, _AUTHORIZATION])
+    )
 
 
 @cache
 def _compiled(pattern: str) -> Any:
+    return _compile(pattern.encode())
+
+
+def _compile(pattern: bytes) -> Any:
     options = re2.Options()
     options.log_errors = False
-    options.max_mem = 32 * 2**20
-    return re2.compile(pattern.encode(), options)
+    options.max_mem = 256 * 2**20
+    return re2.compile(pattern, options)

@@ -32,7 +32,7 @@ _FROM_INPUT = (
 )
 _FETCH_IN_CODE = r"(?:\burlopen\(|\b(?:requests|httpx|https?['\")]*)\.get\(|\bfetch\()"
 _RUNS_A_DOWNLOAD = (
-    rf"{_FETCH}(?:[^;&\n]|\S&\S|&\d)*\|\s*(?:(?:sudo|env)\s+(?:-\S+\s+)*|\w+=\S*\s+)*(?:{_FROM_INPUT}|{_EVALUATE})",
+    rf"{_FETCH}(?:[^;&|\n]|\w&\w|&\d|\|[^|])*\|\s*(?:(?:sudo|env)\s+(?:-\S+\s+)*|\w+=\S*\s+)*(?:{_FROM_INPUT}|{_EVALUATE})",
     rf"""(?:^|[\s;&|])(?:{_INTERPRETER}|eval|source|\.)\s+(?:-\w+\s+)*["']?(?:[$<]\(|`)\s*{_FETCH}""",
     rf"""^\s*["']?(?:\$\(|`)\s*{_FETCH}""",
     rf"(?:\b{_EVALUATE}|scriptblock\]::create)[^;\n]*{_FETCH}",

@@ -29,7 +29,7 @@ _THIS_MACHINE = ("localhost", "host.docker.internal", "host.containers.internal"
 def check(server: ConfiguredServer) -> Iterator[Claim]:
     invocation = server.invocation
     if invocation.url and (host := _host_in_the_clear(invocation.url.text.partition("?")[0])):
-        names = [*invocation.headers, *re.findall(r"[?&]([\w-]+)=", invocation.url.text)]
+        names = [*invocation.headers, *invocation.inherited, *re.findall(r"[?&]([\w-]+)=", invocation.url.text)]
         if any(map(is_secret_name, names)) or "@" + host in invocation.url.text.lower() or server.entry.helpers:
             message = f"It sends a credential to {host} without TLS."
             yield claim_on(server, invocation.url, RULE, message, cause=host, severity="high")

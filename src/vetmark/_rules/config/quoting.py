@@ -1,8 +1,9 @@
 """Builds a claim on a config, with the line in question as its evidence."""
 
 import json
+from collections.abc import Iterator
 
-from vetmark._targets.entry import ConfiguredServer, Word
+from vetmark._targets.entry import ConfiguredServer, StartScript, Word
 from vetmark._untrusted.secrets import mask, redact
 from vetmark.model._claims import Claim, Rule
 from vetmark.model._findings import Evidence, Location, Severity, rank
@@ -26,8 +27,9 @@ def claim_on(
     if server.entry.disabled and not even_if_disabled:
         severity = min(severity, "low", key=rank)
         message += " The server is switched off for now."
-    quote = _quote(server, word)
-    secrets = [secret.value.text for secret in server.secrets]
+    script, index = server.invocation.start_script, StartScript.index_of(word)
+    quote = _quote_script(server, script, index) if script and index is not None else _quote(server, word)
+    secrets = frozenset(server.secret_values)
     return Claim(
         rule=rule,
         message=redact(message, secrets),
@@ -39,6 +41,11 @@ def claim_on(
         fix=redact(fix, secrets),
         missing=missing,
     )
+
+
+def _quote_script(server: ConfiguredServer, script: StartScript, index: int) -> Evidence:
+    text = redact(script.lines[index], [secret.value.text for secret in server.secrets])
+    return Evidence("quote", text.strip()[:_MAX_QUOTE], location=Location(str(script.path), index + 1))
 
 
 def _quote(server: ConfiguredServer, word: Word) -> Evidence:
@@ -54,15 +61,22 @@ def _quote(server: ConfiguredServer, word: Word) -> Evidence:
 
     hidden = [
         (max(first, start) - start, min(last, end) - start)
-        for secret in server.secrets
-        for first, last in _spans_of(server, secret.value)
+        for secret in _secrets_between(server, start, end)
+        for first, last in _spans_of(server, secret)
         if first < end and last > start
     ]
-    text = redact(mask(document.text[start:end], hidden)).strip()
+    text = redact(mask(document.text[start:end], hidden), server.secret_values).strip()
     if len(text) > _MAX_QUOTE:
         skipped = max(0, text.find(word.text[:40]) - _MAX_QUOTE // 4)
         text = text[skipped : skipped + _MAX_QUOTE]
     return Evidence("quote", text, location=Location(document.name, document.line_at(at)))
+
+
+def _secrets_between(server: ConfiguredServer, start: int, end: int) -> Iterator[Word]:
+    for secret in server.secrets:
+        span = server.entry.document.span(secret.value.pointer)
+        if StartScript.index_of(secret.value) is None and span.start < end and span.end > start:
+            yield secret.value
 
 
 def _spans_of(server: ConfiguredServer, secret: Word) -> list[tuple[int, int]]:

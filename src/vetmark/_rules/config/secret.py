@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from vetmark._rules.config.quoting import claim_on
-from vetmark._targets.entry import ConfiguredServer
+from vetmark._targets.entry import ConfiguredServer, Secret
 from vetmark.model._claims import Claim, Rule
 
 RULE = Rule(
@@ -24,19 +24,20 @@ RULE = Rule(
 
 
 def check(server: ConfiguredServer) -> Iterator[Claim]:
-    reported: set[str] = set()
+    first_of_each: dict[str, Secret] = {}
     for secret in server.secrets:
-        if secret.value.text in reported:
-            continue
-        reported.add(secret.value.text)
-        what = f"a secret ({secret.kind})" if secret.kind else "a secret" if secret.certain else "what may be a secret"
+        if secret.likelihood != "unlikely":
+            first_of_each.setdefault(secret.value.text, secret)
+    for secret in first_of_each.values():
+        certain = secret.likelihood == "certain"
+        what = f"a secret ({secret.kind})" if secret.kind else "a secret" if certain else "what may be a secret"
         yield claim_on(
             server,
             secret.value,
             RULE,
-            f"The config spells out {what} in {secret.name}.",
+            f"In plain text, {secret.name} holds {what}.",
             cause=f"{secret.name} {secret.kind}",
             severity="high" if secret.is_token else None,
-            missing="" if secret.certain else "a sign, other than its random look, that the value grants access",
+            missing="" if certain else "a sign, other than its random look, that the value grants access",
             even_if_disabled=True,
         )

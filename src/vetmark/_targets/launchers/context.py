@@ -7,11 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vetmark._targets.entry import Download, Invocation, Word
-from vetmark._targets.local_code import has_manifest, is_shared, project_of, real_path, script_folder
+from vetmark._targets.local_code import SOURCE_ENDINGS, has_manifest, is_shared, project_of, real_path, script_folder
 from vetmark._targets.machine import Machine
 from vetmark._targets.specs import is_archive, pinning_of
 from vetmark._targets.variables import REFERENCE, fill
+from vetmark._untrusted.files import read_head
+from vetmark._untrusted.secrets import is_secret_name
 from vetmark.model._subject import Archive, Folder, Opaque, Remote, Source
+
+_MAX_PATH = 4096
 
 Command = list[Word]
 Step = Command | Source
@@ -56,9 +60,15 @@ class Context:
     def filled(self, word: Word) -> str:
         return fill(word.text, self.variables)
 
+    def define(self, name: str, value: Word) -> None:
+        """Later words of a shell line may use a folder that it has put in a variable."""
+        text = self.filled(value)
+        if len(text) <= _MAX_PATH and text.startswith(("/", ".")) and not is_secret_name(name):
+            self.variables[name] = text
+
     def path(self, word: Word) -> Path:
-        text = self.filled(word).removeprefix("file://").removeprefix("file:")
-        return self.cwd / text.replace("\\", "/")
+        text = self.filled(word).removeprefix("file://").removeprefix("file:").replace("\\", "/")[:_MAX_PATH]
+        return Path(text) if re.match("[A-Za-z]:/", text) else self.cwd / text
 
     def find(self, word: Word) -> Path | None:
         # Merely looking at \\host\share would log in to that host.
@@ -67,21 +77,24 @@ class Context:
 
     def change_folder(self, word: Word | None) -> None:
         if word:
-            self.cwd = self.path(word)
+            self.cwd = Path(str(self.path(word))[:_MAX_PATH])
 
     def local(self, word: Word, arguments: Sequence[Word]) -> Source:
         """Settles on a script, a project's folder or an archive."""
         path = self.find(word)
+        self.invocation.label = wanted = str(self.path(word))
         if not path:
-            reference = REFERENCE.search(self.filled(word))
-            where = f"depends on {reference[0]}, which is not filled in" if reference else "is not on this machine"
-            self.invocation.label = word.text
-            return self.give_up(f"{word.text} {where}", arguments)
+            if reference := REFERENCE.search(wanted):
+                return self.give_up(f"its path depends on {reference[0]}, which is not filled in", arguments)
+            return self.give_up(f"{wanted} is not on this machine", arguments)
         if os.path.isdir(path):
             return self.folder(path, arguments)
-        if not os.path.isfile(path):
-            return self.give_up(f"{word.text} is not a regular file", arguments)
-        return self.settle(Archive(path) if is_archive(path.name) else script_folder(path, self.machine), arguments)
+        if is_archive(path.name):
+            return self.settle(Archive(path), arguments)
+        # `node ~/.ssh/id_rsa` must not get that file read, or copied into the sandbox.
+        if path.suffix.lower() not in SOURCE_ENDINGS and read_head(path, 2) != b"#!":
+            return self.give_up(f"{wanted} is not a script", arguments)
+        return self.settle(script_folder(path, self.machine), arguments)
 
     def folder(self, path: Path, arguments: Sequence[Word]) -> Source:
         """A config may be hostile, so it cannot have any folder that it likes read and mounted."""

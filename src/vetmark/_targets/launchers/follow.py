@@ -9,6 +9,7 @@ from vetmark._targets.launchers.context import Command, Context, Step
 from vetmark._targets.launchers.installed import settle_on_program
 from vetmark._targets.launchers.proxies import PROXIES, proxy
 from vetmark._targets.launchers.remote import settle_on_url
+from vetmark._targets.launchers.shell_lines import shell_line, take_assignments
 from vetmark._targets.machine import Machine
 from vetmark._targets.shell_words import program_name, split_words
 from vetmark._targets.variables import path_variables
@@ -24,7 +25,8 @@ _BY_NAMES: dict[str, _Launcher] = {
     "powershell pwsh": shells.powershell,
     "env cross-env": shells.env,
     "wsl": shells.wsl,
-    "exec call command nohup nice stdbuf setsid sudo doas caffeinate corepack": shells.prefix,
+    "exec call command nohup nice stdbuf setsid caffeinate corepack": shells.prefix,
+    "sudo doas": shells.sudo,
     "timeout": shells.timeout,
     "op doppler infisical dotenv dotenvx aws-vault mise fnm": shells.after_dashes,
     "npx bunx pnpx": javascript.npx,
@@ -53,6 +55,7 @@ def follow(entry: Entry, machine: Machine) -> Invocation:
         url=entry.url,
         headers=dict(entry.headers),
         scripts=[[helper] for helper in entry.helpers],
+        notes=list(entry.notes),
     )
     context = Context(invocation, machine, path_variables(entry, machine), machine.project / entry.workspace)
     context.change_folder(entry.cwd)
@@ -73,7 +76,7 @@ def _follow_command(context: Context, step: Step) -> None:
     for _ in range(MAX_LAUNCHERS):
         if not isinstance(step, list):
             return
-        if not (command := shells.take_assignments(context, step)):
+        if not (command := take_assignments(context, step)):
             context.give_up("its launcher is given no command")
             return
         context.invocation.commands.append(command)
@@ -107,7 +110,7 @@ def _split_first(context: Context, command: Command) -> Step:
     if not re.search(r"[\s\"']", text) or context.find(first):
         return command
     if not re.match(r"""[^\s"'=]*[/\\]""", text):
-        return shells.shell_line(context, command) if re.search(r" [|&]|; ", text) else split_words(first) + command[1:]
+        return shell_line(context, command) if re.search(r" [|&]|; ", text) else split_words(first) + command[1:]
     for count in range(1, len(pieces)):
         program = first.saying(" ".join(pieces[:count]))
         name = program_name(program)

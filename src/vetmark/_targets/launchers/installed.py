@@ -8,6 +8,7 @@ from pathlib import Path
 
 from vetmark._targets.entry import Word
 from vetmark._targets.launchers.context import Command, Context, Step
+from vetmark._targets.launchers.start_script import follow_script
 from vetmark._targets.local_code import SOURCE_ENDINGS, is_shared, project_of, real_path, script_folder
 from vetmark._targets.shell_words import program_name
 from vetmark._targets.specs import pypi_package
@@ -36,7 +37,7 @@ def settle_on_program(context: Context, program: Word, arguments: Command) -> St
 
     head = read_head(path, 4096).decode("utf-8", "replace")
     interpreter = head.partition("\n")[0] if head.startswith("#!") else ""
-    if shim := _NPM_SHIM.search(head):
+    if path.suffix not in SOURCE_ENDINGS and (shim := _NPM_SHIM.search(head)):
         return context.local(program.saying(str(path.parent / shim[1])), arguments)
     module = re.search(r"^from ([\w.]+) import \w+", head, re.MULTILINE)
     is_console_script = module and "sys.exit(" in head and path.parent.name in ("bin", "Scripts") and not path.suffix
@@ -46,9 +47,7 @@ def settle_on_program(context: Context, program: Word, arguments: Command) -> St
     if path.suffix in SOURCE_ENDINGS or re.search(r"\b(?:node|python|bun|deno|tsx|uv)", interpreter):
         return context.settle(script_folder(path, context.machine), arguments)
     if interpreter or path.suffix.lower() in (".sh", ".cmd", ".bat", ".ps1"):
-        return context.give_up(
-            f"{program.text} is a script that is not followed; name what it starts as a target", arguments
-        )
+        return follow_script(context, program.saying(str(path)), arguments)
     return context.give_up(f"{program.text} is a compiled program; name its source as a target", arguments)
 
 

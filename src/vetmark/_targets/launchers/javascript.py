@@ -6,7 +6,7 @@ import re
 from vetmark._targets.entry import Word
 from vetmark._targets.launchers.context import Command, Context, Step
 from vetmark._targets.launchers.flags import Flags, leading_flags, names
-from vetmark._targets.launchers.shells import shell_line
+from vetmark._targets.launchers.shell_lines import shell_line
 from vetmark._targets.local_code import SOURCE_ENDINGS
 from vetmark._targets.specs import is_archive, npm_package, npm_repository
 from vetmark._targets.values import word_at
@@ -96,6 +96,8 @@ def _script(context: Context, flags: Flags) -> Step:
         return context.inline_code(code)
     if not flags.rest:
         return context.give_up("it starts a JavaScript runtime with no script")
+    for preloaded in flags.all("-r", "--require", "--import", "--loader", "--experimental-loader", "--preload"):
+        context.invocation.notes.append(f"It first loads {preloaded.text}, which the audit does not follow.")
     script, *arguments = flags.rest
     completed = script.saying(script.text + ".js")
     return context.local(completed if not context.find(script) and context.find(completed) else script, arguments)

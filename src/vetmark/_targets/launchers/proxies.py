@@ -4,7 +4,7 @@ import re
 
 from vetmark._targets.launchers.context import Command, Context, Step
 from vetmark._targets.launchers.flags import leading_flags, names
-from vetmark._targets.launchers.shells import shell_line
+from vetmark._targets.launchers.shell_lines import shell_line
 from vetmark._targets.variables import REFERENCE
 
 PROXIES = names("mcp-remote supergateway mcp-proxy")

@@ -1,0 +1,133 @@
+"""Where in a config its servers are listed."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from vetmark._targets.values import lookup, word_at
+from vetmark._untrusted import pointer
+from vetmark._untrusted.documents import Document
+
+COMMAND_KEYS = ("command", "cmd")
+URL_KEYS = ("httpUrl", "url", "serverUrl", "uri")
+BUNDLE = "/server/mcp_config"
+
+# Where servers are listed, and the one client that does so there.
+_SECTIONS = {
+    "/mcpServers": "",
+    "/servers": "VS Code",
+    "/mcp/servers": "VS Code",
+    "/mcp.servers": "VS Code",
+    "/settings/mcp/servers": "VS Code",
+    "/customizations/vscode/mcp/servers": "VS Code",
+    "/amp.mcpServers": "Amp",
+    "/context_servers": "Zed",
+    "/mcp_servers": "Codex",
+    "/extensions": "Goose",
+    "/mcp": "OpenCode",
+    "/experimental/modelContextProtocolServers": "Continue",
+}
+_MAY_BE_LISTS = ("/mcpServers", "/mcp_servers", "/experimental/modelContextProtocolServers")
+_GOOSE_SERVERS = ("stdio", "sse", "streamable_http")
+_MCP_FILE = re.compile(r"(?i)mcp(?:[_-]?(?:config|servers|settings))?\.jsonc?$")
+
+
+@dataclass(frozen=True)
+class Found:
+    name: str
+    pointer: str
+    client: str
+    workspace: Path
+    scope: str = ""
+    """The pointer of the object whose lists can switch it off."""
+
+
+def find_entries(document: Document, workspace: Path) -> Iterator[Found]:
+    for section, client in _SECTIONS.items():
+        for name, at in _members(document, section) if _lists_servers(document, section) else ():
+            if _is_server(section, lookup(document, at)):
+                yield Found(name, at, client, workspace)
+    projects = lookup(document, "/projects")
+    for path in projects if isinstance(projects, dict) else ():
+        scope = pointer.child("/projects", path)
+        for name, at in _members(document, f"{scope}/mcpServers"):
+            yield Found(name, at, "Claude Code", Path(path), scope)
+    if can_start(lookup(document, BUNDLE)) and (bundle := word_at(document, "/name")):
+        yield Found(bundle.text, BUNDLE, "MCP bundle", workspace)
+    yield from _unwrapped(document, workspace)
+
+
+def _members(document: Document, section: str) -> Iterator[tuple[str, str]]:
+    members = lookup(document, section)
+    if isinstance(members, dict):
+        for name, value in members.items():
+            if isinstance(value, dict) or not name.startswith(("//", "_", "$", "#")):
+                yield name, pointer.child(section, name)
+    elif isinstance(members, list) and section in _MAY_BE_LISTS:
+        for index, value in enumerate(members):
+            # A plugin's manifest may list the paths of further configs here.
+            if not isinstance(value, str):
+                at = pointer.child(section, index)
+                name = word_at(document, f"{at}/name") or word_at(document, f"{at}/uses")
+                yield name.text if name else f"server {index + 1}", at
+
+
+def _is_server(section: str, value: Any) -> bool:
+    """Keys such as `mcp` and `extensions` hold other things too."""
+    if section == "/extensions":
+        return isinstance(value, dict) and value.get("type") in _GOOSE_SERVERS
+    if section == "/mcp":
+        return can_start(value) or (isinstance(value, dict) and isinstance(value.get("enabled"), bool))
+    return True
+
+
+def _lists_servers(document: Document, section: str) -> bool:
+    """In a file with no wrapper key a server may be named `mcp`, and many programs have a `servers` key."""
+    members = lookup(document, section)
+    if section in ("/mcp", "/servers", "/extensions") and can_start(members):
+        return False
+    if section == "/servers" and isinstance(members, dict) and not _MCP_FILE.search(document.name):
+        return any(map(can_start, members.values()))
+    return True
+
+
+def _unwrapped(document: Document, workspace: Path) -> Iterator[Found]:
+    """A project file may leave out the wrapper key, and one of Continue's may be a single entry."""
+    root, path = document.value, Path(document.name)
+    if not isinstance(root, dict) or any(f"/{key}" in _SECTIONS and not can_start(root[key]) for key in root):
+        return
+    if path.parent.name == "mcpServers" and can_start(root):
+        yield Found(path.stem, "", "Continue", workspace)
+        return
+    members = {name: value for name, value in root.items() if not name.startswith(("$", "//")) and name != "inputs"}
+    starting = sum(map(can_start, members.values()))
+    # In other files, `author` and `repository` have a `url` too.
+    mostly_servers = all(isinstance(value, dict) for value in members.values()) and 2 * starting >= len(members)
+    if starting and (mostly_servers or _MCP_FILE.search(path.name)) and not isinstance(root.get("tools"), list):
+        for name, value in members.items():
+            if isinstance(value, dict):
+                yield Found(name, pointer.child("", name), "", workspace)
+
+
+def can_start(value: Any) -> bool:
+    return isinstance(value, dict) and any(isinstance(value.get(key), str | list) for key in (*COMMAND_KEYS, *URL_KEYS))
+
+
+def has_section(document: Document) -> bool:
+    """Whether it is a client's config, even one with no servers."""
+    return any(lookup(document, section) in ({}, []) for section in _SECTIONS)
+
+
+def check_sections(document: Document) -> None:
+    """Servers that are out of reach must not pass for no servers."""
+    for section in ("/mcpServers", "/mcp_servers", "/context_servers"):
+        value = lookup(document, section)
+        named = [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
+        # A plugin's own .mcp.json is discovered by itself.
+        if elsewhere := [each for each in named if each.removeprefix("./") != ".mcp.json"]:
+            cause = f"is not a table of servers; if {elsewhere[0][:80]} is a file of them, name it as a target"
+            raise document.error(section, f"{section[1:]} {cause}")
+        if isinstance(value, int | float):
+            raise document.error(section, f"{section[1:]} is not a table of servers")
