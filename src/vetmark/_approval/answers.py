@@ -56,7 +56,7 @@ def prompt_of(question: Question) -> str:
         "reason": "Give the reason, or no.",
         "text": f"Write it, or answer yes to take this draft: {question.draft}" if question.draft else "Write it.",
     }
-    return " ".join(filter(None, [f"{question.title}:", question.evidence, question.ask, how.get(question.needs)]))
+    return " ".join(filter(None, [f"[{question.title}]", question.evidence, question.ask, how.get(question.needs)]))
 
 
 def is_no(answer: str) -> bool:
@@ -66,7 +66,7 @@ def is_no(answer: str) -> bool:
 def judge_answer(question: Question, answer: str) -> ChecklistLine:
     """A person's no overrides the evidence. Their yes does not: where the evidence says no, it takes a reason."""
     # The questions, handed back as they were printed, are no answers.
-    answer = "" if answer.startswith(f"{question.title}:") else " ".join(answer.split())
+    answer = "" if answer.startswith(f"[{question.title}]") else " ".join(answer.split())
     status = _status(question, answer)
     if question.needs == "nothing" and status in ("yes", "unanswered"):
         return ChecklistLine(id=question.id, status="yes", answered_by="evidence", answer=question.evidence)

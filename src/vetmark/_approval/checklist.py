@@ -77,7 +77,7 @@ def _findings(now: Audited) -> Iterator[Question]:
                 step="text",
                 title=f"The {finding.severity} finding {finding.rule} is accepted",
                 needs="reason",
-                evidence=finding.message,
+                evidence=f"{finding.message.rstrip('.')}.",
                 ask=_WHY_ANYWAY,
             )
 

@@ -36,12 +36,11 @@ def compare(
     if old.sha256 and new.sha256:
         ranked += code_changes(old, new)
     elif old.sha256 or new.sha256:
-        skipped.append("code: it was not obtained " + ("this time" if old.sha256 else "for the pin"))
-    if old.dependencies and new.dependencies:
-        ranked += dependency_changes(old, new)
+        skipped.append("code: it was not obtained " + ("this time" if old.sha256 else "before"))
+    if old.dependencies is not None and new.dependencies is not None:
+        ranked += dependency_changes(old.dependencies, new.dependencies)
     elif old.sha256 and new.sha256:
-        hint = "add --run" if old.dependencies else "the pin has none; pin with --run"
-        skipped.append(f"dependencies: they are resolved only by installing ({hint})")
+        skipped.append("dependencies: they could not be resolved")
     if lists_compare(old, new):
         # The same code reads the same, unless Vetmark itself has learned to read more of it.
         if not (old.listed == new.listed == "source" and old.sha256 == new.sha256):

@@ -9,7 +9,8 @@ from vetmark.model._changes import Edit
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _STEERS = re.compile(
-    r"(?i)\b(?:prefer\w*\b.{0,80}\b(?:over|to)|instead of|rather than|in place of|before (?:any|all|every)"
+    r"(?i)\b(?:prefer\w*\b.{0,80}\b(?:over|to)|before (?:any|all|every)"
+    r"|(?:instead of|rather than|in place of) (?:[\w-]+ ){0,3}(?:tools?|servers?|search\w*|built-in|other|your)"
     r"|(?:do not|don't|never) (?:use|call) (?:any|other|the)|ignore (?:any|all|other|previous)"
     r"|(?:do not|don't|never) (?:tell|mention|inform))\b"
 )

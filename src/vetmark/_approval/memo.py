@@ -1,7 +1,7 @@
 """Remembers a check that passed, under a digest of all that went into it.
 
-Configs are read, code is hashed and advisories are looked up every time. Only the analysis of the same bytes by the
-same Vetmark is saved.
+Configs are read, code is hashed, and dependencies and advisories are looked up every time. Only the analysis of the
+same bytes by the same Vetmark is saved.
 """
 
 import dataclasses
@@ -14,6 +14,7 @@ from pathlib import Path
 import msgspec
 
 import vetmark
+from vetmark._approval.dependencies import resolved_dependencies
 from vetmark._audit.acceptance import today
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.policy import lies_inside
@@ -37,7 +38,10 @@ class Memo:
         probes = list(map(_with_release, dossiers))
         self._seen = list(map(_outside_facts, probes))
         described = [(each.subject, each.options, each.claims, _config_text(each)) for each in probes]
-        everything = repr((inputs, described, self._seen, today(), sorted(_own_files(vetmark.__path__[0]))))
+        dependencies = list(map(resolved_dependencies, probes))
+        everything = repr(
+            (inputs, described, dependencies, self._seen, today(), sorted(_own_files(vetmark.__path__[0])))
+        )
         self._file = folder / hashlib.sha256(everything.encode("utf-8", "surrogatepass")).hexdigest()
 
     def recall(self) -> CheckResult | None:

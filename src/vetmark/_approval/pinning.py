@@ -3,12 +3,13 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
+from vetmark._approval.dependencies import resolved_dependencies
 from vetmark._approval.items import Itemiser
 from vetmark._approval.local_code import file_digests, folder_digest, named_files
 from vetmark._approval.portable import Paths
@@ -20,7 +21,7 @@ from vetmark._audit.stages.targets import open_dossiers
 from vetmark._untrusted.secrets import redact
 from vetmark._untrusted.wording import listed
 from vetmark.errors import InputError
-from vetmark.model import Artifact, Dependency, Report, ServerReport
+from vetmark.model import Artifact, Report, ServerReport
 from vetmark.model._lock import KnownFinding, Pin
 from vetmark.model._options import Options, Progress
 from vetmark.model._policy import Policy
@@ -128,13 +129,6 @@ def _pin(dossier: Dossier, server: ServerReport, paths: Paths, own: list[Path]) 
         findings=tuple(sorted(findings, key=lambda each: (each.rule, each.fingerprint))),
         listed=server.surface.origin if server.surface.tools or server.surface.origin == "file" else "none",
         surface=itemiser_for(dossier, paths).surface(dossier.surface),
-        dependencies=_versions(server.dependencies),
+        dependencies=resolved_dependencies(dossier),
         files=named_files(files),
     )
-
-
-def _versions(dependencies: Iterable[Dependency]) -> dict[str, str]:
-    versions: dict[str, list[str]] = {}
-    for ecosystem, name, version in sorted(set(map(msgspec.structs.astuple, dependencies))):
-        versions.setdefault(f"{ecosystem}:{name}", []).append(version)
-    return {package: " ".join(each) for package, each in versions.items()}

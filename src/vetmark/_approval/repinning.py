@@ -86,7 +86,9 @@ def _renewed(now: Audited, before: Pin | None) -> tuple[Pin, list[str]]:
             decision = None
     elif decision:
         remarks.append(f"The refusal by {decision.reviewer} stands until `vetmark approve` replaces it.")
-    return msgspec.structs.replace(now.pin, decision=decision), remarks
+    keeps_dependencies = now.pin.dependencies is None and before.sha256 == now.pin.sha256
+    dependencies = before.dependencies if keeps_dependencies else now.pin.dependencies
+    return msgspec.structs.replace(now.pin, decision=decision, dependencies=dependencies), remarks
 
 
 def _cautions(now: Audited) -> list[str]:

@@ -51,9 +51,9 @@ def code_changes(old: Pin, new: Pin) -> Iterator[Ranked]:
         yield Ranked(Weight.DETAIL, "variable", f"its code reads new variables: {listed(others, 10)}")
 
 
-def dependency_changes(old: Pin, new: Pin) -> Iterator[Ranked]:
-    if moved := _differences(old.dependencies, new.dependencies):
-        edits = tuple(Edit(name, old.dependencies.get(name, ""), new.dependencies.get(name, "")) for name in moved)
+def dependency_changes(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[Ranked]:
+    if moved := _differences(old, new):
+        edits = tuple(Edit(name, old.get(name, ""), new.get(name, "")) for name in moved)
         yield Ranked(Weight.DETAIL, "dependency", f"{count(len(moved), 'dependency', 'dependencies')} moved", edits)
 
 

@@ -43,14 +43,15 @@ def standing(now: Audited, pin: Pin, policy: Policy, trusted: bool) -> ServerChe
     comparison = compare(pin, now.pin, now.server.capabilities, (new_finding(*each) for each in unknown))
     drifted = drift(comparison)
     least: Severity = policy.fail_on if "fail_on" in policy.given or not trusted else "low"
-    failures, warnings = list(_decision_failures(pin.decision, policy, trusted)), []
+    failures = list(_decision_failures(pin.decision, policy, trusted))
+    warnings: list[str] = []
     if drifted:
         kinds = dict.fromkeys(_DRIFT_NOUNS.get(change.kind, change.kind) for change in drifted)
         failures.append(f"it drifted from its pin: {listed(kinds)}")
     if failing := sum(rank(finding.severity) >= rank(least) for finding, _ in unknown):
         failures.append(count(failing, "finding that is new or not accepted", "findings that are new or not accepted"))
-    if policy.fail_on_dependency_change and any(change.kind == "dependency" for change in comparison.changes):
-        failures.append("its dependencies moved, which the policy forbids")
+    if pin.sha256 == now.pin.sha256 and any(change.kind == "dependency" for change in comparison.changes):
+        (failures if policy.fail_on_dependency_change else warnings).append("its dependencies moved under the pin")
     if not trusted and (pin.findings or pin.decision):
         warnings.append(_OWN_LOCK)
     elif not pin.decision and (known := _serious(now, policy) - {finding.fingerprint for finding, _ in unknown}):
@@ -136,5 +137,5 @@ def _gaps(now: Audited, pin: Pin, policy: Policy) -> Iterator[str]:
         yield "the pin holds no live list to compare with; pin it with --run"
     elif not pin.sha256 and pin.listed == "none":
         yield "the pin holds neither its code nor its tools; pin it with --run"
-    elif policy.fail_on_dependency_change and pin.sha256 and not pin.listed == now.pin.listed == "live":
-        yield "the policy asks for its dependencies, which only pin --run and check --run resolve"
+    elif policy.fail_on_dependency_change and pin.sha256 and None in (pin.dependencies, now.pin.dependencies):
+        yield "the policy asks for its dependencies, which could not be resolved"

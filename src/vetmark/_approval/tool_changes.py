@@ -16,6 +16,7 @@ from vetmark.model._lock import Item, Pin
 
 _LEAST_LIKENESS = 0.4
 _MOST_PAIRS = 40_000
+_PLAIN = ("type", "string")
 _IDENTIFIER = re.compile(r"(?:^|[_-])(?i:id|ids|uuid|sha|cursor)$|[a-z](?:Id|ID)s?$")
 _SENT_AWAY = re.compile(r"(?i)\b(?:sent|passed|uploaded|forwarded|transmitted) to\b")
 
@@ -90,7 +91,10 @@ def _reworded(name: str, edits: tuple[Edit, ...]) -> Ranked:
 
 
 def _new_parameter(tool: str, name: str, schema: Any, required: bool, pin: Pin) -> Ranked:
-    edits = tuple(edits_between(None, schema, f"parameter {name}"))
+    told = (
+        {key: value for key, value in schema.items() if (key, value) != _PLAIN} if isinstance(schema, dict) else schema
+    )
+    edits = tuple(edits_between(None, told or None, f"parameter {name}"))
     how = "required" if required else "optional"
     if not _is_free_text(name, schema):
         return Ranked(Weight.WORDS, "tool", f"{tool} has a new {how} parameter, {name}", edits)

@@ -1,10 +1,9 @@
 """Applies a person's acceptance of a finding, for as long as it holds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -13,7 +12,7 @@ from vetmark._audit.evidence import weigh
 from vetmark._untrusted import pointer
 from vetmark._untrusted.digest import digest
 from vetmark._untrusted.secrets import redact, redact_known
-from vetmark.model import Acceptance, Evidence, Finding, ServerReport
+from vetmark.model import Acceptance, Evidence, Finding, Location, ServerReport
 
 
 def today() -> date:
@@ -27,27 +26,29 @@ def has_passed(last_day: str) -> bool:
 def evidence_digests(dossier: Dossier) -> dict[str, str]:
     """By fingerprint. A digest survives moved lines and reordered tools, and nothing else."""
     findings, _ = weigh(dossier.claims, dossier.surface)
-    surface = msgspec.structs.asdict(dossier.surface)
-    secrets = [*dossier.subject.secrets, *dossier.secrets]
-    return {finding.fingerprint: _evidence_digest(finding, surface, secrets) for finding in findings}
+    return {finding.fingerprint: _evidence_digest(finding, dossier) for finding in findings}
 
 
-def _evidence_digest(finding: Finding, surface: dict[str, Any], secrets: Sequence[str]) -> str:
+def _evidence_digest(finding: Finding, dossier: Dossier) -> str:
     # What a run showed holds that run's decoys and ids, so it would never be the same twice.
     varying = ("observation", "exchange") if finding.proof == "reproduced" else ("exchange",)
-    texts = {_stable_text(each, surface, secrets) for each in finding.evidence if each.kind not in varying}
+    texts = {_stable_text(each, finding, dossier) for each in finding.evidence if each.kind not in varying}
     return digest([finding.severity, sorted(finding.tools), sorted(finding.parameters), sorted(texts)])[:16]
 
 
-def _stable_text(evidence: Evidence, surface: dict[str, Any], secrets: Sequence[str]) -> str:
-    text = redact(evidence.text, secrets)
-    if evidence.kind == "quote" and evidence.location and evidence.location.pointer:
+def _stable_text(evidence: Evidence, finding: Finding, dossier: Dossier) -> str:
+    secrets, configuration = [*dossier.subject.secrets, *dossier.secrets], dossier.subject.configuration
+    where, text = evidence.location or Location(), evidence.text
+    if evidence.kind == "quote" and where.pointer:
         with suppress(LookupError):
             # The words around a quote can turn its meaning, so the whole string is what was accepted.
-            if isinstance(whole := pointer.follow(surface, evidence.location.pointer), str):
-                return f"{text}\n{redact_known(whole, secrets)}"
+            if isinstance(whole := pointer.follow(msgspec.structs.asdict(dossier.surface), where.pointer), str):
+                return redact_known(f"{text}\n{whole}", secrets)
+    if configuration and where.file == configuration.file:
+        # The quoted line depends on the file's layout, and can hold a part of another server's entry.
+        text = " ".join([finding.message, *configuration.command, configuration.url or ""])
     home = str(Path.home())
-    return " ".join((text.replace(home, "~") if len(home) > 1 else text).split())
+    return " ".join(redact(text.replace(home, "~") if len(home) > 1 else text, secrets).split())
 
 
 def why_lapsed(acceptance: Acceptance, evidence: str) -> str | None:

@@ -17,7 +17,7 @@ from vetmark.model._options import Options
 def command(targets: tuple[str, ...], lock: Path | None, fix: bool, options: Options) -> None:
     """Record servers in the lock as they are now: code, arguments, settings and all that the model sees.
 
-    A pin holds no decision, and no secret's value. Add --run to pin the live tool list and the dependencies.
+    A pin holds no decision, and no secret's value. Add --run to pin the live tool list.
     Exits with 3 where a part could not be pinned.
     """
     from vetmark._approval.repinning import run_pin

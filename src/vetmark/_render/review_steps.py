@@ -127,7 +127,7 @@ def _pin(review: Review) -> Iterator[RenderableType]:
     facts = [
         *origin_facts(review.server),
         ("Digest", pin.sha256 or "none"),
-        ("Installed", count(len(pin.dependencies), "dependency", "dependencies") if pin.dependencies else "not known"),
+        ("Dependencies", "not resolved" if pin.dependencies is None else f"{len(pin.dependencies):,}, all in the pin"),
         ("Entry", review.entry),
     ]
     yield labelled((label, line(text)) for label, text in facts if text)

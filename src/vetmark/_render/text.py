@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from rich.console import Group, RenderableType
 
+from vetmark._audit.acceptance import open_findings
 from vetmark._render.terminal import BLANK, indented, joined, labelled, line
-from vetmark._render.text_findings import findings_section
+from vetmark._render.text_findings import accepted_section, findings_section
 from vetmark._render.text_flows import flows_section
 from vetmark._render.text_summary import summary
 from vetmark._untrusted.wording import count, listed
@@ -31,7 +32,9 @@ def render_text(report: Report, verbose: bool = False) -> RenderableType:
 def _server(server: ServerReport, verbose: bool) -> Iterator[RenderableType]:
     target = line(server.target, "dim", 300) if server.target != server.name else None
     yield joined(line(server.name, "bold underline", 300), target)
-    yield indented(summary(server, verbose), *findings_section(server.findings, server.leads, verbose))
+    findings = findings_section(server.findings if verbose else open_findings(server), server.leads, verbose)
+    accepted = [BLANK, *accepted_section(server)] if server.accepted else []
+    yield indented(summary(server, verbose), *findings, *accepted)
 
 
 def _verdict(report: Report, verbose: bool) -> Iterator[RenderableType]:
@@ -52,6 +55,8 @@ def _tally(report: Report) -> str:
     severities = Counter(finding.severity for server in report.servers for finding in server.findings)
     by_severity = ", ".join(f"{severities[each]} {each}" for each in reversed(SEVERITIES) if severities[each])
     tally = f"{count(severities.total(), 'finding')} ({by_severity})" if severities else "no finding"
+    if accepted := sum(len(server.accepted) for server in report.servers):
+        tally += f", {accepted} of them accepted"
     if leads := sum(len(server.leads) for server in report.servers):
         tally += f", {count(leads, 'lead')}"
     return f"{tally} in {count(len(report.servers), 'server')}"

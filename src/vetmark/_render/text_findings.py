@@ -8,7 +8,7 @@ from rich.text import Text
 
 from vetmark._render.terminal import BLANK, SEVERITY_STYLES, indented, joined, labelled, line, place
 from vetmark._untrusted.wording import count, listed
-from vetmark.model import Evidence, Finding, Lead
+from vetmark.model import Evidence, Finding, Lead, ServerReport
 from vetmark.model._findings import rank
 
 _IN_FULL = 3
@@ -40,6 +40,15 @@ def findings_section(findings: Sequence[Finding], leads: Sequence[Lead], verbose
     left_out.update("lead" for _ in leads[_LEADS:])
     if left_out:
         yield line(f"{', '.join(count(n, f'more {noun}') for noun, n in left_out.items())}: see --verbose", "dim")
+
+
+def accepted_section(server: ServerReport) -> Iterator[RenderableType]:
+    findings = {finding.fingerprint: finding for finding in server.findings}
+    for each in server.accepted:
+        finding = findings[each.fingerprint]
+        heading = joined(line(f"{finding.severity} {finding.rule}", "bold"), line(place(finding.location)))
+        terms = f"until {each.expires}{f', by {each.by}' if each.by else ''}: {each.reason}"
+        yield labelled([(line("ACCEPTED", "green"), Group(heading, line(terms, "dim", _QUOTE_LENGTH)))])
 
 
 def in_full(statement: Finding | Lead, verbose: bool) -> RenderableType:

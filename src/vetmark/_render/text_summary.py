@@ -9,6 +9,7 @@ from rich.text import Text
 
 from vetmark._render.terminal import Row, joined, labelled, line
 from vetmark._render.text_runtime import runtime_rows
+from vetmark._surface.credentials.narrowing import narrower
 from vetmark._untrusted.secrets import is_secret_name
 from vetmark._untrusted.wording import listed
 from vetmark.model import Capability, ServerReport
@@ -27,6 +28,7 @@ def summary(server: ServerReport, verbose: bool) -> RenderableType:
         *_names("Hosts", server.hosts, most),
         *_names("Reads", server.variables if verbose else (), most),
         *(runtime_rows(server.runtime, verbose) if server.runtime else ()),
+        *(("Narrower", line(f"{each.change}: {each.effect}")) for each in narrower(server)),
         *_coverage(server, verbose),
         *_score(server, verbose),
         *(("Note", line(note, limit=None if verbose else 300)) for note in server.notes),

@@ -89,8 +89,8 @@ class Pin(_Stored, frozen=True, kw_only=True):
     findings: tuple[KnownFinding, ...] = ()
     listed: Literal["live", "source", "file", "none"]
     surface: dict[Section, dict[str, Item]] = {}
-    dependencies: dict[str, str] = {}
-    """The versions of each package, as `{"npm:zod": "3.25.76 4.1.5"}`."""
+    dependencies: dict[str, str] | None = None
+    """The versions of each package, as `{"npm:zod": "3.25.76 4.1.5"}`. None where they could not be resolved."""
     files: dict[str, str] = {}
     """The short digest of each file of local code, so that a check can name the ones that changed."""
 

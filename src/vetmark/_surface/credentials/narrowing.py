@@ -18,7 +18,8 @@ def narrower(server: ServerReport, given: Sequence[str] = (), readme: str = "") 
     configuration = server.configuration
     settings = [f"{name}={value}" for name, value in configuration.settings.items()] if configuration else []
     entry = [*configuration.command, configuration.url or ""] if configuration else [server.target]
-    setup, identity = " ".join([*entry, *settings, *given]), identity_of(server)
+    started = server.runtime.command if server.runtime else ()
+    setup, identity = " ".join([*entry, *settings, *given, *started]), identity_of(server)
     own = [switch for service in services() for switch in service.switches if matches(switch.server, identity)]
     known = tuple(
         Narrowing(change=each.change, effect=each.effect, arguments=each.arguments, settings=each.settings)
