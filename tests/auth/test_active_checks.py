@@ -25,7 +25,7 @@ OPEN = {"tools-listed-without-login": "info"}
         (("no login", "any origin"), OPEN | {"foreign-origin-accepted": "medium"}),
         (
             ("no login", "any origin", "any host"),
-            OPEN | {"foreign-origin-accepted": "medium", "foreign-host-accepted": "high"},
+            OPEN | {"foreign-host-accepted": "high"},
         ),
         (("upstream", "no consent"), {"confused-deputy": "high"}),
         (("prefix redirect",), {"loose-redirect-uri": "high"}),
@@ -43,6 +43,12 @@ def test_each_flaw_is_reproduced_alone_and_a_sound_server_is_quiet(audit, traits
     assert coverage(server, "auth") == ("done", "token passthrough shows only in the sandbox")
     assert lab.calls == []
     assert not any(secret in repr(server) for secret in (*lab.issued, *lab.codes))
+
+
+def test_rebinding_is_found_behind_a_redirect_that_repeats_the_foreign_host(audit):
+    with running("no login", "any origin", "any host") as lab:
+        [server] = audit(f"{lab.url}/mcp/", authorized=True)
+    assert severities(server.findings) == OPEN | {"foreign-host-accepted": "high"}
 
 
 def test_nothing_active_runs_unless_the_user_declares_the_server_theirs(audit):

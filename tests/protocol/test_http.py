@@ -10,7 +10,7 @@ import pytest
 import trustme
 from support.mcp_servers import web_server
 
-from vetmark._protocol import http, network
+from vetmark._protocol import handshake, http, network
 from vetmark._protocol.client import Client, ConnectFailed, Endpoint
 from vetmark._protocol.http import within_origin
 from vetmark._protocol.streamable import StreamableTransport
@@ -142,7 +142,7 @@ def test_an_honest_compressed_answer_is_read():
         assert listed(Endpoint(server.url)).surface.tools == ({"name": "x" * 200_000},)
 
 
-def test_the_session_and_revision_are_named_and_the_session_is_ended():
+def test_the_session_and_revision_are_named():
     def initialize(request):
         reply = {"id": request.message["id"], "result": {"protocolVersion": "2025-06-18"}}
         request.respond(200, reply, Mcp_Session_Id="s1")
@@ -153,7 +153,31 @@ def test_the_session_and_revision_are_named_and_the_session_is_ended():
     assert {(each.headers["Mcp-Session-Id"], each.headers["MCP-Protocol-Version"]) for each in later} == {
         ("s1", "2025-06-18")
     }
-    assert later[-1].command == "DELETE"
+
+
+def test_an_old_server_gets_nothing_that_could_take_it_down():
+    with web_server() as server:
+        listed(Endpoint(server.url))
+    sent = {each.message.get("method", each.command) for each in server.seen}
+    assert sent - {"GET"} == {"initialize", "notifications/initialized", "tools/list", "prompts/list"}
+
+
+@pytest.mark.parametrize("stateless", [True, False])
+def test_a_server_with_no_handshake_or_one_that_ignores_the_probe_is_reached(stateless, monkeypatch):
+    def handle(request):
+        method, reply = request.message.get("method"), {"id": request.message.get("id")}
+        if method == "initialize" and stateless:
+            request.respond(404, reply | {"error": {"code": -32601, "message": "Method not found"}})
+        elif method == "initialize":
+            request.respond(200, reply | {"result": {"protocolVersion": "2025-11-25"}})
+        elif method == "server/discover" and stateless:
+            request.respond(200, reply | {"result": {"supportedVersions": ["2026-07-28"]}})
+        else:
+            request.server.stopped.wait() if method == "server/discover" else request.respond_as_mcp()
+
+    monkeypatch.setattr(handshake, "DISCOVERY_GRACE", 0.05)
+    with web_server(handle) as server, Client(Endpoint(server.url), timeout=3600) as client:
+        assert (client.greeting.stateless, len(list_surface(client).surface.tools)) == (stateless, 1)
 
 
 @pytest.mark.parametrize(

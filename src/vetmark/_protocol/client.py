@@ -144,7 +144,9 @@ class Client:
 
     def _negotiate(self) -> Greeting:
         revision = self._revision or (WITH_HANDSHAKE[0] if self.uses_legacy_sse else None)
-        return Handshake(self._fresh, self._identity, self.timeout).negotiate(revision)
+        return Handshake(self._fresh, self._identity, self.timeout).negotiate(
+            revision, isinstance(self._server, Endpoint)
+        )
 
     def _fresh(self) -> Connection:
         self.close()

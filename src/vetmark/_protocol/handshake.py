@@ -19,7 +19,7 @@ from vetmark._protocol.transcript import Exchange
 from vetmark.model._base import JsonObject
 
 DISCOVERY_GRACE = 1.0
-"""Seconds of silence after `server/discover` before `initialize` is sent as well."""
+"""Seconds of silence after `server/discover` before `initialize` is sent as well, on stdio."""
 
 
 class ConnectFailed(Exception):
@@ -71,10 +71,10 @@ class Handshake:
         self._timeout = timeout
         self._connection = fresh()
 
-    def negotiate(self, revision: str | None) -> Greeting:
+    def negotiate(self, revision: str | None, over_http: bool = False) -> Greeting:
         """Asks for `revision`, or for the newest, and settles for what the server has. Raises ConnectFailed."""
         if revision is None:
-            return self._race()
+            return self._feel_the_way() if over_http else self._race()
         if revision == STATELESS:
             return self._discover() or self._initialize_afresh(WITH_HANDSHAKE[0])
         try:
@@ -91,8 +91,6 @@ class Handshake:
         connection.wait([probe], grace)
         if greeting := _discovered(probe):
             return greeting
-        if probe.failure == "http" and probe.status is None:
-            raise ConnectFailed(probe)
 
         opening = connection.begin("initialize", self._identity.initialize(WITH_HANDSHAKE[0]))
         if probe.ended is None:
@@ -111,14 +109,28 @@ class Handshake:
             # It accepted both, so its era is in doubt. Asked once more, it gives what it would on an idle machine.
             self._connection = self._fresh()
             return self.negotiate(STATELESS)
-        if opening.result is None and opening.status is None and not _is_about_version(opening):
+        if opening.result is None and not _is_about_version(opening):
             # The probe may be what killed, wedged or confused it.
             return self._initialize_afresh(WITH_HANDSHAKE[0])
         return self._conclude(opening)
 
-    def _discover(self) -> Greeting | None:
+    def _feel_the_way(self) -> Greeting:
+        """An unknown method takes down whole servers on old SDKs, so only one that may be new gets the probe."""
+        opening = self._initialize(WITH_HANDSHAKE[0])
+        if opening.result is not None:
+            may_be_new = str(opening.result.get("protocolVersion")) >= WITH_HANDSHAKE[0]
+            patience = 3 * (DISCOVERY_GRACE + (opening.ended or 0) - opening.started)
+        else:
+            may_be_new = opening.status not in (401, 403) and (opening.status or opening.error) is not None
+            patience = self._timeout
+        if may_be_new and (greeting := self._discover(min(patience, self._timeout))):
+            self._connection = self._fresh()
+            return greeting
+        return self._conclude(opening)
+
+    def _discover(self, patience: float | None = None) -> Greeting | None:
         params = {"_meta": self._identity.envelope()}
-        return _discovered(self._connection.request("server/discover", params, self._timeout))
+        return _discovered(self._connection.request("server/discover", params, patience or self._timeout))
 
     def _initialize(self, revision: str) -> Exchange:
         return self._connection.request("initialize", self._identity.initialize(revision), self._timeout)

@@ -15,31 +15,26 @@ MAX_RESUMPTIONS = 100
 
 _RESUME_SECONDS = 0.3
 _STREAM_OPENING_SECONDS = 1.0
-_GOODBYE_SECONDS = 2.0
 _POST_HEADERS = {"Content-Type": "application/json", "Accept": f"application/json, {EVENT_STREAM}"}
 
 
 class StreamableTransport(HttpTransport):
+    """A session is left to expire: ending it with DELETE takes down whole servers on the Python SDK 1.9."""
+
     def __init__(self, endpoint: Endpoint, deliver: Deliver, timeout: float) -> None:
         self._session: dict[str, str] = {}
         super().__init__(endpoint, deliver, timeout)
 
-    def close(self) -> None:
-        super().close()
-        if "Mcp-Session-Id" in self._session:
-            call = Call(self._endpoint.dial, _GOODBYE_SECONDS)
-            goodbye = call.follow("DELETE", self._endpoint.url, self._headers())
-            with suppress(HttpFailed), call.limited_to(_GOODBYE_SECONDS), goodbye:
-                self._session = {}
-
-    def _headers(self, *more: dict[str, str]) -> dict[str, str]:
-        return merge_headers(self._endpoint.headers, self._session, *more)
+    def _stream_headers(self) -> dict[str, str]:
+        return merge_headers(self._endpoint.headers, self._session, {"Accept": EVENT_STREAM})
 
     def _post(self, call: Call, outgoing: Outgoing) -> Ended | None:
         request_id, method = outgoing.request_id, outgoing.message.get("method")
         if method == "notifications/cancelled" and not self._session:
             return None  # With no handshake behind it, a request is cancelled by closing its stream.
-        headers = self._headers(_POST_HEADERS, routing_headers(outgoing.message), dict(outgoing.headers))
+        # A stateless request names its own revision, and belongs to no session.
+        context = routing_headers(outgoing.message) or self._session
+        headers = merge_headers(self._endpoint.headers, _POST_HEADERS, context, outgoing.headers)
         events = EventSplitter()
         with call.follow("POST", self._endpoint.url, headers, outgoing.data) as response:
             if request_id is None or response.status == 202:
@@ -87,7 +82,7 @@ class StreamableTransport(HttpTransport):
             if not last_id or not self._session or call.aborted.wait(_RESUME_SECONDS):
                 break
             events = EventSplitter()
-            headers = self._headers({"Accept": EVENT_STREAM, "Last-Event-ID": last_id.decode("latin-1")})
+            headers = self._stream_headers() | {"Last-Event-ID": last_id.decode("latin-1")}
             with call.follow("GET", self._endpoint.url, headers) as response:
                 if response.media_type != EVENT_STREAM:
                     break
@@ -119,7 +114,7 @@ class StreamableTransport(HttpTransport):
             opened.wait(min(_STREAM_OPENING_SECONDS, self._timeout / 4))
 
     def _listen(self, call: Call, opened: threading.Event) -> None:
-        headers = self._headers({"Accept": EVENT_STREAM})
+        headers = self._stream_headers()
         with suppress(HttpFailed), call.follow("GET", self._endpoint.url, headers) as response:
             opened.set()
             if response.status == 200 and response.media_type == EVENT_STREAM:

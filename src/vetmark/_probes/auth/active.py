@@ -5,16 +5,16 @@ from contextlib import suppress
 from dataclasses import replace
 
 from vetmark._probes.auth.flow_trials import FLOW_TRIALS, FlowTrials
+from vetmark._probes.auth.foreign_pages import try_foreign_pages
 from vetmark._probes.auth.oauth import Authority, OAuthFailed
 from vetmark._probes.auth.passthrough import Watch, try_passthrough
 from vetmark._probes.auth.tokens import audiences_of, made_up_tokens, random_token
-from vetmark._probes.auth.visit import visit, with_headers, with_token
+from vetmark._probes.auth.visit import visit, with_token
 from vetmark._protocol.client import Endpoint
 from vetmark._protocol.urls import is_on_host_of, origin_of
 from vetmark.model._auth import Discovery, Trial, TrialKind
 
 OTHER_RESOURCE = "https://other.vetmark.test/mcp"
-FOREIGN_HOST = "foreign.vetmark.test"
 
 
 class ActiveChecks:
@@ -122,22 +122,4 @@ class ActiveChecks:
         endpoint = self._bare if is_open else self._endpoint
         if self._accepted_token:
             endpoint = with_token(self._bare, self._accepted_token)
-        control = visit(endpoint, self._timeout)
-        cases: dict[TrialKind, dict[str, str]] = {"foreign Origin": {"Origin": f"http://{FOREIGN_HOST}"}}
-        # Rebinding gains a page nothing on a server that it could reach anyway, or that wants a login.
-        if is_open and self._discovery.zone != "public" and (own := origin_of(endpoint.url)):
-            rebound = own._replace(host=FOREIGN_HOST)
-            cases["foreign Host"] = {"Host": rebound.authority, "Origin": str(rebound)}
-        if not control.tools:
-            return [Trial(kind, "untested", "that takes a login that works") for kind in cases]
-        trials = []
-        for kind, headers in cases.items():
-            sent = " and ".join(f"{name}: {value}" for name, value in headers.items())
-            tried = visit(with_headers(endpoint, headers), self._timeout)
-            if tried.tools:
-                detail = f"It lists its tools for a request with {sent}."
-                trials.append(Trial(kind, "flawed", detail, (tried.described(f"with {sent}"),)))
-            else:
-                timed_out = tried.refusal and tried.refusal.failure == "timeout"
-                trials.append(Trial(kind, "untested", "no answer came") if timed_out else Trial(kind, "sound"))
-        return trials
+        return try_foreign_pages(endpoint, is_open and self._discovery.zone != "public", self._timeout)

@@ -1,6 +1,5 @@
 """Plain requests to URLs that a server named. They carry none of the user's headers."""
 
-import re
 from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode, urlsplit, urlunsplit
@@ -17,7 +16,7 @@ from vetmark.model._base import JsonObject
 MAX_PAGE_BYTES = 2**20
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
-_GRANTED = re.compile(r"([?&#](?:code|access_token|id_token)=)[^&\s]+")
+_TELLING = ("client_id", "redirect_uri", "error")
 
 
 class Page(NamedTuple):
@@ -37,8 +36,8 @@ class Page(NamedTuple):
 
     @property
     def exchange(self) -> str:
-        onward = f" to {self.location[:500]}" if self.location else ""
-        return _GRANTED.sub(rf"\1{REDACTED}", f"{self.method} {self.url[:500]} → HTTP {self.status}{onward}")
+        onward = f" to {_abridged(self.location)}" if self.location else ""
+        return f"{self.method} {_abridged(self.url)} → HTTP {self.status}{onward}"
 
 
 class Web:
@@ -76,6 +75,16 @@ class Web:
                 return page
             url = page.location
         raise HttpFailed(f"it redirects more than {MAX_REDIRECTS} times")
+
+
+def _abridged(url: str) -> str:
+    """With only the parameters that a reader needs, and never a code."""
+    query = query_of(url)
+    shown = [f"{name}={query[name][:200]}" for name in _TELLING if name in query]
+    shown += [f"code={REDACTED}"] if "code" in query else []
+    shown += [f"state={query['state'][:6]}…"] if "state" in query else []
+    address = url.partition("#")[0].partition("?")[0][:300]
+    return f"{address}?{'&'.join(shown)}" if shown else address
 
 
 def query_of(url: str) -> dict[str, str]:

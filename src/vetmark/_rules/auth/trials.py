@@ -1,6 +1,6 @@
 """What the active checks show."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from vetmark._rules.auth.metadata import WEAK_PKCE
 from vetmark.model._auth import Discovery, Trial, TrialKind
@@ -115,9 +115,11 @@ _RULES: dict[TrialKind, Rule] = {
 }
 
 
-def judge_trials(trials: Iterable[Trial], discovery: Discovery) -> Iterator[Claim]:
+def judge_trials(trials: Sequence[Trial], discovery: Discovery) -> Iterator[Claim]:
+    # The request that shows rebinding has a foreign Origin too.
+    rebinds = any(trial.kind == "foreign Host" and trial.outcome == "flawed" for trial in trials)
     for trial in trials:
-        if trial.outcome in ("flawed", "suspect"):
+        if trial.outcome in ("flawed", "suspect") and not (rebinds and trial.kind == "foreign Origin"):
             yield Claim(
                 rule=_RULES[trial.kind],
                 message=trial.detail,
