@@ -84,6 +84,7 @@ def test_bands():
         ("malware", (506, 522), "credential access"),
         ("malware", (506,), "unsafe execution"),
         ("runtime", (201,), "exfiltration"),
+        ("runtime", (), None),
         ("text", (1427,), None),
     ],
 )

@@ -206,6 +206,18 @@ def test_a_lock_file_cannot_hide_a_declared_dependency_and_resolving_is_cached(r
     assert (resolve_dependencies(request, lambda _: None), registry.requests) == (resolved, [])
 
 
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"package.json": '{"dependencies": {"a'}, "package.json:1"),
+        ({"setup.py": "setup(install_requires=compute())"}, "setup.py computes them"),
+        ({"main.rs": "", "Cargo.toml": ""}, "no lock file"),
+    ],
+)
+def test_dependencies_that_cannot_be_known_do_not_read_as_none(project, files, cause):
+    assert cause in resolve_dependencies(Request(release=obtain(Folder(project(files)))), lambda _: None).failure
+
+
 def test_pins_are_checked_even_where_resolving_fails_and_the_check_is_not_done(project):
     dump = project({"1.json": record("TEST-1", "sdk", "1.0", ecosystem="PyPI")}, "dump")
     dossier = checked(Folder(project({"requirements.txt": "sdk==1.0"})), Options(advisories=str(dump), offline=True))

@@ -91,6 +91,13 @@ def test_a_broken_manifest_costs_only_the_name(project, text):
     assert (release.artifact.name, release.files) == (None, ("a.js", "package.json"))
 
 
+def test_a_cut_manifest_is_a_gap_but_comments_and_trailing_commas_are_not(project):
+    cut = obtain(Folder(project({"package.json": '{\n"name": "no', "pyproject.toml": "[project]\nname = "})))
+    assert [gap.split(":")[:2] for gap in cut.gaps] == [["package.json", "2"], ["pyproject.toml", "2"]]
+    loose = obtain(Folder(project({"package.json": '// mine\n{"name": "notes",}'}, "loose")))
+    assert (loose.artifact.name, loose.gaps) == ("notes", ())
+
+
 @pytest.fixture
 def repository(project):
     root = project({"server/a.py": "first", "hidden.py": "", ".gitattributes": "hidden.py export-ignore"})

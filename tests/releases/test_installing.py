@@ -1,5 +1,6 @@
 import json
 import os
+import platform
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ import pytest
 from support.registry import zip_bytes
 from support.system import require
 
+from vetmark._releases import target_platform
 from vetmark._releases.install import install
 from vetmark._releases.interpreters import node_for, python_for
 from vetmark._releases.obtain import obtain
@@ -168,6 +170,15 @@ def test_python_resolves_as_of_the_release_or_else_within_the_major_version(
     installation = installed(Package("pypi", "notes"), as_of_release=True)
     assert versions(installation) == {"sdk": version}
     assert note in installation.notes[0]
+
+
+def test_another_host_installs_linux_wheels(registry, project, monkeypatch):
+    flags = target_platform.pip_flags("darwin")
+    monkeypatch.setattr(target_platform, "pip_flags", lambda: flags)
+    machine = platform.machine().replace("arm64", "aarch64")
+    registry.publish_wheel("native", "1.0", tag=f"py3-none-manylinux_2_28_{machine}")
+    registry.publish_wheel("native", "2.0", tag=f"py3-none-linux_{machine}")
+    assert versions(installed(Folder(project({"requirements.txt": "native"})))) == {"native": "1.0"}
 
 
 def test_offline_nothing_is_asked_of_the_index(registry, project):

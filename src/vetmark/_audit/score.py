@@ -66,7 +66,8 @@ def category_of(family: str, cwes: Sequence[int]) -> str | None:
     if family == "supply" and _EMBEDDED_MALICIOUS_CODE in cwes:
         return EXECUTION
     by_cwe = next((category for cwe in cwes for category, members in _CWES.items() if cwe in members), None)
-    return _BY_FAMILY.get(family) or by_cwe or _BY_FAMILY_WHERE_NO_CWE_FITS.get(family)
+    by_default = _BY_FAMILY_WHERE_NO_CWE_FITS.get(family) if cwes else None
+    return _BY_FAMILY.get(family) or by_cwe or by_default
 
 
 def _deduction(category: str, points: int, reason: str, findings: Sequence[Finding]) -> Deduction:

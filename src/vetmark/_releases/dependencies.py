@@ -46,6 +46,8 @@ def resolve_dependencies(request: Request, progress: Progress) -> Resolved:
     release = request.release
     manifests = Manifests(release.root, release.files)
     shipped = [*_shipped(request), *(() if release.from_registry else go_and_rust_locked(manifests))]
+    if damage := manifests.damage():
+        return Resolved(in_order(shipped), failure=damage[0])
     resolve: Callable[[], tuple[Dependency, ...]]
     if release.ecosystem == "npm":
         node = NodeResolver(request)
@@ -64,6 +66,8 @@ def resolve_dependencies(request: Request, progress: Progress) -> Resolved:
 
     elif release.ecosystem == "pypi":
         project = PythonProject(release)
+        if project.computes_requirements():
+            return Resolved(in_order(shipped), failure="its setup.py computes them, and is never run")
         python = PythonResolver(request, project, python_for(project.requires_python()))
         wanted, left_out = {each.name: str(each.specifier) for each in python.requirements}, python.left_out
         exact = {name: exact_version(at) for name, at in wanted.items() if at.startswith("==")}
@@ -74,7 +78,7 @@ def resolve_dependencies(request: Request, progress: Progress) -> Resolved:
             return python.resolve().dependencies
 
     else:
-        is_listed = shipped or "go.mod" in manifests.files or "Cargo.lock" in manifests.files
+        is_listed = shipped or "go.mod" in manifests.files or manifests.toml("Cargo.lock")
         return Resolved(in_order(shipped), failure="" if is_listed else "it has no lock file that can be read")
 
     # A lock file that lacks a declared dependency is out of date, or is hiding it.

@@ -74,7 +74,7 @@ def described(tree: Tree, entry: str | None = None) -> Release:
         root=tree.root,
         files=tree.files,
         ecosystem=ecosystem,
-        gaps=tree.gaps,
+        gaps=(*tree.gaps, *manifests.damage()),
         entry=entry,
         launch=bundle.launch if bundle else None,
     )

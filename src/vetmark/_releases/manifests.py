@@ -1,8 +1,6 @@
-"""Reads what a release says of itself. A manifest that is missing or broken says nothing."""
+"""Reads what a release says of itself. A manifest that is missing or broken says nothing; `damage` says why."""
 
-import json
 import re
-import tomllib
 from collections.abc import Sequence
 from email.message import Message
 from email.parser import HeaderParser
@@ -11,7 +9,10 @@ from typing import Any, NamedTuple
 
 from packageurl import PackageURL
 
-from vetmark._untrusted.files import read_text
+from vetmark._untrusted.documents import Document
+from vetmark._untrusted.files import decode, read_bytes, read_text
+from vetmark._untrusted.syntax import toml
+from vetmark._untrusted.syntax.parsed import Malformed
 from vetmark.errors import InputError
 from vetmark.model._artifact import Ecosystem
 from vetmark.model._base import JsonObject
@@ -44,12 +45,24 @@ class Manifests:
 
     def json(self, path: str) -> JsonObject:
         try:
-            return table(json.loads(self.text(path)))
-        except (ValueError, RecursionError):
+            return table(Document(path, self.text(path), "jsonc").value)
+        except InputError:
             return {}
 
     def toml(self, path: str) -> JsonObject:
         return parse_toml(self.text(path))
+
+    def damage(self) -> tuple[str, ...]:
+        """Each manifest that cannot be read, with the place and the cause: what it declares is unknown."""
+        causes = []
+        for path in sorted(self.files & {"package.json", "pyproject.toml", "requirements.txt"}):
+            try:
+                text = decode(read_bytes(self._root / path), path)
+                if path == "package.json" or (path == "pyproject.toml" and not parse_toml(text) and "=" in text):
+                    Document(path, text)
+            except InputError as error:
+                causes.append(str(error))
+        return tuple(causes)
 
     def wheel_metadata_path(self) -> str | None:
         return min(filter(_WHEEL_METADATA.fullmatch, self.files), default=None)
@@ -99,8 +112,8 @@ def purl(ecosystem: Ecosystem, name: str, version: str) -> str | None:
 
 def parse_toml(text: str) -> JsonObject:
     try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError):
+        return table(toml.parse(text).value)
+    except Malformed:
         return {}
 
 

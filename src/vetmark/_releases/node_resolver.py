@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from vetmark._releases import npm
+from vetmark._releases import npm, target_platform
 from vetmark._releases.lockfiles import npm_lock, npm_locked
 from vetmark._releases.manifests import NODE_ENDINGS, Manifests, string, table
 from vetmark._releases.request import Request, capped_note, dated_note, left_out_note
@@ -70,7 +70,7 @@ class NodeResolver:
                 yield from _KNOWN_IMPORT.findall(self._manifests.text(path))
 
     def _first_that_works(self, folder: Path, install: bool) -> Resolution:
-        flags = [] if install else ["--package-lock-only"]
+        flags = target_platform.npm_flags() if install else ["--package-lock-only"]
         flags += ["--offline"] if self._request.offline else []
         notes = []
         if locked := _registry_entries(npm_lock(self._manifests, self._request.release.from_registry)):

@@ -41,7 +41,7 @@ def published_release(package: Package, *, offline: bool, progress: Progress) ->
     if not tree.files:
         raise InputError(f"{label}: the release holds no files")
 
-    notes = []
+    manifests, notes = Manifests(tree.root, tree.files), []
     if not download.verified:
         notes.append("The registry lists no digest for this release, so the download could not be verified.")
     if download.withdrawn:
@@ -56,7 +56,7 @@ def published_release(package: Package, *, offline: bool, progress: Progress) ->
         commit=download.commit,
         published=download.published,
         publisher=download.publisher,
-        repository=Manifests(tree.root, tree.files).identity(package.ecosystem).repository,
+        repository=manifests.identity(package.ecosystem).repository,
         provenance=download.provenance,
     )
     return Release(
@@ -65,7 +65,7 @@ def published_release(package: Package, *, offline: bool, progress: Progress) ->
         files=tree.files,
         ecosystem=package.ecosystem,
         archive=download.archive,
-        gaps=tree.gaps,
+        gaps=(*tree.gaps, *manifests.damage()),
         from_registry=True,
         notes=tuple(notes),
     )

@@ -74,6 +74,11 @@ class PythonProject:
         ]
         return [text for text in (*required, *optional) if text.strip()]
 
+    def computes_requirements(self) -> bool:
+        """Only running its setup.py would tell them."""
+        is_literal = "install_requires" in self._setup
+        return "install_requires" in self.manifests.text("setup.py") and not is_literal and not self.declared()
+
     def imported(self) -> list[str]:
         """For code that declares nothing: the well-known libraries that it imports."""
         modules = {name.partition(".")[0] for text in self._sources() for name in _IMPORT.findall(text)}

@@ -13,6 +13,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from vetmark._releases import target_platform
 from vetmark._releases.interpreters import Interpreter
 from vetmark._releases.lockfiles import in_order, python_locked
 from vetmark._releases.pip import NoWheel, exact_version, pip
@@ -130,7 +131,7 @@ class PythonResolver:
                 ),
                 *([f"--uploaded-prior-to={cutoff}"] if cutoff else []),
                 *("--constraint=constraints.txt", "--report=report.json", f"--target={target or 'unused'}"),
-                *([] if target else ["--dry-run"]),
+                *(target_platform.pip_flags() if target else ["--dry-run"]),
                 *("--", *map(str, self.requirements)),
             ]
             while True:

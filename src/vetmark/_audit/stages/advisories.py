@@ -60,6 +60,8 @@ def _check(dossier: Dossier, own: Dependency | None, database: Database, advisor
     failure = ""
     if not dossier.release:
         failure = "the release was not obtained"
+    elif dossier.release.from_registry and any(each.malware for each in advisories):
+        failure = "nothing more is fetched for known malware"
     elif not dossier.dependencies:
         from vetmark._releases.dependencies import resolve_dependencies
         from vetmark._releases.request import Request

@@ -154,7 +154,7 @@ def _severity(holder: JsonObject) -> Severity | None:
     stated = table(holder, "database_specific").get("severity") or table(holder, "ecosystem_specific").get("severity")
     if severity := _SEVERITIES.get(str(stated).lower()):
         return severity
-    import cvss
+    import cvss  # type: ignore[import-untyped, unused-ignore]
 
     calculators = {"CVSS_V4": cvss.CVSS4, "CVSS_V3": cvss.CVSS3, "CVSS_V2": cvss.CVSS2}
     vectors = {str(each.get("type")): str(each.get("score")) for each in tables(holder.get("severity"))}
