@@ -237,12 +237,24 @@ def test_malware_is_refused_also_offline_once_it_is_known(project):
     source = Folder(project(LOCKED))
     with Osv(record("MAL-1", "parser", "1.0.0"), record("TEST-2", "notes", "1.0.0")) as osv:
         online, offline = (dossier_of(source, Options(advisories=osv.url, offline=flag)) for flag in (False, True))
-        assert known_malware(online) is None
-        assert "parser 1.0.0 is reported as malware (MAL-1)" in known_malware(online, [PARSER])
+        assert known_malware(online, []) is None
+        assert "parser 1.0.0 is reported as malware (MAL-1)" in known_malware(online)
         osv.requests.clear()
         assert "MAL-1" in known_malware(offline, [PARSER])
         look_up_advisories(offline)
         assert (offline.coverage["advisories"].status, osv.requests) == ("skipped", [])
+
+
+def test_a_release_with_malware_among_its_dependencies_is_not_installed(registry, tmp_path):
+    require("bwrap")
+    registry.publish_wheel("helper", "1.0")
+    registry.publish_wheel("notes", "1.0", {"notes.py": "print(1)"}, requires=["helper"])
+    with Osv(record("MAL-1", "helper", "1.0", ecosystem="PyPI")) as osv:
+        code, report = audit_json("pypi:notes", "--run", "--advisories", osv.url)
+    server = report["servers"][0]
+    assert (code, server["findings"][0]["rule"]) == (1, "known-malware")
+    assert any("never started" in each["reason"] for each in server["coverage"] if each["check"] == "runtime")
+    assert not list((tmp_path / "cache").rglob("site-packages"))
 
 
 def test_a_private_projects_name_is_not_sent(project):

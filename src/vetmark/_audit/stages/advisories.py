@@ -1,17 +1,23 @@
 """Checks the supply chain: the names of a release and its dependencies, and the advisories on them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from vetmark._audit.dossier import Dossier
 from vetmark._releases.declared import declared_names, is_private
 from vetmark._releases.osv.database import Database, location_of
-from vetmark._releases.osv.records import Unavailable
+from vetmark._releases.osv.records import Answer, Unavailable
 from vetmark._rules.supply.advisories import advisory_claims
 from vetmark._rules.supply.imitation import imitation_claims
 from vetmark.model._advisory import Advisory
 from vetmark.model._artifact import Dependency
 from vetmark.model._options import Options
+from vetmark.model._release import Release
 from vetmark.model._subject import Package
+
+if TYPE_CHECKING:
+    from vetmark._releases.dependencies import Resolved
 
 # Asked about where a release has no name to ask about, to learn whether resolving its dependencies is worth the wait.
 _SDKS = {"npm": Dependency("npm", "@modelcontextprotocol/sdk", "1.0.0"), "pypi": Dependency("pypi", "mcp", "1.0.0")}
@@ -19,10 +25,15 @@ _SDKS = {"npm": Dependency("npm", "@modelcontextprotocol/sdk", "1.0.0"), "pypi":
 _latest_run: tuple[Options, Database] | None = None
 
 
-def known_malware(dossier: Dossier, dependencies: Sequence[Dependency] = ()) -> str | None:
-    """Why the server must not be installed or started, if the release or one of these dependencies is reported."""
+def known_malware(dossier: Dossier, dependencies: Sequence[Dependency] | None = None) -> str | None:
+    """Why the server must not be installed or started. Before an install, its dependencies are resolved to find out."""
     own = _own_package(dossier)
-    advisories = [*_malware(dossier, [own] if own else []), *_malware(dossier, dependencies)]
+    advisories = _malware(dossier, [own] if own else [])
+    if not advisories and dependencies is None and dossier.release:
+        with suppress(Unavailable):
+            _first_answer(dossier, own)
+            dependencies = _resolve(dossier, dossier.release).dependencies
+    advisories += _malware(dossier, dependencies or ())
     if not advisories:
         return None
     package, report = advisories[0].package, advisories[0].id
@@ -52,8 +63,7 @@ def look_up_advisories(dossier: Dossier) -> None:
 
 
 def _check(dossier: Dossier, own: Dependency | None, database: Database, advisories: list[Advisory]) -> None:
-    first = own or _SDKS.get(str(dossier.release.ecosystem if dossier.release else None))
-    answer = database.look_up([first] if first else [])
+    answer = _first_answer(dossier, own)
     advisories += answer.advisories if own else []
     gaps = list(answer.gaps) if own else []
 
@@ -63,17 +73,7 @@ def _check(dossier: Dossier, own: Dependency | None, database: Database, advisor
     elif dossier.release.from_registry and any(each.malware for each in advisories):
         failure = "nothing more is fetched for known malware"
     elif not dossier.dependencies:
-        from vetmark._releases.dependencies import resolve_dependencies
-        from vetmark._releases.request import Request
-
-        source = dossier.subject.source
-        request = Request(
-            release=dossier.release,
-            offline=dossier.options.offline,
-            also_install=dossier.subject.launch.also_install,
-            extras=source.extras if isinstance(source, Package) else (),
-        )
-        resolved = resolve_dependencies(request, dossier.progress)
+        resolved = _resolve(dossier, dossier.release)
         dossier.dependencies, failure = resolved.dependencies, resolved.failure
         gaps += (
             [f"not from a registry, so not checked: {', '.join(resolved.left_out[:5])}"] if resolved.left_out else []
@@ -86,6 +86,25 @@ def _check(dossier: Dossier, own: Dependency | None, database: Database, advisor
         dossier.cover("advisories", "failed", f"its dependencies were not resolved: {failure}")
     else:
         dossier.cover("advisories", "partial" if gaps else "done", "; ".join(gaps[:3]))
+
+
+def _first_answer(dossier: Dossier, own: Dependency | None) -> Answer:
+    first = own or _SDKS.get(str(dossier.release.ecosystem if dossier.release else None))
+    return _database(dossier).look_up([first] if first else [])
+
+
+def _resolve(dossier: Dossier, release: Release) -> "Resolved":
+    from vetmark._releases.dependencies import resolve_dependencies
+    from vetmark._releases.request import Request
+
+    source = dossier.subject.source
+    request = Request(
+        release=release,
+        offline=dossier.options.offline,
+        also_install=dossier.subject.launch.also_install,
+        extras=source.extras if isinstance(source, Package) else (),
+    )
+    return resolve_dependencies(request, dossier.progress)
 
 
 def _malware(dossier: Dossier, packages: Sequence[Dependency]) -> list[Advisory]:
