@@ -101,3 +101,4 @@ class Trial(Record, frozen=True):
     """The proof that a suspect outcome lacks."""
     limited: bool = False
     """The flaw was shown only in its milder form."""
+    tools: tuple[str, ...] = ()

@@ -1,34 +1,46 @@
 """Judges an HTTP server's authorization."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from vetmark._audit.dossier import Dossier
 from vetmark._probes.auth.active import ActiveChecks
 from vetmark._probes.auth.discovery import discover
 from vetmark._probes.auth.oauth import Authority
-from vetmark._probes.auth.passthrough import Watch
 from vetmark._probes.auth.reach import Enclosure
-from vetmark._probes.auth.visit import Visit, visit
+from vetmark._probes.auth.visit import Visit, visit, with_token
 from vetmark._probes.auth.web import Web
-from vetmark._protocol.client import Client, Endpoint
 from vetmark._rules.auth.metadata import judge_metadata
 from vetmark._rules.auth.trials import judge_trials
 from vetmark.model._auth import Discovery, Trial
 
+if TYPE_CHECKING:
+    from vetmark._surface.startup.server import Server
 
-def check_sandboxed_server(
-    dossier: Dossier,
-    endpoint: Endpoint,
-    call_tools: Callable[[Client], None],
-    sent_out: Callable[[str], Sequence[tuple[str, str]]],
-) -> None:
-    assert endpoint.dial
+
+def check_sandboxed_server(dossier: Dossier, server: "Server") -> None:
+    """For a server whose recipe has a listener. One that would not list is listed here, if a token gets in."""
+    from vetmark._probes.auth.sandboxed import started
+
+    dossier.progress("Checking its authorization")
+    dossier.secrets += dossier.options.headers.values()
     timeout = dossier.options.timeout
-    web = Web(Enclosure(endpoint.dial), timeout)
-    discovery, authority = examine(dossier, web, visit(replace(endpoint, headers={}), timeout), sandboxed=True)
-    trials = ActiveChecks(endpoint, discovery, timeout, authority, watch=Watch(call_tools, sent_out)).run()
-    judge_authorization(dossier, discovery, trials)
+    with started(server) as sandboxed:
+        endpoint = sandboxed.endpoint
+        assert endpoint.dial
+        anonymous = visit(replace(endpoint, headers={}), timeout)
+        if anonymous.refusal and not anonymous.status and not anonymous.refusal.error:
+            dossier.cover("auth", "failed", anonymous.refusal.problem)
+            return
+        discovery, authority = examine(dossier, Web(Enclosure(endpoint.dial), timeout), anonymous, sandboxed=True)
+        checks = ActiveChecks(endpoint, discovery, timeout, authority, watch=sandboxed)
+        judge_authorization(dossier, discovery, checks.run())
+        if checks.accepted_token and dossier.surface.origin != "live":
+            listing = visit(with_token(endpoint, checks.accepted_token), timeout, everything=True).listing
+            if listing and listing.surface.tools:
+                dossier.surface = listing.surface
+                dossier.cover("tools", listing.status, listing.reason)
 
 
 def examine(

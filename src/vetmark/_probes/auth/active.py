@@ -4,6 +4,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+from msgspec import structs
+
 from vetmark._probes.auth.flow_trials import FLOW_TRIALS, FlowTrials
 from vetmark._probes.auth.foreign_pages import try_foreign_pages
 from vetmark._probes.auth.oauth import Authority, OAuthFailed
@@ -36,7 +38,7 @@ class ActiveChecks:
         self._log_in = log_in
         self._watch = watch
         self._flows: FlowTrials | None = None
-        self._accepted_token: str | None = None
+        self.accepted_token: str | None = None
 
     def run(self) -> list[Trial]:
         trials = self._flow_trials()
@@ -46,10 +48,19 @@ class ActiveChecks:
             trials.append(Trial("made-up token", "untested", "it lists its tools to anyone, and none is called"))
         trials += self._browser_trials()
         if self._watch:
-            trials.append(
-                try_passthrough(self._bare, self._accepted_token or random_token(), self._watch, self._timeout)
-            )
+            trials.append(self._passthrough(self._watch))
         return trials
+
+    def _passthrough(self, watch: Watch) -> Trial:
+        """Only a token that we made or were granted is sure to have no other way into the server."""
+        if self.accepted_token or self._discovery.status not in (401, 403):
+            return try_passthrough(self._bare, self.accepted_token or random_token(), watch, self._timeout)
+        sent = next((value for name, value in self._endpoint.headers.items() if name.lower() == "authorization"), "")
+        if not sent.lower().startswith("bearer "):
+            return Trial("token passthrough", "untested", "that takes a login")
+        trial = try_passthrough(self._endpoint, sent[len("bearer ") :].strip(), watch, self._timeout)
+        missing = "that it took the token from the request, and not from the setting that it checks it against"
+        return structs.replace(trial, outcome="suspect", missing=missing) if trial.outcome == "flawed" else trial
 
     def _flow_trials(self) -> list[Trial]:
         if not (authority := self._authority):
@@ -68,12 +79,12 @@ class ActiveChecks:
 
     def _token_trials(self) -> list[Trial]:
         made_up = self._made_up_token()
-        if self._accepted_token or not self._discovery.issuers:
+        if self.accepted_token or not self._discovery.issuers:
             return [made_up]
         audience = self._another_audience()
-        if self._flows and self._authority and not self._accepted_token:
+        if self._flows and self._authority and not self.accepted_token:
             with suppress(OAuthFailed):
-                self._accepted_token = self._flows.token_for(self._authority.resource)
+                self.accepted_token = self._flows.token_for(self._authority.resource)
         return [made_up, audience]
 
     def _made_up_token(self) -> Trial:
@@ -82,8 +93,8 @@ class ActiveChecks:
         for what, token in made_up_tokens(self._discovery).items():
             tried = visit(with_token(self._bare, token), self._timeout)
             if tried.tools:
-                self._accepted_token = token
-                if self._watch and self._watch.sent_out(token):
+                self.accepted_token = token
+                if self._watch and self._watch.requests_with(token):
                     return Trial(kind, "untested", "it asks another host about tokens, and the sink answered for it")
                 detail = f"It refuses a caller with no token, yet lists its tools to one with {what}."
                 return Trial(kind, "flawed", detail, (self._discovery.exchange, tried.described(f"with {what}")))
@@ -100,7 +111,7 @@ class ActiveChecks:
         tried = visit(with_token(self._bare, token), self._timeout)
         if not tried.tools:
             return Trial(kind, "sound" if tried.turned_away else "untested", "the answer was not a clear refusal")
-        self._accepted_token = token
+        self.accepted_token = token
         named = audiences_of(token) == [OTHER_RESOURCE]
         what = f"a token that was requested for {OTHER_RESOURCE}" + (" and names only that audience" if named else "")
         exchanges = (self._discovery.exchange, tried.described(f"with {what}"))
@@ -120,6 +131,6 @@ class ActiveChecks:
     def _browser_trials(self) -> list[Trial]:
         is_open = bool(self._discovery.open_tools)
         endpoint = self._bare if is_open else self._endpoint
-        if self._accepted_token:
-            endpoint = with_token(self._bare, self._accepted_token)
+        if self.accepted_token:
+            endpoint = with_token(self._bare, self.accepted_token)
         return try_foreign_pages(endpoint, is_open and self._discovery.zone != "public", self._timeout)

@@ -126,6 +126,7 @@ def judge_trials(trials: Sequence[Trial], discovery: Discovery) -> Iterator[Clai
                 cause=trial.kind,
                 evidence=tuple(Evidence("exchange", each) for each in trial.exchanges),
                 proof="reproduced",
+                tools=trial.tools,
                 missing=trial.missing,
                 severity=_severity(trial, discovery),
             )
