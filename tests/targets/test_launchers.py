@@ -129,13 +129,15 @@ def test_a_proxy_gives_the_remote_server_behind_it(machine, entry):
         (command("docker run -i -- --privileged"), "not the name of an image"),
         (command("go run forge.test/acme/notes@latest"), "Go module"),
         (command("notes-server --fast"), "not on this machine's PATH"),
+        (command("npx notes", env={"A": "b\0"}), "no program can be given"),
+        (command("npx notes", env={f"{n}_KEY": f"kiwi{n}" for n in range(101)}), "more secrets than the limit"),
         (command("env " * 40 + "notes"), "more than 16 launchers"),
         ({"command": "/Applications/My Notes.app/server"}, "/Applications/My Notes.app/server is not on this machine"),
         ({"url": "wss://notes.test"}, "wss:// transport is not supported"),
         ({"url": "https://${env:HOST}/mcp"}, "depends on ${env:HOST}"),
         ({"url": "https://notes.test:port/"}, "port is not valid"),
     ],
-    ids=str,
+    ids=lambda value: str(value)[:60],
 )
 def test_what_cannot_be_reached_says_why_and_is_never_guessed(machine, entry, reason):
     source = resolve_entry(machine, entry).subject.source

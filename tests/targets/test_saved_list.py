@@ -58,6 +58,7 @@ def test_a_first_page_is_not_the_whole_list(machine):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
+        ({"tools": [0] * 50_001}, ":2: a list longer than the limit of 50,000"),
         ({"tools": "none"}, ':2: "tools" is not a list'),
         ({"jsonrpc": "2.0", "error": {}}, ":3: the saved reply is an error"),
     ],

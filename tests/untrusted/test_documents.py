@@ -77,6 +77,8 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}
         ("a.json", "[" * 200_000, "a.json:1:101: nested deeper than the limit of 100"),
         ("a.json", "[" * 101 + "]" * 101, "a.json:1:101: nested deeper"),
         ("a.json", "[" + "9" * 5000 + "]", "a.json:1:2: a number with too many digits"),
+        ("a.json", "```json\n{}\n```", "remove the ``` lines"),
+        ("a.toml", "a =\xa01", "holds a no-break space"),
         ("a.toml", "a = 1\nb = ?", "a.toml:2:5: not valid TOML"),
         ("a.toml", "a = " + "[" * 5000, "nested deeper"),
         ("a.toml", "a." * 100_000 + "a = 1", "nested deeper"),

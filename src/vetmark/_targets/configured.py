@@ -11,13 +11,18 @@ from vetmark._untrusted.secrets import REDACTED, is_secret_name, redact
 from vetmark.model._configuration import Configuration
 from vetmark.model._subject import Archive, Folder, GitRepository, Image, Launch, Package, Remote, Subject
 
+MAX_SECRETS = 100
+
 # The sandbox sets these itself. A decoy in their place would stop the server.
 _PROCESS_VARIABLES = ("PATH", "HOME", "USER", "SHELL", "TERM", "TMPDIR", "LANG", "LC_ALL", "PYTHONPATH", "NODE_PATH")
 
 
 def configure(entry: Entry, machine: Machine) -> ConfiguredServer:
     invocation = follow(entry, machine)
-    return ConfiguredServer(entry, invocation, secrets_of(entry, invocation))
+    secrets = secrets_of(entry, invocation)
+    if len(secrets) > MAX_SECRETS:
+        return configure(entry.unread(f"the entry holds more secrets than the limit of {MAX_SECRETS}"), machine)
+    return ConfiguredServer(entry, invocation, secrets)
 
 
 def subject_of(server: ConfiguredServer, machine: Machine, group: str | None) -> Subject:

@@ -10,10 +10,8 @@ from vetmark._targets.variables import REFERENCE, fill
 from vetmark._untrusted.secrets import find_tokens, find_url_secrets, is_placeholder, is_secret_name, without_scheme
 
 # NAME=value, `Name: value` and "name": "value", as in flags, headers, connection strings and JSON given as text.
-_PAIR = re.compile(
-    r"""(?:^|(?<=[\s;,{"'=]))(?P<name>-{0,2}[A-Za-z][\w.-]{0,80}+)["']?\s?(?:=|:(?!//))\s?"""
-    r"""(?=(?:"(?P<quoted>[^"]{1,4000}+)"|(?P<bare>(?i:bearer\s|basic\s|token\s)?[^\s;"']{1,4000}+)))"""
-)
+_NAME = re.compile(r"""(?:^|(?<=[\s;,{"'=]))(-{0,2}[A-Za-z][\w.-]{0,80}+)["']?\s?(?:=|:(?!//))\s?""")
+_VALUE = re.compile(r""""(?P<quoted>[^"]++)"|(?P<bare>(?i:bearer\s|basic\s|token\s)?[^\s;"']++)""")
 _PATH = re.compile(r"(?:[.~]{0,2}|[A-Za-z]:)[/\\][^+=]*$|[\w./\\-]*\.(?:json|pem|key|txt|env|ya?ml|p12|crt)$")
 _SETTING = re.compile(
     r"(?i)\d{1,3}|true|false|yes|no|on|off|none|null|bearer|basic|oauth2?|oidc|sso|jwt|env|default|auto|include|omit|same-origin|(?:dis|en)abled"
@@ -79,8 +77,12 @@ def _by_name(name: str, word: Word) -> Iterator[Secret]:
 
 def _within(name: str, word: Word) -> Iterator[Secret]:
     text = fill(word.text, {})
-    for pair in _PAIR.finditer(text):
-        yield from _by_name(pair["name"], word.saying(pair["quoted"] or pair["bare"]))
+    done = 0
+    for pair in _NAME.finditer(text):
+        at = pair.end()
+        if at > done and is_secret_name(pair[1]) and (value := _VALUE.match(text, at)):
+            done = value.end()
+            yield from _by_name(pair[1], word.saying(value["quoted"] or value["bare"]))
     for token in find_tokens(text):
         yield Secret(name, word.saying(token.value), token.kind, is_token=True)
     for token in find_url_secrets(text):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -13,6 +14,7 @@ from vetmark._targets.shell_words import split_words
 from vetmark._targets.values import as_list, is_off, is_on, lookup, text_values, word_at
 from vetmark._untrusted import pointer
 from vetmark._untrusted.documents import Document
+from vetmark._untrusted.syntax.parsed import MAX_POINTER
 
 MAX_SERVERS = 1000
 MAX_ENTRY_CHARACTERS = 2**16
@@ -33,12 +35,13 @@ def read_entries(document: Document, config: ConfigFile) -> list[Entry]:
 
 def _entry(document: Document, found: Found, client: str) -> Entry:
     at, value = found.pointer, lookup(document, found.pointer)
-    common: dict[str, Any] = {"name": found.name, "client": client, "document": document, "pointer": at}
+    blank = Entry(name=found.name, client=client, document=document, pointer=at, workspace=found.workspace)
     if not isinstance(value, dict):
-        return Entry(**common, workspace=found.workspace, problem="the entry is not an object")
+        return blank.unread("the entry is not an object")
+    if len(at) > MAX_POINTER // 2:
+        return blank.unread(f"its name is longer than the limit of {MAX_POINTER // 2} characters")
     if len(json.dumps(value)) > MAX_ENTRY_CHARACTERS:
-        problem = f"the entry is larger than the limit of {MAX_ENTRY_CHARACTERS // 2**10} KiB"
-        return Entry(**common, workspace=found.workspace, problem=problem)
+        return blank.unread(f"the entry is larger than the limit of {MAX_ENTRY_CHARACTERS // 2**10} KiB")
 
     body = f"{at}/transport" if can_start(value.get("transport")) else at
     # Zed used to nest the whole launch under `command`.
@@ -52,9 +55,8 @@ def _entry(document: Document, found: Found, client: str) -> Entry:
     env = _mapping(document, launch, _ENV_KEYS, "=")
     headers = _mapping(document, body, _HEADER_KEYS, ":")
     read = {word.pointer for word in (*command, *env.values(), *headers.values(), *filter(None, [url]))}
-    return Entry(
-        **common,
-        workspace=found.workspace,
+    return replace(
+        blank,
         command=command,
         env=env,
         inherited=tuple(_inherited(value)),

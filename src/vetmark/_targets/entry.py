@@ -67,6 +67,11 @@ class Entry:
     problem: str = ""
     """Why it cannot be told what would run."""
 
+    def unread(self, problem: str) -> "Entry":
+        """Its name and place, and nothing of what it says."""
+        place = {key: getattr(self, key) for key in ("name", "client", "document", "pointer", "workspace")}
+        return Entry(**place, problem=problem)
+
     def span_of(self, word: Word) -> tuple[int, int] | None:
         """Where a word stands in `document.text`. None if it is not spelled out there, as with escapes."""
         if StartScript.index_of(word) is not None:

@@ -1,6 +1,7 @@
 """Reads a saved tool list: an object, a bare array, or one or more JSON-RPC replies."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from vetmark._untrusted import pointer
@@ -8,6 +9,11 @@ from vetmark._untrusted.documents import Document
 from vetmark.model._findings import Location
 from vetmark.model._subject import SavedList
 from vetmark.model._surface import Surface
+
+MAX_ENTRIES = 50_000
+# Past these, a string takes the line of its entry.
+_MAX_PLACES = 100_000
+_MAX_PLACE_LENGTH = 200
 
 _LISTS = {
     "tools": "tools",
@@ -24,7 +30,7 @@ def read_saved_list(document: Document) -> SavedList | None:
     """None if the document is no such thing."""
     root = document.value
     reader = _Reader(document)
-    if isinstance(root, list) and not (root and all(map(_is_reply, root))):
+    if isinstance(root, list) and not (0 < len(root) <= MAX_ENTRIES and all(map(_is_reply, root))):
         reader.take_list("tools", "", root)
         return reader.finish()
     replies = [(f"/{index}", each) for index, each in enumerate(root)] if isinstance(root, list) else [("", root)]
@@ -89,6 +95,8 @@ class _Reader:
 
     def take_list(self, field: str, at: str, entries: list[Any]) -> None:
         kept = self._lists[field]
+        if len(kept) + len(self._malformed) + len(entries) > MAX_ENTRIES:
+            raise self._document.error(at, f"a list longer than the limit of {MAX_ENTRIES:,} entries")
         names = ("name", "uri", "uriTemplate") if field.startswith(("resource", "skill")) else ("name",)
         for index, entry in enumerate(entries):
             if isinstance(entry, dict) and any(isinstance(entry.get(key), str) for key in names):
@@ -99,7 +107,7 @@ class _Reader:
             into.append(entry)
             if self._has_lines:
                 self._place(place, f"{at}/{index}")
-                for inner in _prose_in(entry, ""):
+                for inner in islice(_prose_in(entry, ""), max(0, _MAX_PLACES - len(self._places))):
                     self._place(place + inner, f"{at}/{index}{inner}")
 
     def finish(self) -> SavedList:
@@ -128,5 +136,5 @@ def _prose_in(value: Any, at: str) -> Iterator[str]:
         if isinstance(inner, str):
             if key == "description" or " " in inner or len(inner) > 40 or not inner.isascii():
                 yield pointer.child(at, key)
-        elif inner and isinstance(inner, dict | list):
+        elif inner and isinstance(inner, dict | list) and len(at) + len(str(key)) < _MAX_PLACE_LENGTH:
             yield from _prose_in(inner, pointer.child(at, key))

@@ -30,6 +30,7 @@ _SECTIONS = {
     "/experimental/modelContextProtocolServers": "Continue",
 }
 _MAY_BE_LISTS = ("/mcpServers", "/mcp_servers", "/experimental/modelContextProtocolServers")
+_MAX_PATH = 4096
 _GOOSE_SERVERS = ("stdio", "sse", "streamable_http")
 _MCP_FILE = re.compile(r"(?i)mcp(?:[_-]?(?:config|servers|settings))?\.jsonc?$")
 
@@ -52,6 +53,8 @@ def find_entries(document: Document, workspace: Path) -> Iterator[Found]:
     projects = lookup(document, "/projects")
     for path in projects if isinstance(projects, dict) else ():
         scope = pointer.child("/projects", path)
+        if len(scope) > _MAX_PATH:
+            raise document.error(scope, f"a project's path is longer than the limit of {_MAX_PATH} characters")
         for name, at in _members(document, f"{scope}/mcpServers"):
             yield Found(name, at, "Claude Code", Path(path), scope)
     if can_start(lookup(document, BUNDLE)) and (bundle := word_at(document, "/name")):

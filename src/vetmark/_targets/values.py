@@ -6,6 +6,7 @@ from typing import Any
 from vetmark._targets.entry import Word
 from vetmark._untrusted import pointer
 from vetmark._untrusted.documents import Document
+from vetmark._untrusted.syntax.parsed import MAX_POINTER
 
 
 def lookup(document: Document, at: str) -> Any:
@@ -39,9 +40,7 @@ def text_values(value: Any, at: str, key: str = "") -> Iterator[tuple[str, Word]
     """Every string below a value, with its key. The items of a list have none."""
     if isinstance(value, str):
         yield key, Word(value, at)
-    elif isinstance(value, dict):
-        for name, inner in value.items():
-            yield from text_values(inner, pointer.child(at, name), name)
-    elif isinstance(value, list):
-        for index, inner in enumerate(value):
-            yield from text_values(inner, pointer.child(at, index))
+    elif isinstance(value, dict | list):
+        for name, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            place = pointer.child(at, name) if len(at) <= MAX_POINTER else at
+            yield from text_values(inner, place, name if isinstance(name, str) else "")

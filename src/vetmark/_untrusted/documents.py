@@ -79,7 +79,8 @@ class Document:
         except Malformed as error:
             line = self._lines.count("\n", 0, error.offset) + 1
             column = error.offset - self._lines.rfind("\n", 0, error.offset)
-            raise InputError(f"{self.name}:{line}:{column}: {error.cause}") from None
+            hint = _hint(self._lines[error.offset - column + 1 :].partition("\n")[0])
+            raise InputError(f"{self.name}:{line}:{column}: {error.cause}{hint}") from None
         return parsed
 
 
@@ -89,6 +90,13 @@ def read_document(path: Path, syntax: Syntax | None = None) -> Document:
 
 def parse_document(data: bytes, name: str, syntax: Syntax | None = None) -> Document:
     return Document(name, decode(data, name), syntax)
+
+
+def _hint(line: str) -> str:
+    """What pasting from a web page leaves behind."""
+    if line.startswith("```"):
+        return "; remove the ``` lines of the code block"
+    return "; this line holds a no-break space (U+00A0)" if "\xa0" in line else ""
 
 
 def _sniff(text: str) -> Syntax:

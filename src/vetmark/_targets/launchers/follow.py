@@ -44,6 +44,7 @@ _BY_NAMES: dict[str, _Launcher] = {
     "cargo": compiled.cargo,
 }
 _LAUNCHERS = {name: launcher for names, launcher in _BY_NAMES.items() for name in names.split()}
+_UNPASSABLE = re.compile("[\0\ud800-\udfff]")
 _PYTHON = re.compile(r"py|(?:python|pypy)w?[\d.]*")
 _REGISTRY_VARIABLE = re.compile(r"(?i)npm_config_registry|(?:uv|pip)_(?:default_|extra_)?index(?:_url)?")
 
@@ -67,6 +68,9 @@ def follow(entry: Entry, machine: Machine) -> Invocation:
     _mind_registries(invocation)
     if invocation.url:
         settle_on_url(context, invocation.url, entry.transport)
+    passed = [*invocation.env, *(word.text for word in (*invocation.arguments, *invocation.env.values()))]
+    if any(map(_UNPASSABLE.search, passed)):
+        context.give_up("its arguments or variables hold a character that no program can be given")
     if entry.problem:
         context.give_up(entry.problem)
     return invocation

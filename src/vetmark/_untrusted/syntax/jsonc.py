@@ -5,7 +5,7 @@ import re
 
 from vetmark._untrusted import pointer
 from vetmark._untrusted.strict_json import MAX_DEPTH, parse_json
-from vetmark._untrusted.syntax.parsed import TOO_DEEP, Malformed, Parsed, Span
+from vetmark._untrusted.syntax.parsed import MAX_POINTER, TOO_DEEP, Malformed, Parsed, Span
 
 # The closing marks are optional, so that a string or comment left open is scanned once, not once for each opener.
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
@@ -73,7 +73,7 @@ class _Index:
     def span_of(self, at: str) -> Span | None:
         if at not in self._spans:
             parent = at.rpartition("/")[0]
-            if parent not in self._opened and (around := self.span_of(parent)):
+            if parent not in self._opened and len(parent) <= MAX_POINTER and (around := self.span_of(parent)):
                 self._opened.add(parent)
                 self._open(parent, around.start)
         return self._spans.get(at)

@@ -9,7 +9,7 @@ import re2
 
 from vetmark._untrusted import pointer
 from vetmark._untrusted.strict_json import MAX_DEPTH, nests_too_deeply
-from vetmark._untrusted.syntax.parsed import TOO_DEEP, Malformed, Parsed, Span
+from vetmark._untrusted.syntax.parsed import MAX_POINTER, TOO_DEEP, Malformed, Parsed, Span
 
 _KEY_PART = r"""[A-Za-z0-9_-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'"""
 _KEY = re.compile(rf"[ \t]*({_KEY_PART})[ \t]*(\.?)")
@@ -96,6 +96,8 @@ class _Index:
         while True:
             part, dot = self._take(_KEY).groups()
             table = pointer.child(table, tomllib.loads(f"key={part}")["key"] if part[0] in "\"'" else part)
+            if len(table) > MAX_POINTER:
+                raise Malformed(f"a key longer than the limit of {MAX_POINTER} characters", self._at)
             if not dot:
                 return table
             if table in self._last_of_array:

@@ -10,7 +10,7 @@ from ruamel.yaml.error import YAMLError
 
 from vetmark._untrusted import pointer
 from vetmark._untrusted.strict_json import MAX_DEPTH, nests_too_deeply
-from vetmark._untrusted.syntax.parsed import TOO_DEEP, Malformed, Parsed, Span
+from vetmark._untrusted.syntax.parsed import MAX_POINTER, TOO_DEEP, Malformed, Parsed, Span
 
 MAX_ALIASED_CHARACTERS = 2**20
 
@@ -68,7 +68,7 @@ class _Builder:
                 value = _scalar(event)
             elif isinstance(event, events.SequenceStartEvent):
                 value = [
-                    self._node(item, pointer.child(at, index), item.start_mark.index, depth + 1)
+                    self._node(item, _child(at, index), item.start_mark.index, depth + 1)
                     for index, item in enumerate(self._members())
                 ]
             else:
@@ -90,7 +90,7 @@ class _Builder:
         for key in self._members():
             if not isinstance(key, events.ScalarEvent):
                 raise Malformed("a key that is not text; put {{ ... }} in quotes", key.start_mark.index)
-            value = self._node(next(self._stream), pointer.child(at, key.value), key.start_mark.index, depth + 1)
+            value = self._node(next(self._stream), _child(at, key.value), key.start_mark.index, depth + 1)
             if key.value == "<<" and not key.style:
                 for base in value if isinstance(value, list) else [value]:
                     merged = base | merged if isinstance(base, dict) else merged
@@ -108,6 +108,10 @@ class _Builder:
         if self._aliased > MAX_ALIASED_CHARACTERS:
             raise Malformed(f"its aliases expand past the limit of {MAX_ALIASED_CHARACTERS // 2**20} MiB", start)
         return value
+
+
+def _child(at: str, key: str | int) -> str:
+    return pointer.child(at, key) if len(at) <= MAX_POINTER else at
 
 
 def _scalar(event: Any) -> Any:
