@@ -123,6 +123,7 @@ def test_an_odd_entry_never_hides_the_others(machine, odd):
         ),
         ("hosts.json", {"servers": {"alpha": {"address": "a.test"}}}, "holds no MCP"),
         ("mcp.json", {"mcpServers": {}}, "lists no MCP server"),
+        ("mcp.json", {"mcpServers": command("npx notes")}, "has no name"),
         ("mcp.json", {"mcpServers": 3}, "mcp.json:2: mcpServers is not a table"),
         ("plugin.json", {"mcpServers": "./servers.json"}, "name it as a target"),
         ("mcp.json", {"mcpServers": {str(n): {} for n in range(1001)}}, "limit of 1000"),
@@ -132,6 +133,14 @@ def test_an_odd_entry_never_hides_the_others(machine, odd):
 def test_no_server_is_invented(machine, file, content, cause):
     with pytest.raises(InputError, match=cause):
         resolve_file(machine, content, file)
+
+
+@pytest.mark.parametrize("name", ["mcp", "servers", "tools", "extensions", "command"])
+@pytest.mark.parametrize("wrapper", ["", "mcp", "mcpServers"])
+def test_a_server_may_have_the_name_of_a_key(machine, wrapper, name):
+    servers = {name: command("npx notes", env={"A": "1"}), "wiki": {"url": "https://wiki.test"}}
+    found = resolve_file(machine, {wrapper: servers} if wrapper else servers)
+    assert [each.subject.name for each in found] == [name, "wiki"]
 
 
 def test_the_transport_follows_the_entry(machine):

@@ -2,9 +2,11 @@ import json
 from dataclasses import replace
 
 import pytest
-from support.cli import audit_json
+from click.testing import CliRunner
 from support.configs import command, scratch_machine, write
 
+from vetmark._cli import main
+from vetmark._targets.machine import Machine
 from vetmark._targets.resolve import resolve_targets
 from vetmark.errors import InputError
 
@@ -133,11 +135,16 @@ def test_finding_nothing_is_no_clean_verdict(machine):
         resolve_targets([], machine)
 
 
-def test_the_command_discovers_with_no_target(machine):
+def test_a_named_config_is_known_by_its_place(machine):
+    put_config(config := machine.home / ".config/Code/User/profiles/4f2/mcp.json", "notes")
+    ((subject, server),), _ = resolve_targets([str(config)], machine)
+    assert (subject.configuration.client, server.entry.workspace) == ("VS Code", machine.project)
+
+
+def test_the_command_discovers_with_no_target(machine, monkeypatch):
     write(machine.home / ".cursor/mcp.json", {"mcpServers": {"wiki": {"url": "http://wiki.test/mcp"}}})
-    moved = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME", "CLINE_DATA_DIR", "OPENCODE_CONFIG", "XDG_CONFIG_HOME")
-    environment = {"HOME": str(machine.home), **dict.fromkeys(moved, "")}
-    code, report = audit_json("--offline", "--server", "wiki", cwd=machine.project, env=environment)
-    (server,) = report["servers"]
-    assert (code, server["configuration"]["client"]) == (3, "Cursor")
+    monkeypatch.setattr(Machine, "current", lambda: machine)
+    done = CliRunner().invoke(main, ["audit", "--offline", "--format", "json"])
+    (server,) = json.loads(done.stdout)["servers"]
+    assert (done.exit_code, server["configuration"]["client"]) == (3, "Cursor")
     assert [(finding["rule"], finding["location"]["line"]) for finding in server["findings"]] == [("plain-http", 4)]

@@ -55,6 +55,12 @@ def test_a_file_with_no_known_ending_is_told_by_its_first_line(text):
     assert Document("config", text).value == {"a": "b"}
 
 
+def test_an_inline_toml_table_may_span_lines():
+    document = Document("a.toml", 'a = { # it\'s "b"\r\n  b = "#}",\r\n  c = [1,\n2], # last\n}\nd = 3\n')
+    assert document.value == {"a": {"b": "#}", "c": [1, 2]}, "d": 3}
+    assert (document.line("/a/c"), document.line("/d")) == (3, 6)
+
+
 def test_yaml_merges_aliases_and_constructs_nothing():
     text = "base: &b {x: 1, y: 2}\nown:\n  <<: *b\n  y: 3\n  y: 4\nrun: !!python/name:os.system id\nzip: 0123"
     document = Document("a.yaml", text)
@@ -83,7 +89,7 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}
         ("a.toml", "a = " + "[" * 5000, "nested deeper"),
         ("a.toml", "a." * 100_000 + "a = 1", "nested deeper"),
         ("a.yaml", "a: 1\n\tb: 2", "a.yaml:2:1: not valid YAML"),
-        ("a.yaml", "a: " + "[" * 5000, "nested deeper"),
+        ("a.yaml", "a: " + "[" * 150 + "]" * 150, "nested deeper"),
         ("a.yaml", "a: &a [*a]", "a.yaml:1:8: an alias of nothing, or of a value that holds it"),
         ("a.yaml", LAUGHS, "aliases expand past the limit"),
         ("a.yaml", "a: 1\n---\nb: 2", "a.yaml:3:1: a second YAML document"),

@@ -3,6 +3,7 @@
 import glob
 import os
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -48,7 +49,11 @@ class ConfigFile(NamedTuple):
 
 def discover(machine: Machine) -> list[ConfigFile]:
     """Every config that exists, once each: the user's and the system's, then the project's."""
-    found = [ConfigFile(client, path, machine.project) for client, path in _user_files(machine)]
+    found = [
+        ConfigFile(client, path, machine.project)
+        for client, folder, *patterns in _places(machine)
+        for path in _matching(folder, *patterns)
+    ]
     found += [
         ConfigFile(client, path, folder)
         for folder in _project_folders(machine)
@@ -64,8 +69,8 @@ def discover(machine: Machine) -> list[ConfigFile]:
 def identify(path: Path, machine: Machine) -> ConfigFile:
     """The client and workspace of a config that the user named, as far as its path tells."""
     absolute = Path(os.path.abspath(machine.project / path))
-    for client, known in _user_files(machine):
-        if known == absolute:
+    for client, folder, *names in _places(machine):
+        if any(fnmatchcase(absolute.as_posix(), f"{glob.escape(folder.as_posix())}/{name}") for name in names):
             return ConfigFile(client, path, machine.project)
     for client, patterns in _PROJECT_FILES.items():
         for pattern in patterns:
@@ -85,16 +90,16 @@ def _project_folders(machine: Machine) -> list[Path]:
     return upward[:1]
 
 
-def _user_files(machine: Machine) -> Iterator[tuple[str, Path]]:
-    for client, folder, *patterns in chain(_user_places(machine), _editor_places(machine), _system_places(machine)):
-        for path in _matching(folder, *patterns):
-            yield client, path
-    for client, variable in (("OpenCode", "OPENCODE_CONFIG"), ("Gemini CLI", "GEMINI_CLI_SYSTEM_SETTINGS_PATH")):
-        if machine.environment.get(variable) and os.path.lexists(path := machine.folder(variable, machine.home)):
-            yield client, path
-
-
 _Place = tuple[str, Path, *tuple[str, ...]]
+
+
+def _places(machine: Machine) -> Iterator[_Place]:
+    """A client, a folder, and patterns of files within it."""
+    yield from chain(_user_places(machine), _editor_places(machine), _system_places(machine))
+    for client, variable in (("OpenCode", "OPENCODE_CONFIG"), ("Gemini CLI", "GEMINI_CLI_SYSTEM_SETTINGS_PATH")):
+        if machine.environment.get(variable):
+            path = machine.folder(variable, machine.home)
+            yield client, path.parent, glob.escape(path.name)
 
 
 def _user_places(machine: Machine) -> Iterator[_Place]:

@@ -47,8 +47,10 @@ class Found:
 
 def find_entries(document: Document, workspace: Path) -> Iterator[Found]:
     for section, client in _SECTIONS.items():
-        for name, at in _members(document, section) if _lists_servers(document, section) else ():
-            if _is_server(section, lookup(document, at)):
+        is_doubtful = _is_doubtful(document, section)
+        for name, at in _members(document, section):
+            value = lookup(document, at)
+            if can_start(value) if is_doubtful else _is_server(section, value):
                 yield Found(name, at, client, workspace)
     projects = lookup(document, "/projects")
     for path in projects if isinstance(projects, dict) else ():
@@ -80,26 +82,26 @@ def _members(document: Document, section: str) -> Iterator[tuple[str, str]]:
 def _is_server(section: str, value: Any) -> bool:
     """Keys such as `mcp` and `extensions` hold other things too."""
     if section == "/extensions":
-        return isinstance(value, dict) and value.get("type") in _GOOSE_SERVERS
+        return isinstance(value, dict) and (value["type"] in _GOOSE_SERVERS if "type" in value else can_start(value))
     if section == "/mcp":
         return can_start(value) or (isinstance(value, dict) and isinstance(value.get("enabled"), bool))
     return True
 
 
-def _lists_servers(document: Document, section: str) -> bool:
-    """In a file with no wrapper key a server may be named `mcp`, and many programs have a `servers` key."""
+def _is_doubtful(document: Document, section: str) -> bool:
+    """Whether a key is itself a server, say one named `mcp`, or is some other program's `servers`."""
     members = lookup(document, section)
-    if section in ("/mcp", "/servers", "/extensions") and can_start(members):
-        return False
     if section == "/servers" and isinstance(members, dict) and not _MCP_FILE.search(document.name):
-        return any(map(can_start, members.values()))
-    return True
+        return can_start(members) or not any(map(can_start, members.values()))
+    return can_start(members)
 
 
 def _unwrapped(document: Document, workspace: Path) -> Iterator[Found]:
     """A project file may leave out the wrapper key, and one of Continue's may be a single entry."""
     root, path = document.value, Path(document.name)
-    if not isinstance(root, dict) or any(f"/{key}" in _SECTIONS and not can_start(root[key]) for key in root):
+    if not isinstance(root, dict) or "mcpServers" in root:
+        return
+    if any(f"/{key}" in _SECTIONS and not can_start(root[key]) for key in root):
         return
     if path.parent.name == "mcpServers" and can_start(root):
         yield Found(path.stem, "", "Continue", workspace)
@@ -132,5 +134,7 @@ def check_sections(document: Document) -> None:
         if elsewhere := [each for each in named if each.removeprefix("./") != ".mcp.json"]:
             cause = f"is not a table of servers; if {elsewhere[0][:80]} is a file of them, name it as a target"
             raise document.error(section, f"{section[1:]} {cause}")
+        if can_start(value):
+            raise document.error(section, f'the entry under {section[1:]} has no name; write "NAME": {{...}} around it')
         if isinstance(value, int | float):
             raise document.error(section, f"{section[1:]} is not a table of servers")

@@ -12,9 +12,10 @@ from vetmark.model._options import Options, Progress
 def open_dossiers(targets: Sequence[str], options: Options, progress: Progress) -> tuple[list[Dossier], list[str]]:
     """A dossier for each server, with the claims on its config entry; and the unreadable configs."""
     resolved, unreadable = resolve_targets(targets, Machine.current(), options.server)
+    sole_server = all(each.subject.source == resolved[0].subject.source for each in resolved)
     dossiers = []
     for subject, configured in resolved:
-        dossier = Dossier(subject, options, progress, configured)
+        dossier = Dossier(subject, options, progress, configured, sole_server)
         if configured:
             dossier.claims += judge_entry(configured)
             dossier.notes += configured.invocation.notes

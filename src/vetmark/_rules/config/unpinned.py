@@ -27,7 +27,11 @@ def check(server: ConfiguredServer) -> Iterator[Claim]:
         if download.pinning != "exact":
             name, fix = _name_and_fix(download)
             loose = download.pinning == "loose"
-            what = "can stand for other code later" if loose else "names no version, so any start can run new code"
+            what = (
+                "can stand for other code later"
+                if loose
+                else "is not fixed to a version, so any start can run new code"
+            )
             message = f"{download.spec.text} {what}."
             yield claim_on(server, download.spec, RULE, message, cause=name, severity="low" if loose else None, fix=fix)
 

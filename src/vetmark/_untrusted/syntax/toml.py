@@ -14,11 +14,13 @@ from vetmark._untrusted.syntax.parsed import MAX_POINTER, TOO_DEEP, Malformed, P
 _KEY_PART = r"""[A-Za-z0-9_-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'"""
 _KEY = re.compile(rf"[ \t]*({_KEY_PART})[ \t]*(\.?)")
 _GAP = re.compile(r"(?:[\s,=]++|#[^\n]*+)*+")
-_SCALAR = re.compile(
+_STRING = (
     r'"""(?:[^"\\]++|\\(?s:.)|"(?!""))*+"{3,5}'
     r"|'''(?:[^']++|'(?!''))*+'{3,5}"
-    r"""|"(?:[^"\\]++|\\.)*+"|'[^']*+'|[^\s,\]}#]++(?: \d\d:[^\s,\]}#]++)?"""
+    r"""|"(?:[^"\\]++|\\.)*+"|'[^']*+'"""
 )
+_SCALAR = re.compile(_STRING + r"|[^\s,\]}#]++(?: \d\d:[^\s,\]}#]++)?")
+_STRUCTURE = re.compile(_STRING + r"""|["'](?s:.*)|,(?=(?:\s|#[^\n]*+)*+\})|#[^\n]*+|\r?\n|[{}]""")
 # tomllib needs memory by the square of a dotted key's length.
 _ENDLESS_KEY = re2.compile(rf"(?:(?:{_KEY_PART})[ \t]*\.[ \t]*){{{MAX_DEPTH}}}".encode())
 _PLACE = re.compile(r" \(at (?:line (\d+), column (\d+)|end of document)\)$")
@@ -27,6 +29,7 @@ _PLACE = re.compile(r" \(at (?:line (\d+), column (\d+)|end of document)\)$")
 def parse(text: str) -> Parsed:
     if endless := _ENDLESS_KEY.search(text.encode("ascii", "replace")):
         raise Malformed(TOO_DEEP, endless.start())
+    text = _with_inline_tables_on_one_line(text)
     try:
         value = tomllib.loads(text)
     except RecursionError:
@@ -36,6 +39,18 @@ def parse(text: str) -> Parsed:
     if nests_too_deeply(value):
         raise Malformed(TOO_DEEP, 0)
     return Parsed(_as_json(value), [], _Index(text).spans.get)
+
+
+def _with_inline_tables_on_one_line(text: str) -> str:
+    """TOML 1.1 allows line breaks, comments and a last comma between braces. Blanking them keeps offsets true."""
+    depth = 0
+
+    def blank(token: re.Match[str]) -> str:
+        nonlocal depth
+        depth += (token[0] == "{") - (token[0] == "}")
+        return " " * len(token[0]) if depth > 0 and token[0][0] in ",#\r\n" else token[0]
+
+    return _STRUCTURE.sub(blank, text)
 
 
 def _malformed(message: str, text: str) -> Malformed:
