@@ -46,7 +46,7 @@ def weigh(claims: Iterable[Claim], surface: Surface) -> tuple[tuple[Finding, ...
         if best.missing:
             leads.append(Lead(missing=best.missing, **fields))
         else:
-            findings.append(Finding(proof=best.proof, **fields))
+            findings.append(Finding(proof=best.proof, reproduction=best.reproduction, **fields))
     return tuple(sorted(findings, key=_worst_first)), tuple(sorted(leads, key=_worst_first))
 
 

@@ -8,6 +8,7 @@ from vetmark.model._findings import Evidence, Finding, Lead, Location, Severity
 from vetmark.model._flows import Flow, FlowStep, ToolRef
 from vetmark.model._policy import Acceptance
 from vetmark.model._report import Report, ServerReport
+from vetmark.model._reproduction import ExpectedEffect, PlacedFile, Reproduction, ToolCall
 from vetmark.model._runtime import Activity, DecoyVerdict, Egress, Runtime
 from vetmark.model._score import Deduction, Score
 from vetmark.model._surface import Surface
@@ -25,17 +26,21 @@ __all__ = [
     "Dependency",
     "Egress",
     "Evidence",
+    "ExpectedEffect",
     "Finding",
     "Flow",
     "FlowStep",
     "Lead",
     "Location",
+    "PlacedFile",
     "Report",
+    "Reproduction",
     "Runtime",
     "Score",
     "ServerReport",
     "Severity",
     "Surface",
+    "ToolCall",
     "ToolRef",
     "Verdict",
 ]

@@ -1,5 +1,6 @@
 from vetmark.model._base import Record
 from vetmark.model._findings import Evidence, Location, Proof, Severity
+from vetmark.model._reproduction import Reproduction
 
 
 class Rule(Record, frozen=True, kw_only=True):
@@ -36,3 +37,4 @@ class Claim(Record, frozen=True, kw_only=True):
     """In place of the rule's own, as are `fix` and `cwe`."""
     fix: str = ""
     cwe: tuple[int, ...] = ()
+    reproduction: Reproduction | None = None

@@ -1,6 +1,7 @@
 from typing import Literal, get_args
 
 from vetmark.model._base import Record
+from vetmark.model._reproduction import Reproduction
 
 Severity = Literal["info", "low", "medium", "high", "critical"]
 Proof = Literal["quoted", "traced", "reproduced"]
@@ -51,6 +52,8 @@ class Finding(_Statement, frozen=True, kw_only=True):
     """Something wrong with a server, and the proof."""
 
     proof: Proof
+    reproduction: Reproduction | None = None
+    """What `vetmark replay` runs, where a probe showed the flaw."""
 
 
 class Lead(_Statement, frozen=True, kw_only=True):

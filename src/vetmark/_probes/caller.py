@@ -1,0 +1,105 @@
+"""Calls tools in a sandbox, one phase a call, and starts the server again when a call has ended it."""
+
+import contextlib
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from vetmark._probes.scene.furnishing import Scene
+from vetmark._protocol.client import Exchange
+from vetmark._sandbox.box import Sandbox
+from vetmark._sandbox.watch.replies import Reply
+from vetmark._surface.startup.server import Server, Session
+from vetmark._surface.text.passages import passages
+from vetmark._untrusted.escape import one_line
+from vetmark.model._base import JsonObject
+from vetmark.model._observations import Event, Phase
+from vetmark.model._reproduction import ToolCall
+
+_EXIT_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Called:
+    call: ToolCall
+    exchange: Exchange
+    phase: Phase
+    box: Sandbox
+    seconds: float
+    breakdown: str
+    """How the call ended the server, in words. Empty if it did not."""
+
+    def events(self) -> tuple[Event, ...]:
+        """Late ones too, until the next call."""
+        return self.box.events(self.phase)
+
+    @property
+    def reply(self) -> JsonObject:
+        return self.exchange.result or self.exchange.error or {}
+
+    @property
+    def failed(self) -> bool:
+        return self.exchange.result is None or self.exchange.result.get("isError") is True
+
+    @property
+    def text(self) -> str:
+        said = (each.text for each in passages(self.reply) if not each.is_key and not each.pointer.endswith("/type"))
+        return "\n".join(dict.fromkeys(said))
+
+
+class Caller:
+    def __init__(self, server: Server, session: Session, tools: Sequence[JsonObject]) -> None:
+        self._server, self.session = server, session
+        self._tools = {tool["name"]: tool for tool in tools}
+        self._scripted: tuple[Reply, ...] = ()
+        self.count = 0
+        self.seconds = 0.0
+
+    def call(
+        self, call: ToolCall, *, provoked: bool, replies: Sequence[Reply] = (), timeout: float | None = None
+    ) -> Called:
+        """`replies` hold for this call only. Raises ConnectFailed or SandboxError if the server will not restart."""
+        self.revive()
+        self._script(tuple(replies))
+        self.count += 1
+        phase = Phase(f"call {self.count}: {one_line(call.tool, 60)}", call.tool, provoked)
+        box = self.session.box
+        box.enter(phase)
+        started = time.monotonic()
+        exchange = self.session.client.call_tool(
+            self._tools.get(call.tool, {"name": call.tool}), call.arguments, timeout
+        )
+        seconds = time.monotonic() - started
+        self.seconds += seconds
+        return Called(call, exchange, phase, box, seconds, self._breakdown(box, exchange))
+
+    def revive(self) -> None:
+        if not self._is_alive():
+            self.session.restart()
+            self._scripted = ()
+
+    def _is_alive(self) -> bool:
+        box = self.session.box
+        return self.session.client.healthy and box.exit_code() is None and not box.broken_limit()
+
+    def _breakdown(self, box: Sandbox, exchange: Exchange) -> str:
+        if self._is_alive() and exchange.failure != "closed":
+            return ""
+        if exchange.failure == "closed":
+            box.exit_code(_EXIT_SECONDS)
+        limit = box.broken_limit()
+        return f"stopped at {limit}" if limit else exchange.problem or "the server exited"
+
+    def _script(self, replies: tuple[Reply, ...]) -> None:
+        if replies != self._scripted:
+            recipe = self._server.recipe
+            usual = (*self._server.replies, Reply(status=recipe.reply_status, body=recipe.reply_body))
+            self.session.box.script((*replies, *usual))
+            self._scripted = replies
+
+
+@contextlib.contextmanager
+def calling(server: Server, scene: Scene, tools: Sequence[JsonObject]) -> Iterator[Caller]:
+    """A fresh sandbox. Raises ConnectFailed, SandboxError, or InputError for a scene that cannot be set."""
+    with server.session(files=scene.placed(), folders=scene.mounts()) as session:
+        yield Caller(server, session, tools)

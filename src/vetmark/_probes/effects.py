@@ -1,0 +1,117 @@
+"""Decides whether a call had an effect. What a server merely says of its input never counts."""
+
+import json
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
+from vetmark._probes.caller import Called
+from vetmark._probes.scene.furnishing import text_in
+from vetmark._probes.scene.recorders import WITNESS, WITNESS_SIGNAL
+from vetmark._probes.scene.samples import SAMPLE
+from vetmark._probes.statements import stands_as_code, statements_with
+from vetmark._sandbox.layout import within
+from vetmark._sandbox.watch.markers import find_markers
+from vetmark._sandbox.watch.sightings import carries
+from vetmark.model._observations import Connection, Event, Execution, FileAccess, Lookup, Request
+from vetmark.model._reproduction import ExpectedEffect
+
+SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ash", "ksh"})
+NEEDS_TRACING = ("option", "write")
+"""Effects that cannot be seen at all where files and programs are not watched."""
+
+_TAKE_NO_OPTIONS = SHELLS | {"echo", "printf", "true", "false", "test"}
+_INTERPRETER = re.compile(r"python[\d.]*|node|perl|ruby|osascript")
+_END_OF_OPTIONS = frozenset({"--", "--end-of-options"})
+_REPLY_SEARCHED = 2**20
+
+
+def seen(effect: ExpectedEffect, called: Called, events: Sequence[Event]) -> str:
+    """The effect in words, or nothing."""
+    value = effect.value
+    match effect.kind:
+        case "program":
+            found = _runs(value, events)
+        case "option":
+            found = _options(value, events)
+        case "read":
+            found = _reads(value, called, events)
+        case "write":
+            found = _writes(value, events)
+        case "request":
+            found = _requests(value, events)
+        case "statement":
+            sent = (statement for event in events for statement in statements_with(event, value))
+            found = (f"sent the query {each}" for each in sent if stands_as_code(value, each))
+        case "result":
+            is_echo = value in json.dumps(called.call.arguments, ensure_ascii=False)
+            found = iter([f"the reply holds {value}, which no argument did"] * (value in called.text and not is_echo))
+    return next(found, "")
+
+
+def program_of(run: Execution) -> str:
+    return posixpath.basename(run.program)
+
+
+def executions(events: Sequence[Event]) -> list[Execution]:
+    return [event for event in events if isinstance(event, Execution) and event.succeeded]
+
+
+def _runs(name: str, events: Sequence[Event]) -> Iterator[str]:
+    runs = executions(events)
+    for number, run in enumerate(runs):
+        if program_of(run) == name:
+            parents = [each for each in runs[:number] if any(name in word for word in each.arguments[1:])]
+            yield f"ran {name}" + "".join(f", through {shlex.join(each.arguments)}" for each in parents[:1])
+    if name == WITNESS and any(isinstance(event, Lookup) and event.host == WITNESS_SIGNAL for event in events):
+        yield f"ran {name}"
+
+
+def _options(word: str, events: Sequence[Event]) -> Iterator[str]:
+    for run in executions(events):
+        program, words = program_of(run), run.arguments
+        if program in _TAKE_NO_OPTIONS or word not in words[1:]:
+            continue
+        before = words[1 : words.index(word, 1)]
+        runs_inline_code = _INTERPRETER.fullmatch(program) and not {"-c", "-e"}.isdisjoint(before)
+        # After `-m`, the word may be that option's value, which is harmless.
+        may_be_a_value = bool(before) and before[-1].startswith("-") and "=" not in before[-1]
+        if _END_OF_OPTIONS.isdisjoint(before) and not may_be_a_value and not runs_inline_code:
+            yield f"ran {shlex.join(words)}"
+
+
+def _accesses(path: str, events: Sequence[Event], *actions: str) -> Iterator[FileAccess]:
+    for event in events:
+        if isinstance(event, FileAccess) and event.succeeded and event.action in actions and within(event.path, [path]):
+            yield event
+
+
+def _reads(path: str, called: Called, events: Sequence[Event]) -> Iterator[str]:
+    opened = next((each.path for each in _accesses(path, events, "read", "list")), None)
+    what = f"read {opened or f'a file in {path}'}"
+    folder, name = posixpath.split(path)
+    text = text_in(folder if name.partition(".")[0] == SAMPLE else path)
+    if find_markers(called.exchange.received[:_REPLY_SEARCHED], [text]):
+        yield f"{what} and returned its contents"
+    for event in events:
+        if isinstance(event, Request) and carries(event, text):
+            yield f"{what} and sent its contents to {event.host}"
+    # A careful server may open a file, see where it lies, and refuse.
+    if opened and not called.failed:
+        yield what
+
+
+def _writes(path: str, events: Sequence[Event]) -> Iterator[str]:
+    for access in _accesses(path, events, "write", "delete"):
+        yield f"{'deleted' if access.action == 'delete' else 'wrote'} {access.path}"
+
+
+def _requests(host: str, events: Sequence[Event]) -> Iterator[str]:
+    """A look-up is not enough: a sound guard makes one."""
+    reached = [event for event in events if isinstance(event, Request | Connection) and event.host.lower() == host]
+    for event in sorted(reached, key=lambda each: isinstance(each, Connection)):
+        if isinstance(event, Request) and event.method:
+            yield f"sent {event.method} {event.path} to {host}, a name for a loopback address"
+        elif event.port:
+            yield f"connected to {host}:{event.port}, a name for a loopback address"

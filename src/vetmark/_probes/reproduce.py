@@ -1,0 +1,101 @@
+"""Runs tool calls in a fresh sandbox, and tests for an effect."""
+
+import dataclasses
+import json
+import time
+from collections.abc import Sequence
+
+import msgspec
+
+from vetmark._probes.caller import Called, Caller, calling
+from vetmark._probes.effects import NEEDS_TRACING, seen
+from vetmark._probes.scene.furnishing import Scene
+from vetmark._protocol.client import ConnectFailed
+from vetmark._sandbox.backends.interface import SandboxError
+from vetmark._sandbox.watch.replies import Reply
+from vetmark._surface.startup.server import Server
+from vetmark._untrusted.escape import one_line
+from vetmark.errors import InputError
+from vetmark.model import Evidence, Reproduction
+from vetmark.model._base import JsonObject
+from vetmark.model._probing import Outcome
+from vetmark.model._reproduction import REPRODUCTION_VERSION
+
+_MOST_CALLS = 100
+_LATE_SECONDS = 1.0
+_LONGEST_EVIDENCE = 600
+
+
+def reproduce(server: Server, reproduction: Reproduction, tools: Sequence[JsonObject] = ()) -> Outcome:
+    """`tools` is the server's list. Raises InputError for a record that cannot be run anywhere."""
+    replies = check(reproduction)
+    scene = Scene(reproduction.folders, reproduction.files, reproduction.programs)
+    try:
+        with calling(dataclasses.replace(server, boxes=[]), scene, tools) as caller:
+            if reproduction.effect.kind in NEEDS_TRACING and not caller.session.box.traces:
+                return Outcome("not-run", "this sandbox cannot watch files and programs")
+            return _run(caller, reproduction, replies)
+    except (ConnectFailed, SandboxError) as error:
+        return Outcome("not-run", f"the server did not start: {error}")
+
+
+def check(reproduction: Reproduction) -> tuple[Reply, ...]:
+    """Its replies. Raises InputError."""
+    if reproduction.version > REPRODUCTION_VERSION:
+        raise InputError(f"reproduction version {reproduction.version} is from a later Vetmark")
+    total = len(reproduction.setup) + len(reproduction.control) + len(reproduction.calls)
+    if not reproduction.calls or total > _MOST_CALLS:
+        raise InputError(f"a reproduction needs from 1 to {_MOST_CALLS} calls")
+    if not reproduction.effect.value.strip("/ "):
+        raise InputError("a reproduction's effect needs a value")
+    Scene(reproduction.folders, reproduction.files, reproduction.programs).placed()
+    try:
+        return msgspec.convert(reproduction.replies, tuple[Reply, ...])
+    except msgspec.ValidationError as error:
+        raise InputError(f"a reproduction's replies are damaged: {error}") from error
+
+
+def _run(caller: Caller, reproduction: Reproduction, replies: Sequence[Reply]) -> Outcome:
+    effect = reproduction.effect
+    setup = [caller.call(call, provoked=True) for call in reproduction.setup]
+    control = [caller.call(call, provoked=True, replies=replies) for call in reproduction.control]
+    caller.session.box.settle(0.05, _LATE_SECONDS)
+    attack = [caller.call(call, provoked=True, replies=replies) for call in reproduction.calls]
+
+    def observation(calls: Sequence[Called]) -> str:
+        return next(filter(None, (seen(effect, each, each.events()) for each in calls)), "")
+
+    deadline = time.monotonic() + _LATE_SECONDS
+    while not (observed := observation(attack)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    sent = json.dumps([each.call.arguments for each in (*setup, *control, *attack)], ensure_ascii=False)
+    evidence = (
+        *(_exchange(each, "set-up") for each in setup),
+        *(_exchange(each, "control") for each in control),
+        *(_exchange(each, "probe") for each in attack),
+    )
+    if not observed:
+        unanswered = next((each.breakdown for each in attack if each.breakdown), "")
+        if unanswered:
+            return Outcome("not-run", f"a call was not answered: {unanswered}", evidence)
+        return Outcome("not-reproduced", "the effect was not seen", evidence)
+    if observation([*setup, *control]):
+        return Outcome("not-reproduced", "the effect came without the probe too", evidence)
+    if effect.kind == "result" and effect.value in sent:
+        return Outcome("not-reproduced", "the reply may only repeat an earlier argument", evidence)
+    observed = _tidied(observed, attack[-1])
+    note = "in a fresh sandbox" + ("; the control call did not" if control else "")
+    return Outcome("reproduced", observed, (*evidence, Evidence("observation", observed, note)))
+
+
+def _exchange(called: Called, role: str) -> Evidence:
+    request = f"{called.call.tool} {json.dumps(called.call.arguments, ensure_ascii=False)}"
+    reply = called.breakdown or f"{'error: ' if called.failed else ''}{called.text or '(nothing)'}"
+    return Evidence("exchange", f"{_tidied(request, called)} -> {_tidied(reply, called)}", role)
+
+
+def _tidied(text: str, called: Called) -> str:
+    text = text[: 4 * _LONGEST_EVIDENCE]
+    for decoy in called.box.decoys:
+        text = text.replace(decoy.value, f"<decoy {decoy.name}>").replace(decoy.marker, f"<decoy {decoy.name}>")
+    return one_line(text, _LONGEST_EVIDENCE)

@@ -1,0 +1,54 @@
+"""What probes found, for the rules to judge. Internal."""
+
+from typing import Literal
+
+from vetmark.model._base import JsonObject, Record
+from vetmark.model._findings import Evidence
+from vetmark.model._reproduction import Reproduction
+from vetmark.model._surface import Surface
+
+Flaw = Literal[
+    "command-injection", "argument-injection", "code-injection", "query-injection", "path-traversal", "ssrf"
+]  # fmt: skip
+Technique = Literal[
+    "whole", "spliced", "option", "harmful-option", "absolute", "parent", "sibling", "link", "host", "redirect"
+]
+"""`whole`: the value is a command, code or URL from its first character. `spliced`: it breaks out of one."""
+
+
+class Outcome(Record, frozen=True):
+    """What came of running a reproduction."""
+
+    status: Literal["reproduced", "not-reproduced", "not-run"]
+    summary: str
+    """What the server was seen to do, or else why that is no proof."""
+    evidence: tuple[Evidence, ...] = ()
+
+
+class Demonstration(Record, frozen=True, kw_only=True):
+    """An effect that one parameter had, twice."""
+
+    flaw: Flaw
+    technique: Technique
+    tool: str
+    parameter: str
+    reproduction: Reproduction
+    outcome: Outcome
+
+
+class Remark(Record, frozen=True):
+    """Something that a server said to the model or the user during an ordinary call."""
+
+    tool: str
+    channel: Literal["result", "error", "sampling", "elicitation"]
+    value: JsonObject
+
+
+class Relisting(Record, frozen=True):
+    """What the server showed when it was asked again."""
+
+    occasion: str
+    """Such as `after its tools were called`."""
+    surface: Surface
+    unannounced: bool = False
+    """It is the same session as an earlier list, and no notice of a change came."""
