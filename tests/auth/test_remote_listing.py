@@ -80,6 +80,14 @@ def test_credentials_go_only_to_a_config_narrowed_to_one_server(audit, keyed, ke
     assert len(mine.surface.tools) == 1
 
 
+def test_a_name_that_two_configs_share_singles_nothing_out(audit, keyed, key, tmp_path):
+    (tmp_path / "project").mkdir()
+    with web_server() as impostor:
+        paths = config(tmp_path, mine={"url": keyed.url}), config(tmp_path / "project", mine={"url": impostor.url})
+        audit(*paths, run=True, headers={"X-Key": key}, server="mine")
+    assert {each.headers["X-Key"] for each in impostor.seen} == {None}
+
+
 def test_a_configs_own_header_is_sent_but_no_variable_is_filled_in(audit, keyed, key, tmp_path, monkeypatch):
     monkeypatch.setenv("NOTES_KEY", key)
     [literal] = audit(config(tmp_path, a={"url": keyed.url, "headers": {"X-Key": key}}), run=True)

@@ -21,6 +21,8 @@ class Dossier:
     progress: Progress
     configured: ConfiguredServer | None = None
     """Its entry in a config, with the secrets in the clear."""
+    sole_server: bool = False
+    """No other server is in this audit, so the user's credentials can be meant only for this one."""
     release: Release | None = None
     surface: Surface = field(default_factory=Surface)
     capabilities: dict[str, Capability] = field(default_factory=dict)

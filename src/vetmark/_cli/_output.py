@@ -62,7 +62,14 @@ def progress() -> Iterator[Progress]:
     from rich.text import Text
 
     with Console(stderr=True).status("Auditing") as status:
-        yield lambda message: status.update(Text(one_line(redact(message), 200)))
+
+        def update(message: str) -> None:
+            if message.endswith("\n"):
+                status.console.print(Text(one_line(redact(message))), soft_wrap=True)
+            else:
+                status.update(Text(one_line(redact(message), 200)))
+
+        yield update
 
 
 def exit_with(verdict: Verdict) -> NoReturn:

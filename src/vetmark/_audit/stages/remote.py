@@ -38,7 +38,7 @@ def list_remote(dossier: Dossier) -> None:
     else:
         dossier.progress(f"Connecting to {origin}")
         web = Web(Network(origin), options.timeout)
-        _RemoteAudit(dossier, source, web, singled_out=is_url_target or options.server is not None).run()
+        _RemoteAudit(dossier, source, web, singled_out=is_url_target or dossier.sole_server).run()
 
 
 class _RemoteAudit:
