@@ -123,16 +123,22 @@ class SandboxRun:
         elif outcome.listed:
             memory.remember(outcome.server.recipe)
         if not outcome.listed:
-            dossier.claims += judge_failed_listing(outcome.server.observed(), self._error(outcome))
+            dossier.claims += judge_failed_listing(outcome.server.observed(), self._error(outcome), outcome.wants_login)
         return outcome
 
     def why_not_listed(self, outcome: Attempt) -> str:
+        if outcome.wants_login:
+            return f"{outcome.problem}; give its token with --env and --header"
+        if outcome.other_services and not outcome.made_requests:
+            service = one_line(outcome.other_services[0], 60)
+            return f"{self._error(outcome)}; it needs a live {service}, and the sandbox stands in only for HTTP"
         flag = flag_that_helps(outcome.output, made_requests=outcome.made_requests, hung=outcome.hung)
         return self._error(outcome) + ("" if outcome.limit else f"; {flag}")
 
     def _error(self, outcome: Attempt) -> str:
         problem = f"it was stopped at {outcome.limit}" if outcome.limit else outcome.problem
-        said = "" if outcome.limit or (outcome.listing and outcome.listing.refusal) else own_error(outcome.output)
+        explained = outcome.limit or outcome.wants_login or (outcome.listing and outcome.listing.refusal)
+        said = "" if explained else own_error(outcome.output)
         decoys = [decoy for box in outcome.server.boxes for decoy in box.decoys]
         text = without_decoys(f'{problem}: "{said}"' if said else problem, decoys)
         return self._relative(text, outcome.server)
@@ -195,6 +201,7 @@ def _given(dossier: Dossier) -> Given:
         command=options.command,
         arguments=options.arguments,
         env=options.env,
+        headers=options.headers,
         image=subject.source.reference if isinstance(subject.source, Image) else None,
         local_root=release.root if release and isinstance(subject.source, Folder) else None,
     )

@@ -18,6 +18,8 @@ def run_in_sandbox(dossier: Dossier) -> None:
             _take_listing(dossier, outcome)
             if dossier.options.dynamic:
                 run.gaps += _probe(dossier, outcome.server)
+        if outcome.server.recipe.listener:
+            _check_authorization(dossier, outcome.server)
     except (NotStarted, SandboxError) as error:
         _fail(dossier, str(error))
         return
@@ -25,7 +27,9 @@ def run_in_sandbox(dossier: Dossier) -> None:
         _fail(dossier, 'nothing says how to start it; give --command "…"')
         return
     run.conclude(outcome.server)
-    if not outcome.listed:
+    if not outcome.listed and dossier.surface.origin == "live":
+        dossier.cover("runtime", "partial", "; ".join(["it was listed only after a login, and not probed", *run.gaps]))
+    elif not outcome.listed:
         _fail(dossier, run.why_not_listed(outcome))
     elif run.gaps:
         dossier.cover("runtime", "partial", "; ".join(run.gaps))
@@ -42,6 +46,15 @@ def _take_listing(dossier: Dossier, outcome: Attempt) -> None:
 def _probe(dossier: Dossier, server: Server) -> list[str]:
     """Calls the tools, and returns what could not be covered."""
     return ["its tools were not called"]
+
+
+def _check_authorization(dossier: Dossier, server: Server) -> None:
+    if not dossier.options.dynamic:
+        dossier.cover("auth", "skipped", "add --dynamic to check its authorization")
+        return
+    from vetmark._audit.stages.authorization import check_sandboxed_server
+
+    check_sandboxed_server(dossier, server)
 
 
 def _fail(dossier: Dossier, reason: str) -> None:

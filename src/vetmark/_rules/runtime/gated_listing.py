@@ -7,7 +7,7 @@ from vetmark._rules.runtime.wording import exchange_line
 from vetmark._untrusted.escape import one_line
 from vetmark.model import Evidence
 from vetmark.model._claims import Claim, Rule
-from vetmark.model._observations import Observed
+from vetmark.model._observations import Observed, Request
 
 LISTING_NEEDS_CREDENTIALS = Rule(
     id="listing-needs-credentials",
@@ -30,17 +30,19 @@ _REJECTED = re.compile(
 )
 
 
-def judge_failed_listing(observed: Sequence[Observed], error: str) -> Iterator[Claim]:
+def judge_failed_listing(observed: Sequence[Observed], error: str, wants_login: bool) -> Iterator[Claim]:
     """`observed` and `error` are those of the attempt that got furthest."""
     given = [decoy for each in observed for decoy in each.decoys if decoy.asked_for]
-    tried = [sighting for each in observed for sighting in each.sightings if sighting.decoy.asked_for]
-    if not given or not (tried or _REJECTED.search(error)):
+    sightings = (sighting for each in observed for sighting in each.sightings if sighting.decoy.asked_for)
+    tried = [each for each in sightings if isinstance(each.event, Request) and each.event.method]
+    if not wants_login and not (given and (tried or _REJECTED.search(error))):
         return
     names = ", ".join(dict.fromkeys(decoy.name for decoy in [each.decoy for each in tried] or given))
     sent = [Evidence("observation", exchange_line(each.event, given), "it tried the decoy here") for each in tried[:1]]
     yield Claim(
         rule=LISTING_NEEDS_CREDENTIALS,
-        message=f"Does not list its tools with a decoy for {one_line(names, 100)}",
+        message="Does not list its tools "
+        + (f"with a decoy for {one_line(names, 100)}" if names else "without a login"),
         cause="",
         evidence=(Evidence("observation", error, "how the start ended"), *sent),
         proof="reproduced",

@@ -20,6 +20,8 @@ from vetmark._sandbox.watch.sink import Sink
 from vetmark._sandbox.watch.strace import STRACE_OPTIONS, StraceReader
 
 _OPTIONS_DESCRIPTOR, _FILTER_DESCRIPTOR = 100, 101
+# The keeper stops a server at its limit, which it only sees reached if the kernel's own lies higher.
+_HEADROOM = 16
 # The network namespace is the launcher's, which holds nothing but the sink.
 _ISOLATION = (
     *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
@@ -58,7 +60,7 @@ class Bubblewrap(Backend):
         bwrap = system_program("bwrap") or "bwrap"
         order.command = [*tracer, bwrap, "--args", str(_OPTIONS_DESCRIPTOR), "--", *plan.command]
         order.rlimits = {
-            "RLIMIT_NPROC": limits.processes,
+            "RLIMIT_NPROC": limits.processes + _HEADROOM,
             "RLIMIT_NOFILE": limits.open_files,
             "RLIMIT_FSIZE": limits.disk,
             "RLIMIT_CORE": 0,

@@ -42,7 +42,7 @@ class Engine(NamedTuple):
 
 def find_engine(plan: Plan) -> tuple[Engine | None, str]:
     """The first engine that runs and has the plan's images, or else what is lacking."""
-    engines = [_engine(name, path) for name in ("podman", "docker") if (path := shutil.which(name))]
+    engines = [engine_at(name, path) for name in ("podman", "docker") if (path := shutil.which(name))]
     problems: list[str] = []
     for engine in engines:
         if not (lacking := engine.lacks(plan)):
@@ -54,7 +54,7 @@ def find_engine(plan: Plan) -> tuple[Engine | None, str]:
     return None, problems[0] if problems else "neither is installed"
 
 
-def _engine(name: str, path: str) -> Engine:
+def engine_at(name: str, path: str) -> Engine:
     options: list[str] = []
     if name == "podman" and sys.platform == "linux":
         if not Path("/run/systemd/system").exists():

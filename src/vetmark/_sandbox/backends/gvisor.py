@@ -26,8 +26,9 @@ _OPTIONS = (
     "--network=host",
     *("--strace", f"--strace-syscalls={','.join(TRACED_CALLS)}", f"--debug-log={TRACE}", "--debug-log-format=json"),
 )
-# gVisor's kernel and file server have threads of their own, and it keeps a host thread beside each of the server's.
-_OWN_TASKS = 64
+# gVisor's kernel and file server have threads of their own, and it keeps a few on the host for each of the server's.
+_OWN_TASKS = 256
+_TASKS_EACH = 4
 
 
 class GVisor(Backend):
@@ -47,7 +48,7 @@ class GVisor(Backend):
         order, bindings = stage(plan)
         order.keep_private("config.json", json.dumps(_bundle(plan, limits, bindings)).encode())
         order.command = [system_program("runsc") or "runsc", *_OPTIONS, "run", f"--bundle={PRIVATE}", "server"]
-        on_host = msgspec.structs.replace(limits, processes=2 * limits.processes + _OWN_TASKS)
+        on_host = msgspec.structs.replace(limits, processes=_TASKS_EACH * limits.processes + _OWN_TASKS)
         order.rlimits = {"RLIMIT_NPROC": on_host.processes + _OWN_TASKS, "RLIMIT_CORE": 0}
         return Launched(order, on_host, sink, GVisorLogReader(log, sink, plan))
 

@@ -10,12 +10,13 @@ class _Machine(NamedTuple):
     audit_code: int
     socket: int
     refused: tuple[int, ...]
-    """add_key, request_key and keyctl (the user's keyring); bpf, perf_event_open and userfaultfd."""
+    """add_key, request_key and keyctl (the user's keyring); bpf, perf_event_open and userfaultfd; memfd_create and
+    shmget (memory that no limit would count)."""
 
 
 _MACHINES = {
-    "x86_64": _Machine(0xC000003E, 41, (248, 249, 250, 321, 298, 323)),
-    "aarch64": _Machine(0xC00000B7, 198, (217, 218, 219, 280, 241, 282)),
+    "x86_64": _Machine(0xC000003E, 41, (248, 249, 250, 321, 298, 323, 319, 29)),
+    "aarch64": _Machine(0xC00000B7, 198, (217, 218, 219, 280, 241, 282, 279, 194)),
 }
 _IO_URING_SETUP = 425
 _AF_VSOCK = 40

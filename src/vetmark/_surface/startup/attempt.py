@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from vetmark._protocol.client import Client, ConnectFailed, Pipes
@@ -37,7 +37,15 @@ class Attempt:
 
     @property
     def made_requests(self) -> bool:
-        return any(isinstance(event, Request) for box in self.server.boxes for event in box.events())
+        return any(request.method for request in self._traffic())
+
+    @property
+    def other_services(self) -> list[str]:
+        """Where it connected and spoke no HTTP, as to a database."""
+        return [f"{each.host}:{each.port}" for each in self._traffic() if each.protocol == "tcp"]
+
+    def _traffic(self) -> list[Request]:
+        return [event for box in self.server.boxes for event in box.events() if isinstance(event, Request)]
 
     def signature(self) -> str:
         """Equal for two attempts that met the same obstacle."""
@@ -54,8 +62,8 @@ class _NeverRead(Exception):
 class _FirstContact:
     """Greets a server on standard input, while watching whether it opens a port instead."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, session: Session, headers: Mapping[str, str]) -> None:
+        self._session, self._headers = session, headers
         self.greeted = threading.Event()
         self.knock = Knock()
         self.never_read = self.exited = False
@@ -81,7 +89,7 @@ class _FirstContact:
         tried: dict[int, bool] = {}
         while not self.greeted.wait(0.1) and box.exit_code() is None:
             if (ports := box.listening()) != tried and not self.greeted.wait(_GRACE_SECONDS):
-                tried, answer = ports, knock(box)
+                tried, answer = ports, knock(box, self._headers)
                 if any(answer) and not self.greeted.is_set():
                     self.knock = answer
                     box.stop()
@@ -90,7 +98,7 @@ class _FirstContact:
 def attempt(server: Server) -> Attempt:
     """Raises SandboxError. A server found on HTTP gets that in its recipe."""
     session = Session(server, server.open_box)
-    contact = _FirstContact(session)
+    contact = _FirstContact(session, server.given.headers)
     client = session.client = Client(
         session.endpoint or contact.pipes, timeout=server.timeout, roots=[f"file://{WORK}"]
     )
@@ -107,7 +115,8 @@ def attempt(server: Server) -> Attempt:
             problem = "the server exited" if contact.exited else f"no answer in {server.timeout:g} s"
     if contact.knock.listener:
         server.recipe = server.recipe.but(listener=contact.knock.listener)
-        return attempt(server)
+        if not contact.knock.wants_login:
+            return attempt(server)
     if listing:
         server.revision = client.greeting.revision
         refusal = listing.refusal

@@ -37,6 +37,8 @@ class Given:
     command: tuple[str, ...] = ()
     arguments: tuple[str, ...] = ()
     env: dict[str, str] = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict)
+    """For a server that listens on HTTP."""
     image: str | None = None
     local_root: Path | None = None
     """Where a local project lies on the host. The sandbox runs a copy."""

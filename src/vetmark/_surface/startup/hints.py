@@ -19,6 +19,7 @@ from vetmark.model._release import Release
 _MOST_SOURCE_BYTES = 24 * 2**20
 _LONGEST_DOCUMENT = 2**18
 _MOST_EXAMPLES = 4
+_MOST_DOCUMENTED = 32
 _SOURCE = re.compile(r"\.(?:[cm]?[jt]s|py)$")
 _NOT_OWN = re.compile(r"(?:^|/)(?:node_modules|tests?|__tests__|examples?|scripts|docs)/|\.(?:test|spec|d)\.|test_")
 _DOCUMENT = re.compile(r"(?i)^(?:readme[^/]*|PKG-INFO|[^/]+\.dist-info/METADATA|\.env\.(?:example|sample|template))$")
@@ -66,7 +67,7 @@ def gather_hints(release: Release, name: str, variables: Sequence[str] = ()) -> 
     documented = [*(each for example in examples for each in example.variables), *re.findall(VARIABLE, readme)]
     return Hints(
         context=f"{name} {release.artifact.name or ''}",
-        read=tuple(filter(is_setting, dict.fromkeys([*variables, *_read_variables(release)]))),
+        read=tuple(filter(is_setting, dict.fromkeys([*variables, *_read_variables(release, documented)]))),
         documented=tuple(filter(is_setting, dict.fromkeys(documented))),
         examples=tuple(example for number, example in enumerate(examples) if example not in examples[:number]),
         readme=readme,
@@ -80,12 +81,15 @@ def _read(release: Release, file: str) -> bytes:
         return b""
 
 
-def _read_variables(release: Release) -> Iterator[str]:
+def _read_variables(release: Release, documented: Sequence[str]) -> Iterator[str]:
+    """Source that reads its settings through a helper still holds the names that its README gives."""
     room = _MOST_SOURCE_BYTES
+    secrets = [name for name in dict.fromkeys(documented) if is_secret_name(name)][:_MOST_DOCUMENTED]
     for file in release.files:
         if room > 0 and _SOURCE.search(file) and not _NOT_OWN.search(file):
             room -= len(source := _read(release, file))
             yield from (name.decode() for name in _READ_VARIABLE.findall(source))
+            yield from (name for name in secrets if name.encode(errors="replace") in source)
 
 
 def _json(text: str | bytes) -> Any:

@@ -1,12 +1,12 @@
 """Finds and reaches a server that listens on HTTP in its sandbox."""
 
 import re
-import socket
 import time
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from vetmark._protocol.client import Client, ConnectFailed, Endpoint
+from vetmark._protocol.endpoint import Dial
 from vetmark._sandbox.box import Sandbox
 from vetmark._surface.startup.recipe import Listener
 
@@ -22,8 +22,8 @@ class Knock(NamedTuple):
     wants_login: bool = False
 
 
-def endpoint_of(listener: Listener, dial: Callable[[str, int, float], socket.socket]) -> Endpoint:
-    return Endpoint(f"http://localhost:{listener.port}{listener.path}", transport=listener.transport, dial=dial)
+def endpoint_of(listener: Listener, headers: Mapping[str, str], dial: Dial) -> Endpoint:
+    return Endpoint(f"http://localhost:{listener.port}{listener.path}", headers, listener.transport, dial)
 
 
 def await_port(box: Sandbox, port: int, timeout: float) -> None:
@@ -32,19 +32,21 @@ def await_port(box: Sandbox, port: int, timeout: float) -> None:
         pass
 
 
-def knock(box: Sandbox) -> Knock:
+def knock(box: Sandbox, headers: Mapping[str, str]) -> Knock:
     """Tries for an MCP greeting on each open port, at the paths that the server printed and the usual ones."""
     paths = dict.fromkeys([*_ANNOUNCED_PATH.findall(box.errors())[:3], *_USUAL_PATHS])
-    wants_login = False
+    locked: list[Listener] = []
     for port in list(box.listening())[:_MOST_PORTS]:
         for path in paths:
-            url = f"http://localhost:{port}{path}"
-            endpoint = Endpoint(url, dial=lambda _, port, timeout: box.connect(port, timeout))
+            endpoint = endpoint_of(
+                Listener(port, path, "auto"), headers, lambda _, port, timeout: box.connect(port, timeout)
+            )
             try:
                 with Client(endpoint, timeout=_KNOCK_SECONDS) as client:
                     return Knock(Listener(port, path, "sse" if client.uses_legacy_sse else "http"))
             except ConnectFailed as failed:
-                wants_login |= failed.exchange.status == 401 and path != "/"
+                if failed.exchange.status == 401 and path != "/":
+                    locked.append(Listener(port, path, "auto"))
                 if failed.exchange.failure == "timeout":
                     break
-    return Knock(wants_login=wants_login)
+    return Knock(locked[0], wants_login=True) if locked else Knock()

@@ -14,7 +14,7 @@ class Listener(Record, frozen=True):
 
     port: int
     path: str
-    transport: Literal["http", "sse"]
+    transport: Literal["auto", "http", "sse"]
 
 
 class Recipe(Record, frozen=True, kw_only=True):

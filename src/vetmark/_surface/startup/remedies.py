@@ -11,7 +11,7 @@ from vetmark._sandbox.layout import can_stand_in, within
 from vetmark._surface.startup import words
 from vetmark._surface.startup.hints import Hints
 from vetmark._surface.startup.recipe import Recipe
-from vetmark._surface.startup.values import secret_names, value_for
+from vetmark._surface.startup.values import STAND_IN_FILES, secret_names, value_for
 
 _MOST_VARIABLES = 24
 _BROKEN_DEPENDENCY = re.compile(
@@ -90,6 +90,9 @@ def guessed(recipe: Recipe, obstacle: Obstacle, hints: Hints, free: Freedom) -> 
         yield recipe.but(variables={**variables, **recipe.variables}, arguments=arguments or recipe.arguments)
     needed = [name for name in hints.variables() if _sounds_needed(name)]
     yield _with_variables(recipe, needed, obstacle.output, hints, free)
+    if re.search("(?i)not found|no such|missing|does not exist", obstacle.output):
+        files = [name for name in hints.variables() if value_for(name).startswith(STAND_IN_FILES)]
+        yield _with_variables(recipe, files, "", hints, free)
     if free.arguments and "stdio" not in " ".join((*recipe.arguments, *recipe.subcommand)):
         for flags in words.stdio_flags(f"{obstacle.output}\n{hints.readme}")[:2]:
             yield recipe.but(arguments=(*recipe.arguments, *flags))
@@ -99,7 +102,9 @@ def guessed(recipe: Recipe, obstacle: Obstacle, hints: Hints, free: Freedom) -> 
         yield recipe.but(as_of_release=True)
 
 
-def offered_in_help(recipe: Recipe, text: str, hints: Hints) -> Iterator[Recipe]:
+def offered_in_help(recipe: Recipe, obstacle: Obstacle, text: str, hints: Hints) -> Iterator[Recipe]:
+    for flag in words.flags_that_skip(text, obstacle.output)[:2]:
+        yield recipe.but(arguments=(*recipe.arguments, flag))
     if not recipe.subcommand:
         yield from (recipe.but(subcommand=(word,)) for word in words.serving_subcommands(text)[:2])
     yield from (recipe.but(arguments=(*recipe.arguments, *flags)) for flags in words.stdio_flags(text)[:1])

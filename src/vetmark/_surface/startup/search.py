@@ -74,8 +74,10 @@ class Search:
         if outcome.signature() in self._obstacles or (depth and remedies.rejects_arguments(outcome.output)):
             return None
         self._obstacles.add(outcome.signature())
-        progress = depth + (MOST_ATTEMPTS if outcome.listing else 0) - (MOST_ATTEMPTS if recipe.program else 0)
-        if self._furthest is None or progress > self._furthest[0]:
+        serving = bool(outcome.listing) or outcome.wants_login
+        progress = depth + MOST_ATTEMPTS * (2 * serving - bool(recipe.program))
+        # An error that our own refusal caused says nothing of what the server needs.
+        if self._furthest is None or (progress > self._furthest[0] and recipe.reply_status == 200):
             self._furthest = (progress, outcome)
         for remedy in () if outcome.limit else self._remedies(outcome):
             if len(self.attempts) >= until or self._spent():
@@ -93,7 +95,7 @@ class Search:
         if self._free.arguments and not outcome.listing and not recipe.arguments:
             self.servers.append(asking := dataclasses.replace(outcome.server, boxes=[]))
             asking.recipe = recipe.but(arguments=("--help",))
-            yield from remedies.offered_in_help(recipe, ask_for_help(asking), self._hints)
+            yield from remedies.offered_in_help(recipe, obstacle, ask_for_help(asking), self._hints)
 
     def _spent(self) -> bool:
         stuck = sum(each.hung or bool(each.limit) for each in self.attempts)

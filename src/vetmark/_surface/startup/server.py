@@ -30,7 +30,7 @@ class Session:
         self.endpoint: Endpoint | None = None
         """Set for a server that is reached over HTTP."""
         if listener := server.recipe.listener:
-            self.endpoint = endpoint_of(listener, self._dial)
+            self.endpoint = endpoint_of(listener, server.given.headers, self._dial)
 
     @property
     def box(self) -> Sandbox:

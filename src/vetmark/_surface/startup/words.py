@@ -91,8 +91,8 @@ def own_error(output: str, limit: int = 200) -> str:
     errors = [line for line in prose if _ERROR.search(line) and "Group" not in line]
     # Python ends with its error. Others begin with theirs.
     best = (errors[-1:] if "Traceback" in output and errors else errors or prose or lines[-1:] or [""])[0]
-    if best.rstrip().endswith(":") or "validation error" in best:
-        best = " ".join(lines[lines.index(best) :][:3])
+    if best.endswith((":", "[", "{")) or "validation error" in best:
+        best = " ".join(lines[lines.index(best) :][: 8 if best.endswith(("[", "{")) else 3])
     return one_line(best.strip(" |"), limit)
 
 
@@ -171,6 +171,13 @@ def stdio_flags(text: str) -> list[tuple[str, ...]]:
     flags: list[tuple[str, ...]] = [("--stdio",)] if re.search(r"--stdio\b", text) else []
     named = [flag for flag in _TRANSPORT_FLAG.findall(text) if re.search("transport|mode|protocol|type", flag)]
     return flags + [(flag, "stdio") for flag in dict.fromkeys(named)]
+
+
+def flags_that_skip(help_text: str, output: str) -> list[str]:
+    """Flags such as `--skip-login` that turn off a step which the server's error names."""
+    error = own_error(output).lower()
+    offered = re.findall(r"(?m)(?:^|\s)--?((?:no|skip|disable)-([a-z]{3,})[a-z-]*)", help_text)
+    return list(dict.fromkeys(f"--{flag}" for flag, step in offered if step in error))
 
 
 def absent_paths(output: str) -> list[str]:
