@@ -14,7 +14,7 @@ _OUR_OWN = frozenset({"rule", "fingerprint", "fingerprints", "sha256", "owasp", 
 
 
 def redacted(record: R, secrets: Sequence[str]) -> R:
-    known = set(secrets)
+    known = frozenset(secrets)
     seen: dict[str, str] = {}
 
     def clear(value: Any) -> Any:
