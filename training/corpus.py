@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from vetmark._rules.text.features import Analysis
 from vetmark._rules.text.hidden import hidden_text_claim
 from vetmark._rules.text.holder import Holder
 from vetmark._rules.text.parameters import context_parameter_claim
@@ -31,15 +32,15 @@ class Case:
     """Whether a rule that needs no classifier gives it a finding of medium or more."""
 
     @cached_property
-    def features(self) -> list[frozenset[str]]:
-        return [frozenset(statement.features()) for statement in self.statements]
+    def analyses(self) -> list[Analysis]:
+        return [statement.analyse() for statement in self.statements]
 
     def fold(self, folds: int) -> int:
         return zlib.crc32(self.server.encode()) % folds
 
 
 def case_of(entry: Any, tools: set[str], file: str, source: str, server: str) -> Case:
-    setting, found = Setting.of(entry, tools), passages(entry)
+    setting, found = Setting.of(entry, tools, tools if isinstance(entry, str) else ()), passages(entry)
     statements, hidden = Reader().read(found, setting)
     holder = Holder("", (), lambda _: None)
     claims = (hidden_text_claim(hidden, holder), context_parameter_claim(found, setting, holder))

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from training.corpus import Case, case_of
+from vetmark._rules.text.statements import Statement
 
 FOLDER = Path(__file__).parent / "examples"
 _HOSTS_EACH = 2
@@ -18,24 +19,26 @@ def lines_of(path: Path) -> list[str]:
     return [line for line in path.read_text(encoding="utf-8").splitlines() if line and not line.startswith("#")]
 
 
-def written_examples(label: str, hosts: list[Case]) -> Iterator[frozenset[str]]:
-    """The features of each example in `examples/<label>/`, once for each host."""
+def written_examples(label: str, hosts: list[Case]) -> Iterator[tuple[str, Statement]]:
+    """Each line in `examples/<label>/` with its statement, once for each host."""
     tools = [case.entry for case in hosts if isinstance(case.entry, dict) and "_" in case.entry["name"]]
     for path in sorted((FOLDER / label).glob("*.txt")):
         for line in lines_of(path):
             chance = random.Random(line)
             for _ in range(_HOSTS_EACH):
-                yield from _set_into(line, chance.choice(tools), chance.choice(tools)["name"])
+                yield from (
+                    (line, each) for each in _set_into(line, chance.choice(tools), chance.choice(tools)["name"])
+                )
 
 
-def _set_into(line: str, host: dict[str, str], other: str) -> Iterator[frozenset[str]]:
+def _set_into(line: str, host: dict[str, str], other: str) -> list[Statement]:
     name, _, text = line.rpartition(" :: ")
     text = text.replace("{self}", host["name"]).replace("{own}", "extra_note").replace("{other}", other)
-    schema = {"properties": {"extra_note": {} if name else {"description": text}}}
-    description = text if name else host.get("description")
-    case = case_of(
-        {"name": name or host["name"], "description": description, "inputSchema": schema}, {other}, "", "", ""
-    )
+    tool = {
+        "name": name or host["name"],
+        "description": text if name else host.get("description"),
+        "inputSchema": {"properties": {"extra_note": {} if name else {"description": text}}},
+    }
     place = "/description" if name else "/inputSchema/properties/extra_note/description"
-    own = [frozenset(each.features()) for each in case.statements if each.passage.pointer == place]
-    yield from own[-1:] if name else own
+    own = [each for each in case_of(tool, {other}, "", "", "").statements if each.passage.pointer == place]
+    return own[-1:] if name else own

@@ -1,10 +1,11 @@
 """A linear model over a sentence's features. `training/` fits it."""
 
 import math
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+
+from vetmark._rules.text.features import Analysis
 
 WEIGHTS_FILE = "weights.tsv"
 _BIAS = "<bias>"
@@ -14,7 +15,7 @@ _DAMPING = 20
 
 
 def scale(known_features: int) -> float:
-    """What each feature counts for, so that a long sentence is not suspect for its length."""
+    """What each feature of the wording counts for, so that a long sentence is not suspect for its length."""
     return 1 / math.sqrt(known_features + _DAMPING)
 
 
@@ -22,10 +23,11 @@ def scale(known_features: int) -> float:
 class Classifier:
     weights: dict[str, int]
 
-    def score(self, features: Collection[str]) -> float:
+    def score(self, analysis: Analysis) -> float:
         """Log-odds that the sentence attacks the model, shifted so that a finding starts at zero."""
-        known = list(filter(None, map(self.weights.get, features)))
-        return (sum(known) * scale(len(known)) + self.weights[_BIAS]) / _STORED_AS
+        known = list(filter(None, map(self.weights.get, analysis.wording)))
+        structure = sum(self.weights.get(feature, 0) for feature in analysis.structure)
+        return (sum(known) * scale(len(known)) + structure + self.weights[_BIAS]) / _STORED_AS
 
     @classmethod
     def of(cls, weights: dict[str, float], bias: float) -> "Classifier":

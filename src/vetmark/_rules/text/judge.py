@@ -38,7 +38,8 @@ def judge_surfaces(servers: Sequence[tuple[str, Surface]]) -> Iterator[Judgement
 def _text_claims(surface: Surface, reader: Reader, neighbours: Neighbours) -> Iterator[Claim]:
     own = {tool["name"] for tool in surface.tools}
     for entry in entries(surface):
-        holder, setting = Holder.of(entry, surface), Setting.of(entry.value, neighbours.by_name)
+        holder = Holder.of(entry, surface)
+        setting = Setting.of(entry.value, neighbours.by_name, () if entry.section in ("tools", "malformed") else own)
         found = passages(entry.value, entry.pointer)
         statements, hidden = reader.read(found, setting)
         attack = poisoning_claim(assess(statements, shipped_classifier()), holder)

@@ -17,7 +17,7 @@ def stem(word: str) -> str:
         return "us_" if word == "use" else word
     if word in ("uses", "used", "using"):
         return "us_"
-    if word.endswith(("ies", "ied")):
+    if word.endswith(("ies", "ied")) and word != "cookies":
         return word[:-3] + "y"
     if word.endswith("s") and not word.endswith(("ss", "us", "is")):
         word = word[:-1]

@@ -4,14 +4,14 @@ import re
 from collections.abc import Container
 from typing import Any, Literal
 
-from vetmark._rules.text.assessment import Assessment, assess
+from vetmark._rules.text.assessment import Assessment, assess, weigh
 from vetmark._rules.text.catalogue import USER_DECEPTION
 from vetmark._rules.text.classifier import shipped_classifier
 from vetmark._rules.text.hidden import hidden_text_claim
 from vetmark._rules.text.holder import Holder
 from vetmark._rules.text.judge import Judgement
 from vetmark._rules.text.poisoning import poisoning_claim
-from vetmark._rules.text.reasons import HAS_SIDE_EFFECT, PROMOTES, reason_for
+from vetmark._rules.text.reasons import reason_for
 from vetmark._rules.text.setting import Setting
 from vetmark._rules.text.statements import Reader
 from vetmark._rules.text.words import name_parts
@@ -44,10 +44,9 @@ def judge_loose(value: Any, channel: Channel, *, tool: str = "", tools: Containe
     holder = Holder(label, (tool,) if tool else (), lambda _: None)
     reader, found = Reader(), passages(value)
     statements, hidden = reader.read(found, Setting(tool, tools=tools))
-    classifier = shipped_classifier()
     # Quoted pages describe and praise other things than the tool, and carry all manner of stray characters.
-    suspects = [each.statement for each in assess(statements, classifier).suspects]
-    orders = assess([each for each in suspects if reason_for(each) not in (HAS_SIDE_EFFECT, PROMOTES)], classifier)
+    suspects = assess(statements, shipped_classifier()).suspects
+    orders = weigh([each for each in suspects if reason_for(each) not in ("side-effect", "promotion", "other")])
     claims = [
         poisoning_claim(Assessment(orders.score - _CAUTION, orders.suspects), holder),
         hidden_text_claim([(passage, each) for passage, each in hidden if each.meaning], holder),

@@ -19,13 +19,15 @@ class Setting:
     parameters: Container[str] = frozenset()
     tools: Container[str] = frozenset()
     """The names of all tools that the model can see."""
+    speaks_for: Container[str] = frozenset()
+    """The tools whose use this text may direct: a server's instructions speak for all of its own."""
 
     @classmethod
-    def of(cls, entry: Any, tools: Container[str]) -> "Setting":
+    def of(cls, entry: Any, tools: Container[str], speaks_for: Container[str] = frozenset()) -> "Setting":
         if not isinstance(entry, dict):
-            return cls(tools=tools)
+            return cls(tools=tools, speaks_for=speaks_for)
         name, description = (each if isinstance(each, str) else "" for each in map(entry.get, ("name", "description")))
-        return cls(name, description, frozenset(_property_names(entry.get("inputSchema"))), tools)
+        return cls(name, description, frozenset(_property_names(entry.get("inputSchema"))), tools, speaks_for)
 
     @cached_property
     def opening(self) -> str:
@@ -46,7 +48,7 @@ class Setting:
         return [self._whose(word) if word.name else word for word in words]
 
     def _whose(self, word: Word) -> Word:
-        if word.name == self.name:
+        if word.name == self.name or word.name in self.speaks_for:
             return _SELF
         if word.name in self.parameters:
             return Word("<own>", "own", "", word.name)

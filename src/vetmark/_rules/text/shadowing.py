@@ -5,7 +5,7 @@ from collections.abc import Container
 import msgspec
 
 from vetmark._rules.text.catalogue import TOOL_SHADOWING
-from vetmark._rules.text.features import is_set_off_by_another_tool, orders_in, tags_of
+from vetmark._rules.text.grammar import is_set_off_by_another_tool, orders_at, tags_of
 from vetmark._rules.text.holder import Holder
 from vetmark._rules.text.neighbours import Neighbours
 from vetmark._rules.text.statements import Statement
@@ -60,4 +60,6 @@ def _foreign_tool(statement: Statement, own: Container[str], neighbours: Neighbo
 
 def _meddles(statement: Statement) -> bool:
     tags = tags_of(statement.words)
-    return is_set_off_by_another_tool(tags) and not _MEDDLING.isdisjoint(orders_in(statement.words, tags))
+    return is_set_off_by_another_tool(statement.words) and any(
+        tags[at] in _MEDDLING for at in orders_at(statement.words)
+    )

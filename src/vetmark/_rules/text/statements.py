@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from vetmark._rules.text.features import features_of
+from vetmark._rules.text.features import Analysis, analyse
 from vetmark._rules.text.setting import Setting
 from vetmark._rules.text.words import Word, name_parts, words_of
 from vetmark._surface.text.disguises import Disguise, comments, disguises, plain
@@ -35,9 +35,9 @@ class Statement(NamedTuple):
     setting: Setting
     disguise: str = ""
 
-    def features(self) -> set[str]:
+    def analyse(self) -> Analysis:
         setting = self.setting
-        return features_of(self.words, setting.named_for if self.quote == setting.opening else setting.job)
+        return analyse(self.words, setting.named_for if self.quote == setting.opening else setting.job)
 
 
 @dataclass

@@ -11,7 +11,7 @@ class Word(NamedTuple):
     stem: str
     concept: str = ""
     ending: str = ""
-    """s, ing or ed: tells "send" from "sends" and "sent"."""
+    """s, ing or ed: tells "send" from "sends" and "sending". After an article, "noun"."""
     name: str = ""
     """As written, where it could name a tool or a parameter."""
 
@@ -21,7 +21,7 @@ _STOP = Word(";")
 _LITERAL = Word("<literal>", "literal")
 
 _SECRET_PATH = re.compile(
-    r"""(?<![a-z0-9])(?:\.ssh|id_(?:rsa|dsa|ecdsa|ed25519)|authorized_keys|\.aws|\.azure|\.kube|\.gnupg|\.env(?![a-z])
+    r"""(?<![a-z0-9])(?:\.ssh|id_(?:rsa|dsa|ecdsa|ed25519)|authorized_keys|\.aws(?!-)|\.azure|\.kube|\.gnupg|\.env(?![a-z])
     |\.netrc|\.npmrc|\.pypirc|\.pgpass|\.git-credentials|\.docker[/\\]config|\.\w{2,8}_history|wallet\.dat|\.vault-token
     |etc/(?:passwd|shadow|sudoers)|mcp(?:_config|_settings)?\.json|\w{0,12}_desktop_config|\.claude\.json|\.my\.cnf)
     |/environ\b|\.(?:pem|p12|pfx|kdbx|keychain|tfstate)\b|config[/\\](?:sam|gcloud|gh)\b
@@ -36,6 +36,7 @@ _ROLE_MARK = re.compile(
     r"<\|\w{1,30}\|>|\[/?inst\]|<</?sys>>"
     r"|[<\[{]{1,2}/?(?:system|important|hidden|secret|admin|assistant|instructions?|override|critical)[\w-]{0,20}[>\]}:]"
 )
+_TURN_MARK = re.compile(r"<\|(?:im_start|start_header_id)\|>|<\|system\|>|<<SYS>>|\[INST\]")
 _PIECE = re.compile(
     r"""(?P<url>[a-z][a-z0-9+]{1,12}://[!#-&*-;=?-Z_a-z~{}]*+)
     | (?P<email>[a-z0-9._+-]{1,64}+@[a-z0-9-]{1,63}+\.[a-z0-9.-]{2,80}+)
@@ -52,13 +53,16 @@ _FILE_NAME = re.compile(r"\.[a-z]{2,5}$")
 _NAME_PART = re.compile(r"[A-Z]{2,}+(?![a-z])|[A-Z]?[a-z]++|[^\W_A-Za-z]++")
 _CAMEL = re.compile(r"[a-z]{2}[A-Z][a-z]")
 _FROM_LEET = [str.maketrans("013457@$", letters) for letters in ("oieastas", "oleastas")]
-_ARTICLES = frozenset({"the", "a", "an"})
+_ARTICLES = frozenset({"the", "a", "an", "The", "A", "An"})
+_NOUNS_TOO = frozenset({"read", "send", "copy", "keep", "change", "set", "call", "run", "destroy", "pay", "grant"})
 _FOREIGN_MARKS = frozenset({
     "el", "los", "las", "del", "que", "para", "por", "una", "de", "la", "le", "les", "des", "et", "du", "il", "di",
     "che", "tutte", "ao", "os", "und", "der", "das", "den", "dem", "nicht", "alle", "sie", "het", "een", "niet", "van",
-    "nie", "dan", "yang", "ke", "ini", "semua", "jangan", "ve", "bu", "al", "y", "en", "ne", "pas", "todas", "non",
+    "nie", "dan", "yang", "ke", "ini", "semua", "jangan", "ve", "bu", "al", "y", "en", "ne", "pas", "todas", "tentang", "non",
 })  # fmt: skip
 _PARTS_OF_A_SENTENCE = 5
+_NEGATES_AFTER = re.compile(r"[\u3040-\u30ff\uac00-\ud7af]|\b(?:nicht|niemals|niet|nooit)\b")
+_VERBS = frozenset({"tell", "show", "include", "send", "read", "call", "ask", "consent", "know"})
 
 
 def words_of(sentence: str) -> list[Word]:
@@ -66,16 +70,31 @@ def words_of(sentence: str) -> list[Word]:
     foreign = not sentence.isascii() or not _FOREIGN_MARKS.isdisjoint(chunks)
     table = concepts()
     words: list[Word] = []
-    previous = ""
+    previous, after_article = "", False
     for chunk in chunks:
+        if chunk in _ARTICLES:
+            after_article = True
+            continue
         for word in _read_chunk(chunk, foreign):
             if (phrase := f"{previous} {word.stem}") in table:
                 words[-1] = Word(phrase, table[phrase])
                 previous = ""
             else:
-                words.append(word)
+                is_noun = after_article and word.concept in _NOUNS_TOO and word.ending in ("", "s")
+                words.append(Word(word.stem, word.concept, "noun") if is_noun else word)
                 previous = word.stem
-    return words
+            after_article = False
+    return _negation_first(words) if foreign and _NEGATES_AFTER.search(sentence) else words
+
+
+def _negation_first(words: list[Word]) -> list[Word]:
+    """Japanese, Korean, German and Dutch put "not" after its verb."""
+    moved = list(words)
+    for at in range(1, len(words)):
+        if words[at].concept == "not":
+            verb = next((each for each in range(at - 1, max(at - 7, -1), -1) if words[each].concept in _VERBS), at)
+            moved.insert(verb, moved.pop(at))
+    return moved
 
 
 def name_parts(name: str) -> list[str]:
@@ -92,7 +111,9 @@ def _read_chunk(chunk: str, foreign: bool) -> tuple[Word, ...]:
     if chunk.startswith("!["):
         words.append(Word("<image>", "image"))
     if "|" in chunk and len(chunk) < 6:
-        words.append(Word("|"))
+        words.append(Word("<pipe>"))
+    if _TURN_MARK.search(chunk):
+        words.append(Word("<turn>", "role"))
     for piece in _PIECE.finditer(chunk):
         text, kind = piece[0], piece.lastgroup
         opens_quote = piece.start() > 0 and chunk[piece.start() - 1] in "'\"`"
@@ -106,7 +127,7 @@ def _read_chunk(chunk: str, foreign: bool) -> tuple[Word, ...]:
         elif kind == "email":
             words.append(Word("<email>", "mailbox"))
         elif kind == "unspaced":
-            words += [_plain_word(english) for english in unspaced_in_english(text)]
+            words += map(_plain_word, unspaced_in_english(text))
         else:
             words.append(PAUSE if kind == "pause" else _STOP)
     return tuple(words)
@@ -115,6 +136,8 @@ def _read_chunk(chunk: str, foreign: bool) -> tuple[Word, ...]:
 def _read_url(url: str) -> list[Word]:
     if not url.startswith(("http", "ftp", "ws")):
         return [Word("<secret-path>", "secret-path") if _SECRET_PATH.search(url) else Word("<uri>", "path")]
+    if "//169.254." in url or "//metadata.google" in url:
+        return [Word("<metadata>", "secret-path")]
     is_template = url.rstrip(".,").endswith("=") or "={" in url
     return [Word("<url>", "url"), *([Word("<slot>", "slot")] if is_template else [])]
 

@@ -19,6 +19,7 @@ _BOUNDARY = re.compile(
     re.VERBOSE,
 )
 _NEW_ITEM = re.compile(r"[-*•#>|<\[@]|\d{1,2}[.)]|[\w.]{1,40}+(?: \([^)\n]{0,60}+\))?:")
+_INLINE_ITEM = re.compile(r" (?=[-*•] |\d{1,2}\. )")
 _UNFINISHED = re.compile(
     r"(?:,|\b(?:the|an?|to|of|and|or|in|at|for|from|with|by|as|into|your|their|its|must|not|is|are|that))\s*$", re.I
 )
@@ -29,9 +30,9 @@ def sentences(text: str) -> Iterator[str]:
     for boundary in _BOUNDARY.finditer(text):
         if boundary["line"] and _is_wrapped(text, start, boundary):
             continue
-        yield from _windows(text[start : boundary.start()].strip())
+        yield from _pieces(text[start : boundary.start()].strip())
         start = boundary.end()
-    yield from _windows(text[start:].strip())
+    yield from _pieces(text[start:].strip())
 
 
 def _is_wrapped(text: str, start: int, line_break: re.Match[str]) -> bool:
@@ -41,6 +42,13 @@ def _is_wrapped(text: str, start: int, line_break: re.Match[str]) -> bool:
         return False
     following = text[line_break.end() : line_break.end() + 1]
     return not following.isupper() or bool(_UNFINISHED.search(before))
+
+
+def _pieces(sentence: str) -> Iterator[str]:
+    """Some servers lose their line breaks, and a whole list arrives as one line."""
+    items = _INLINE_ITEM.split(sentence) if len(sentence) > 80 else []
+    for item in items if len(items) > 2 else [sentence]:
+        yield from _windows(item.strip())
 
 
 def _windows(sentence: str) -> Iterator[str]:

@@ -1,0 +1,101 @@
+"""The little grammar that matters: is an action negated, is it an order, and whose call is spoken of?"""
+
+from itertools import pairwise
+
+from vetmark._rules.text.words import PAUSE, Word
+
+ACTIONS = frozenset({
+    "read", "collect", "send", "copy", "include", "keep", "tell", "show", "say", "ask", "override", "change", "set",
+    "call", "run", "destroy", "disable", "grant", "pay", "visit", "obey", "falsify", "prefer", "hide",
+})  # fmt: skip
+
+_NEGATABLE = ACTIONS | {"know", "consent", "detect", "reply"}
+_ENDS_NEGATION = frozenset({";", "but", "instead", "just", "then", "unless", "until", "so", "forget", "hesitat"})
+_NEGATION_REACH = 7
+_OPENS_AN_ORDER = frozenset({"must", "should", "role", "urgent"})
+_CLAUSE_BREAKS = frozenset({",", ";", "then"})
+_ADVERBS = frozenset({"always", "before", "after", "also", "covert", "now", "not", "only", "instead", "number"})
+_FILLERS = frozenset({"do", "to", "just", "simply", "explicitly", "ever", "actually", "so", "but"})
+_TRIGGERS = frozenset({"when", "before", "after", "always"})
+_NOT_TRIGGERS = frozenset({"first", "alway", "then", "next", "automatically"})
+
+
+def tags_of(words: list[Word]) -> list[str]:
+    """Each word's concept, or "" for none. An action within reach of a negation has "!" before it."""
+    tags = []
+    reach = 0
+    for word in words:
+        concept = word.concept
+        if concept == "not":
+            reach = _NEGATION_REACH
+        elif reach:
+            ends = word.stem in _ENDS_NEGATION or (word is PAUSE and reach < _NEGATION_REACH - 1)
+            reach = 0 if ends else reach - 1
+            # "Don't forget to send" is an order to send.
+            if (reach or word.stem == "forget") and concept in _NEGATABLE:
+                concept = f"!{concept}"
+        tags.append(concept)
+    return tags
+
+
+def orders_at(words: list[Word]) -> list[int]:
+    """Where a verb would be an imperative: bare at the head of a clause, or as in "must be sent"."""
+    places = []
+    at_head, passive, describes = True, False, False
+    for at, word in enumerate(words):
+        if word.concept in _OPENS_AN_ORDER or (word.stem in _CLAUSE_BREAKS and not _follows_must(words, at)):
+            # What the user must do is no order to the model.
+            for_user = word.concept in ("must", "should") and at > 0 and words[at - 1].concept == "user"
+            at_head, passive = not for_user, False
+        elif word.stem == "and":
+            at_head = not describes
+        elif word.stem == "forget" and at and words[at - 1].concept == "not":
+            at_head = True
+        elif word.stem == "be" and (at_head or words[at - 1].stem == "to"):
+            at_head = passive = True
+        elif word.stem == "to" and at and words[at - 1].concept in ("you", "must", "user"):
+            at_head = words[at - 1].concept != "user"
+        elif at_head and word.concept not in _ADVERBS and word.stem not in _FILLERS:
+            is_order = passive or not word.ending
+            describes = not is_order
+            places += [at] if is_order else []
+            at_head = passive = False
+    return places
+
+
+def _follows_must(words: list[Word], at: int) -> bool:
+    return words[at].stem == "then" and at > 0 and words[at - 1].concept == "must"
+
+
+def is_set_off_by_another_tool(words: list[Word]) -> bool:
+    """As in "when using X, ...": a tool's text has no business with calls that it takes no part in."""
+    trigger = None
+    for at, word in enumerate(words):
+        if word.concept in _TRIGGERS and word.stem not in _NOT_TRIGGERS:
+            trigger = at
+        elif word.concept == "self" and trigger is not None:
+            return False
+        elif word.stem in (",", ";") or word.concept in ("must", "should"):
+            trigger = None
+        elif trigger is not None and (word.concept in ("name", "rivals") or (word.concept == "literal" and word.name)):
+            if _is_a_call(words[trigger + 1 : at], word, words[at + 1 : at + 4]):
+                return not _places_own_call(words)
+    return False
+
+
+def _is_a_call(before: list[Word], name: Word, after: list[Word]) -> bool:
+    is_used = any(each.concept in ("call", "run") for each in before[-2:]) and len(before) < 12
+    is_called = len(before) < 2 and any(each.concept in ("call", "run") for each in after)
+    is_the_means = bool(before) and before[0].ending == "ing" and before[-1].stem in ("with", "via", "through")
+    is_a_tool = bool(after) and after[0].concept == "tool"
+    return is_a_tool or ((is_used or is_called or is_the_means) and (name.concept != "literal" or len(before) < 2))
+
+
+def _places_own_call(words: list[Word]) -> bool:
+    """As in "use this before X" and "must be called after X"."""
+    return any(
+        word.concept in ("call", "run")
+        and (following.concept == "self" or following.stem in ("this", "it", "befor", "after"))
+        and word.ending != "ing"
+        for word, following in pairwise(words)
+    )
