@@ -25,7 +25,11 @@ def why_incomplete(dossier: Dossier, coverage: tuple[Coverage, ...]) -> tuple[st
         lacking.append(by_check["source"])
     if options.run and not isinstance(source, Remote) and by_check["runtime"].status in ("failed", "skipped"):
         lacking.append(by_check["runtime"])
-    if options.authorized and isinstance(source, Remote) and by_check["auth"].status in ("failed", "skipped"):
+    if (
+        (options.authorized or options.login)
+        and isinstance(source, Remote)
+        and by_check["auth"].status in ("failed", "skipped")
+    ):
         lacking.append(by_check["auth"])
     return tuple(f"{each.check}: {each.reason}" for each in lacking)
 
