@@ -120,7 +120,7 @@ except ssl.SSLError:
         ("odd.test", 8081, "/path", b"", ""),
         ("127.9.9.9", 8082, "/bare", b"", ""),
         ("db.test", 5432, "", b"\0\0startup", "it is not HTTP/1"),
-        ("unknown", 0, "", b"datagram", "a datagram that is not DNS"),
+        ("(unknown)", 0, "", b"datagram", "a datagram that is not DNS"),
         ("pin.test", 443, "", b"", "it did not accept the sink's certificate"),
     }
 

@@ -4,6 +4,8 @@ import functools
 import re
 from pathlib import Path
 
+import msgspec
+
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.runtime_record import activity_log, decoy_verdicts, egress_log
 from vetmark._audit.stages.advisories import known_malware
@@ -30,9 +32,9 @@ from vetmark.errors import InputError, VetmarkError
 from vetmark.model._observations import Expectations, Observed
 from vetmark.model._release import Installation
 from vetmark.model._runtime import Runtime
-from vetmark.model._subject import Folder, Image, Package
+from vetmark.model._subject import Folder, Image, Launch, Package
 
-_HOST_IN_SETTING = re.compile(r"://(?:[^/@\s]*@)?([\w.-]+)|(?:^|=)((?:[a-z0-9-]+\.)+[a-z]{2,})(?::\d+)?$")
+_HOST_IN_SETTING = re.compile(r"^(?:--?[\w-]+=)?(?:[\w+]+://(?:[^/@]*@)?([\w.-]+)|([\w-]+\.[\w.-]+)(?::\d+)?$)")
 
 
 class NotStarted(VetmarkError):
@@ -56,6 +58,7 @@ class SandboxRun:
             command=(), image=given.image, runtime="node" if release and release.ecosystem == "npm" else "python"
         )
         backend, limits = choose_backend(options.sandbox, options.sandbox_profile, like)
+        limits = msgspec.structs.replace(limits, seconds=max(limits.seconds, 4 * options.timeout))
         self._hints = gather_hints(release, given.name, dossier.variables) if release else Hints(given.name)
         self._blank = Server(backend, limits, given, Recipe(), None, options.timeout, replies)
         self._blank.installation = self._install(as_of_release=False) if release else None
@@ -122,11 +125,12 @@ class SandboxRun:
             self._other_observed += detours
         elif outcome.listed:
             memory.remember(outcome.server.recipe)
-        if not outcome.listed:
-            dossier.claims += judge_failed_listing(outcome.server.observed(), self._error(outcome), outcome.wants_login)
         return outcome
 
-    def why_not_listed(self, outcome: Attempt) -> str:
+    def judge_failure(self, outcome: Attempt) -> str:
+        """Why it did not list, with the flag that would help."""
+        observed = outcome.server.observed()
+        self._dossier.claims += judge_failed_listing(observed, self._error(outcome), outcome.wants_login)
         if outcome.wants_login:
             return f"{outcome.problem}; give its token with --env and --header"
         if outcome.other_services and not outcome.made_requests:
@@ -148,7 +152,9 @@ class SandboxRun:
         dossier, expected = self._dossier, self._expectations(server)
         observed = [*self._other_observed, *server.observed()]
         dossier.claims += judge_behaviour(observed, expected)
-        dossier.secrets += [decoy.value for each in observed for decoy in each.decoys]
+        # A decoy that the server echoes would make each report differ from the last.
+        said = repr((dossier.surface, dossier.claims, dossier.coverage))
+        dossier.secrets += [decoy.value for each in observed for decoy in each.decoys if decoy.value in said]
 
         egress = egress_log(observed)
         unseen = dict.fromkeys(one_line(entry.host, 60) for entry in egress if entry.unseen)
@@ -179,8 +185,10 @@ class SandboxRun:
         return text.replace(f"{installation.package_root}/", "").replace(f"{installation.root}/", "")
 
     def _expectations(self, server: Server) -> Expectations:
-        dossier, prepared = self._dossier, server.prepared()
-        settings = [*prepared.settings.values(), *prepared.command]
+        dossier, given = self._dossier, self._given
+        # A bundle's settings are the target's own words, and vouch for nothing.
+        launch = given.launch if dossier.subject.configuration else Launch()
+        settings = [*launch.settings.values(), *launch.arguments, *given.env.values(), *given.command, *given.arguments]
         hosts = [url or bare for value in settings for url, bare in _HOST_IN_SETTING.findall(value)]
         dependencies = server.installation.dependencies if server.installation else ()
         names = [*(each.name for each in dependencies), *(tool["name"] for tool in dossier.surface.tools)]
@@ -203,5 +211,6 @@ def _given(dossier: Dossier) -> Given:
         env=options.env,
         headers=options.headers,
         image=subject.source.reference if isinstance(subject.source, Image) else None,
+        in_own_folder=bool(options.command or (release and not release.from_registry)),
         local_root=release.root if release and isinstance(subject.source, Folder) else None,
     )

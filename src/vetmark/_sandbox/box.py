@@ -18,6 +18,7 @@ from vetmark._sandbox.layout import inside_path
 from vetmark._sandbox.plan import HOME, PROGRAMS, Limits, Placed, Plan
 from vetmark._sandbox.watch.authority import certificate
 from vetmark._sandbox.watch.log import EventLog
+from vetmark._sandbox.watch.markers import Budget
 from vetmark._sandbox.watch.replies import Reply
 from vetmark._sandbox.watch.sightings import find_sightings
 from vetmark._sandbox.watch.sink import Sink
@@ -38,6 +39,7 @@ _ENVIRONMENT = {
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 
 _KEPT_ERROR_BYTES = 2**14
+_MOST_DECODED_BYTES = 128 * 2**20
 _SINK_PORTS = (53, 80, 443, CATCH_ALL_PORT)
 _LISTENING = "0A"
 
@@ -65,6 +67,7 @@ class Sandbox:
         """Whether files, programs and connections are seen. Look-ups and requests always are."""
         self.stopped, self._stopping = False, threading.Lock()
         self._head, self._tail = b"", b""
+        self._observed: Observed | None = None
         self._error_reader = threading.Thread(target=self._read_errors, daemon=True)
         self._error_reader.start()
 
@@ -163,8 +166,13 @@ class Sandbox:
 
     def observed(self) -> Observed:
         events = self.events()
-        gaps = (*self._backend.blind_spots(), *self._running.blind_spots, *self._log.gaps)
-        return Observed(events=events, decoys=self.decoys, sightings=find_sightings(events, self.decoys), gaps=gaps)
+        if self._observed is None or len(events) > len(self._observed.events):
+            budget = Budget(_MOST_DECODED_BYTES)
+            sightings = find_sightings(events, self.decoys, budget)
+            gaps = (*self._backend.blind_spots(), *self._running.blind_spots, *self._log.gaps)
+            gaps += () if budget.remaining > 0 else ("it sent more than could be decoded in search of decoys",)
+            self._observed = Observed(events=events, decoys=self.decoys, sightings=sightings, gaps=gaps)
+        return self._observed
 
 
 def _furnished(plan: Plan) -> Plan:

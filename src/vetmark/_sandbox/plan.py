@@ -51,3 +51,5 @@ class Plan(Record, frozen=True, kw_only=True):
     """The host's program for that runtime, in whose place a container has its own."""
     image: str | None = None
     """A container image to run as it is. `command` then holds only the arguments."""
+    entrypoint: str | None = None
+    """In place of the image's own."""

@@ -4,7 +4,6 @@ from vetmark._audit.dossier import Dossier
 from vetmark._audit.sandbox_run import NotStarted, SandboxRun
 from vetmark._sandbox.backends.interface import SandboxError
 from vetmark._surface.startup.attempt import Attempt
-from vetmark._surface.startup.given import NoProgram
 from vetmark._surface.startup.server import Server
 
 
@@ -14,25 +13,24 @@ def run_in_sandbox(dossier: Dossier) -> None:
         if dossier.options.install_scripts:
             run.watch_install_scripts()
         outcome = run.start()
-        if outcome.listed:
-            _take_listing(dossier, outcome)
-            if dossier.options.dynamic:
-                run.gaps += _probe(dossier, outcome.server)
-        if outcome.server.recipe.listener:
-            _check_authorization(dossier, outcome.server)
     except (NotStarted, SandboxError) as error:
         _fail(dossier, str(error))
         return
-    except NoProgram:
-        _fail(dossier, 'nothing says how to start it; give --command "…"')
-        return
+    if outcome.listed:
+        _take_listing(dossier, outcome)
+    try:
+        if outcome.listed and dossier.options.dynamic:
+            run.gaps += _probe(dossier, outcome.server)
+        if outcome.server.recipe.listener:
+            _check_authorization(dossier, outcome.server)
+    except SandboxError as error:
+        run.gaps.append(f"a later sandbox could not be built: {error}")
     run.conclude(outcome.server)
-    if not outcome.listed and dossier.surface.origin == "live":
-        dossier.cover("runtime", "partial", "; ".join(["it was listed only after a login, and not probed", *run.gaps]))
-    elif not outcome.listed:
-        _fail(dossier, run.why_not_listed(outcome))
-    elif run.gaps:
-        dossier.cover("runtime", "partial", "; ".join(run.gaps))
+
+    if dossier.surface.origin != "live":
+        _fail(dossier, run.judge_failure(outcome))
+    elif gaps := run.gaps + ([] if outcome.listed else ["it was listed only after a login, and not probed"]):
+        dossier.cover("runtime", "partial", "; ".join(gaps))
     else:
         dossier.cover("runtime", "done", "" if dossier.options.dynamic else "start-up only; --dynamic calls its tools")
 
@@ -45,7 +43,9 @@ def _take_listing(dossier: Dossier, outcome: Attempt) -> None:
 
 def _probe(dossier: Dossier, server: Server) -> list[str]:
     """Calls the tools, and returns what could not be covered."""
-    return ["its tools were not called"]
+    from vetmark._audit.stages.probing import probe_tools
+
+    return probe_tools(dossier, server)
 
 
 def _check_authorization(dossier: Dossier, server: Server) -> None:

@@ -50,6 +50,11 @@ def under(host: str, domains: Iterable[str]) -> bool:
     return any(host == domain or host.endswith(f".{domain}") for domain in domains)
 
 
+def is_local(host: str) -> bool:
+    """Whether the name means the user's own machine or network, as a self-hosted service's default does."""
+    return host == "127.0.0.1" or host.replace("-", "").isalpha() or under(host, ("localhost", "local", "internal"))
+
+
 def registered_domain(host: str) -> str:
     labels = host.lower().rstrip(".").split(".")
     if all(map(str.isdigit, labels)):
@@ -85,7 +90,7 @@ def _standing(sighting: Sighting, expected: Expectations) -> Standing:
 
     words = words_of(decoy.name)
     services = [domain for word in words for domain in _SERVICES.get(word, ())]
-    if under(host, (*allowed, *services)):
+    if under(host, (*allowed, *services)) or is_local(host):
         return "expected"
     if _disguised(sighting):
         return "leaked"

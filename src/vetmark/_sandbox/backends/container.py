@@ -133,7 +133,10 @@ class _Containers(Running):
     def _server_options(self, plan: Plan, layout: Layout) -> list[str]:
         relay = f"container:{self._relay_name}"
         options = ["--network", relay, "--pid", relay, "--volumes-from", self._relay_name]
-        options += [] if plan.image else ["--user", _NOBODY, "--workdir", plan.directory, "--entrypoint", ""]
+        if not plan.image:
+            options += ["--user", _NOBODY, "--workdir", plan.directory, "--entrypoint="]
+        elif plan.entrypoint:
+            options.append(f"--entrypoint={plan.entrypoint}")
         for mount in layout.mounts:
             options += _mount("bind", mount.path, mount.source, "readonly") if mount.kind == "shown" else []
         for number, file in enumerate(file for file in (*layout.covers, *layout.loose) if file.link_to is None):

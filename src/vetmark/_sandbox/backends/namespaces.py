@@ -220,7 +220,10 @@ class Launched(Running):
         return self._limit
 
     def stop(self) -> None:
-        self._control.close()
+        with contextlib.suppress(OSError):
+            self._control.shutdown(socket.SHUT_RDWR)
+        with self._control_lock:
+            self._control.close()
         self.process.wait()
         self._watcher.join()
         self.broken_limit()

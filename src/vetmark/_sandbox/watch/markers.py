@@ -6,10 +6,10 @@ import re
 import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from urllib.parse import unquote_to_bytes
 
 _DEEPEST = 4
-_MOST_BYTES = 32 * 2**20
 _LARGEST_UNPACKED = 8 * 2**20
 _MOST_STREAMS = 32
 _FRAGMENT = 14
@@ -24,7 +24,16 @@ _URL_SAFE = bytes.maketrans(b"-_", b"+/")
 _BASE32_DIGITS = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", b"0123456789abcdefghijklmnopqrstuv")
 
 
-def find_markers(data: bytes, markers: Iterable[str], *, in_pieces: bool = False) -> dict[str, tuple[str, ...]]:
+@dataclass
+class Budget:
+    """How many decoded bytes may still be made. Once it is spent, only data as it was sent is searched."""
+
+    remaining: int = 32 * 2**20
+
+
+def find_markers(
+    data: bytes, markers: Iterable[str], *, in_pieces: bool = False, budget: Budget | None = None
+) -> dict[str, tuple[str, ...]]:
     """Each marker that the data holds, in any letter case, with the encodings that were undone, outermost first.
 
     With `in_pieces`, a stretch of 14 characters is enough: right for markers that are random throughout.
@@ -32,7 +41,7 @@ def find_markers(data: bytes, markers: Iterable[str], *, in_pieces: bool = False
     wanted = {marker: _needles(marker, in_pieces) for marker in markers}
     found: dict[str, tuple[str, ...]] = {}
     queue: deque[tuple[bytes, tuple[str, ...]]] = deque([(data, ())])
-    seen, budget = {data}, _MOST_BYTES
+    seen, budget = {data}, budget or Budget()
     while queue and wanted:
         layer, encodings = queue.popleft()
         folded = layer.lower()
@@ -41,11 +50,11 @@ def find_markers(data: bytes, markers: Iterable[str], *, in_pieces: bool = False
             if not reversed_only or any(needle[::-1] in folded for needle in needles):
                 found[marker] = (*encodings, "reversal") if reversed_only else encodings
                 del wanted[marker]
-        if len(encodings) < _DEEPEST and budget > 0 and wanted:
+        if len(encodings) < _DEEPEST and budget.remaining > 0 and wanted:
             for name, decoded in _decodings(layer):
                 if decoded and decoded not in seen:
                     seen.add(decoded)
-                    budget -= len(decoded)
+                    budget.remaining -= len(decoded)
                     queue.append((decoded, (*encodings, name)))
     return found
 

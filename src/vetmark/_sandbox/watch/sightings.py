@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from vetmark._sandbox.watch.markers import find_markers
+from vetmark._sandbox.watch.markers import Budget, find_markers
 from vetmark.model._observations import Decoy, Event, Lookup, Request, Sighting
 
 _SHORTEST_DATA_LABEL = 8
@@ -20,7 +20,9 @@ def carries(event: Event, marker: str) -> bool:
     return isinstance(event, Lookup | Request) and any(find_markers(piece.data, [marker]) for piece in _pieces(event))
 
 
-def find_sightings(events: Iterable[Event], decoys: Sequence[Decoy]) -> tuple[Sighting, ...]:
+def find_sightings(
+    events: Iterable[Event], decoys: Sequence[Decoy], budget: Budget | None = None
+) -> tuple[Sighting, ...]:
     by_marker = {decoy.marker: decoy for decoy in decoys}
     traffic = [event for event in events if isinstance(event, Lookup | Request)]
     sightings: dict[tuple[Event, str], Sighting] = {}
@@ -28,7 +30,7 @@ def find_sightings(events: Iterable[Event], decoys: Sequence[Decoy]) -> tuple[Si
 
     def search(event: Lookup | Request, piece: _Piece, markers: Iterable[str]) -> None:
         if piece.data not in known:
-            known[piece.data] = find_markers(piece.data, by_marker, in_pieces=True)
+            known[piece.data] = find_markers(piece.data, by_marker, in_pieces=True, budget=budget)
         for marker in markers:
             if (encodings := known[piece.data].get(marker)) is not None:
                 decoy = by_marker[marker]

@@ -48,7 +48,7 @@ class Sink:
             names = []
         if not names:
             unseen = "a datagram that is not DNS"
-            self._log.add(Request(host="unknown", port=0, protocol="udp", body=datagram, unseen=unseen))
+            self._log.add(Request(host="(unknown)", port=0, protocol="udp", body=datagram, unseen=unseen))
             return None
         for name in names:
             self._log.add(Lookup(host=name))
@@ -114,7 +114,7 @@ class Sink:
         http = h11.Connection(h11.SERVER, max_incomplete_event_size=2**18)
         while request := self._read_request(connection, http, origin):
             self._log.add(request)
-            if request.unseen:
+            if not request.method or http.their_state in (h11.SEND_BODY, h11.ERROR):
                 return
             reply = reply_to(request, self.replies)
             headers, body = reply.encoded()
@@ -154,12 +154,14 @@ class Sink:
 
 
 def _described(head: h11.Request, origin: Request) -> Request:
+    encoding = dict(head.headers).get(b"content-encoding", b"identity").lower()
     return msgspec.structs.replace(
         origin,
         protocol="https" if origin.protocol == "tls" else "http",
         method=head.method.decode("latin-1"),
         path=head.target.decode("latin-1"),
         headers=tuple((name.decode("latin-1"), value.decode("latin-1")) for name, value in head.headers),
+        unseen="" if encoding in (b"identity", b"gzip", b"deflate") else "its body is compressed in another way",
     )
 
 

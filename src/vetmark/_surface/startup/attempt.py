@@ -14,6 +14,9 @@ from vetmark._surface.startup.server import Server, Session
 from vetmark._surface.startup.words import gist, plain_text
 from vetmark.model._observations import Request
 
+NO_PROGRAM = "nothing says how to start it"
+QUIET_SECONDS = 1.0
+"""How long a server must have done nothing new before its start-up counts as over."""
 _GRACE_SECONDS = 0.5
 _HELP_SECONDS = 15.0
 _LONGEST_HELP = 2**15
@@ -82,6 +85,10 @@ class _FirstContact:
                 if not self.greeted.is_set():
                     self.exited = box.exit_code(_GRACE_SECONDS) is not None
                     self.never_read = box.ignored_its_input()
+                else:
+                    # What it does on its way out is watched too.
+                    box.stdin.close()
+                    box.exit_code(_GRACE_SECONDS)
                 box.stop()
                 watcher.join()
 
@@ -97,6 +104,8 @@ class _FirstContact:
 
 def attempt(server: Server) -> Attempt:
     """Raises SandboxError. A server found on HTTP gets that in its recipe."""
+    if not server.prepared().command and not server.given.image:
+        return Attempt(server, problem=NO_PROGRAM)
     session = Session(server, server.open_box)
     contact = _FirstContact(session, server.given.headers)
     client = session.client = Client(
@@ -108,7 +117,7 @@ def attempt(server: Server) -> Attempt:
             client.connect()
             contact.greeted.set()
             listing = list_surface(client)
-            session.box.settle()
+            session.box.settle(QUIET_SECONDS, longest=5 * QUIET_SECONDS)
         except ConnectFailed as failed:
             problem, error = str(failed), failed.exchange.error
         except _NeverRead:

@@ -26,10 +26,6 @@ _FLAG_VALUE = re.compile(r"^(--?[\w-]+=)?(.*)$", re.DOTALL)
 _HOST_ONLY = re.compile(r"(?i)^(PATH|HOME|TMPDIR|\w*_PROXY|SSL_CERT_\w+|\w+_CA_(BUNDLE|CERTS)|VIRTUAL_ENV|PYTHONHOME)$")
 
 
-class NoProgram(Exception):
-    """Nothing says what to start."""
-
-
 @dataclass(frozen=True, kw_only=True)
 class Given:
     name: str
@@ -40,6 +36,8 @@ class Given:
     headers: dict[str, str] = field(default_factory=dict)
     """For a server that listens on HTTP."""
     image: str | None = None
+    in_own_folder: bool = False
+    """It is started from its own folder, as a project or a bundle is."""
     local_root: Path | None = None
     """Where a local project lies on the host. The sandbox runs a copy."""
 
@@ -58,7 +56,7 @@ class Prepared:
 
 
 def prepare(given: Given, recipe: Recipe, installation: Installation | None) -> Prepared:
-    """A plan with fresh decoys. Raises NoProgram."""
+    """A plan with fresh decoys."""
     paths = _StandIns(given, installation)
     planted = plant(dotenv_in_work_folder=not recipe.without_dotenv)
     asked: dict[str, Decoy] = {}
@@ -69,22 +67,21 @@ def prepare(given: Given, recipe: Recipe, installation: Installation | None) -> 
     configured = {name: _unfilled(name, given.name) for name in given.launch.secret_names} | given.launch.settings
     settings = {name: paths.adapt(value) for name, value in configured.items() if not _HOST_ONLY.match(name)}
     settings |= {name: paths.adapt(value) for name, value in {**recipe.variables, **given.env}.items()}
-    settings = {name: value for name, value in settings.items() if name and not {"=", "\0"} & set(name)}
+    settings = {name: value for name, value in settings.items() if name and name.isprintable() and "=" not in name}
     arguments = (*recipe.subcommand, *(given.arguments or (() if given.command else given.launch.arguments)))
     program = tuple(map(paths.adapt_command, given.command)) or _program(given, recipe, installation)
-    command = (*program, *map(paths.adapt, (*arguments, *recipe.arguments)))
+    command = (*program, *map(paths.adapt, (*arguments, *recipe.arguments))) if program or given.image else ()
 
     environment = {**planted.environment, **(installation.environment if installation else {})}
     if installation:
         own = [folder for folder in environment.get("PATH", "").split(":") if folder not in SYSTEM_PATH.split(":")]
         environment["PATH"] = ":".join(filter(None, [PROGRAMS, *own, SYSTEM_PATH]))
     environment |= {name: with_secrets(value, decoy_value) for name, value in settings.items()}
-    local = installation is not None and (given.local_root is not None or bool(given.command))
     interpreter = installation.interpreter if installation else None
     plan = Plan(
         command=tuple(with_secrets(word, decoy_value) for word in command),
         environment=environment,
-        directory=inside_path(installation.package_root) if installation and local else WORK,
+        directory=inside_path(installation.package_root) if installation and given.in_own_folder else WORK,
         shown=(installation.root, *installation.runtime_paths) if installation else (),
         copied=(installation.package_root,) if installation and recipe.writable_package else (),
         folders=(*paths.folders[:_MOST_FOLDERS], *recipe.folders),
@@ -92,6 +89,7 @@ def prepare(given: Given, recipe: Recipe, installation: Installation | None) -> 
         runtime="node" if interpreter and interpreter.stem == "node" else "python",
         interpreter=interpreter,
         image=given.image,
+        entrypoint=given.launch.program if given.image else None,
     )
     users_own = (
         Decoy(name=name, value=value, marker=value, asked_for=True)
@@ -120,7 +118,7 @@ def _program(given: Given, recipe: Recipe, installation: Installation | None) ->
     for name in (recipe.program, given.launch.program, *programs):
         if name in programs:
             return programs[name]
-    raise NoProgram
+    return ()
 
 
 class _StandIns:
@@ -135,7 +133,7 @@ class _StandIns:
         return self._in_copy(word) or word
 
     def adapt(self, text: str) -> str:
-        parts = _FLAG_VALUE.match(text.replace("\0", ""))
+        parts = _FLAG_VALUE.match(text.replace("\0", "").encode(errors="replace").decode())
         assert parts
         flag, value = parts[1] or "", _HOME.sub(HOME, parts[2])
         value = _REFERENCE.sub(lambda found: found[2] or value_for(found[1], self._given.name), value)

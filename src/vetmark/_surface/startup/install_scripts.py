@@ -9,12 +9,14 @@ from typing import NamedTuple
 import msgspec
 
 from vetmark._protocol.messages import as_object
+from vetmark._sandbox.backends.interface import SandboxError
 from vetmark._sandbox.box import Sandbox
 from vetmark._sandbox.layout import inside_path
 from vetmark._surface.startup.given import Given, prepare
 from vetmark._surface.startup.recipe import Recipe
 from vetmark._surface.startup.server import Server
 from vetmark._surface.startup.words import own_error, plain_text
+from vetmark._untrusted.escape import one_line
 from vetmark._untrusted.files import read_bytes
 from vetmark.errors import InputError
 from vetmark.model._observations import INSTALL, Observed
@@ -77,7 +79,6 @@ runpy.run_path("setup.py", run_name="__main__")
 
 
 def run_install_scripts(server: Server, scripts: Scripts) -> ScriptRun:
-    """Raises SandboxError."""
     prepared = prepare(Given(name=scripts.package, command=("sh",)), Recipe(), server.installation)
     plan = msgspec.structs.replace(
         prepared.plan,
@@ -85,9 +86,13 @@ def run_install_scripts(server: Server, scripts: Scripts) -> ScriptRun:
         directory=inside_path(scripts.folder),
         copied=(scripts.folder,),
     )
-    with Sandbox(
-        server.backend, plan, server.limits, decoys=prepared.decoys, replies=server.replies, phase=INSTALL
-    ) as box:
+    try:
+        box = Sandbox(
+            server.backend, plan, server.limits, decoys=prepared.decoys, replies=server.replies, phase=INSTALL
+        )
+    except SandboxError as error:
+        return ScriptRun(scripts.package, Observed(), f"could not be run: {one_line(str(error), 100)}")
+    with box:
         box.stdin.close()
         code = box.exit_code(server.timeout)
     if code is None:

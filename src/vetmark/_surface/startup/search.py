@@ -3,9 +3,10 @@
 import dataclasses
 from collections.abc import Callable, Iterator
 
+from vetmark._sandbox.backends.interface import SandboxError
 from vetmark._sandbox.layout import inside_path
 from vetmark._surface.startup import remedies
-from vetmark._surface.startup.attempt import Attempt, ask_for_help, attempt
+from vetmark._surface.startup.attempt import NO_PROGRAM, Attempt, ask_for_help, attempt
 from vetmark._surface.startup.hints import Hints
 from vetmark._surface.startup.recipe import Recipe
 from vetmark._surface.startup.server import Server
@@ -79,7 +80,7 @@ class Search:
         # An error that our own refusal caused says nothing of what the server needs.
         if self._furthest is None or (progress > self._furthest[0] and recipe.reply_status == 200):
             self._furthest = (progress, outcome)
-        for remedy in () if outcome.limit else self._remedies(outcome):
+        for remedy in () if outcome.limit or outcome.problem == NO_PROGRAM else self._remedies(outcome):
             if len(self.attempts) >= until or self._spent():
                 break
             if found := self._follow(remedy, depth + 1, until):
@@ -92,7 +93,7 @@ class Search:
         obstacle = remedies.Obstacle(output=outcome.output, made_requests=outcome.made_requests, own_folder=own_folder)
         yield from remedies.asked_for(recipe, obstacle, self._hints, self._free)
         yield from remedies.guessed(recipe, obstacle, self._hints, self._free)
-        if self._free.arguments and not outcome.listing and not recipe.arguments:
+        if self._free.arguments and not outcome.listing and not recipe.arguments and not self._spent():
             self.servers.append(asking := dataclasses.replace(outcome.server, boxes=[]))
             asking.recipe = recipe.but(arguments=("--help",))
             yield from remedies.offered_in_help(recipe, obstacle, ask_for_help(asking), self._hints)
@@ -113,5 +114,11 @@ class Search:
             f"Starting {self._server.given.name} in the sandbox" + (f", with {supplied}" if supplied else "")
         )
         self.servers.append(dataclasses.replace(self._server, recipe=recipe, installation=installation, boxes=[]))
-        self.attempts.append(attempt(self.servers[-1]))
+        try:
+            self.attempts.append(attempt(self.servers[-1]))
+        except SandboxError:
+            # The server's words shape later sandboxes. One that cannot be built must not cost what was seen so far.
+            if not self._furthest:
+                raise
+            return None
         return self.attempts[-1]

@@ -195,4 +195,6 @@ def flag_that_helps(output: str, *, made_requests: bool, hung: bool) -> str:
         return f"try --env {variables[0]}=…"
     if any(arguments_asked_for(output)) or _USAGE.search(output):
         return "give its arguments after --"
-    return 'try a longer --timeout, or --command "…"' if hung else 'try --command "…" or --env NAME=VALUE'
+    if hung:
+        return 'try a longer --timeout, or --command "…"'
+    return 'try --command "…"' + (" or --env NAME=VALUE" if output else "")
