@@ -1,0 +1,1 @@
+"""Follows the arguments of each handler to the sinks that they reach."""

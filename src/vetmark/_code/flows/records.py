@@ -1,0 +1,94 @@
+from dataclasses import dataclass
+from typing import Literal
+
+from vetmark._code.solver.values import Caller, Taint
+from vetmark._code.source_file import Site
+
+Use = Literal[
+    "shell",
+    "program",
+    "argument",
+    "code",
+    "template",
+    "query",
+    "file-read",
+    "file-write",
+    "file-delete",
+    "file-list",
+    "extract",
+    "request",
+    "request-path",
+    "deserialise",
+]
+"""How a sink uses a value, once its arguments have been looked at."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A handler, as called for one tool, prompt or resource."""
+
+    kind: str
+    name: str | None
+    site: Site
+
+
+@dataclass(frozen=True)
+class Reach:
+    """An origin's value at a sink."""
+
+    use: Use
+    taint: Taint
+    site: Site
+    call: str
+    caller: Caller | None
+    text: str = ""
+    """The constant text of the whole value, with `HOLE` for the rest."""
+    program: str = ""
+    dialect: str = ""
+    danger: str = ""
+    """What an option injected into this program can do."""
+    follows_redirects: bool = False
+    agent_checks: bool = False
+    """The HTTP client itself checks each address that it connects to."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    state: Literal["safe", "open", "unsure"]
+    weakness: str = ""
+    """For `open`: the kind of guard that was tried and fails. For `unsure`: the kind of doubt."""
+    guard: Site | None = None
+    let_through: tuple[str, ...] = ()
+    """The characters that a guard should have stopped."""
+
+
+@dataclass(frozen=True)
+class Flow:
+    entry: Entry
+    reach: Reach
+    verdict: Verdict
+
+    @property
+    def parameter(self) -> str | None:
+        return next(iter(self.reach.taint.origin.path), None)
+
+    def trace(self) -> list[tuple[Site, str]]:
+        """Each step from the origin to the sink, with the calls between them."""
+        steps = [(self.reach.site, "", self.reach.caller)]
+        step = self.reach.taint.step
+        while True:
+            steps.append((step.site, step.note, step.caller))
+            if not step.previous:
+                break
+            step = step.previous
+        trace: list[tuple[Site, str]] = []
+        entered: set[int] = set()
+        for site, note, caller in reversed(steps):
+            calls = []
+            while caller and id(caller) not in entered:
+                entered.add(id(caller))
+                if caller.name and caller.outer:
+                    calls.append((caller.site, f"passed to {caller.name}()"))
+                caller = caller.outer
+            trace += [*(reversed(calls) if trace else ()), (site, note)]
+        return trace

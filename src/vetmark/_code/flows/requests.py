@@ -1,0 +1,97 @@
+"""What an HTTP call's options and client say of it, apart from its URL."""
+
+import re
+from collections.abc import Iterator
+
+from vetmark._code.library import Sink
+from vetmark._code.solver.calls import call
+from vetmark._code.solver.invocation import Invocation, fields_of
+from vetmark._code.solver.joins import usual_value
+from vetmark._code.solver.knowledge import ARGUMENT, Origin
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.members import find_member
+from vetmark._code.solver.values import (
+    CHANGED,
+    Closure,
+    Const,
+    External,
+    Items,
+    Record,
+    Value,
+    is_callable,
+    options_of,
+)
+
+_REDIRECT_OPTIONS = ("follow_redirects", "allow_redirects", "followRedirect", "maxRedirects", "max_redirects", "redirect")
+_CREDENTIAL = re.compile(r"auth|token|api.?key|cookie|secret", re.I)
+_HOOK_METHODS = ("send", "handle_request", "handle_async_request", "resolve", "redirect_request", "createConnection")
+_MAX_CONFIGURATION = 300
+
+
+def _option(invocation: Invocation, name: str) -> Value | None:
+    """Of the call, or else of the client that it is made on."""
+    receiver = invocation.receiver
+    links = receiver.chain() if isinstance(receiver, External) else ()
+    inherited = (found for link in links for each in (link, *link.arguments) for found in fields_of(each, name))
+    return invocation.option(name) or next(inherited, None)
+
+
+def follows_redirects(invocation: Invocation, sink: Sink) -> bool:
+    for name in _REDIRECT_OPTIONS:
+        if given := _option(invocation, name):
+            usual = usual_value(given)
+            return isinstance(usual, Const) and usual.value not in (False, 0, None, "manual", "error")
+    return sink.redirects
+
+
+def is_authenticated(invocation: Invocation) -> bool:
+    headers = _option(invocation, "headers")
+    names = [name for each in options_of(headers) if isinstance(each, Record) for name in each.slots] if headers else []
+    return bool(_option(invocation, "auth")) or any(map(_CREDENTIAL.search, names))
+
+
+def _configuration(invocation: Invocation) -> Iterator[Value]:
+    """All that the call and its client were given."""
+    waiting = [*invocation.arguments, *invocation.keywords.values(), *invocation.more_keywords]
+    waiting += [invocation.receiver] if invocation.receiver else []
+    seen: set[int] = set()
+    for value in waiting:
+        for option in options_of(value):
+            if id(option) in seen or len(seen) > _MAX_CONFIGURATION:
+                continue
+            seen.add(id(option))
+            yield option
+            if isinstance(option, External):
+                waiting += [*option.arguments, *option.keywords.values(), *([option.parent] if option.parent else [])]
+            elif isinstance(option, Record):
+                waiting += [*option.slots.values(), *option.includes]
+            elif isinstance(option, Items):
+                waiting += option.items
+
+
+def agent_checks_addresses(machine: Machine, invocation: Invocation) -> bool:
+    """Whether a hook of the client resolves each host and tests its address. The hook is run to see."""
+    for value in _configuration(invocation):
+        if isinstance(value, External):
+            barriers = (machine.library.about(link.name).barrier for link in value.chain())
+            if any(barrier and barrier.how == "agent" for barrier in barriers):
+                return True
+        hooks = [value] if is_callable(value) and value not in invocation.arguments else []
+        if isinstance(value, Record) and value.of:
+            hooks += [found for name in _HOOK_METHODS if (found := find_member(machine, value, name, invocation.site))]
+        if any(_tests_an_address(machine, hook, invocation) for hook in hooks if isinstance(hook, Closure)):
+            return True
+    return False
+
+
+def _tests_an_address(machine: Machine, hook: Closure, invocation: Invocation) -> bool:
+    host = machine.derived([machine.source(Origin(ARGUMENT, ("%hook",)), invocation.site, "")], CHANGED)
+    tested, state, observers = machine.addresses_tested, (machine.facts, machine.live), machine.observers
+    machine.observers = []
+    mark = machine.heap.begin()
+    try:
+        call(machine, hook, Invocation(invocation.site, [host], more_arguments=machine.derived([])))
+    finally:
+        machine.heap.discard(mark)
+        machine.observers, (machine.facts, machine.live) = observers, state
+    return machine.addresses_tested > tested

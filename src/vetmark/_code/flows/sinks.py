@@ -1,0 +1,148 @@
+"""Looks at each call of a modelled sink, and says which origins reach it and in what role."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from msgspec.structs import replace
+
+from vetmark._code.flows.commands import place_arguments, program_name
+from vetmark._code.flows.records import Reach, Use
+from vetmark._code.flows.requests import agent_checks_addresses, follows_redirects, is_authenticated
+from vetmark._code.library import Known, Sink
+from vetmark._code.solver.containers import spread_items
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.joins import concatenated, known_of, text_of, usual_value
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.values import (
+    HOLE,
+    Const,
+    Data,
+    Items,
+    Record,
+    Taint,
+    Value,
+    is_callable,
+    options_of,
+    taints_of,
+)
+
+_QUERY_WORDS = re.compile(
+    r"\b(select\s|insert\s+into\s|update\s.{0,200}\sset\s|delete\s+from\s|(drop|create|alter|truncate)\s+\w+\s|describe\s"
+    r"|show\s+\w+|pragma\s|explain\s|match\s*\(|merge\s*\(|call\s+\w+\.|use\s|grant\s|\|\s*(where|take|project|getschema)\b)",
+    re.I | re.S,
+)
+_HOST_STILL_OPEN = re.compile(r"(\w+:)?(//)?|[\w\0]+://[^/?#]*")
+
+
+class SinkWatcher:
+    """An observer that reports each origin of the given kinds that reaches a sink."""
+
+    def __init__(self, machine: Machine, origins: frozenset[str], report: Callable[[Reach], None]) -> None:
+        self._machine = machine
+        self._origins = origins
+        self._report = report
+
+    def __call__(self, invocation: Invocation, known: Known) -> None:
+        for sink in known.sinks:
+            selectors = (sink.input,) if isinstance(sink.input, str) else sink.input
+            values = [value for selector in selectors for value in invocation.select(selector)]
+            if any(taint.origin.kind in self._origins for value in values for taint in taints_of(value)):
+                if _applies(sink, invocation):
+                    for reach in self._reaches(sink, invocation, values):
+                        self._report(reach)
+
+    def _reaches(self, sink: Sink, invocation: Invocation, values: list[Value]) -> Iterator[Reach]:
+        machine = self._machine
+
+        def reach(use: Use, taint: Taint, text: str, **details: object) -> Iterator[Reach]:
+            if taint.origin.kind in self._origins:
+                informed = replace(taint, known=known_of(taint, machine.facts))
+                yield Reach(use, informed, invocation.site, invocation.name, machine.caller, text, **details)  # type: ignore[arg-type]
+
+        if sink.kind in ("process", "arguments"):
+            for vector in self._vectors(sink, invocation, values):
+                for placed in place_arguments(vector, machine.library.commands):
+                    dialect, danger = (placed.command.dialect, placed.command.danger) if placed.command else ("", "")
+                    yield from reach(placed.use, placed.taint, placed.text, program=placed.program, dialect=dialect, danger=danger)
+        elif sink.kind == "shell":
+            line = self._command_line(values)
+            for option in options_of(line):
+                text = text_of(option)
+                program = program_name(text.split(" ", 1)[0].strip("\"'"))
+                command = machine.library.commands.get(program)
+                for taint in taints_of(option):
+                    yield from reach("shell", taint, text, program=program)
+                    if command and command.danger and _starts_operand(taint.before, command.switches):
+                        yield from reach("argument", taint, text, program=program, danger=command.danger)
+        elif sink.kind == "request":
+            checked = partial(agent_checks_addresses, machine, invocation)
+            for value in (option for each in values for option in options_of(each) if isinstance(option, Data)):
+                for taint in value.taints:
+                    if _HOST_STILL_OPEN.fullmatch(taint.before) and not _only_a_subdomain(taint, value.text):
+                        redirects = follows_redirects(invocation, sink)
+                        yield from reach("request", taint, value.text, follows_redirects=redirects, agent_checks=checked())
+                    elif taint.before.endswith("/") and "?" not in taint.before and is_authenticated(invocation):
+                        yield from reach("request-path", taint, value.text)
+        else:
+            for value in (option for each in values for option in options_of(each)):
+                text = text_of(value)
+                if isinstance(value, Record) or is_callable(value) or (sink.needs_text and not _QUERY_WORDS.search(text)):
+                    continue
+                for taint in taints_of(value, 1):
+                    yield from reach(sink.kind, taint, text, dialect=sink.dialect)
+
+    def _vectors(self, sink: Sink, invocation: Invocation, values: list[Value]) -> list[list[Value]]:
+        vectors: list[list[Value]] = [[Const(sink.program)] if sink.program else []]
+        for position, value in enumerate(values):
+            options = [each for each in options_of(value) if not isinstance(each, Record) and not is_callable(each)]
+            lists = [each for each in options if isinstance(each, Items)]
+            if len(lists) > 1 and len(vectors) == 1:
+                vectors = [[*vectors[0], *each.items] for each in lists[:6]]
+            elif lists:
+                vectors = [[*vector, *lists[0].items] for vector in vectors]
+            elif options:
+                # Where a list is expected, the caller's own list becomes as many words as it has.
+                listed = sink.kind == "process" and position == 1 and len(values) == 2 and isinstance(sink.input, tuple)
+                words = spread_items(self._machine, value)[0] if listed else [value]
+                vectors = [[*vector, *words] for vector in vectors]
+        return vectors
+
+    def _command_line(self, values: list[Value]) -> Value:
+        if len(values) == 1 and not isinstance(values[0], Items):
+            return values[0]
+        # Python gives a shell only the first item of a list; Node joins a program and its arguments.
+        if len(values) == 1 and isinstance(values[0], Items):
+            return values[0].items[0] if values[0].items else Const("")
+        words = [word for value in values if not isinstance(value, Record) for word in _words(value)]
+        return concatenated([part for word in words for part in (Const(" "), word)][1:])
+
+
+def _words(value: Value) -> list[Value]:
+    lists = [each for each in options_of(value) if isinstance(each, Items)]
+    return [item for each in lists for item in each.items] if lists else [value]
+
+
+def _starts_operand(before: str, switches: tuple[str, ...]) -> bool:
+    words = before.rstrip("\"'").split(" ")
+    return len(words) > 1 and not words[-1] and "--" not in words and (words[-2][:1] != "-" or words[-2] in switches)
+
+
+def _only_a_subdomain(taint: Taint, text: str) -> bool:
+    """`https://{region}.example.com` is open too, unless the value cannot end the host early."""
+    after = text[len(taint.before) :].lstrip(HOLE)
+    return bool(taint.before) and after[:1] in (".", "-") and "lacks:/" in taint.known.holds
+
+
+def _applies(sink: Sink, invocation: Invocation) -> bool:
+    def has(name: str, wanted: object) -> bool:
+        given = invocation.option(name)
+        if given is None:
+            return False
+        if wanted is True:
+            usual = usual_value(given)
+            return not isinstance(usual, Const) or bool(usual.value)
+        usual = usual_value(given)
+        return usual.value == wanted if isinstance(usual, Const) else str(wanted) in getattr(usual, "name", "")
+
+    return all(has(*each) for each in sink.when.items()) and not any(has(*each) for each in sink.unless.items())

@@ -1,0 +1,158 @@
+"""Whether what is known of a value makes it safe at its sink, and if not, why its guard fails."""
+
+import re
+
+from vetmark._code.flows.records import Reach, Verdict
+from vetmark._code.solver.knowledge import (
+    ABSOLUTE,
+    ADDRESS_CHECKED,
+    CONTAINED,
+    HARMLESS,
+    HOST_FIXED,
+    LINKS_RESOLVED,
+    NO_DASH,
+    NOT_ABSOLUTE,
+    PROGRAM_FIXED,
+    Check,
+)
+from vetmark._code.solver.values import GUESSED, RESETS, UNCERTAIN
+
+SAFE = Verdict("safe")
+_FILE_USES = ("file-read", "file-write", "file-delete", "file-list", "extract")
+_GUARDS_OF = {
+    "path": ("prefix-without-separator", "prefix-before-resolving", "deny-list", "replace", "replace-first"),
+    "request": ("url-prefix", "host-suffix", "host-text"),
+    "argument": ("deny-list", "allow-list"),
+    "text": ("replace-first", "deny-list", "replace", "allow-list", "first-word", "prefix"),
+}
+
+
+def family(use: str) -> str:
+    """The name by which a barrier's `clears` covers this use."""
+    return "path" if use in _FILE_USES else use
+
+
+def open_quote(before: str, quotes: str) -> str:
+    """The quote that the text has opened and not closed."""
+    current = ""
+    for match in re.finditer(r"\\.|[\"'`]", before[-4000:], re.S):
+        if match[0] == current:
+            current = ""
+        elif not current and match[0] in quotes:
+            current = match[0]
+    return current
+
+
+def let_through(reach: Reach, holds: frozenset[str]) -> tuple[str, ...]:
+    """The characters with which the value can break out of its place in the text."""
+
+    def passing(tokens: str, escapes: bool) -> tuple[str, ...]:
+        return tuple(t for t in tokens if f"lacks:{t}" not in holds and not (escapes and f"escaped:{t}" in holds))
+
+    before = reach.taint.before
+    if reach.use == "shell":
+        quote = open_quote(before, "\"'")
+        return passing({"'": "'", '"': '"$`', "": ";&|$`\n"}[quote], quote != "'")
+    if reach.use == "template":
+        return passing("{", False)
+    quote = open_quote(before, '"' if reach.dialect == "AppleScript" else "\"'`")
+    if reach.use == "query":
+        if before.endswith("["):
+            return passing("[", False)
+        return passing(quote, True) if quote else passing(" (", False) and passing(" (;'", False)
+    if not quote:
+        return passing("(", False) + (passing(";", False) if reach.dialect in ("PowerShell", "AppleScript") else ())
+    if reach.dialect == "PowerShell":
+        return passing("'" if quote == "'" else '"$', quote != "'")
+    if f"lacks:{quote}" in holds:
+        return passing("$", True) if quote == "`" else ()
+    return passing(quote + "\\", True)
+
+
+def _is_safe(reach: Reach, holds: frozenset[str]) -> bool:
+    use, taint = reach.use, reach.taint
+    if HARMLESS in holds or f"safe:{family(use)}" in holds:
+        return True
+    if use == "argument":
+        return NO_DASH in holds
+    if use == "program":
+        return PROGRAM_FIXED in holds
+    if use == "request":
+        return reach.agent_checks or bool({HOST_FIXED, ADDRESS_CHECKED} & holds) or "lacks:." in holds
+    if use == "request-path":
+        return bool({"lacks:/", "lacks:.."} & holds)
+    if use == "deserialise":
+        return False
+    if use in _FILE_USES:
+        anchored = NOT_ABSOLUTE in holds or (bool(taint.before) and RESETS not in taint.marks)
+        return CONTAINED in holds or "lacks:/" in holds or ("lacks:.." in holds and anchored)
+    return not let_through(reach, holds)
+
+
+def judge(reach: Reach) -> Verdict:
+    taint = reach.taint
+    holds, checks = taint.known.holds, sorted(taint.known.checks, key=lambda check: (*check.site.order, check.passed, check.kind))
+    verdict = _residue(reach, checks) if _is_safe(reach, holds) else _unguarded(reach, checks)
+    if verdict.state == "open" and GUESSED in taint.marks:
+        return Verdict("unsure", "guessed-call")
+    if verdict.state == "open" and UNCERTAIN in taint.marks:
+        return Verdict("unsure", "unmodelled-call")
+    return verdict
+
+
+def _residue(reach: Reach, checks: list[Check]) -> Verdict:
+    """What a guard that holds still leaves open."""
+    holds = reach.taint.known.holds
+    if HARMLESS in holds:
+        return SAFE
+    if reach.use in ("file-read", "file-write") and CONTAINED in holds and not {"lacks:/", "safe:path"} & holds:
+        if not any(LINKS_RESOLVED in check.gives for check in checks):
+            return Verdict("open", "links", next((check.site for check in checks if CONTAINED in check.gives), None))
+    if reach.use == "request" and reach.follows_redirects and not reach.agent_checks:
+        if ADDRESS_CHECKED in holds and HOST_FIXED not in holds:
+            return Verdict("open", "redirects", next((check.site for check in checks if check.kind == "address"), None))
+    return SAFE
+
+
+def _unguarded(reach: Reach, checks: list[Check]) -> Verdict:
+    holds = reach.taint.known.holds
+    failed = {check.site for check in checks if not check.passed}
+    passed = [check for check in checks if check.passed]
+
+    def suffices(chosen: list[Check]) -> Check | None:
+        """The check that would do most, if these held on every path."""
+        if not _is_safe(reach, holds.union(*(check.gives for check in chosen))):
+            return None
+        return next((check for check in chosen if _is_safe(reach, holds | check.gives)), chosen[0])
+
+    gates = [check for check in passed if check.site not in failed and not check.optional]
+    bypassed = reach.use in _FILE_USES and any(ABSOLUTE in check.gives for check in passed) and NOT_ABSOLUTE not in holds
+    if check := suffices([each for each in gates if each.kind != "not-absolute" or not bypassed]):
+        return Verdict("unsure", "some-paths", check.site)
+    outcomes = {(check.site, check.passed) for check in checks if check.kind == "unknown"}
+    for check in checks:
+        if check.kind == "unknown" and (check.site, not check.passed) not in outcomes and not check.optional:
+            return Verdict("unsure", "unknown-check", check.site)
+    if check := suffices([each for each in passed if each.site not in failed]):
+        if check.kind != "not-absolute":
+            return Verdict("open", "off-by-default" if check.optional or any(c.optional for c in passed) else "", check.site)
+    check = suffices([each for each in passed if each.kind in ("containment", "allow-list", "address", "library", "dash")])
+    if check and check.site in failed:
+        return Verdict("open", "result-ignored", check.site)
+
+    group = family(reach.use) if family(reach.use) in _GUARDS_OF else "text"
+    for kind in _GUARDS_OF[group]:
+        for check in checks:
+            if check.kind == kind and _is_attempt(check, group, failed):
+                through = let_through(reach, holds) if group == "text" and reach.use != "program" else ()
+                return Verdict("open", "off-by-default" if check.optional else kind, check.site, through)
+    return Verdict("open")
+
+
+def _is_attempt(check: Check, group: str, failed: set[object]) -> bool:
+    """A test that both outcomes pass decides something else, and guards nothing."""
+    if check.kind in ("prefix-without-separator", "prefix-before-resolving", "host-text", "host-suffix", "url-prefix"):
+        return check.site not in failed or not check.passed and check.kind == "host-text"
+    if not check.passed or check.site in failed:
+        return False
+    return group != "path" or bool({"lacks:..", "lacks:/"} & check.gives) or (check.kind != "deny-list" and not check.gives)

@@ -1,0 +1,177 @@
+"""What the solver asks of a language, and what all lowerings share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import ClassVar, NamedTuple
+
+from tree_sitter import Node as Syntax
+from tree_sitter import Tree
+
+from vetmark._code import ir
+from vetmark._code.source_file import SourceFile
+
+MAX_NESTING = 120
+
+
+class Start(NamedTuple):
+    """A file that the package says is run, and the function that is then called."""
+
+    path: str
+    function: str = ""
+
+
+class FrontEnd(ABC):
+    language: ClassVar[str]
+    """Also the name of its folder under `models/`."""
+    suffixes: ClassVar[tuple[str, ...]]
+    empty_is_false: ClassVar[bool] = False
+    """Whether an empty list or mapping fails a test."""
+
+    def __init__(self, paths: Sequence[str], read_text: Callable[[str], str]) -> None:
+        """`paths` are all files of the release. `read_text` gives "" for one that cannot be read."""
+        self.paths = paths
+        self.known = frozenset(paths)
+        self.read_text = read_text
+
+    def claims(self, path: str) -> bool:
+        return path.endswith(self.suffixes)
+
+    @abstractmethod
+    def parse(self, file: SourceFile) -> Tree: ...
+
+    @abstractmethod
+    def lower(self, file: SourceFile, tree: Tree) -> ir.Module: ...
+
+    @abstractmethod
+    def resolve(self, specifier: str, importer: str) -> str | None:
+        """The path of the release's file that an import means. None makes it a library."""
+
+    @abstractmethod
+    def starts(self) -> Sequence[Start]: ...
+
+    def library_name(self, specifier: str) -> str:
+        return specifier
+
+    def submodule(self, path: str, name: str) -> str | None:
+        """The file behind `module.name`, where the module at `path` does not define that name."""
+        return None
+
+    def companions(self, path: str) -> Sequence[str]:
+        """Files that share one scope with this one, as those of a Go package do."""
+        return ()
+
+
+class Lowering:
+    """Calls the method `on_<type>` for each kind of syntax node. What has none passes its operands on."""
+
+    ignored: ClassVar[frozenset[str]] = frozenset({"comment"})
+    _handlers: ClassVar[dict[str, Callable[..., ir.Node]]]
+
+    def __init_subclass__(cls) -> None:
+        cls._handlers = {name[3:]: getattr(cls, name) for name in dir(cls) if name.startswith("on_")}
+
+    def __init__(self, file: SourceFile) -> None:
+        self.file = file
+        self.data = file.data
+        self._depth = 0
+        self._temporaries = 0
+
+    def lower(self, node: Syntax | None) -> ir.Node:
+        if node is None:
+            return ir.Unknown(0, 0)
+        if self._depth >= MAX_NESTING:
+            self.file.gaps.add(f"nested more than {MAX_NESTING} deep")
+            return ir.Unknown(node.start_byte, node.end_byte)
+        handler = self._handlers.get(node.type)
+        self._depth += 1
+        try:
+            return handler(self, node) if handler else self.unknown(node)
+        finally:
+            self._depth -= 1
+
+    def unknown(self, node: Syntax) -> ir.Node:
+        if node.type != "ERROR":
+            self.file.gaps.add(f"syntax that is not modelled ({node.type})")
+        return ir.Unknown(node.start_byte, node.end_byte, self.each(node))
+
+    def field(self, node: Syntax, name: str) -> ir.Node:
+        return self.lower(node.child_by_field_name(name))
+
+    def optional(self, node: Syntax, name: str) -> ir.Node | None:
+        child = node.child_by_field_name(name)
+        return self.lower(child) if child else None
+
+    def children(self, node: Syntax | None) -> list[Syntax]:
+        return [child for child in node.named_children if child.type not in self.ignored] if node else []
+
+    def each(self, node: Syntax | None) -> list[ir.Node]:
+        return [self.lower(child) for child in self.children(node)]
+
+    def first(self, node: Syntax) -> ir.Node:
+        children = self.children(node)
+        return self.lower(children[0]) if children else ir.Constant(node.start_byte, node.end_byte, None)
+
+    def text(self, node: Syntax | None) -> str:
+        return self.data[node.start_byte : node.end_byte].decode("utf-8", "replace") if node else ""
+
+    def temporary(self, node: Syntax) -> ir.Name:
+        self._temporaries += 1
+        return ir.Name(node.start_byte, node.end_byte, f"%{self._temporaries}")
+
+    def nothing(self, node: Syntax) -> ir.Node:
+        return ir.Constant(node.start_byte, node.end_byte, None)
+
+    def chain(self, node: Syntax, operator: str) -> list[Syntax]:
+        """The operands of `a + b + c`, found without recursion, as generated code chains thousands."""
+        operands, kind = [], node.type
+        current: Syntax | None = node
+        while current and current.type == kind and self.text(current.child_by_field_name("operator")) == operator:
+            operands.append(current.child_by_field_name("right"))
+            current = current.child_by_field_name("left")
+        return [operand for operand in (current, *reversed(operands)) if operand]
+
+    def sum(self, node: Syntax) -> ir.Node:
+        operands = [self.lower(operand) for operand in self.chain(node, "+")]
+        if len(operands) > 2 and (len(operands) > 20 or any(map(_is_text, operands))):
+            return ir.Concat(node.start_byte, node.end_byte, operands)
+        total = operands[0]
+        for operand in operands[1:]:
+            total = ir.Binary(node.start_byte, node.end_byte, "+", total, operand)
+        return total
+
+
+def _is_text(node: ir.Node) -> bool:
+    return isinstance(node, ir.Concat) or (isinstance(node, ir.Constant) and isinstance(node.value, str))
+
+
+def method_call(owner: ir.Node, name: str, *arguments: ir.Node) -> ir.Call:
+    return ir.Call(owner.start, owner.end, ir.Member(owner.start, owner.end, owner, name), arguments)
+
+
+def comparison(start: int, end: int, operator: str, left: ir.Node, right: ir.Node) -> ir.Node | None:
+    """Any spelling of a comparison, in terms of `==`, `<`, `<=` and `in`."""
+    if operator in ("==", "===", "is"):
+        return ir.Binary(start, end, "==", left, right)
+    if operator in ("!=", "!==", "is not", "<>"):
+        return ir.Not(start, end, ir.Binary(start, end, "==", left, right))
+    if operator in ("<", ">"):
+        return ir.Binary(start, end, "<", *((left, right) if operator == "<" else (right, left)))
+    if operator in ("<=", ">="):
+        return ir.Binary(start, end, "<=", *((left, right) if operator == "<=" else (right, left)))
+    if operator == "in":
+        return ir.Binary(start, end, "in", left, right)
+    if operator == "not in":
+        return ir.Not(start, end, ir.Binary(start, end, "in", left, right))
+    return None
+
+
+def number(text: str) -> int | float | None:
+    digits = text.replace("_", "").rstrip("nLl")[:64]
+    try:
+        return int(digits, 0)
+    except ValueError:
+        try:
+            value = float(digits)
+        except ValueError:
+            return None
+        return value if abs(value) < 1e300 else None

@@ -1,0 +1,234 @@
+"""What is known of libraries: the TOML files under `models/`, checked and indexed by the names that they match.
+
+A name is an access path from an import, as `httpx.AsyncClient().get`. A method of a string, list, mapping or unknown
+value is `value.NAME`. In a pattern, `{a,b}` lists alternatives and `*` stands for any text.
+"""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from typing import Annotated, Literal, TypeVar
+
+import msgspec
+
+from vetmark._code.ir import Scalar
+from vetmark.errors import VetmarkError
+
+Selector = Annotated[str, msgspec.Meta(pattern=r"^(self|all|rest\[\d\]|arg\[[\w|-]+\])(\.[\w|$*-]+)*$")]
+"""`arg[0|url]` is the first argument or the keyword `url`, `arg[1].cwd` a field of the second, `rest[1]` all from the
+second on, `all` every argument and `self` the receiver."""
+
+SinkKind = Literal[
+    "shell",
+    "process",
+    "arguments",
+    "code",
+    "template",
+    "query",
+    "file-read",
+    "file-write",
+    "file-delete",
+    "file-list",
+    "extract",
+    "request",
+    "deserialise",
+]
+
+
+class _Strict(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    pass
+
+
+class Entry(_Strict, frozen=True, kw_only=True):
+    call: str | tuple[str, ...]
+
+
+class Sink(Entry, frozen=True, kw_only=True):
+    input: Selector | tuple[Selector, ...]
+    kind: SinkKind
+    when: dict[str, Scalar] = {}
+    """Options, given as keywords or in an object, that must have these values. `true` is any truthy value."""
+    unless: dict[str, Scalar] = {}
+    program: str = ""
+    """For `arguments`: the program that the library starts with them."""
+    dialect: str = ""
+    """For `code` and `query`: the language of the text."""
+    needs_text: bool = False
+    """The receiver's type is not known, so the constant text must itself look like a query."""
+    redirects: bool = False
+    """For `request`: redirects are followed unless an option says otherwise."""
+
+
+class Summary(Entry, frozen=True, kw_only=True):
+    does: str
+    """The name of an action in `solver/actions.py`."""
+    operands: tuple[Selector, ...] = ()
+    """By default, the receiver of a `value.` method and then the arguments."""
+    value: Scalar = None
+    marks: tuple[str, ...] = ()
+    on_libraries: bool = False
+    """A `value.` method that means the same on what a library returned."""
+
+
+class Barrier(Entry, frozen=True, kw_only=True):
+    clears: tuple[str, ...] = ()
+    """Kinds of sink that the result is safe for."""
+    lacks: tuple[str, ...] = ()
+    """Characters, or `..`, that the result cannot hold."""
+    input: Selector = "arg[0]"
+    how: Literal["returns", "tests", "throws", "agent"] = "returns"
+    """It returns a safe value, is true of one, throws on any other, or makes the requests that it is given to safe."""
+
+
+class Source(Entry, frozen=True, kw_only=True):
+    origin: str
+    """The kind of `Origin` that the result carries."""
+    label: Selector | None = None
+    """The argument that names what was read."""
+
+
+class Value(Entry, frozen=True, kw_only=True):
+    """A name that is read, not called."""
+
+    constant: Scalar = None
+    settings: bool = False
+    """A mapping of the operator's settings, such as the environment."""
+
+
+class Handler(Entry, frozen=True, kw_only=True):
+    registers: str
+    """The name of a form in `registration/forms.py`."""
+    of: Literal["tool", "prompt", "resource"] = "tool"
+    method: str = ""
+    """The protocol method, where the call does not name it."""
+
+
+class Bundled(_Strict, frozen=True, kw_only=True):
+    """Recognises a library that a bundler copied in, by the members of one of its classes or namespaces."""
+
+    members: tuple[str, ...]
+    stands_for: str
+
+
+class Command(_Strict, frozen=True, kw_only=True):
+    """A program that servers start."""
+
+    names: tuple[str, ...]
+    runs: Literal["", "shell", "code", "query"] = ""
+    after: tuple[str, ...] = ()
+    """The options whose value it runs."""
+    dialect: str = ""
+    danger: str = ""
+    """What an injected option can do."""
+    switches: tuple[str, ...] = ()
+    """Options that take no value, so that what follows them may be read as an option."""
+    wraps: bool = False
+    """It starts the program that its arguments name, as `sudo` does."""
+
+
+class Model(_Strict, frozen=True, kw_only=True):
+    markers: tuple[str, ...] = ()
+    """Regular expressions for code that may register something, which is run even if nothing seems to call it."""
+    sink: tuple[Sink, ...] = ()
+    summary: tuple[Summary, ...] = ()
+    barrier: tuple[Barrier, ...] = ()
+    source: tuple[Source, ...] = ()
+    value: tuple[Value, ...] = ()
+    handler: tuple[Handler, ...] = ()
+    bundled: tuple[Bundled, ...] = ()
+    command: tuple[Command, ...] = ()
+
+
+class Known(msgspec.Struct, frozen=True):
+    """All that the models say of one name."""
+
+    sinks: tuple[Sink, ...]
+    summary: Summary | None
+    barrier: Barrier | None
+    source: Source | None
+    value: Value | None
+    handler: Handler | None
+
+
+_E = TypeVar("_E", bound=Entry)
+_BRACES = re.compile(r"\{([^{}]*)\}")
+
+
+def read_model(text: str, name: str) -> Model:
+    try:
+        return msgspec.convert(tomllib.loads(text), Model)
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        raise VetmarkError(f"the library model {name} is not valid: {error}") from error
+
+
+def expand(pattern: str) -> list[str]:
+    match = _BRACES.search(pattern)
+    if not match:
+        return [pattern]
+    head, tail = pattern[: match.start()], pattern[match.end() :]
+    return list(dict.fromkeys(each for part in match[1].split(",") for each in expand(head + part + tail)))
+
+
+class Library:
+    """The models of one language."""
+
+    def __init__(self, models: list[Model]) -> None:
+        self.bundled = [each for model in models for each in model.bundled]
+        self.commands = {name: each for model in models for each in model.command for name in each.names}
+        self.markers = re.compile("|".join(each for model in models for each in model.markers).encode() or b"(?!)")
+        self._exact: dict[str, list[Entry]] = {}
+        self._by_ending: dict[str, list[tuple[list[str], Entry]]] = {}
+        self._known: dict[str, Known] = {}
+        for model in models:
+            for entry in (*model.sink, *model.summary, *model.barrier, *model.source, *model.value, *model.handler):
+                patterns = (entry.call,) if isinstance(entry.call, str) else entry.call
+                for name in (name for pattern in patterns for name in expand(pattern)):
+                    if "*" in name:
+                        ending = name.rpartition(".")[2]
+                        self._by_ending.setdefault("*" if "*" in ending else ending, []).append((name.split("*"), entry))
+                    else:
+                        self._exact.setdefault(name, []).append(entry)
+
+    def about(self, name: str) -> Known:
+        known = self._known.get(name)
+        if known is None:
+            candidates = (*self._by_ending.get(name.rpartition(".")[2], ()), *self._by_ending.get("*", ()))
+            entries = [*self._exact.get(name, ()), *(entry for pieces, entry in candidates if _fits(name, pieces))]
+
+            def first(kind: type[_E]) -> _E | None:
+                return next((entry for entry in entries if isinstance(entry, kind)), None)
+
+            sinks = tuple({id(entry): entry for entry in entries if isinstance(entry, Sink)}.values())
+            known = Known(sinks, first(Summary), first(Barrier), first(Source), first(Value), first(Handler))
+            if len(self._known) > 200_000:
+                self._known.clear()
+            self._known[name] = known
+        return known
+
+
+def _fits(name: str, pieces: list[str]) -> bool:
+    if not name.startswith(pieces[0]):
+        return False
+    position = len(pieces[0])
+    for piece in pieces[1:-1]:
+        position = name.find(piece, position)
+        if position < 0:
+            return False
+        position += len(piece)
+    return name.endswith(pieces[-1], position)
+
+
+def model_files(language: str) -> Iterator[Traversable]:
+    """Those of `models/common/` and of the language's own folder."""
+    for folder in ("common", language):
+        found = files("vetmark._code") / "models" / folder
+        if found.is_dir():
+            yield from sorted((each for each in found.iterdir() if each.name.endswith(".toml")), key=lambda f: f.name)
+
+
+@cache
+def library_of(language: str) -> Library:
+    return Library([read_model(each.read_text("utf-8"), each.name) for each in model_files(language)])

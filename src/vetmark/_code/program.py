@@ -1,0 +1,111 @@
+"""The code of one release: which files there are, and each one parsed and lowered when it is first needed."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from tree_sitter import Tree
+
+from vetmark._code import ir
+from vetmark._code.frontends import FRONT_ENDS
+from vetmark._code.frontends.base import FrontEnd
+from vetmark._code.source_file import SourceFile
+from vetmark._untrusted.files import encoding_of, read_bytes
+from vetmark.errors import InputError
+
+MAX_FILE_BYTES = 16 * 2**20
+MAX_LOWERED_BYTES = 40 * 2**20
+"""A syntax tree takes about 27 times its source, and is kept while its functions wait to be lowered."""
+
+_ASIDE = re.compile(
+    r"(^|/)(tests?|__tests__|__mocks__|testdata|spec|e2e|fixtures?|examples?|samples?|demos?|docs?|benchmarks?|evals?"
+    r"|node_modules|site-packages|vendor|\.?venv|\.[\w-]+)/"
+    r"|(^|/)(test_[^/]*\.py|conftest\.py|tests?\.\w+)$|[._-](test|spec|example|stories)\.\w+$"
+)
+
+
+def is_aside(path: str) -> bool:
+    """Tests, examples and installed dependencies: shipped, but not the server unless it imports them."""
+    return bool(_ASIDE.search(path))
+
+
+class Program:
+    def __init__(self, root: Path, paths: Sequence[str]) -> None:
+        self.root = root
+        self.paths = paths
+        self.known = frozenset(paths)
+        self.front_ends = {kind.language: kind(paths, self.read_text) for kind in FRONT_ENDS}
+        self.unread: dict[str, str] = {}
+        """Why a file could not be read, by its path."""
+        self._files: dict[str, SourceFile | None] = {}
+        self._modules: dict[str, ir.Module | None] = {}
+        self._trees: dict[str, Tree] = {}
+        self._kept_bytes = 0
+
+    @cached_property
+    def code_paths(self) -> list[str]:
+        """Every file that a front end can read, tests and examples among them."""
+        return [path for path in self.paths if self.front_end(path)]
+
+    @property
+    def files(self) -> list[SourceFile]:
+        """Those that have been read so far."""
+        return [file for file in self._files.values() if file]
+
+    def front_end(self, path: str) -> FrontEnd | None:
+        return next((each for each in self.front_ends.values() if each.claims(path)), None)
+
+    def read_text(self, path: str) -> str:
+        """Any file of the release, as text. One that is missing or too large reads as empty."""
+        path = posixpath.normpath(path)
+        try:
+            return _decoded(read_bytes(self.root / path, MAX_FILE_BYTES)) if path in self.known else ""
+        except InputError:
+            return ""
+
+    def file(self, path: str, language: str = "") -> SourceFile | None:
+        """`language` is for a file that no front end claims by its name, such as imported JSON."""
+        if path not in self._files:
+            front_end = self.front_end(path)
+            self._files[path] = self._read(path, front_end.language if front_end else language)
+        return self._files[path]
+
+    def _read(self, path: str, language: str) -> SourceFile | None:
+        if path not in self.known:
+            return SourceFile(path, language, b"")
+        try:
+            data = read_bytes(self.root / path, MAX_FILE_BYTES)
+        except InputError as error:
+            self.unread[path] = str(error).rpartition(": ")[2]
+            return None
+        if not data.isascii() or b"\0" in data[:2] or b"\r" in data:
+            data = _decoded(data).encode()
+        return SourceFile(path, language, data)
+
+    def tree(self, file: SourceFile) -> Tree:
+        """The file's syntax tree. It is kept only for a file that has been lowered."""
+        tree = self._trees.get(file.path) or self.front_ends[file.language].parse(file)
+        if tree.root_node.has_error and not any(gap.startswith("a syntax error") for gap in file.gaps):
+            node = tree.root_node
+            while inner := next((child for child in node.children if child.has_error), None):
+                node = inner
+            file.gaps.add(f"a syntax error at line {file.line_of(node.start_byte)}")
+        return tree
+
+    def module(self, file: SourceFile) -> ir.Module | None:
+        if file.path not in self._modules:
+            if self._kept_bytes + len(file.data) > MAX_LOWERED_BYTES:
+                self.unread[file.path] = f"past the limit of {MAX_LOWERED_BYTES // 2**20} MiB of code in all"
+                self._modules[file.path] = None
+            else:
+                self._kept_bytes += len(file.data)
+                tree = self._trees[file.path] = self.tree(file)
+                self._modules[file.path] = self.front_ends[file.language].lower(file, tree)
+        return self._modules[file.path]
+
+
+def _decoded(data: bytes) -> str:
+    text = data.decode(encoding_of(data), "replace").replace("\r\n", "\n")
+    return text if "\n" in text else text.replace("\r", "\n")

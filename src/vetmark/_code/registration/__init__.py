@@ -1,0 +1,1 @@
+"""Finds what a server registers with its SDK."""

@@ -1,0 +1,231 @@
+"""Runs a server's set-up, from the files that its package starts, and collects what it registers."""
+
+import posixpath
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import partial
+
+from vetmark._code.library import Known, library_of
+from vetmark._code.program import is_aside
+from vetmark._code.registration.forms import FORMS, SCHEMA_FIELDS, Context, described, name_of, request
+from vetmark._code.registration.records import Dispatcher, Kind, Registration, Registry
+from vetmark._code.solver.calls import call
+from vetmark._code.solver.containers import spread_items
+from vetmark._code.solver.instances import some_instance
+from vetmark._code.solver.invocation import Invocation, fields_of
+from vetmark._code.solver.joins import usual_value
+from vetmark._code.solver.machine import LARGE_FILE_BYTES, STATEMENT_STEPS, Machine
+from vetmark._code.solver.members import get_member
+from vetmark._code.solver.values import UNKNOWN, Closure, External, Items, Record, Value, is_callable, options_of
+from vetmark._code.source_file import Site, SourceFile
+
+_CALLBACK_STEPS = 15_000
+_LISTING_STEPS = 400_000
+_LISTS: dict[str, tuple[Kind, tuple[str, ...]]] = {
+    "tools/list": ("tool", ("tools",)),
+    "prompts/list": ("prompt", ("prompts",)),
+    "resources/list": ("resource", ("resources",)),
+    "resources/templates/list": ("resource", ("resourceTemplates", "resource_templates")),
+}
+_BUILT_FOLDERS = ("dist", "build", "lib", "out")
+
+
+def call_blind(machine: Machine, function: Value, site: Site) -> None:
+    """Calls a function of which nothing is known but its definition."""
+    if isinstance(function, Closure) and function.owner and not function.this and function.node.receiver != "none":
+        on = function.owner if function.node.receiver == "class" else some_instance(machine, function.owner)
+        function = function.bound(on)
+    call(machine, function, Invocation(site, more_arguments=UNKNOWN, more_keywords=[UNKNOWN]))
+
+
+class Discovery:
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self.registry = Registry()
+        self._tool_like: list[Record] = []
+        self._keyed: dict[int, str] = {}
+        self._markers: dict[SourceFile, list[int]] = {}
+        self._started = False
+
+    def run(self, entry: str | None) -> Registry:
+        machine = self.machine
+        machine.observers.append(self._on_call)
+        machine.record_observers.append(self._on_record)
+        starts = [(entry, "")] if entry else []
+        starts += [start for front_end in machine.program.front_ends.values() for start in front_end.starts()]
+        for path, function in starts:
+            if path == entry or not is_aside(path):
+                machine.guarded(path, partial(self._start, path, function))
+        self._run_the_rest()
+        self._started = self._registered()
+        for path in self._other_files():
+            machine.guarded(path, partial(machine.load, path))
+        self._run_the_rest()
+        if not self._registered():
+            self._find_hand_written_protocol()
+        for dispatcher in list(self.registry.dispatchers):
+            if dispatcher.method in _LISTS:
+                machine.guarded(dispatcher.site.file.path, partial(self._list, dispatcher))
+        self._add_tool_like_objects()
+        machine.record_observers.remove(self._on_record)
+        return self.registry
+
+    def _registered(self) -> bool:
+        return bool(self.registry.dispatchers) or any(each.kind == "tool" for each in self.registry.registrations)
+
+    def _on_call(self, invocation: Invocation, known: Known) -> Value | None:
+        machine, registry = self.machine, self.registry
+        if not known.handler or machine.entry_time:
+            return None
+        before = len(registry.registrations) + len(registry.dispatchers)
+        result = FORMS[known.handler.registers](Context(machine, registry, invocation, known.handler))
+        if result is not None or before != len(registry.registrations) + len(registry.dispatchers):
+            machine.allow(STATEMENT_STEPS)
+        return result
+
+    def _on_record(self, record: Record) -> None:
+        names = {*record.slots, *(name for each in (record.of.lineage() if record.of else ()) for name in each.slots)}
+        if "description" in names and not names.isdisjoint(SCHEMA_FIELDS):
+            self._tool_like.append(record)
+        elif self._tool_like:
+            for key, value in record.slots.items():
+                inner = value.arguments[0] if isinstance(value, External) and value.arguments else value
+                if isinstance(inner, Record):
+                    self._keyed[id(inner)] = key
+
+    def _start(self, path: str, function: str) -> None:
+        value = self.machine.load(path)
+        file = self.machine.program.file(path)
+        if function and file:
+            for name in function.split("."):
+                value = get_member(self.machine, value, name, Site(file, 0, 0))
+            if is_callable(value):
+                self.machine.allow(STATEMENT_STEPS)
+                call(self.machine, value, Invocation(Site(file, 0, 0), more_keywords=[UNKNOWN]))
+
+    def _run_the_rest(self) -> None:
+        """Functions given to libraries, and then those that seem to register something and that nothing called."""
+        machine = self.machine
+        while machine.steps < machine.total_steps:
+            waiting = [each for each in machine.callbacks if len(each.file.data) < LARGE_FILE_BYTES]
+            machine.callbacks.clear()
+            steps = _CALLBACK_STEPS
+            if not waiting:
+                unentered = [each for key, each in machine.closures.items() if key not in machine.entered]
+                waiting, steps = [each for each in unentered if self._may_register(each)], STATEMENT_STEPS
+                # One that takes no arguments likely calls the others with real ones.
+                waiting.sort(key=lambda each: len(each.node.body.parameters))
+            if not waiting:
+                return
+            for closure in waiting:
+                if id(closure.node) not in machine.entered:
+                    machine.guarded(closure.file.path, self._blind(closure, steps))
+                    machine.entered.add(id(closure.node))
+
+    def _blind(self, closure: Closure, steps: int) -> Callable[[], None]:
+        def run() -> None:
+            self.machine.allow(steps)
+            call_blind(self.machine, closure, closure.site)
+
+        return run
+
+    def _marker_offsets(self, file: SourceFile) -> list[int]:
+        if file not in self._markers:
+            self._markers[file] = [match.start() for match in library_of(file.language).markers.finditer(file.data)]
+        return self._markers[file]
+
+    def _may_register(self, closure: Closure) -> bool:
+        offsets = self._marker_offsets(closure.file)
+        position = bisect_left(offsets, closure.node.start)
+        return position < len(offsets) and offsets[position] < closure.node.end
+
+    def _other_files(self) -> list[str]:
+        """Files that register something and that no start led to, less the twins of those that run."""
+        program = self.machine.program
+        paths = [path for path in program.code_paths if path not in self.machine.modules and not is_aside(path)]
+        loaded = list(self.machine.modules)
+        if self._started:
+            # The server is found. What else belongs to it is loaded by computed names, from beside its own files.
+            kinds = {(path.partition("/")[0] if "/" in path else "", posixpath.splitext(path)[1]) for path in loaded}
+            paths = [p for p in paths if (p.partition("/")[0] if "/" in p else "", posixpath.splitext(p)[1]) in kinds]
+        seen = {_twin_key(path) for path in loaded}
+        chosen = []
+        for path in sorted(paths, key=lambda path: (path.partition("/")[0] not in _BUILT_FOLDERS, path.endswith(".cjs"))):
+            file = program.file(path)
+            if file and _twin_key(path) not in seen and self._marker_offsets(file):
+                seen.add(_twin_key(path))
+                chosen.append(path)
+        return chosen
+
+    def _find_hand_written_protocol(self) -> None:
+        """With no SDK, the smallest function that names `tools/call` is taken to be given the request."""
+        for method in ("tools/list", "tools/call"):
+            holders = [
+                each
+                for each in self.machine.closures.values()
+                if each.file.data.find(method.encode(), each.node.start, each.node.end) >= 0 and each.node.body.parameters
+            ]
+            for closure in sorted(holders, key=lambda each: each.node.end - each.node.start)[:2]:
+                self.registry.dispatchers.append(self._hand_written(closure, method))
+
+    def _hand_written(self, closure: Closure, method: str) -> Dispatcher:
+        machine, names = self.machine, [each.name for each in closure.node.body.parameters]
+        if closure.owner and closure.node.receiver != "none":
+            names = names[closure.node.receiver != "this" :]
+            closure = closure.bound(some_instance(machine, closure.owner))
+
+        def arguments(name: Value, given: Value) -> list[Value]:
+            whole = request(machine, closure.site, method, name, given)
+            return [whole.slots.get(each, whole) for each in names]
+
+        return Dispatcher(method, closure, closure.site, arguments)
+
+    def _list(self, dispatcher: Dispatcher) -> None:
+        machine, (kind, keys) = self.machine, _LISTS[dispatcher.method]
+        machine.allow(_LISTING_STEPS)
+        invocation = Invocation(dispatcher.site, dispatcher.arguments(UNKNOWN, UNKNOWN), more_arguments=UNKNOWN)
+        replies = [call(machine, dispatcher.handler, invocation)]
+        replies += fields_of(replies[0], "result")
+        lists = [*(each for reply in replies for key in keys for each in fields_of(reply, key))] or replies[:1]
+        items = [item for each in lists for option in options_of(each) for item in self._items(option)]
+        for item in items:
+            made = described(machine, kind, item, dispatcher.site)
+            made.handler = None
+            if made.name or kind == "tool":
+                self.registry.registrations.append(made)
+
+    def _items(self, listed: Value) -> list[Value]:
+        if not isinstance(listed, Items):
+            return [] if isinstance(listed, Record) or listed is not UNKNOWN and not isinstance(listed, External) else [UNKNOWN]
+        found = []
+        for item in spread_items(self.machine, listed)[0]:
+            found += [each for each in options_of(item) if isinstance(each, Record | External)] or [usual_value(item)]
+        return found
+
+    def _add_tool_like_objects(self) -> None:
+        """Where the SDK is out of sight, as behind a framework, objects that look like tools stand in for the list."""
+        registry = self.registry
+        tools = [each for each in registry.registrations if each.kind == "tool"]
+        if tools and all(each.name for each in tools):
+            return
+        named = {each.name for each in tools}
+        found: list[Registration] = []
+        for record in {id(each): each for each in self._tool_like}.values():
+            made = described(self.machine, "tool", record, record.site)
+            made.name = made.name or (self._keyed.get(id(record)) if made.handler else None)
+            spelled_as_protocol = "inputSchema" in record.slots or "input_schema" in record.slots
+            if made.name and made.name not in named and name_of(made.fields.get("description")) != made.name and (made.handler or spelled_as_protocol):
+                named.add(made.name)
+                found.append(made)
+        if found and (registry.dispatchers or tools or self._mentions_protocol()):
+            registry.registrations += found
+            registry.gaps.append("some tools were recognised by their shape, as their registration could not be followed")
+
+    def _mentions_protocol(self) -> bool:
+        return any(b"mcp" in file.data.lower() for file in self.machine.program.files)
+
+
+def _twin_key(path: str) -> str:
+    """The same for a source file and for each thing that was compiled from it."""
+    parts = posixpath.splitext(path)[0].split("/")
+    return "/".join(part for part in parts if part not in (*_BUILT_FOLDERS, "src", "esm", "cjs"))

@@ -1,0 +1,297 @@
+"""The shapes in which SDKs take a handler. A model's `registers` names one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from vetmark._code.library import Handler
+from vetmark._code.registration.records import Dispatcher, Kind, Registration, Registry
+from vetmark._code.schemas import object_schema
+from vetmark._code.schemas.annotations import AnnotationReader, unwrapped
+from vetmark._code.schemas.plain import GAP, text
+from vetmark._code.schemas.reading import is_json_schema, read_schema
+from vetmark._code.solver.containers import forced
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.joins import usual_value
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.members import find_member, get_member
+from vetmark._code.solver.values import (
+    NONE,
+    UNKNOWN,
+    Const,
+    Data,
+    External,
+    Holder,
+    Native,
+    Record,
+    Value,
+    is_callable,
+    is_none,
+    options_of,
+    string_of,
+)
+from vetmark._code.source_file import Site
+
+SHOWN_FIELDS = ("description", "title", "annotations", "outputSchema", "_meta", "uri", "uriTemplate", "mimeType", "arguments")
+SCHEMA_FIELDS = ("inputSchema", "input_schema", "argsSchema", "parameters", "paramsSchema", "schema", "args", "params")
+HANDLER_FIELDS = ("execute", "handler", "handle", "run", "callback", "cb", "fn", "func", "invoke", "call", "load")
+_HINTS = frozenset({"title", "readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"})
+_REQUESTS = {
+    "ListTools": "tools/list",
+    "CallTool": "tools/call",
+    "ListPrompts": "prompts/list",
+    "GetPrompt": "prompts/get",
+    "ListResources": "resources/list",
+    "ListResourceTemplates": "resources/templates/list",
+    "ReadResource": "resources/read",
+}
+
+
+@dataclass
+class Context:
+    machine: Machine
+    registry: Registry
+    invocation: Invocation
+    model: Handler
+
+    def add(self, registration: Registration) -> None:
+        registration.server = self.invocation.receiver
+        self.registry.registrations.append(registration)
+
+
+Form = Callable[[Context], Value | None]
+"""Gives the call's result, or None to leave it as that of any library call."""
+FORMS: dict[str, Form] = {}
+
+
+def form(name: str) -> Callable[[Form], Form]:
+    return lambda function: FORMS.setdefault(name, function)
+
+
+def name_of(value: Value | None) -> str | None:
+    name = text(value)
+    return name if name and GAP not in name else None
+
+
+def field_of(machine: Machine, owner: Value, names: tuple[str, ...], site: Site) -> Value | None:
+    """The first of these that the object plainly has."""
+    for name in names:
+        if isinstance(owner, External):
+            value = owner.keywords.get(name)
+        else:
+            value = find_member(machine, owner, name, site) if isinstance(owner, Holder) else None
+            machine.live = True
+        if value and value is not UNKNOWN and not all(is_none(each) or each is UNKNOWN for each in options_of(value)):
+            return value
+    return None
+
+
+def described(machine: Machine, kind: Kind, definition: Value, site: Site) -> Registration:
+    """From an object that holds the name, description and schema, and perhaps the handler."""
+    definition = usual_value(definition)
+    own_site = definition.site if isinstance(definition, Record | External) and definition.site else site
+    name = name_of(field_of(machine, definition, ("name",), site))
+    fields = {key: value for key in SHOWN_FIELDS if (value := field_of(machine, definition, (key,), site))}
+    given = field_of(machine, definition, SCHEMA_FIELDS, site)
+    handler = next(
+        (each for key in HANDLER_FIELDS if (each := field_of(machine, definition, (key,), site)) and _runs(each)), None
+    )
+    schema = read_schema(machine, given) if given else None
+    return Registration(kind, own_site, name, fields, schema, not (given and is_json_schema(given)), handler)
+
+
+def _runs(value: Value) -> bool:
+    return any(map(is_callable, options_of(value)))
+
+
+@form("positional")
+def _positional(context: Context) -> Value | None:
+    """`tool(name, description?, schema?, annotations?, handler)`, or with one object of options in the middle."""
+    machine, invocation, kind = context.machine, context.invocation, context.model.of
+    if len(invocation.arguments) < 2 or not isinstance(usual_value(invocation.arguments[0]), Const | Data):
+        return None
+    first, *middle, handler = invocation.arguments
+    if not _runs(handler) and not (isinstance(invocation.receiver, External) and "mcp" in invocation.name.lower()) and not (middle and name_of(first)):
+        return None
+    made = Registration(kind, invocation.site, name_of(first), handler=handler)
+    for value in map(usual_value, middle):
+        if kind == "resource" and not {"uri", "uriTemplate"} & set(made.fields):
+            template = value.arguments[0] if isinstance(value, External) and value.arguments else None
+            made.fields["uriTemplate" if template else "uri"] = template or value
+        elif isinstance(value, Const | Data):
+            made.fields.setdefault("description", value)
+        elif isinstance(value, Record) and (kind == "resource" or "register" in invocation.name.rpartition(".")[2]):
+            options = described(machine, kind, value, invocation.site)
+            made.fields |= options.fields
+            made.schema, made.enforced = options.schema, options.enforced
+        elif isinstance(value, Record) and value.slots and set(value.slots) <= _HINTS and not any(isinstance(each, External) for each in value.slots.values()):
+            made.fields["annotations"] = value
+        elif made.schema is None:
+            made.schema, made.enforced = read_schema(machine, value), not is_json_schema(value)
+    made.convention = "resource" if kind == "resource" else "object"
+    if len(middle) <= ("description" in made.fields):
+        made.schema = object_schema({})
+    context.add(made)
+    return UNKNOWN
+
+
+@form("object")
+def _object(context: Context) -> Value | None:
+    """`addTool({name, description, parameters, execute})`, and perhaps the handler after it."""
+    arguments = context.invocation.arguments
+    if not arguments or not isinstance(usual_value(arguments[0]), Record):
+        return None
+    made = described(context.machine, context.model.of, arguments[0], context.invocation.site)
+    made.handler = made.handler or next((each for each in arguments[1:] if _runs(each)), None)
+    if not made.handler:
+        return None
+    context.add(made)
+    return UNKNOWN
+
+
+@form("function")
+def _function(context: Context) -> Value | None:
+    """`add_tool(function, name=...)`, `tool(function)` and the decorator `tool(name=...)`."""
+    invocation = context.invocation
+    arguments, keywords = list(invocation.arguments), dict(invocation.keywords)
+    function = keywords.get("fn") or (arguments.pop(0) if arguments and _runs(arguments[0]) else None)
+    if function is None and invocation.name.rpartition(".")[2].startswith("add_"):
+        given = usual_value(arguments[0]) if arguments else NONE
+        if given is UNKNOWN:
+            context.add(Registration(context.model.of, invocation.site, None))
+        return None
+    positions = ("uri",) if context.model.of == "resource" else ("name", "title" if len(arguments) > 2 else "description")
+    keywords = dict(zip(positions, arguments, strict=False)) | keywords
+
+    def register(handler: Value) -> Value:
+        for option in options_of(handler):
+            if not is_none(option):
+                context.add(_from_function(context, option, keywords))
+        return handler
+
+    return register(function) if function else Native(lambda call: register(call.arguments[0] if call.arguments else UNKNOWN))
+
+
+def _from_function(context: Context, handler: Value, keywords: dict[str, Value]) -> Registration:
+    machine, site = context.machine, context.invocation.site
+
+    def given(name: str) -> Value | None:
+        value = keywords.get(name)
+        return None if value is None or is_none(usual_value(value)) else value
+
+    fields = {key: value for key in SHOWN_FIELDS if (value := given({"mimeType": "mime_type", "_meta": "meta"}.get(key, key)))}
+    if "{" in (text(fields.get("uri")) or ""):
+        fields["uriTemplate"] = fields.pop("uri")
+    fields.setdefault("description", get_member(machine, handler, "__doc__", site))
+    name = name_of(given("name") or get_member(machine, handler, "__name__", site))
+    made = Registration(context.model.of, site, name, fields, handler=handler, convention="keywords")
+    if function := unwrapped(handler):
+        parameters = AnnotationReader(machine).parameters(function)
+        made.schema = object_schema({each.name: schema for each, schema in parameters if schema is not None})
+    return made
+
+
+def _dispatcher(context: Context, method: str, handler: Value, style: str) -> None:
+    machine, site = context.machine, context.invocation.site
+
+    def arguments(name: Value, given: Value) -> list[Value]:
+        if style == "plain":
+            return [] if method.endswith("/list") else [name, given] if method != "resources/read" else [given]
+        return [UNKNOWN, request(machine, site, method, name, given).slots["params"]] if style == "context" else [
+            request(machine, site, method, name, given)
+        ]
+
+    context.registry.dispatchers.append(Dispatcher(method, handler, site, arguments, enforced=style == "plain" and not _skips_validation(context)))
+
+
+def _skips_validation(context: Context) -> bool:
+    option = context.invocation.keywords.get("validate_input")
+    return isinstance(option, Const) and not option.value
+
+
+def request(machine: Machine, site: Site, method: str, name: Value, given: Value) -> Record:
+    made, parameters = Record(machine.heap.clock, site), Record(machine.heap.clock, site)
+    parameters.slots = {"uri": given} if method == "resources/read" else {"name": name, "arguments": given}
+    made.slots = {"method": Const(method), "params": parameters, "id": Data(truthy=True), "jsonrpc": Const("2.0")}
+    made.includes = parameters.includes = [UNKNOWN]
+    return made
+
+
+def _method_named(machine: Machine, schema: Value, site: Site) -> str | None:
+    """From a method's name, the SDK's schema for its request, or a bundled copy of that schema."""
+    schema = usual_value(schema)
+    if (method := string_of(schema)) is not None:
+        return method
+    if isinstance(schema, External):
+        named = schema.name.rpartition(".")[2].removesuffix("Schema").removesuffix("Request")
+        constant = (read_schema(machine, schema) or {}).get("properties", {}).get("method", {}).get("const")
+        if method := _REQUESTS.get(named) or constant:
+            return str(method)
+    code = site.file.data[site.start : site.end].decode("utf-8", "replace").partition("setRequestHandler")[2][:80]
+    return next((method for name, method in _REQUESTS.items() if name + "Request" in code), None)
+
+
+@form("request-handler")
+def _request_handler(context: Context) -> Value | None:
+    """`setRequestHandler(schema or method, handler)`."""
+    invocation = context.invocation
+    if len(invocation.arguments) < 2:
+        return None
+    handler = invocation.arguments[-1]
+    method = _method_named(context.machine, invocation.arguments[0], invocation.site)
+    for each in [method] if method else ["tools/list", "tools/call"]:
+        _dispatcher(context, each, handler, "request")
+    return UNKNOWN
+
+
+@form("method-decorator")
+def _method_decorator(context: Context) -> Value | None:
+    """`@server.call_tool()`. A client's methods have the same names, and are awaited or given arguments."""
+    if context.invocation.arguments:
+        return None
+
+    def register(call: Invocation) -> Value:
+        handler = call.arguments[0] if call.arguments else UNKNOWN
+        _dispatcher(context, context.model.method, handler, "plain")
+        return handler
+
+    return Native(register)
+
+
+@form("server")
+def _server(context: Context) -> Value | None:
+    """A server's constructor: its name and instructions, and any handlers and tools given to it."""
+    machine, invocation = context.machine, context.invocation
+    for key in ("name", "version", "instructions"):
+        positional = invocation.arguments[0] if key == "name" and invocation.arguments else None
+        if (value := invocation.option(key) or positional) and text(value := forced(machine, value)):
+            context.registry.server_fields.setdefault(key, (value, invocation.site))
+    for name, method in _REQUESTS.items():
+        keyword = "on" + "".join("_" + letter.lower() if letter.isupper() else letter for letter in name)
+        if handler := invocation.keywords.get(keyword):
+            _dispatcher(context, method, handler, "context")
+    for function in invocation.select("arg[tools].*"):
+        if _runs(function):
+            context.add(_from_function(context, function, {}))
+    return None
+
+
+@form("mount")
+def _mount(context: Context) -> Value | None:
+    """`mount(server, prefix)`, in either order."""
+    given = [*context.invocation.arguments, *context.invocation.keywords.values()]
+    child = next((each for each in given if isinstance(each, External)), None)
+    prefix = next((name for each in given if (name := string_of(each))), None)
+    for registration in context.registry.registrations:
+        if child and registration.server is child:
+            registration.server = context.invocation.receiver
+            if prefix and registration.name and registration.kind != "resource":
+                registration.name = f"{prefix}_{registration.name}"
+    return None
+
+
+@form("generated")
+def _generated(context: Context) -> Value | None:
+    """Tools that a library makes at run time, from an API description or another server."""
+    made_by = context.invocation.name.rpartition(".")[2]
+    context.registry.gaps.append(f"{made_by} makes tools when the server runs")
+    return None

@@ -1,0 +1,51 @@
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from vetmark._code.schemas import Schema
+from vetmark._code.solver.values import Value
+from vetmark._code.source_file import Site
+
+Kind = Literal["tool", "prompt", "resource"]
+Convention = Literal["object", "keywords", "resource"]
+"""A handler gets its arguments as one object, as a keyword each, or as a URI and then an object."""
+
+
+@dataclass
+class Registration:
+    """One tool, prompt or resource."""
+
+    kind: Kind
+    site: Site
+    name: str | None
+    """None where it is only known when the server runs."""
+    fields: dict[str, Value] = field(default_factory=dict)
+    """By their names in the protocol: `description`, `title`, `annotations`, `uri` and so on."""
+    schema: Schema | None = None
+    enforced: bool = True
+    """Whether the SDK refuses arguments that do not fit the schema."""
+    handler: Value | None = None
+    convention: Convention = "object"
+    server: Value | None = None
+
+
+@dataclass
+class Dispatcher:
+    """A function that answers one method of the protocol for every tool, prompt or resource."""
+
+    method: str
+    handler: Value
+    site: Site
+    arguments: Callable[[Value, Value], list[Value]]
+    """Makes what the handler is called with from a name (or URI) and the caller's arguments."""
+    enforced: bool = False
+
+
+@dataclass
+class Registry:
+    registrations: list[Registration] = field(default_factory=list)
+    dispatchers: list[Dispatcher] = field(default_factory=list)
+    server_fields: dict[str, tuple[Value, Site]] = field(default_factory=dict)
+    """`name`, `version` and `instructions`."""
+    gaps: list[str] = field(default_factory=list)
+    """Why the list of tools may be incomplete."""

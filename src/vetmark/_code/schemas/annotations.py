@@ -1,0 +1,155 @@
+"""Reads type annotations: of a function's parameters, and of the fields of a model class."""
+
+import re
+from typing import Any
+
+from vetmark._code import ir
+from vetmark._code.schemas import CLASS, OPTIONAL, VALIDATORS, Schema, object_schema
+from vetmark._code.schemas.plain import ABSENT, text, to_json
+from vetmark._code.solver.instances import is_enum
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.values import Class, Closure, Const, External, Items, Native, Scope, Value, is_none
+
+_MAX_DEPTH = 6
+_TYPES = {
+    name: kind
+    for kind, names in {
+        "string": "str bytes path anyurl httpurl anyhttpurl secretstr emailstr constr strictstr filepath string",
+        "integer": "int conint positiveint nonnegativeint strictint",
+        "number": "float confloat positivefloat decimal number",
+        "boolean": "bool strictbool boolean",
+        "array": "list sequence set frozenset tuple iterable conlist",
+        "object": "dict mapping",
+    }.items()
+    for name in names.split()
+}
+_FORMATS = {"uuid": "uuid", "datetime": "date-time", "date": "date"}
+_CONSTRAINTS = {
+    "description": "description",
+    "title": "title",
+    "pattern": "pattern",
+    "regex": "pattern",
+    "ge": "minimum",
+    "le": "maximum",
+    "gt": "exclusiveMinimum",
+    "lt": "exclusiveMaximum",
+    "min_length": "minLength",
+    "max_length": "maxLength",
+    "examples": "examples",
+}
+
+
+def unwrapped(function: Value) -> Closure | None:
+    """The function whose signature a decorated one shows."""
+    for _ in range(20):
+        inner = function.wraps if isinstance(function, Native) else function.slots.get("%wraps") if isinstance(function, Closure) else None
+        if inner is None:
+            break
+        function = inner
+    return function if isinstance(function, Closure) else None
+
+
+class AnnotationReader:
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._reading: list[Class] = []
+
+    def parameters(self, function: Closure) -> list[tuple[ir.Parameter, Schema | None]]:
+        """Each named parameter and its schema, which is None for one that the framework supplies."""
+        parameters = [each for each in function.node.body.parameters if each.kind in ("plain", "keyword-only")]
+        if function.node.receiver in ("first", "class") and (function.this or function.owner):
+            parameters = parameters[1:]
+        return [(each, self._declared(each.annotation, each.default, function.scope, 0)) for each in parameters]
+
+    def of_class(self, model: Class, depth: int = 0) -> Schema:
+        if is_enum(model):
+            members = [each.value for each in model.slots.values() if isinstance(each, Const)]
+            return {"type": "string", "enum": members} if all(isinstance(each, str) for each in members) else {"enum": members}
+        if depth > _MAX_DEPTH or model in self._reading:
+            return {"type": "object"}
+        self._reading.append(model)
+        properties = {}
+        for owner in reversed(model.lineage()):
+            for field in owner.node.fields:
+                schema = self._declared(field.annotation, field.default, owner.scope, depth + 1)
+                if schema is not None and not field.name.startswith("_") and field.name != "model_config":
+                    properties[field.wire_name or field.name] = schema | ({"description": field.doc} if field.doc else {})
+        self._reading.pop()
+        return object_schema(properties) | {CLASS: model}
+
+    def _declared(self, annotation: ir.Node | None, default: ir.Node | None, scope: Scope, depth: int) -> Schema | None:
+        machine = self._machine
+        if isinstance(annotation, ir.Constant) and isinstance(annotation.value, str):
+            annotation = ir.Name(annotation.start, annotation.end, re.split(r"[\[ |]", annotation.value)[0])
+        declared = machine.evaluate_in(scope, annotation) if annotation else None
+        given = machine.evaluate_in(scope, default) if default else None
+        machine.live = True
+        if (declared and _is_supplied(declared)) or (isinstance(given, External) and "Depends" in given.name):
+            return None
+        schema = self.of_type(declared, depth) if declared else {}
+        if isinstance(given, External) and given.name.lower().endswith("field()"):
+            return schema | self._constraints(given)
+        if given:
+            value = to_json(machine, given)
+            schema = schema | {OPTIONAL: True} | ({} if value is ABSENT else {"default": value})
+        return schema
+
+    def of_type(self, declared: Value, depth: int) -> Schema:
+        if isinstance(declared, Class):
+            return self.of_class(declared, depth)
+        if is_none(declared):
+            return {"type": "null"}
+        if not isinstance(declared, External) or depth > 2 * _MAX_DEPTH:
+            return {}
+        name = declared.name.removesuffix("[]").removesuffix("()").rpartition(".")[2].lower()
+        inner = list(declared.arguments)
+        if declared.name.endswith("[]") and inner and isinstance(inner[0], Items):
+            inner = inner[0].items
+        if name == "literal":
+            members = [each.value for each in inner if isinstance(each, Const)]
+            return ({"type": "string"} if all(isinstance(each, str) for each in members) else {}) | {"enum": members}
+        if name in ("annotated", "required", "notrequired") and inner:
+            schema = self.of_type(inner[0], depth + 1)
+            for extra in inner[1:]:
+                if isinstance(extra, External):
+                    schema = schema | self._constraints(extra)
+                elif description := text(extra):
+                    schema = schema | {"description": description}
+            return schema
+        if name in ("optional", "union", "%union", "option") and inner:
+            options = [self.of_type(each, depth + 1) for each in inner]
+            options = [each for option in options for each in (option["anyOf"] if set(option) == {"anyOf"} else [option])]
+            nullable = [{"type": "null"}] if name in ("optional", "option") else []
+            return {"anyOf": [*options, *nullable]} | ({OPTIONAL: True} if name == "option" else {})
+        if name in _FORMATS:
+            return {"type": "string", "format": _FORMATS[name]}
+        schema = {"type": _TYPES[name]} if name in _TYPES else {}
+        if schema.get("type") == "array" and inner:
+            return schema | {"items": self.of_type(inner[0], depth + 1)}
+        return schema | (self._constraints(declared) if name.startswith("con") else {})
+
+    def _constraints(self, field: External) -> Schema:
+        if field.name.endswith("Validator()") and field.arguments:
+            return {VALIDATORS: [("converts", field.arguments[0])]}
+        schema: dict[str, Any] = {}
+        for keyword, key in _CONSTRAINTS.items():
+            if keyword in field.keywords and (value := to_json(self._machine, field.keywords[keyword])) is not ABSENT:
+                schema[key] = value
+        default = field.keywords.get("default") or next(iter(field.arguments), None)
+        if "default_factory" in field.keywords:
+            schema[OPTIONAL] = True
+        elif default and not isinstance(default, External):
+            value = to_json(self._machine, default)
+            schema |= {OPTIONAL: True} | ({} if value is ABSENT else {"default": value})
+        return schema
+
+
+def _is_supplied(declared: Value) -> bool:
+    if isinstance(declared, Class):
+        base = declared.library_base()
+        return bool(base and _is_supplied(base))
+    if not isinstance(declared, External):
+        return False
+    if declared.name.endswith(("%union()", "Optional[]")):
+        return any(map(_is_supplied, declared.arguments))
+    return declared.name.removesuffix("[]").endswith("Context")

@@ -1,0 +1,39 @@
+"""Reads whatever a registration gives as a schema."""
+
+from vetmark._code.schemas import Schema
+from vetmark._code.schemas.annotations import AnnotationReader
+from vetmark._code.schemas.plain import to_json
+from vetmark._code.schemas.zod import ZodReader, is_zod
+from vetmark._code.solver.joins import usual_value
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.values import Class, External, Record, Value
+
+
+def library_schema(machine: Machine, value: External) -> Schema | None:
+    """For a zod type, or what a converter made of one or of a model class."""
+    if value.name == "%schema()":
+        return read_schema(machine, value.arguments[0])
+    return ZodReader(machine).schema(value) if is_zod(value) else None
+
+
+def read_schema(machine: Machine, value: Value) -> Schema | None:
+    value = usual_value(value)
+    if isinstance(value, Class):
+        return AnnotationReader(machine).of_class(value)
+    if isinstance(value, External):
+        return library_schema(machine, value)
+    if not isinstance(value, Record):
+        return None
+    if not is_json_schema(value):
+        return ZodReader(machine).schema(value)
+    schema = to_json(machine, value)
+    return schema if isinstance(schema, dict) else None
+
+
+def is_json_schema(value: Value) -> bool:
+    """As opposed to a validator's own types. The TypeScript SDK does not enforce one."""
+    if not isinstance(value := usual_value(value), Record):
+        return False
+    if any(isinstance(each, External) and each.name == "%schema()" for each in value.includes):
+        return True
+    return any(key in value.slots and not is_zod(usual_value(value.slots[key])) for key in ("type", "properties", "$schema"))

@@ -1,0 +1,135 @@
+"""What is left of a caller's value once a schema has been enforced. A plain string loses nothing."""
+
+from msgspec.structs import replace
+
+from vetmark._code.schemas import CLASS, VALIDATORS, Schema
+from vetmark._code.schemas.annotations import AnnotationReader
+from vetmark._code.schemas.reading import read_schema
+from vetmark._code.solver.calls import call
+from vetmark._code.solver.checks import outcomes
+from vetmark._code.solver.containers import one_item
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.joins import any_of, informed
+from vetmark._code.solver.knowledge import HARMLESS, NO_DASH, NO_FACTS, Check, Knowledge, both
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.members import get_member
+from vetmark._code.solver.patterns import when_matched
+from vetmark._code.solver.use import Use, action
+from vetmark._code.solver.values import (
+    FALSE,
+    NONE,
+    TRUE,
+    UNKNOWN,
+    Class,
+    Closure,
+    Data,
+    Either,
+    External,
+    Items,
+    Native,
+    Record,
+    Value,
+    string_of,
+    taints_of,
+)
+from vetmark._code.source_file import Site
+
+_PLAIN_TYPES = ("number", "integer", "boolean", "null")
+_PLAIN_FORMATS = ("uuid", "date", "date-time", "ipv4")
+
+
+def validated(machine: Machine, schema: Schema, value: Value, site: Site, depth: int = 0) -> Value:
+    if not isinstance(schema, dict) or depth > 4 or not taints_of(value):
+        return value
+    if "enum" in schema or "const" in schema or schema.get("type") in _PLAIN_TYPES or schema.get("format") in _PLAIN_FORMATS:
+        return UNKNOWN
+    properties, options, items = schema.get("properties"), schema.get("anyOf"), schema.get("items")
+    if isinstance(options, list) and options:
+        shared = {"pattern": schema["pattern"]} if "pattern" in schema else {}
+        each = [validated(machine, option | shared, value, site, depth) for option in options[:8] if isinstance(option, dict)]
+        value = any_of([one for one in each if one is not UNKNOWN])
+    elif isinstance(properties, dict) and (properties or CLASS in schema):
+        record = Record(machine.heap.clock, site, schema.get(CLASS))
+        for name, inner in properties.items():
+            record.slots[name] = validated(machine, inner, get_member(machine, value, name, site), site, depth + 1)
+        if record.of:
+            _run_validators(machine, record, site)
+        elif not all(isinstance(each, dict) and each for each in properties.values()):
+            record.includes = [value]
+        value = record
+    elif isinstance(items, dict):
+        item = validated(machine, items, one_item(value), site, depth + 1)
+        value = item if isinstance(item, Data) else Items(machine.heap.clock, [item], False)
+    elif isinstance(value, Data):
+        value = _constrained(schema, value, site)
+    for how, function in schema.get(VALIDATORS, ()):
+        value = _through(machine, how, function, value, site)
+    return value
+
+
+def _constrained(schema: Schema, value: Data, site: Site) -> Value:
+    gives = frozenset({NO_DASH} if schema.get("format") == "uri" else ())
+    checks: frozenset[Check] = frozenset()
+    if isinstance(pattern := schema.get("pattern"), str):
+        allowed = when_matched(pattern, "")
+        gives |= allowed or set()
+        checks = frozenset({Check("unknown" if allowed is None else "allow-list", site, True, gives)})
+    if HARMLESS in gives:
+        return UNKNOWN
+    return Data(tuple(replace(taint, known=taint.known.plus(Knowledge(gives, checks))) for taint in value.taints))
+
+
+def _through(machine: Machine, how: str, function: Value, value: Value, site: Site) -> Value:
+    before, context = machine.facts, Record(machine.heap.clock, site)
+    context.slots["addIssue"] = Native(lambda _: machine.leave("throw"))
+    result = call(machine, function, Invocation(site, [value, context]))
+    if not machine.live:
+        machine.facts, machine.live = before, True
+        return value
+    if how == "tests":
+        machine.facts = both(machine.facts, outcomes(machine, result, site)[0] or NO_FACTS)
+    return informed(result if how == "converts" else value, machine.facts)
+
+
+def _run_validators(machine: Machine, instance: Record, site: Site) -> None:
+    """Those that a model class declares with decorators."""
+    for owner in instance.of.lineage() if instance.of else ():
+        for method in list(owner.slots.values()):
+            decorator = method.slots.get("%decorator") if isinstance(method, Closure) else None
+            if not isinstance(method, Closure) or not isinstance(decorator, External) or "validator" not in decorator.name:
+                continue
+            names = [name for each in decorator.arguments if (name := string_of(each))]
+            for name in list(instance.slots) if "*" in names else names:
+                if taints_of(value := instance.slots.get(name, NONE)):
+                    instance.slots[name] = _through(machine, "converts", method.bound(owner), value, site)
+            if not names and string_of(decorator.keywords.get("mode")) == "after":
+                _through(machine, "reports", method.bound(instance), NONE, site)
+
+
+def validate_fields(machine: Machine, instance: Record, site: Site) -> None:
+    """After a model class has been filled from keywords. A plain data class checks nothing."""
+    base = instance.of.library_base() if instance.of else None
+    if instance.of and base and "pydantic" in base.name and taints_of(instance):
+        for name, schema in AnnotationReader(machine).of_class(instance.of).get("properties", {}).items():
+            if name in instance.slots:
+                instance.slots[name] = validated(machine, schema, instance.slots[name], site, 1)
+        _run_validators(machine, instance, site)
+
+
+@action("schema-of")
+def _schema_of(use: Use) -> Value | None:
+    return External("%schema()", None, (), [use[0]], site=use.site) if not isinstance(use[0], Data) else None
+
+
+@action("validate")
+def _validate(use: Use) -> Value:
+    """The operands are the schema and the value. `value = "safe"` gives `{success, data}` and does not throw."""
+    machine = use.machine
+    schema = read_schema(machine, use[0]) if taints_of(use[1]) and isinstance(use[0], External | Class) else None
+    if use.summary.value != "safe":
+        return validated(machine, schema or {}, use[1], use.site)
+    before, good, bad = machine.facts, use.record(), use.record()
+    good.slots = {"success": TRUE, "data": validated(machine, schema or {}, use[1], use.site), "error": NONE}
+    bad.slots = {"success": FALSE, "error": Data(truthy=True)}
+    checked, machine.facts = machine.facts, before
+    return Either([(good, checked), (bad, NO_FACTS)])

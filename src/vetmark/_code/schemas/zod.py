@@ -1,0 +1,126 @@
+"""Reads a chain of zod calls."""
+
+from vetmark._code.schemas import OPTIONAL, VALIDATORS, Schema, object_schema
+from vetmark._code.schemas.plain import ABSENT, MAX_DEPTH, text, to_json
+from vetmark._code.solver.containers import entries_of, spread_items
+from vetmark._code.solver.joins import usual_value
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.values import NONE, External, Items, Pattern, Record, Value, is_callable, string_of
+
+_TYPES = {"string": "string", "number": "number", "boolean": "boolean", "int": "integer", "bigint": "integer", "null": "null"}  # fmt: skip
+_FORMATS = {"url": "uri", "email": "email", "uuid": "uuid", "datetime": "date-time", "date": "date", "ipv4": "ipv4"}
+_BOUNDS = {"string": "Length", "array": "Items"}
+
+
+def is_zod(value: Value) -> bool:
+    return isinstance(value, External) and value.name.startswith(("zod.", "zod/"))
+
+
+class ZodReader:
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._remaining = 5000
+
+    def schema(self, value: Value, depth: int = 0) -> Schema:
+        """Of a zod type, or of a plain object of them."""
+        value = usual_value(value)
+        self._remaining -= 1
+        if depth > MAX_DEPTH or self._remaining < 0:
+            return {}
+        if isinstance(value, Record):
+            return object_schema(self._properties(value, depth))
+        if not isinstance(value, External) or not is_zod(value):
+            return {}
+        schema: Schema | None = None
+        for link in reversed(list(value.chain())):
+            method = link.name.removesuffix("()").rpartition(".")[2]
+            if link.site and link.name.endswith("()"):
+                given = [*link.arguments, NONE, NONE]
+                schema = self._made(method, given, depth) if schema is None else self._changed(schema, method, given, depth)
+            elif schema is not None and link.parent and link.parent.name.endswith(".shape"):
+                schema = dict(schema.get("properties", {}).get(method, {}))
+        return schema or {}
+
+    def _properties(self, shape: Value, depth: int) -> dict[str, Schema]:
+        if not isinstance(shape := usual_value(shape), Record):
+            return dict(self.schema(shape, depth + 1).get("properties", {}))
+        properties: dict[str, Schema] = {}
+        for included in shape.includes:
+            properties |= self._properties(included, depth + 1) if depth < MAX_DEPTH else {}
+        for key, inner in entries_of(self._machine, shape):
+            if name := string_of(key):
+                properties[name] = self.schema(inner, depth + 1)
+        return properties
+
+    def _made(self, kind: str, given: list[Value], depth: int) -> Schema:
+        first = usual_value(given[0])
+        schema: Schema = {}
+        if kind in _TYPES:
+            schema = {"type": _TYPES[kind]}
+        elif kind in _FORMATS:
+            schema = {"type": "string", "format": _FORMATS[kind]}
+        elif kind in ("object", "strictObject", "looseObject"):
+            return object_schema(self._properties(first, depth))
+        elif kind in ("array", "set"):
+            return {"type": "array", "items": self.schema(first, depth + 1)}
+        elif kind == "tuple":
+            return {"type": "array"}
+        elif kind == "record":
+            return {"type": "object"}
+        elif kind in ("enum", "nativeEnum"):
+            members = to_json(self._machine, first)
+            members = list(members.values()) if isinstance(members, dict) else members
+            return {"type": "string", "enum": members if isinstance(members, list) else []}
+        elif kind == "literal":
+            return {"const": None if (constant := to_json(self._machine, first)) is ABSENT else constant}
+        elif kind in ("union", "discriminatedUnion"):
+            listed = next((each for each in given if isinstance(each, Items)), NONE)
+            return {"anyOf": [self.schema(each, depth + 1) for each in spread_items(self._machine, listed)[0]]}
+        elif kind in ("optional", "nullable", "nullish"):
+            return self._changed(self.schema(first, depth + 1), kind, [NONE], depth)
+        elif kind == "preprocess":
+            return self.schema(given[1], depth + 1)
+        elif kind == "intersection":
+            return self._changed(self.schema(first, depth + 1), "merge", given[1:], depth)
+        if isinstance(first, Record) and (description := text(first.slots.get("description"))):
+            schema["description"] = description
+        return schema
+
+    def _changed(self, schema: Schema, method: str, given: list[Value], depth: int) -> Schema:
+        first, kind = usual_value(given[0]), schema.get("type")
+        if method in ("optional", "nullish"):
+            return schema | {OPTIONAL: True}
+        if method in ("default", "prefault", "catch"):
+            default = to_json(self._machine, first)
+            return schema | {OPTIONAL: True} | ({} if default is ABSENT else {"default": default})
+        if method == "describe" and (description := text(first)) is not None:
+            return schema | {"description": description}
+        if method == "meta" and isinstance(extra := to_json(self._machine, first), dict):
+            return schema | extra
+        if method == "int":
+            return schema | {"type": "integer"}
+        if method in _FORMATS:
+            return schema | {"format": _FORMATS[method]}
+        if method == "regex" and isinstance(first, Pattern):
+            return schema | {"pattern": first.source}
+        if method in ("min", "max") and isinstance(bound := to_json(self._machine, first), int | float):
+            return schema | {method + _BOUNDS.get(str(kind), "imum"): bound}
+        if method == "array":
+            return {"type": "array", "items": schema}
+        if method == "or":
+            return {"anyOf": [schema, self.schema(first, depth + 1)]}
+        if method == "pipe":
+            return schema | self.schema(first, depth + 1)
+        if method in ("refine", "superRefine", "check", "transform") and is_callable(first):
+            how = {"refine": "tests", "transform": "converts"}.get(method, "reports")
+            return schema | {VALIDATORS: [*schema.get(VALIDATORS, ()), (how, first)]}
+        properties = schema.get("properties", {})
+        if method in ("extend", "safeExtend", "merge", "and"):
+            properties = properties | self._properties(first, depth)
+        elif method in ("pick", "omit") and isinstance(first, Record):
+            properties = {name: each for name, each in properties.items() if (name in first.slots) == (method == "pick")}
+        elif method == "partial":
+            properties = {name: each | {OPTIONAL: True} for name, each in properties.items()}
+        else:
+            return schema
+        return {key: each for key, each in schema.items() if key != "required"} | object_schema(properties)

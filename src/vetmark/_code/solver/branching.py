@@ -1,0 +1,119 @@
+"""Runs alternatives from one state and merges what they leave."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from vetmark._code.solver.heap import Writes
+from vetmark._code.solver.joins import either, informed
+from vetmark._code.solver.knowledge import ARGUMENT, NO_FACTS, VACUOUS, Facts, Knowledge, both, meet
+from vetmark._code.solver.values import UNKNOWN, Data, Either, Holder, Items, Lazy, Scope, Value
+
+if TYPE_CHECKING:
+    from vetmark._code.solver.machine import Machine
+
+
+class Exit(NamedTuple):
+    """The writes of a branch that left by `return`, `break` or `continue`. They count where it lands."""
+
+    kind: str
+    writes: Writes
+    facts: Facts
+
+
+class _End(NamedTuple):
+    value: Value
+    facts: Facts
+    writes: Writes
+    grown: list[Items]
+
+
+class Fork:
+    def __init__(self, machine: "Machine") -> None:
+        self._machine = machine
+        self._ends: list[_End] = []
+
+    def arm(self, facts: Facts, run: Callable[[], Value]) -> Writes:
+        machine = self._machine
+        machine.facts, machine.live = facts, True
+        mark = machine.heap.begin()
+        value = run()
+        grown = machine.heap.grown(mark)
+        writes = machine.heap.undo(mark)
+        if machine.live:
+            self._ends.append(_End(value, machine.facts, writes, grown))
+        elif writes and machine.left_by != "throw":
+            machine.exits.append(Exit(machine.left_by, writes, machine.facts))
+        return writes
+
+    def skip(self, facts: Facts, value: Value = UNKNOWN) -> None:
+        """An arm that does nothing."""
+        self._ends.append(_End(value, facts, {}, []))
+
+    def join(self) -> Value:
+        machine, ends = self._machine, self._ends
+        machine.live = bool(ends)
+        if not ends:
+            return UNKNOWN
+        machine.facts = meet([end.facts for end in ends])
+        if len(ends) == 1:
+            for (holder, name), value in ends[0].writes.items():
+                machine.heap.write(holder, name, value)
+            return ends[0].value
+        for key in {key: None for end in ends for key in end.writes}:
+            old = key[0].slots.get(key[1])
+            paths = [(end.writes.get(key, old), end.facts) for end in ends]
+            machine.heap.write(*key, _merged([(value, facts) for value, facts in paths if value]))
+        for target in {id(target): target for end in ends for target in end.grown}.values():
+            # `if bad: errors.append(...)`: a list that stays empty shows that another arm was taken.
+            if others := [end.facts for end in ends if target not in end.grown]:
+                target.if_empty = both(target.if_empty, meet(others))
+                target.exact = False
+        if all(end.value is ends[0].value for end in ends):
+            return ends[0].value
+        return either([(informed(end.value, end.facts), end.facts) for end in ends])
+
+
+def _merged(paths: Sequence[tuple[Value, Facts]]) -> Value:
+    lazy = next((value for value, _ in paths if isinstance(value, Lazy)), None)
+    return lazy or either([(informed(value, facts), facts) for value, facts in paths])
+
+
+def land(machine: "Machine", since: int, kinds: tuple[str, ...], gone: Scope | None = None) -> None:
+    """Merges the writes of the branches that jumped to here. `gone` is a scope that has ended."""
+    if len(machine.exits) == since:
+        return
+    pending = machine.exits[since:]
+    machine.exits[since:] = [each for each in pending if each.kind not in kinds]
+    landed: dict[tuple[Holder, str], list[tuple[Value, Facts]]] = {}
+    for each in pending:
+        if each.kind in kinds:
+            for key, value in each.writes.items():
+                if key[0] is not gone:
+                    landed.setdefault(key, []).append((value, each.facts))
+    for (holder, name), paths in landed.items():
+        if old := holder.slots.get(name):
+            paths.append((old, machine.facts if machine.live else NO_FACTS))
+        machine.heap.write(holder, name, _merged(paths))
+
+
+def over_options(machine: "Machine", value: Value, apply: Callable[[Value], Value]) -> Value:
+    """Applies something with no side effects to each option."""
+    if not isinstance(value, Either):
+        return apply(value)
+    return either([(apply(option), facts) for option, facts in separate(value)])
+
+
+def separate(value: Either) -> Sequence[tuple[Value, Facts]]:
+    """The options, such that a test of one that holds no argument does not spoil what is learned of the others."""
+    origins = [
+        {taint.origin for taint in option.taints if taint.origin.kind == ARGUMENT} if isinstance(option, Data) else set()
+        for option, _ in value.options
+    ]
+    everywhere = set().union(*origins)
+    if not everywhere:
+        return value.options
+    vacuous = Knowledge(frozenset({VACUOUS}))
+    return [
+        (option, both(facts, {(origin, ""): vacuous for origin in sorted(everywhere - own)}))
+        for (option, facts), own in zip(value.options, origins, strict=True)
+    ]

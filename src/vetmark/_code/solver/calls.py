@@ -1,0 +1,273 @@
+"""Calls: into the program's own functions, to libraries, and to methods of plain values."""
+
+from dataclasses import replace
+from functools import partial
+
+from vetmark._code import ir
+from vetmark._code.solver.branching import Fork, land, separate
+from vetmark._code.solver.instances import construct, some_instance, typed
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.joins import any_of, either, informed
+from vetmark._code.solver.knowledge import ARGUMENT, NO_FACTS, SETTINGS, both, meet
+from vetmark._code.solver.machine import Frame, Machine
+from vetmark._code.solver.members import find_member, get_member
+from vetmark._code.solver.values import (
+    GUESSED,
+    NONE,
+    UNCERTAIN,
+    UNKNOWN,
+    Caller,
+    Class,
+    Closure,
+    Const,
+    Data,
+    Either,
+    External,
+    Holder,
+    Items,
+    Native,
+    Record,
+    Scope,
+    Value,
+    is_none,
+    options_of,
+    taints_of,
+)
+
+MAX_CALL_DEPTH = 28
+_MAX_VISITS = 60
+"""How often one call site is followed in one handler, when arguments reach it."""
+_MAX_IDLE_VISITS = 12
+_MAX_CANDIDATES = 4
+
+
+def call(machine: Machine, callee: Value, invocation: Invocation) -> Value:
+    if isinstance(callee, Closure):
+        return _enter(machine, callee, invocation)
+    if isinstance(callee, External):
+        from vetmark._code.solver.modelled import call_library
+
+        return call_library(machine, callee, invocation)
+    if isinstance(callee, Class):
+        return construct(machine, callee, invocation)
+    if isinstance(callee, Native):
+        return callee.run(invocation)
+    if isinstance(callee, Either):
+        return _each_option(machine, callee, invocation, None)
+    if isinstance(callee, Record) and (method := find_member(machine, callee, "__call__", invocation.site)):
+        return call(machine, method, invocation)
+    if isinstance(callee, Record) and isinstance(default := callee.slots.get("default"), Closure | Class):
+        return call(machine, default, invocation)
+    from vetmark._code.solver.modelled import call_unknown
+
+    return call_unknown(machine, invocation)
+
+
+def _each_option(machine: Machine, value: Either, invocation: Invocation, method: str | None) -> Value:
+    def apply(option: Value) -> Value:
+        own = replace(invocation)
+        return call(machine, option, own) if method is None else call_method(machine, option, method, own)
+
+    options = [each for each in separate(value) if not is_none(each[0])]
+    if any(isinstance(option, Holder | External | Native) for option, _ in options):
+        options = [each for each in options if each[0] is not UNKNOWN and not isinstance(each[0], Const)]
+    if not options:
+        return UNKNOWN
+    start, fork = machine.facts, Fork(machine)
+    for option, facts in options:
+        fork.arm(both(start, facts), partial(apply, option))
+    result = fork.join()
+    if machine.live and SETTINGS in machine.facts and SETTINGS not in start:
+        machine.facts = {key: known for key, known in machine.facts.items() if key != SETTINGS}
+    # `process.env.X?.trim()` is absent when the setting is.
+    absent = [each for each in value.options if is_none(each[0])]
+    if absent and all(SETTINGS in facts for _, facts in options):
+        return either([*absent, (result, meet([facts for _, facts in options]))])
+    return result
+
+
+def call_method(machine: Machine, owner: Value, name: str, invocation: Invocation) -> Value:
+    from vetmark._code.solver.modelled import call_library, call_value_method
+
+    if isinstance(owner, Either):
+        return _each_option(machine, owner, invocation, name)
+    invocation.receiver = owner
+    if isinstance(owner, External):
+        if name in owner.keywords and isinstance(owner.keywords[name], Closure):
+            return call(machine, owner.keywords[name], invocation)
+        if name == "default" and not owner.parent:
+            return call_library(machine, owner, invocation)
+        return call_library(machine, External(f"{owner.name}.{name}", owner, owner.taints), invocation)
+    if isinstance(owner, Holder):
+        member = find_member(machine, owner, name, invocation.site)
+        if member is not None and not all(isinstance(each, Const | Data) for each in options_of(member)):
+            return call(machine, member, invocation)
+        base = owner.slots.get("%base")
+        if base and not (isinstance(base, External) and "pydantic" in base.name):
+            if name in ("constructor", "__init__") and isinstance(base, External) and base.parent:
+                made = call(machine, base.parent, invocation)
+                if isinstance(this := owner.slots.get("%this"), Record):
+                    machine.heap.write(this, "%base", made)
+                return NONE
+            return call_method(machine, base, name, invocation)
+        if isinstance(owner, Record | Scope):
+            for included in owner.includes:
+                if isinstance(included, External) and "env" not in included.name:
+                    return call_method(machine, included, name, invocation)
+    return call_value_method(machine, name, invocation)
+
+
+def call_by_name(machine: Machine, name: str, invocation: Invocation) -> Value | None:
+    """A method of an unknown object, taken to be one that the program defines. Among several, that is a guess."""
+    candidates = list(machine.methods.get(name, {}).values())
+    if not 0 < len(candidates) <= _MAX_CANDIDATES or name.startswith("__") or name == "constructor":
+        return None
+    roots = {id([each for each in of.lineage() if name in each.slots][-1]) for of in candidates}
+    if len(roots) > 1 and not all(of.instance for of in candidates):
+
+        def guessed(value: Value) -> Value:
+            return machine.derived([value], GUESSED) if isinstance(value, Data) and value.taints else value
+
+        keywords = {key: guessed(value) for key, value in invocation.keywords.items()}
+        invocation = replace(invocation, arguments=list(map(guessed, invocation.arguments)), keywords=keywords)
+    start, fork = machine.facts, Fork(machine)
+    for of in candidates:
+        fork.arm(start, partial(call_method, machine, some_instance(machine, of), name, replace(invocation)))
+    result = fork.join()
+    if not machine.live:
+        machine.facts, machine.live = start, True
+    return result
+
+
+def _enter(machine: Machine, closure: Closure, invocation: Invocation) -> Value:
+    node, key = closure.node, id(closure.node)
+    depth = machine.caller.depth + 1 if machine.caller else 1
+    given = [*invocation.arguments, *invocation.keywords.values(), *invocation.more_keywords]
+    summary_key = None
+    if machine.entry_time:
+        idle = closure.scope.born < machine.entry_time and not any(map(_holds_argument, given))
+        idle = idle and not (closure.this and _holds_argument(closure.this))
+        if idle:
+            summary_key = (key, id(closure.scope), id(closure.this), *invocation.keywords, *map(_signature, given))
+            if summary := machine.summaries.get(summary_key):
+                return summary[0]
+        machine.visits[invocation.site, key] += 1
+        if machine.visits[invocation.site, key] > (_MAX_IDLE_VISITS if idle else _MAX_VISITS):
+            return machine.derived(given, UNCERTAIN)
+    if machine.spent or depth > MAX_CALL_DEPTH:
+        machine.cut_short = True
+        return machine.derived(given, UNCERTAIN)
+    if machine.active[key] >= 2:
+        return machine.derived(given)
+
+    machine.entered.add(key)
+    machine.heap.clock += 1
+    time, position, reads = machine.heap.clock, machine.heap.position(), machine.argument_reads
+    scope = Scope(time, closure.scope, "function", closure.file)
+    saved = machine.scope, machine.frame, machine.caller
+    frame, exits = Frame(), len(machine.exits)
+    machine.scope, machine.frame, machine.caller = scope, frame, Caller(invocation.site, node.name, machine.caller, depth)
+    machine.active[key] += 1
+    this = _bind(machine, closure, invocation)
+    machine.run(node.body.statements)
+    machine.active[key] -= 1
+
+    if machine.live:
+        frame.returns.append((NONE, machine.facts))
+    if frame.returns:
+        land(machine, exits, ("return", "break", "continue"), scope)
+        machine.facts, machine.live = meet([facts for _, facts in frame.returns]), True
+    elif frame.yields:
+        machine.live = True
+    del machine.exits[exits:]
+    generates = frame.yields and "%awaits" not in closure.slots
+    result = Items(machine.heap.clock, frame.yields, False) if generates else either(frame.returns)
+    if node.body.returns:
+        result = typed(machine, result, node.body.returns, closure.scope)
+    machine.scope, machine.frame, machine.caller = saved
+    if invocation.constructs and this and not isinstance(result, Holder | External):
+        return this
+    reusable = summary_key and machine.live and reads == machine.argument_reads and _lasts(machine, result)
+    if reusable and not machine.heap.touched_before(position, time):
+        # The arguments are kept so that their identities, which the key holds, are not reused.
+        machine.summaries[summary_key] = (_without_path_facts(result), (given, closure))
+    return result
+
+
+def _holds_argument(value: Value) -> bool:
+    if isinstance(value, Closure | Native):
+        return True
+    return any(taint.origin.kind == ARGUMENT for taint in taints_of(value))
+
+
+def _signature(value: Value) -> object:
+    if isinstance(value, Const):
+        return type(value.value), value.value
+    return value.text if isinstance(value, Data) and not value.taints else id(value)
+
+
+def _lasts(machine: Machine, result: Value) -> bool:
+    """Whether two calls may share it."""
+    return all(
+        option.born < machine.entry_time if isinstance(option, Holder | Items) else not _holds_argument(option)
+        for option in options_of(result)
+    )
+
+
+def _without_path_facts(value: Value) -> Value:
+    if not isinstance(value, Either):
+        return value
+    return Either([(each, {SETTINGS: facts[SETTINGS]} if SETTINGS in facts else NO_FACTS) for each, facts in value.options])
+
+
+def _bind(machine: Machine, closure: Closure, invocation: Invocation) -> Value | None:
+    """Sets the parameters in the new scope, and returns the object that the function runs on."""
+    slots, node, this = machine.scope.slots, closure.node, closure.this
+    arguments, keywords = list(invocation.arguments), dict(invocation.keywords)
+    if node.receiver == "this":
+        if invocation.constructs and not closure.owner:
+            this = Record(machine.heap.clock, invocation.site)
+            this.slots["%prototype"] = get_member(machine, closure, "prototype", invocation.site)
+        slots["this"] = this or UNKNOWN
+        slots["arguments"] = Items(machine.heap.clock, list(arguments))
+    elif this and node.receiver != "none":
+        arguments.insert(0, this)
+    if closure.owner and (on := this or next(iter(arguments), None)):
+        slots["super"] = _parent_view(machine, closure.owner, on, invocation)
+
+    for position, parameter in enumerate(node.body.parameters):
+        value: Value | None
+        if parameter.kind == "rest":
+            value = Items(machine.heap.clock, arguments[position:], invocation.more_arguments is None)
+        elif parameter.kind == "keywords":
+            value = rest = Record(machine.heap.clock, invocation.site)
+            rest.slots, rest.includes = keywords, invocation.more_keywords
+        elif parameter.kind == "plain" and position < len(arguments):
+            value = arguments[position]
+            if parameter.default and node.receiver != "first" and any(map(is_none, options_of(value))):
+                present = [each for each in (value.options if isinstance(value, Either) else ()) if not is_none(each[0])]
+                value = either([*present, (machine.evaluate(parameter.default), NO_FACTS)])
+        else:
+            value = keywords.pop(parameter.name, None) or _unpassed(machine, parameter, invocation)
+        if parameter.annotation:
+            value = typed(machine, value, parameter.annotation, closure.scope)
+        slots[parameter.name] = value
+    return this
+
+
+def _unpassed(machine: Machine, parameter: ir.Parameter, invocation: Invocation) -> Value:
+    found = [get_member(machine, each, parameter.name, invocation.site) for each in invocation.more_keywords]
+    if invocation.more_arguments and parameter.kind == "plain":
+        found.append(invocation.more_arguments)
+    if parameter.default:
+        found.append(machine.evaluate(parameter.default))
+    return informed(any_of(found), machine.facts) if found else NONE
+
+
+def _parent_view(machine: Machine, owner: Class, this: Value, invocation: Invocation) -> Value:
+    """What `super` gives: the object, with the methods of its class's parent."""
+    view = Record(machine.heap.clock, invocation.site, next((b for b in owner.bases if isinstance(b, Class)), None))
+    view.slots["%this"] = this
+    if isinstance(this, Record) and (base := this.slots.get("%base")):
+        view.slots["%base"] = base
+    return view

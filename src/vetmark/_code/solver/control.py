@@ -1,0 +1,234 @@
+"""Branches, loops and exceptions."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from vetmark._code import ir
+from vetmark._code.solver.branching import Fork, land
+from vetmark._code.solver.checks import narrowed, outcomes
+from vetmark._code.solver.containers import element_of, spread_items
+from vetmark._code.solver.joins import any_of, either, informed
+from vetmark._code.solver.knowledge import ARGUMENT, HARMLESS, Facts, Knowledge, both, meet
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.values import NONE, UNKNOWN, Data, Either, Items, Lazy, Record, Scope, Value, is_none, options_of
+
+_MAX_ROUNDS_IN_HANDLER = 48
+
+
+def block(machine: Machine, node: ir.Block) -> Value:
+    outer = machine.scope
+    machine.scope = Scope(machine.heap.clock, outer, "block", outer.file)
+    value = machine.run(node.statements)
+    machine.scope = outer
+    return value
+
+
+def _decide(machine: Machine, test: ir.Node) -> tuple[Facts | None, Facts | None]:
+    """The facts with which each outcome goes on. None for one that cannot happen."""
+    value = machine.evaluate(test)
+    if not machine.live:
+        return None, None
+    if_true, if_false = outcomes(machine, value, machine.site(test))
+    facts = machine.facts
+    return None if if_true is None else both(facts, if_true), None if if_false is None else both(facts, if_false)
+
+
+def _assume(machine: Machine, test: ir.Node, truth: bool) -> None:
+    """Drops the options of a tested variable that the outcome rules out."""
+    if isinstance(test, ir.Not):
+        _assume(machine, test.operand, not truth)
+    elif isinstance(test, ir.Logical) and test.operator == ("and" if truth else "or"):
+        for operand in test.operands:
+            _assume(machine, operand, truth)
+    elif isinstance(test, ir.Name | ir.Binary):
+        none_test = isinstance(test, ir.Binary) and test.operator == "==" and isinstance(test.right, ir.Constant)
+        name = test.left if isinstance(test, ir.Binary) else test
+        if not isinstance(name, ir.Name):
+            return
+        scope: Scope | None = machine.scope
+        while scope and name.name not in scope.slots:
+            scope = scope.parent
+        value = scope.slots[name.name] if scope else None
+        if not scope or not isinstance(value, Either):
+            return
+        if name is test:
+            machine.heap.write(scope, name.name, narrowed(machine, value, truth, machine.site(test)))
+        elif none_test and not truth and isinstance(test, ir.Binary) and is_none(machine.evaluate(test.right)):
+            machine.heap.write(scope, name.name, either([each for each in value.options if not is_none(each[0])]))
+
+
+def _arm(machine: Machine, assumed: Sequence[tuple[ir.Node, bool]], statements: Sequence[ir.Node]) -> Value:
+    for test, truth in assumed:
+        _assume(machine, test, truth)
+    return machine.run(statements)
+
+
+def _branch(machine: Machine, arms: Sequence[tuple[ir.Node, Sequence[ir.Node]]], otherwise: Sequence[ir.Node]) -> Value:
+    fork: Fork | None = None
+    failed: list[tuple[ir.Node, bool]] = []
+    last: Sequence[ir.Node] | None = otherwise
+    for test, statements in arms:
+        if_true, if_false = _decide(machine, test)
+        if if_true is not None and if_false is None:
+            machine.facts, last = if_true, statements
+            break
+        if if_false is None:
+            last = None
+            break
+        if if_true is not None:
+            fork = fork or Fork(machine)
+            fork.arm(if_true, partial(_arm, machine, [*failed[:2], (test, True)], statements))
+            failed.append((test, False))
+        machine.facts, machine.live = if_false, True
+    if fork is None:
+        return UNKNOWN if last is None else machine.run(last)
+    if last is not None:
+        fork.arm(machine.facts, partial(_arm, machine, failed[:3], last))
+    return fork.join()
+
+
+def branch(machine: Machine, node: ir.If) -> Value:
+    """Has the value of the last statement of the arm taken, for languages in which `if` is an expression."""
+    jumps, exits = len(machine.frame.jumps), len(machine.exits)
+    value = _branch(machine, node.arms, node.otherwise)
+    if node.breakable:
+        _arrive(machine, "break", jumps, exits)
+    return value
+
+
+def choice(machine: Machine, node: ir.Choice) -> Value:
+    return _branch(machine, [(node.test, [node.then])], [node.otherwise])
+
+
+def logical(machine: Machine, node: ir.Logical) -> Value:
+    """Has the value of the operand that decides it."""
+    fork = Fork(machine)
+    start = machine.facts
+
+    def rest() -> Value:
+        for operand in node.operands[:-1]:
+            value, site = machine.evaluate(operand), machine.site(operand)
+            if not machine.live:
+                return UNKNOWN
+            if node.operator == "??":
+                stop, go_on, kept = _nullish(value)
+            else:
+                wanted = node.operator == "or"
+                if_true, if_false = outcomes(machine, value, site)
+                stop, go_on = (if_true, if_false) if wanted else (if_false, if_true)
+                kept = value if stop is None else narrowed(machine, value, wanted, site)
+            if go_on is None:
+                return kept
+            if stop is not None:
+                fork.skip(both(machine.facts, stop), kept)
+            machine.facts = both(machine.facts, go_on)
+        return machine.evaluate(node.operands[-1])
+
+    fork.arm(start, rest)
+    return fork.join()
+
+
+def _nullish(value: Value) -> tuple[Facts | None, Facts | None, Value]:
+    paths = value.options if isinstance(value, Either) else [(value, {})]
+    present = [path for path in paths if not is_none(path[0])]
+    absent = [facts for option, facts in paths if is_none(option)]
+    for option, facts in present:
+        if isinstance(option, Data) and not option.truthy and not any(t.origin.kind != ARGUMENT for t in option.taints):
+            gone = {(taint.origin, taint.view): Knowledge(frozenset({HARMLESS})) for taint in option.taints}
+            absent.append(both(facts, gone))
+    stop = meet([facts for _, facts in present]) if present else None
+    return stop, meet(absent) if absent else None, either(present)
+
+
+def _arrive(machine: Machine, kind: str, jumps: int, exits: int) -> None:
+    """Joins the paths that jumped to here with the one that fell through."""
+    pending = machine.frame.jumps[jumps:]
+    paths = [facts for how, facts in pending if how == kind]
+    if paths:
+        machine.frame.jumps[jumps:] = [each for each in pending if each[0] != kind]
+        land(machine, exits, (kind,))
+        machine.facts, machine.live = meet([*paths, machine.facts] if machine.live else paths), True
+
+
+def loop(machine: Machine, node: ir.Loop) -> Value:
+    """A known list is unrolled. Otherwise one round stands for all, and what it checks counts for every item."""
+    items, exact = spread_items(machine, machine.evaluate(node.items)) if node.items else ([UNKNOWN], False)
+    if not machine.live:
+        return UNKNOWN
+    if machine.entry_time and len(items) > _MAX_ROUNDS_IN_HANDLER and not isinstance(items[0], Record | Items):
+        items, exact = [any_of(items)], False
+    outer, jumps, exits = machine.scope, len(machine.frame.jumps), len(machine.exits)
+    for position, item in enumerate(items):
+        before, round_jumps, round_exits = machine.facts, len(machine.frame.jumps), len(machine.exits)
+        if position and machine.spent:
+            machine.cut_short = True
+            break
+        if node.scoped:
+            machine.scope = Scope(machine.heap.clock, outer, "block", outer.file)
+        machine.scope.slots[node.item] = item
+        machine.run(node.statements)
+        machine.scope = outer
+        _arrive(machine, "continue", round_jumps, round_exits)
+        if not machine.live:
+            if exact:
+                break
+            machine.facts, machine.live = before, True
+    if machine.live and node.otherwise:
+        machine.run(node.otherwise)
+    _arrive(machine, "break", jumps, exits)
+    return UNKNOWN
+
+
+def attempt(machine: Machine, node: ir.Try) -> Value:
+    fork, start, first_throw = Fork(machine), machine.facts, len(machine.thrown)
+    writes = fork.arm(start, partial(machine.run, node.statements))
+    # A handler that swallows a failed check lets the value through, and the trace should say so.
+    failures: Facts = {}
+    for facts in machine.thrown[first_throw:][:20]:
+        failed = {key: Knowledge(checks=frozenset(c for c in known.checks if not c.passed)) for key, known in facts.items()}
+        failures = both(failures, {key: known for key, known in failed.items() if known.checks})
+    if node.handlers:
+        del machine.thrown[first_throw:]
+
+    def handle(statements: Sequence[ir.Node]) -> Value:
+        for (holder, name), value in writes.items():
+            old = holder.slots.get(name)
+            unmergeable = old is None or isinstance(old, Lazy) or isinstance(value, Lazy)
+            machine.heap.write(holder, name, value if unmergeable or not old else any_of([old, value]))
+        return machine.run(statements)
+
+    for handler in node.handlers:
+        fork.arm(both(start, failures), partial(handle, handler))
+    value = fork.join()
+    if node.final:
+        live, left_by, machine.live = machine.live, machine.left_by, True
+        machine.run(node.final)
+        if machine.live and not live:
+            machine.leave(left_by)
+    return value
+
+
+def give_back(machine: Machine, node: ir.Return) -> Value:
+    value = machine.evaluate(node.value) if node.value else NONE
+    if not machine.live:
+        return UNKNOWN
+    machine.frame.returns.append((informed(value, machine.facts), machine.facts))
+    return machine.leave("return")
+
+
+def give(machine: Machine, node: ir.Yield) -> Value:
+    value = machine.evaluate(node.value)
+    machine.frame.yields += options_of(element_of(machine, value)) if isinstance(node.value, ir.Spread) else [value]
+    return value
+
+
+def throw(machine: Machine, node: ir.Throw) -> Value:
+    if node.value and not machine.entry_time:
+        machine.evaluate(node.value)
+    machine.thrown.append(machine.facts)
+    return machine.leave("throw")
+
+
+def jump(machine: Machine, node: ir.Jump) -> Value:
+    machine.frame.jumps.append((node.kind, machine.facts))
+    return machine.leave(node.kind)

@@ -1,0 +1,232 @@
+"""What each node of the IR does."""
+
+from collections.abc import Callable
+from typing import Any
+
+from vetmark._code import ir
+from vetmark._code.solver import control
+from vetmark._code.solver.branching import over_options
+from vetmark._code.solver.calls import call, call_method
+from vetmark._code.solver.checks import compare, negated
+from vetmark._code.solver.containers import element_of, spread_items, spread_record, store
+from vetmark._code.solver.formatting import percent_formatted
+from vetmark._code.solver.instances import define_class, stand_in, typed
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.joins import concatenated, informed
+from vetmark._code.solver.knowledge import ARGUMENT
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.members import get_item, get_member, library_value, lookup, set_member
+from vetmark._code.solver.paths import joined_path
+from vetmark._code.solver.values import (
+    UNKNOWN,
+    Closure,
+    Const,
+    Data,
+    External,
+    Items,
+    Lazy,
+    Pattern,
+    Record,
+    Value,
+    options_of,
+    string_of,
+    taints_of,
+)
+
+
+def _concat(machine: Machine, node: ir.Concat) -> Value:
+    text = concatenated([machine.evaluate(part) for part in node.parts])
+    return machine.noted(text, machine.site(node), "joined into text")
+
+
+def _list(machine: Machine, node: ir.ListOf) -> Value:
+    made = Items(machine.heap.clock, [])
+    for item in node.items:
+        value = machine.evaluate(item)
+        if isinstance(item, ir.Spread):
+            items, exact = spread_items(machine, value)
+            made.items += items
+            made.exact = made.exact and exact
+        else:
+            made.items.append(value)
+    return made
+
+
+def _record(machine: Machine, node: ir.RecordOf) -> Value:
+    record = Record(machine.heap.clock, machine.site(node))
+    for key, entry in node.entries:
+        value = machine.evaluate(entry)
+        if key is None:
+            spread_record(machine, record, value)
+        elif isinstance(key, ir.Constant):
+            record.slots[str(key.value)] = value
+        else:
+            store(machine, record, machine.evaluate(key), value)
+    if len(record.slots) > 1 and not machine.entry_time:
+        for observer in machine.record_observers:
+            observer(record)
+    return stand_in(machine, record)
+
+
+def _call(machine: Machine, node: ir.Call) -> Value:
+    callee = node.callee
+    target = machine.evaluate(callee.owner if isinstance(callee, ir.Member) else callee)
+    arguments: list[Value] = []
+    invocation = Invocation(machine.site(node), arguments, constructs=node.constructs)
+    for argument in node.arguments:
+        value = machine.evaluate(argument)
+        if isinstance(argument, ir.Spread):
+            items, exact = spread_items(machine, value)
+            arguments += items
+            if not exact:
+                invocation.more_arguments = element_of(machine, value)
+        else:
+            arguments.append(value)
+    for name, keyword in node.keywords:
+        value = machine.evaluate(keyword)
+        if name is None:
+            spread = Record(machine.heap.clock, invocation.site)
+            spread_record(machine, spread, value)
+            unkeyed = spread.slots.pop(Record.ANY, None)
+            invocation.keywords.update(spread.slots)
+            invocation.more_keywords = [*invocation.more_keywords, *spread.includes, *([unkeyed] if unkeyed else [])]
+        else:
+            invocation.keywords[name] = value
+    if not machine.live:
+        return UNKNOWN
+    if isinstance(callee, ir.Member):
+        return call_method(machine, target, callee.name, invocation)
+    return call(machine, target, invocation)
+
+
+def _binary(machine: Machine, node: ir.Binary) -> Value:
+    left, right, site = machine.evaluate(node.left), machine.evaluate(node.right), machine.site(node)
+    operator = node.operator
+    if operator in ("==", "<", "<=", "in"):
+        return compare(machine, operator, left, right, site)
+    if operator == "+":
+        if any(isinstance(option, Items) for side in (left, right) for option in options_of(side)):
+            (first, exact), (second, also_exact) = spread_items(machine, left), spread_items(machine, right)
+            return Items(machine.heap.clock, [*first, *second][:5000], exact and also_exact)
+        if any(isinstance(side, Const) and isinstance(side.value, int | float) for side in (left, right)):
+            return concatenated([left, right]) if string_of(left) or string_of(right) else machine.derived([left, right])
+        return machine.noted(concatenated([left, right]), site, "joined into text")
+    if operator == "/" and machine.library.about("%divide").summary and not _is_number(left) and not _is_number(right):
+        return joined_path(machine, [left, right], site, resets=True)
+    if operator == "%" and isinstance(left, Const | Data) and not _is_number(left) and not _is_number(right):
+        return percent_formatted(machine, left, right, site)
+    if operator == "|" and isinstance(left, Record) and not left.of:
+        merged = Record(machine.heap.clock, site)
+        spread_record(machine, merged, left)
+        spread_record(machine, merged, right)
+        return merged
+    if operator == "|" and not taints_of(left) and not taints_of(right):
+        return External("%union()", None, (), [left, right], site=site)
+    addresses = [taint for side in (left, right) for taint in taints_of(side) if taint.view == "address"]
+    return Data(tuple(addresses)) if addresses else UNKNOWN
+
+
+def _is_number(value: Value) -> bool:
+    return isinstance(value, Const) and isinstance(value.value, int | float)
+
+
+def _assign(machine: Machine, node: ir.Assign) -> Value:
+    value = machine.evaluate(node.value)
+    if not machine.live:
+        return value
+    if node.annotation:
+        value = typed(machine, value, node.annotation, machine.scope)
+    target = node.target
+    if isinstance(target, ir.Name):
+        scope = machine.scope
+        if node.binding == "function":
+            while scope.kind == "block" and scope.parent:
+                scope = scope.parent
+        elif node.binding == "outer":
+            while target.name not in scope.slots and scope.parent:
+                scope = scope.parent
+        machine.heap.write(scope, target.name, value)
+    elif isinstance(target, ir.Member):
+        set_member(machine, machine.evaluate(target.owner), target.name, value, machine.site(node))
+    elif isinstance(target, ir.Index):
+        owner, key = machine.evaluate(target.owner), machine.evaluate(target.key)
+        for option in options_of(owner):
+            store(machine, option, key, value)
+    return value
+
+
+def _function(machine: Machine, node: ir.Function) -> Value:
+    scope = machine.scope
+    closure = Closure(machine.heap.clock, node, scope.parent if scope.kind == "class" and scope.parent else scope)
+    if scope.kind == "class":
+        closure.owner = machine.defining
+    if not machine.entry_time:
+        machine.closures[id(node)] = closure
+    return closure
+
+
+def _import(machine: Machine, node: ir.Import) -> Value:
+    file = machine.scope.file
+    front_end = machine.program.front_ends[file.language]
+    key = file.path, node.specifier
+    if key not in machine.imports:
+        machine.imports[key] = front_end.resolve(node.specifier, file.path)
+    if path := machine.imports[key]:
+        return machine.load(path, file.language)
+    return library_value(machine, front_end.library_name(node.specifier), None)
+
+
+def _name(machine: Machine, node: ir.Name) -> Value:
+    value = lookup(machine, node.name)
+    if isinstance(value, Data) and value.taints and value.taints[0].origin.kind == ARGUMENT:
+        machine.argument_reads += 1
+    return informed(value, machine.facts) if machine.facts else value
+
+
+def _member(machine: Machine, node: ir.Member) -> Value:
+    value = get_member(machine, machine.evaluate(node.owner), node.name, machine.site(node))
+    return informed(value, machine.facts)
+
+
+def _index(machine: Machine, node: ir.Index) -> Value:
+    owner, key, site = machine.evaluate(node.owner), machine.evaluate(node.key), machine.site(node)
+    return informed(over_options(machine, owner, lambda option: get_item(machine, option, key, site)), machine.facts)
+
+
+def _unknown(machine: Machine, node: ir.Unknown) -> Value:
+    operands = [machine.evaluate(operand) for operand in node.operands]
+    machine.live = True
+    return machine.derived(operands)
+
+
+EVALUATORS: dict[type, Callable[[Machine, Any], Value]] = {
+    ir.Constant: lambda machine, node: Const(node.value),
+    ir.Regex: lambda machine, node: Pattern(node.source, node.flags),
+    ir.Name: _name,
+    ir.Concat: _concat,
+    ir.Member: _member,
+    ir.Index: _index,
+    ir.Spread: lambda machine, node: machine.evaluate(node.value),
+    ir.ListOf: _list,
+    ir.RecordOf: _record,
+    ir.Call: _call,
+    ir.Binary: _binary,
+    ir.Not: lambda machine, node: negated(machine, machine.evaluate(node.operand), machine.site(node)),
+    ir.Assign: _assign,
+    ir.Series: lambda machine, node: machine.run(node.steps),
+    ir.Deferred: lambda machine, node: Lazy(node.value, machine.scope),
+    ir.Import: _import,
+    ir.Unknown: _unknown,
+    ir.Function: _function,
+    ir.ClassOf: define_class,
+    ir.Logical: control.logical,
+    ir.Choice: control.choice,
+    ir.Block: control.block,
+    ir.If: control.branch,
+    ir.Loop: control.loop,
+    ir.Try: control.attempt,
+    ir.Return: control.give_back,
+    ir.Yield: control.give,
+    ir.Throw: control.throw,
+    ir.Jump: control.jump,
+}

@@ -1,0 +1,169 @@
+"""Classes and their instances."""
+
+from vetmark._code import ir
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.members import get_member
+from vetmark._code.solver.values import (
+    NONE,
+    UNKNOWN,
+    Class,
+    Closure,
+    Const,
+    External,
+    Items,
+    Record,
+    Scope,
+    Value,
+    is_none,
+    options_of,
+)
+from vetmark._code.source_file import Site
+
+_BUILT_IN_TYPES = frozenset({"builtins", "typing", "typing_extensions", "collections", "pathlib", "datetime"})
+
+
+def define_class(machine: Machine, node: ir.ClassOf) -> Value:
+    outer, defining = machine.scope, machine.defining
+    bases = [option for base in node.bases for option in options_of(machine.evaluate(base))]
+    named = Scope(machine.heap.clock, outer, "block", outer.file)
+    made = machine.defining = Class(machine.heap.clock, node, named, bases)
+    if node.name:
+        named.slots[node.name] = made
+    machine.scope = Scope(machine.heap.clock, named, "class", outer.file)
+    made.slots = machine.scope.slots
+    machine.run(node.statements)
+    machine.scope, machine.defining, machine.live = outer, defining, True
+    result = stand_in(machine, made)
+    if result is made:
+        for name, member in made.slots.items():
+            if isinstance(member, Closure):
+                machine.methods.setdefault(name, {})[id(node)] = made
+    return result
+
+
+def stand_in(machine: Machine, value: Record | Class) -> Value:
+    """The library itself, in place of a copy that a bundler made."""
+    if len(value.slots) > 3:
+        for bundled in machine.library.bundled:
+            if all(member in value.slots for member in bundled.members):
+                for member in value.slots.values():
+                    if isinstance(member, Closure) and isinstance(value, Class):
+                        machine.entered.add(id(member.node))
+                return External(bundled.stands_for)
+    return value
+
+
+def is_enum(of: Class) -> bool:
+    base = of.library_base()
+    return bool(base and base.name.endswith("Enum"))
+
+
+def construct(machine: Machine, of: Class, invocation: Invocation) -> Value:
+    from vetmark._code.solver.calls import call
+    from vetmark._code.solver.checks import restrict
+
+    if is_enum(of):
+        given = invocation.arguments[0] if invocation.arguments else UNKNOWN
+        return given if isinstance(given, Const) else restrict(machine, given, invocation.site)
+    instance = Record(machine.heap.clock, invocation.site, of)
+    lineage, base = of.lineage(), of.library_base()
+    if base:
+        instance.slots["%base"] = External(base.name + "()", base, (), invocation.arguments, dict(invocation.keywords))
+    if not machine.entry_time:
+        of.instance = instance
+    constructor = next((each.slots[of.node.constructor] for each in lineage if of.node.constructor in each.slots), None)
+    fields = {field.name: (field, each) for each in reversed(lineage) for field in each.node.fields}
+    for name, (field, owner) in fields.items():
+        scope = Scope(machine.heap.clock, owner.scope, "block", owner.scope.file)
+        scope.slots["this"] = instance
+        value = _default(machine, machine.evaluate_in(scope, field.default)) if field.default else UNKNOWN
+        if base and "Settings" in base.name:
+            value = _configurable(machine, name, value, invocation.site)
+        instance.slots[name] = typed(machine, value, field.annotation, owner.scope) if field.annotation else value
+    machine.live = True
+    if isinstance(constructor, Closure):
+        call(machine, constructor.bound(instance), invocation)
+        # A constructor that seems always to throw lacks a setting, which a working server has.
+        machine.live = True
+    elif fields or not base:
+        _fill(machine, instance, list(fields), invocation)
+    else:
+        instance.slots["%base"] = call(machine, base, invocation)
+    if not machine.entry_time:
+        for observer in machine.record_observers:
+            observer(instance)
+    return instance
+
+
+def _configurable(machine: Machine, name: str, default: Value, site: Site) -> Value:
+    from vetmark._code.solver.members import setting
+
+    return setting(machine, Const(name.upper()), default, site)
+
+
+def _fill(machine: Machine, instance: Record, names: list[str], invocation: Invocation) -> None:
+    from vetmark._code.schemas.validation import validate_fields
+    from vetmark._code.solver.calls import call
+
+    for mapping in invocation.more_keywords:
+        instance.slots.update({name: get_member(machine, mapping, name, invocation.site) for name in names})
+    instance.slots.update(zip(names, invocation.arguments, strict=False))
+    instance.slots.update(invocation.keywords)
+    validate_fields(machine, instance, invocation.site)
+    after = get_member(machine, instance, "__post_init__", invocation.site)
+    if isinstance(after, Closure):
+        call(machine, after, Invocation(invocation.site))
+
+
+def _default(machine: Machine, value: Value) -> Value:
+    """Sees through `Field(default=...)` and `field(default_factory=...)`."""
+    from vetmark._code.solver.calls import call
+
+    if not (isinstance(value, External) and value.name.lower().endswith("field()") and value.site):
+        return value
+    if factory := value.keywords.get("default_factory"):
+        return call(machine, factory, Invocation(value.site))
+    given = value.keywords.get("default") or next(iter(value.arguments), UNKNOWN)
+    return UNKNOWN if isinstance(given, External) else given
+
+
+def some_instance(machine: Machine, of: Class) -> Value:
+    """One that set-up made, or else one made from unknown arguments."""
+    if of.instance is None:
+        site = Site(of.scope.file, of.node.start, of.node.end)
+        of.instance = Record(0, site, of)
+        with machine.apart():
+            construct(machine, of, Invocation(site, more_arguments=UNKNOWN, more_keywords=[UNKNOWN]))
+    return of.instance
+
+
+def typed(machine: Machine, value: Value, annotation: ir.Node, scope: Scope) -> Value:
+    """A value of the declared type, in place of one of which nothing is known."""
+    if value is not UNKNOWN and not (UNKNOWN in options_of(value) and all(map(_blank, options_of(value)))):
+        return value
+    if isinstance(annotation, ir.Constant) and isinstance(annotation.value, str):
+        annotation = ir.Name(annotation.start, annotation.end, annotation.value)
+    declared = machine.evaluate_in(scope, annotation)
+    for _ in range(3):
+        if isinstance(declared, External) and declared.name.endswith(("%union()", "Optional[]", "Annotated[]")):
+            inner = declared.arguments[0]
+            declared = inner.items[0] if isinstance(inner, Items) and inner.items else inner
+    if isinstance(declared, Class) and not is_enum(declared):
+        descendants = [
+            each
+            for each in {id(c): c for name in declared.slots for c in machine.methods.get(name, {}).values()}.values()
+            if each is not declared and declared in each.lineage()
+        ]
+        from vetmark._code.solver.joins import any_of
+
+        kinds = [declared] if declared.instance or not descendants else descendants[:6]
+        return any_of(some_instance(machine, each) for each in kinds)
+    if isinstance(declared, External) and declared.parent and declared.name.partition(".")[0] not in _BUILT_IN_TYPES:
+        name = declared.name.removesuffix("[]")
+        return value if name.endswith("Context") else External(name + "()", declared)
+    return value
+
+
+def _blank(value: Value) -> bool:
+    return value is UNKNOWN or value is NONE or is_none(value)

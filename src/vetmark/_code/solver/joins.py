@@ -1,0 +1,221 @@
+"""Combines values: alternatives into one, and pieces of text in order."""
+
+from collections.abc import Iterable, Sequence
+from os.path import commonprefix
+
+from msgspec.structs import replace
+
+from vetmark._code.solver.knowledge import (
+    ARGUMENT,
+    HARMLESS,
+    NO_FACTS,
+    SETTINGS,
+    VACUOUS,
+    Facts,
+    Knowledge,
+    Origin,
+    both,
+    meet,
+    unusual,
+)
+from vetmark._code.solver.values import (
+    HOLE,
+    POSITIVE,
+    UNKNOWN,
+    Closure,
+    Const,
+    Data,
+    Either,
+    External,
+    Taint,
+    Value,
+    options_of,
+    taints_of,
+)
+
+MAX_TAINTS = 48
+MAX_OPTIONS = 400
+MAX_CONSTANTS = 32
+MAX_TEXT = 200_000
+_MAX_BEFORE = 6000
+
+
+def distinct(taints: Iterable[Taint]) -> tuple[Taint, ...]:
+    """One for each way in which an origin stands in a value."""
+    kept: dict[object, Taint] = {}
+    for taint in taints:
+        before = taint.before
+        context = (before[-1:], before.count("'") % 2, before.count('"') % 2)
+        kept.setdefault((taint.origin, taint.view, taint.marks, taint.known.holds, context), taint)
+    if len(kept) <= MAX_TAINTS:
+        return tuple(kept.values())
+    # Keep every argument in sight before keeping a second form of any.
+    first = {taint.origin: taint for taint in reversed(kept.values())}
+    ranked = sorted(kept.values(), key=lambda taint: (taint.origin.kind != ARGUMENT, first[taint.origin] is not taint))
+    return tuple(ranked[:MAX_TAINTS])
+
+
+def known_of(taint: Taint, facts: Facts) -> Knowledge:
+    known, origin = taint.known, taint.origin
+    for length in range(len(origin.path), -1, -1):
+        key = origin if length == len(origin.path) else Origin(origin.kind, origin.path[:length])
+        found = facts.get((key, ""))
+        if found and VACUOUS not in found.holds:
+            known = known.plus(found)
+    if taint.view and (found := facts.get((origin, taint.view))) and VACUOUS not in found.holds:
+        known = known.plus(found)
+    return known
+
+
+def informed(value: Value, facts: Facts) -> Value:
+    """The value, carrying what this path knows of it to places where the path has joined others."""
+    if not facts:
+        return value
+    if isinstance(value, Data) and value.taints:
+        taints, changed = [], False
+        for taint in value.taints:
+            known = known_of(taint, facts)
+            changed = changed or known is not taint.known
+            if HARMLESS not in known.holds or taint.origin.kind != ARGUMENT:
+                taints.append(taint if known is taint.known else replace(taint, known=known))
+        return Data(tuple(taints), value.text, value.truthy) if changed else value
+    if isinstance(value, Either) and any(isinstance(option, Data) and option.taints for option, _ in value.options):
+        return Either([(informed(option, facts), given) for option, given in value.options])
+    return value
+
+
+def any_of(values: Iterable[Value]) -> Value:
+    return either([(value, NO_FACTS) for value in values])
+
+
+def either(paths: Sequence[tuple[Value, Facts]]) -> Value:
+    if not paths:
+        return UNKNOWN
+    if all(value is paths[0][0] for value, _ in paths):
+        return paths[0][0]
+    flat: list[tuple[Value, Facts]] = []
+    for value, facts in paths:
+        if isinstance(value, Either):
+            flat += [(option, both(facts, given)) for option, given in value.options]
+        else:
+            flat.append((value, facts))
+    if any(SETTINGS in facts for _, facts in flat):
+        flat = _without_opt_outs(flat)
+
+    groups: dict[object, list[tuple[Value, Facts]]] = {}
+    constants = 0
+    for value, facts in flat:
+        key = _identity(value)
+        if isinstance(value, Const) and key not in groups:
+            constants += 1
+            if constants > MAX_CONSTANTS:
+                value, key = UNKNOWN, _identity(UNKNOWN)
+        groups.setdefault(key, []).append((value, facts))
+    options = []
+    for group in list(groups.values())[:MAX_OPTIONS]:
+        value, facts = group[0]
+        if len(group) > 1:
+            facts = meet([given for _, given in group])
+            if isinstance(value, Data):
+                value = pooled([each for each, _ in group])
+        options.append((value, facts))
+    return options[0][0] if len(options) == 1 else Either(options)
+
+
+def _identity(value: Value) -> object:
+    if isinstance(value, Const):
+        return type(value.value), value.value
+    if isinstance(value, Data):
+        return "positive" if value is POSITIVE else value.truthy
+    if isinstance(value, External):
+        return value.name, value.site, bool(value.taints)
+    return (id(value.node), id(value.scope), id(value.this)) if isinstance(value, Closure) else id(value)
+
+
+def _without_opt_outs(flat: list[tuple[Value, Facts]]) -> list[tuple[Value, Facts]]:
+    """An argument that skips a check only when the operator turns the check off is judged as the defaults leave it."""
+    flags = unusual([facts for _, facts in flat])
+    usual = {
+        taint.origin
+        for (value, _), flag in zip(flat, flags, strict=True)
+        if not flag and isinstance(value, Data)
+        for taint in value.taints
+        if taint.origin.kind == ARGUMENT and taint.known.holds
+    }
+    if not usual:
+        return flat
+    return [
+        (Data(tuple(taint for taint in value.taints if taint.origin not in usual), value.text, value.truthy), facts)
+        if flag and isinstance(value, Data)
+        else (value, facts)
+        for (value, facts), flag in zip(flat, flags, strict=True)
+    ]
+
+
+def pooled(values: Sequence[Value]) -> Data:
+    """One `Data` that stands for any of the values."""
+    first = values[0]
+    if isinstance(first, Data) and all(value is first for value in values):
+        return first
+    taints = distinct([taint for value in values for taint in taints_of(value)])
+    truthy = all(isinstance(value, Data) and value.truthy for value in values)
+    return Data(taints, _common_text([text_of(value) for value in values]), truthy)
+
+
+def _common_text(texts: list[str]) -> str:
+    if all(text == texts[0] for text in texts):
+        return texts[0]
+    start = commonprefix(texts)
+    for quote in "'\"":
+        if start.count(quote) % 2:
+            start = start[: start.rindex(quote)]
+    endings = {text[-1:] for text in texts}
+    end = "/" if "/" in endings and endings <= {"/", HOLE} else " " if endings == {" "} else ""
+    return start.rstrip(HOLE) + HOLE + end
+
+
+def text_of(value: Value) -> str:
+    """What is known of the value as text, with `HOLE` for the rest."""
+    if isinstance(value, Const):
+        return HOLE if value.value is None or isinstance(value.value, bool) else str(value.value)
+    if isinstance(value, Data):
+        return value.text
+    if isinstance(value, Either):
+        present = [option for option in options_of(value) if not (isinstance(option, Const) and option.value is None)]
+        return _common_text([text_of(option) for option in present] or [HOLE])
+    return HOLE
+
+
+def usual_value(value: Value) -> Value:
+    """What a value is when the operator changes no setting, or its first option where that does not decide."""
+    if not isinstance(value, Either):
+        return value
+    flags = unusual([facts for _, facts in value.options])
+    usual = [option for (option, _), flag in zip(value.options, flags, strict=True) if not flag]
+    informative = (each for each in usual if each is not UNKNOWN and not (isinstance(each, Const) and each.value is None))
+    return next(informative, usual[0])
+
+
+def concatenated(parts: Sequence[Value]) -> Value:
+    choices = [part for part in parts if isinstance(part, Either)]
+    if len(choices) == 1 and len(choices[0].options) <= 4 and len(parts) < 40:
+        choice = choices[0]
+        if sum(isinstance(option, Const) and option.value is not None for option, _ in choice.options):
+            return either(
+                [
+                    (concatenated([option if part is choice else part for part in parts]), facts)
+                    for option, facts in choice.options
+                ]
+            )
+    text, taints, exact = "", [], True
+    for part in parts:
+        if not isinstance(part, Const):
+            exact = False
+            for taint in taints_of(part):
+                taints.append(replace(taint, before=(text + taint.before)[:_MAX_BEFORE]) if text else taint)
+        piece = text_of(part)
+        exact = exact and piece != HOLE
+        if len(text) + len(piece) > MAX_TEXT:
+            piece, exact = HOLE, False
+        text += piece[1:] if piece[:1] == HOLE == text[-1:] else piece
+    return Const(text) if exact else Data(distinct(taints), text, bool(text.strip(HOLE)))

@@ -1,0 +1,262 @@
+"""The state of a run, its budgets, and modules."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec.structs import replace
+
+from vetmark._code import ir
+from vetmark._code.library import Known, Library, library_of
+from vetmark._code.program import Program
+from vetmark._code.solver.branching import Exit
+from vetmark._code.solver.heap import Heap
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.joins import distinct
+from vetmark._code.solver.knowledge import NO_FACTS, Facts, Origin
+from vetmark._code.solver.values import (
+    CHANGED,
+    UNKNOWN,
+    Caller,
+    Class,
+    Closure,
+    Const,
+    Data,
+    Either,
+    External,
+    Lazy,
+    Record,
+    Scope,
+    Step,
+    Taint,
+    Value,
+    taints_of,
+)
+from vetmark._code.source_file import Site, SourceFile
+
+STATEMENT_STEPS = 60_000
+"""For one top-level statement. Each registration renews it."""
+LARGE_FILE_BYTES = 400_000
+LARGE_FILE_STATEMENT_STEPS = 3000
+"""A large file is mostly bundled libraries, whose set-up says nothing of the server."""
+MAX_IMPORT_DEPTH = 40
+_MAX_TRACE = 24
+
+Observer = Callable[[Invocation, Known], Value | None]
+"""Sees each call of a library, or of a method of an unknown value. It may decide the result."""
+
+
+@dataclass(slots=True)
+class Frame:
+    returns: list[tuple[Value, Facts]] = field(default_factory=list)
+    yields: list[Value] = field(default_factory=list)
+    jumps: list[tuple[str, Facts]] = field(default_factory=list)
+
+
+class Machine:
+    def __init__(self, program: Program, steps: int) -> None:
+        from vetmark._code.solver.evaluation import EVALUATORS
+
+        self._evaluators: dict[type, Callable[[Machine, Any], Value]] = EVALUATORS
+        self.program = program
+        self.heap = Heap()
+        self.scope = Scope(0, None, "module", SourceFile("", next(iter(program.front_ends)), b""))
+        self.frame = Frame()
+        self.caller: Caller | None = None
+        self.facts: Facts = NO_FACTS
+        self.live = True
+        self.left_by = ""
+        self.exits: list[Exit] = []
+        self.thrown: list[Facts] = []
+
+        self.steps = 0
+        self.total_steps = steps
+        self.limit = 0
+        """Past this step, calls of the program's own functions are not entered."""
+        self.cut_short = False
+
+        self.entry_time = 0
+        """When the handler being traced started, or 0 during set-up. Other calls may have changed what is older."""
+        self.names_tested: dict[str, None] = {}
+        """The constants that the name of the tool being called was compared with."""
+        self.addresses_tested = 0
+        self.argument_reads = 0
+
+        self.observers: list[Observer] = []
+        self.record_observers: list[Callable[[Record], None]] = []
+        self.modules: dict[str, Scope] = {}
+        self.closures: dict[int, Closure] = {}
+        """The latest of each function that was defined during set-up, by the identity of its node."""
+        self.entered: set[int] = set()
+        self.active: Counter[int] = Counter()
+        self.visits: Counter[tuple[Site, int]] = Counter()
+        self.summaries: dict[object, tuple[Value, object]] = {}
+        self.methods: dict[str, dict[int, Class]] = {}
+        """The classes that define each method name."""
+        self.callbacks: list[Closure] = []
+        """Given to libraries during set-up, and not yet run."""
+        self.defining: Class | None = None
+        self.imports: dict[tuple[str, str], str | None] = {}
+        self._import_depth = 0
+
+    @property
+    def library(self) -> Library:
+        return library_of(self.scope.file.language)
+
+    @property
+    def spent(self) -> bool:
+        return self.steps > self.limit
+
+    def allow(self, steps: int) -> None:
+        self.limit = min(self.steps + steps, self.total_steps)
+
+    def site(self, node: ir.Node) -> Site:
+        return Site(self.scope.file, node.start, node.end)
+
+    def evaluate(self, node: ir.Node) -> Value:
+        self.steps += 1
+        return self._evaluators[type(node)](self, node)
+
+    def run(self, statements: Sequence[ir.Node]) -> Value:
+        value: Value = UNKNOWN
+        for statement in statements:
+            self.steps += 1
+            value = self._evaluators[type(statement)](self, statement)
+            if not self.live:
+                break
+        return value
+
+    def evaluate_in(self, scope: Scope, node: ir.Node) -> Value:
+        outer, self.scope = self.scope, scope
+        try:
+            return self.evaluate(node)
+        finally:
+            self.scope = outer
+
+    def leave(self, how: str) -> Value:
+        self.live, self.left_by = False, how
+        return UNKNOWN
+
+    def force(self, lazy: Lazy) -> Value:
+        if lazy.result:
+            return lazy.result
+        if lazy.busy:
+            return UNKNOWN
+        lazy.busy = True
+        try:
+            value = self.evaluate_in(lazy.scope, lazy.node)
+        finally:
+            lazy.busy = False
+        if isinstance(value, Closure | Class | External | Scope):
+            lazy.result = value
+        return value
+
+    def source(self, origin: Origin, site: Site, note: str) -> Data:
+        return Data((Taint(origin, Step(site, note, self.caller, None)),))
+
+    def stepped(self, taint: Taint, site: Site, note: str) -> Step:
+        last = taint.step
+        if last.length >= _MAX_TRACE or last.site == site:
+            return last
+        return Step(site, note, self.caller, last, last.length + 1)
+
+    def noted(self, value: Value, site: Site, note: str, *marks: str) -> Value:
+        """The value, with a step added to the trace of each of its taints."""
+        if isinstance(value, Either):
+            return Either([(self.noted(option, site, note, *marks), facts) for option, facts in value.options])
+        if not isinstance(value, Data) or not value.taints:
+            return value
+        added = frozenset((CHANGED, *marks))
+        taints = [replace(each, step=self.stepped(each, site, note), marks=each.marks | added) for each in value.taints]
+        return Data(tuple(taints), value.text, value.truthy)
+
+    def derived(self, values: Sequence[Value], *marks: str, view: str | None = None) -> Data:
+        """An unknown value made from these. A `view` says that it is only a part of them."""
+        found = [taint for value in values for taint in taints_of(value)]
+        if not found:
+            return UNKNOWN
+        added = frozenset((CHANGED, *marks))
+        return Data(
+            distinct(
+                replace(taint, marks=taint.marks | added, view=taint.view if view is None else _narrowed(taint, view))
+                for taint in found
+            )
+        )
+
+    def load(self, path: str, language: str = "") -> Value:
+        """Runs a module the first time, and gives what importing it gives."""
+        file = self.program.file(path, language)
+        module = self.program.module(file) if file else None
+        if not file or not module:
+            return UNKNOWN
+        scope = self.modules.get(path)
+        if scope is None:
+            if self._import_depth >= MAX_IMPORT_DEPTH:
+                return UNKNOWN
+            scope = self._run_module(file, module)
+        return self.evaluate_in(scope, module.exports) if module.exports else scope
+
+    def _run_module(self, file: SourceFile, module: ir.Module) -> Scope:
+        """What a module defines outlasts the branch or handler that first imports it."""
+        scope = self.modules[file.path] = Scope(self.heap.clock, None, "module", file)
+        parts = [(scope, module)]
+        for path in self.program.front_ends[file.language].companions(file.path):
+            other = self.program.file(path)
+            if path not in self.modules and other and (lowered := self.program.module(other)):
+                self.modules[path] = Scope(self.heap.clock, None, "module", other)
+                self.modules[path].slots = scope.slots
+                parts.append((self.modules[path], lowered))
+
+        self._import_depth += 1
+        try:
+            with self.apart():
+                for own, lowered in parts:
+                    own.born = 0
+                    own.slots.update({name: Const(value) for name, value in lowered.constants.items()})
+                    self._run_top_level(own, lowered.statements)
+        finally:
+            self._import_depth -= 1
+        return scope
+
+    @contextmanager
+    def apart(self) -> Iterator[None]:
+        """Runs something as set-up, whatever is under way: it has its own budget, and its effects last."""
+        saved = self.scope, self.frame, self.caller, self.facts, self.live, self.entry_time, self.exits, self.cut_short
+        remaining = self.limit - self.steps
+        self.caller, self.facts, self.live, self.entry_time, self.exits = None, NO_FACTS, True, 0, []
+        self.allow(STATEMENT_STEPS)
+        try:
+            with self.heap.for_good():
+                yield
+        finally:
+            self.scope, self.frame, self.caller, self.facts, self.live, self.entry_time, self.exits, self.cut_short = saved
+            self.allow(remaining)
+
+    def guarded(self, path: str, run: Callable[[], object]) -> None:
+        """Runs one part from a clean state. If it nests too deep, only that part is lost."""
+        file = self.program.file(path)
+        if file is None:
+            return
+        self.scope, self.frame, self.caller = Scope(self.heap.clock, None, "module", file), Frame(), None
+        self.facts, self.live, self.exits, self.thrown, self.cut_short = NO_FACTS, True, [], [], False
+        self.active.clear()
+        self.visits.clear()
+        self.allow(STATEMENT_STEPS)
+        try:
+            run()
+        except RecursionError:
+            file.gaps.add("nested too deep to follow")
+
+    def _run_top_level(self, scope: Scope, statements: Sequence[ir.Node]) -> None:
+        large = len(scope.file.data) > LARGE_FILE_BYTES
+        for statement in statements:
+            self.scope, self.frame, self.facts, self.live = scope, Frame(), NO_FACTS, True
+            self.allow(LARGE_FILE_STATEMENT_STEPS if large else STATEMENT_STEPS)
+            self.evaluate(statement)
+
+
+def _narrowed(taint: Taint, view: str) -> str:
+    """Any part of a host or an address still is one."""
+    return taint.view if taint.view in ("host", "address") and view.startswith("part") else view

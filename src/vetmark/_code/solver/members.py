@@ -1,0 +1,329 @@
+"""Reading and writing variables, fields and items."""
+
+from msgspec.structs import replace
+
+from vetmark._code.solver.branching import over_options
+from vetmark._code.solver.containers import element_of, forced, is_old, one_item, spread_items
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.joins import any_of, either
+from vetmark._code.solver.knowledge import (
+    ARGUMENT,
+    ENVIRONMENT,
+    NO_FACTS,
+    TOOL_NAME,
+    Origin,
+    lacks,
+    needs_setting,
+)
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.values import (
+    CHANGED,
+    NONE,
+    PATH,
+    POSITIVE,
+    UNKNOWN,
+    Class,
+    Closure,
+    Const,
+    Data,
+    Either,
+    External,
+    Holder,
+    Items,
+    Lazy,
+    Native,
+    Record,
+    Scope,
+    Taint,
+    Value,
+    is_none,
+    options_of,
+    string_of,
+    taints_of,
+)
+from vetmark._code.source_file import Site
+
+_MAX_FIELD_PATH = 4
+_MAX_NAME = 160
+_HOST_FIELDS = frozenset({"hostname", "host", "netloc", "origin", "Host"})
+_WHOLE_FIELDS = frozenset({"href", "parent", "value", "url"})
+_PIECE_FIELDS = frozenset({"parts", "parents"})
+_INERT_FIELDS = frozenset({"length", "size", "protocol", "scheme", "port", "suffix", "ext", "Scheme"})
+
+
+def lookup(machine: Machine, name: str) -> Value:
+    scope = machine.scope
+    while True:
+        value = scope.slots.get(name)
+        if value is not None:
+            return _read(machine, scope, name, value)
+        if scope.parent is None:
+            break
+        scope = scope.parent
+    for included in scope.includes:
+        if isinstance(included, Scope) and (value := _own(machine, included, name, 3)):
+            return value
+    if name in ("this", "super"):
+        return UNKNOWN
+    known = machine.library.about(name)
+    if scope.includes and not (known.sinks or known.summary):
+        for included in scope.includes:
+            if isinstance(included, External):
+                return library_value(machine, f"{included.name}.{name}", included)
+    return library_value(machine, name, None)
+
+
+def _read(machine: Machine, holder: Holder, name: str, value: Value) -> Value:
+    kind = type(value)
+    if kind is Lazy:
+        return forced(machine, value)
+    if isinstance(value, Const) and holder.born < machine.entry_time:
+        # State that set-up left empty or off may have been changed since, by another call or by the operator.
+        if value.value is None:
+            return Either([(value, NO_FACTS), (UNKNOWN, NO_FACTS)])
+        if isinstance(value.value, bool):
+            return Either([(value, NO_FACTS), (Const(not value.value), needs_setting(name))])
+        if not isinstance(value.value, str) or not value.value:
+            return Either([(value, NO_FACTS), (UNKNOWN, needs_setting(name))])
+    return value
+
+
+def library_value(machine: Machine, name: str, parent: External | None) -> Value:
+    if len(name) > _MAX_NAME:
+        return machine.derived([parent]) if parent else UNKNOWN
+    value = machine.library.about(name).value
+    if value and not value.settings:
+        return Const(value.constant)
+    return External(name, parent, parent.taints if parent else ())
+
+
+def is_settings(machine: Machine, value: Value) -> bool:
+    known = machine.library.about(value.name).value if isinstance(value, External) else None
+    return bool(known and known.settings)
+
+
+def setting(machine: Machine, key: Value, default: Value, site: Site) -> Value:
+    """Its default, or whatever the operator set."""
+    name = string_of(key) or "*"
+    chosen = machine.source(Origin(ENVIRONMENT, (name,)), site, f"reads the variable {name}")
+    for observer in machine.observers:
+        observer(Invocation(site, [key, default], name="%setting"), machine.library.about("%setting"))
+    return either([(default, NO_FACTS), (chosen, needs_setting(name))])
+
+
+def get_member(machine: Machine, owner: Value, name: str, site: Site) -> Value:
+    if isinstance(owner, Holder):
+        return find_member(machine, owner, name, site) or _missing(machine, owner, name)
+    if isinstance(owner, External):
+        if name in owner.keywords:
+            return owner.keywords[name]
+        if is_settings(machine, owner):
+            return setting(machine, Const(name), NONE, site)
+        if name == "default" and not owner.parent:
+            return owner
+        if owner.taints and name in _HOST_FIELDS:
+            return machine.derived([owner], view="host")
+        return library_value(machine, f"{owner.name}.{name}", owner)
+    if isinstance(owner, Data):
+        return _of_data(owner, name, site) if owner.taints else UNKNOWN
+    if isinstance(owner, Either):
+        return over_options(machine, owner, lambda option: get_member(machine, option, name, site))
+    if isinstance(owner, Items):
+        return length_of(machine, owner) if name in ("length", "size") else UNKNOWN
+    if isinstance(owner, Native) and owner.wraps:
+        return get_member(machine, owner.wraps, name, site)
+    if isinstance(owner, Const) and name == "parent" and isinstance(owner.value, str):
+        return Const(owner.value.rpartition("/")[0])
+    return owner if isinstance(owner, Const) and (name == "value" or owner.value is None) else UNKNOWN
+
+
+def length_of(machine: Machine, items: Items) -> Value:
+    if items.items and items.exact:
+        return POSITIVE
+    return Either([(Const(0), items.if_empty), (POSITIVE, NO_FACTS)])
+
+
+def _of_data(owner: Data, name: str, site: Site) -> Value:
+    taints: list[Taint] = []
+    for taint in owner.taints:
+        origin = taint.origin
+        if taint.view == "address":
+            taints += [taint] if name != "length" else []
+        elif CHANGED not in taint.marks and name != "length":
+            if len(origin.path) < _MAX_FIELD_PATH:
+                step = taint.step._replace(site=site) if not origin.path and not taint.step.previous else taint.step
+                taint = replace(taint, origin=Origin(origin.kind, (*origin.path, name)), step=step)
+            taints.append(taint)
+        elif name in _WHOLE_FIELDS:
+            taints.append(taint)
+        elif name in _HOST_FIELDS:
+            taints += [replace(taint, view="host", before="")] if "/" not in taint.before.rpartition("://")[2] else []
+        elif name in _PIECE_FIELDS:
+            taints.append(replace(taint, view="piece" if name == "parts" else "parents", before=""))
+        elif name not in _INERT_FIELDS:
+            known = taint.known
+            if name in ("name", "stem", "base") and PATH in taint.marks:
+                known = known._replace(holds=known.holds | lacks("/"))
+            taints.append(replace(taint, view=f"part.{name}", known=known, before=""))
+    return Data(tuple(taints)) if taints else UNKNOWN
+
+
+def find_member(machine: Machine, owner: Holder, name: str, site: Site) -> Value | None:
+    """What the program itself defines under that name."""
+    if isinstance(owner, Scope):
+        return _own(machine, owner, name, 3) or _submodule(machine, owner, name)
+    value = _own(machine, owner, name, 3)
+    this: Value = owner.slots.get("%this", owner)
+    if value is None:
+        of = owner.of if isinstance(owner, Record) else owner if isinstance(owner, Class) else None
+        value = next((each.slots[name] for each in of.lineage() if name in each.slots), None) if of else None
+        value = value and forced(machine, value)
+        if value is None and (prototype := owner.slots.get("%prototype")) and isinstance(prototype, Record):
+            value = prototype.slots.get(name)
+        inherited = True
+    else:
+        inherited = isinstance(owner, Class)
+    if isinstance(value, Closure):
+        receiver = value.node.receiver
+        if value.this is None and receiver != "none":
+            if receiver == "class":
+                value = value.bound(this.of if isinstance(this, Record) and this.of else this)
+            elif receiver == "this" or (inherited and not isinstance(owner, Class)):
+                value = value.bound(this)
+        if value.node.getter:
+            from vetmark._code.solver.calls import call
+
+            return call(machine, value, Invocation(site))
+    return value
+
+
+def _own(machine: Machine, owner: Holder, name: str, depth: int) -> Value | None:
+    value = owner.slots.get(name)
+    if value is not None and not (isinstance(value, Lazy) and value.busy):
+        return _read(machine, owner, name, value)
+    if depth and isinstance(owner, Record | Scope):
+        for included in owner.includes:
+            if isinstance(included, Holder) and (value := _own(machine, included, name, depth - 1)):
+                return value
+    return None
+
+
+def _submodule(machine: Machine, owner: Scope, name: str) -> Value | None:
+    path = machine.program.front_ends[owner.file.language].submodule(owner.file.path, name)
+    return machine.load(path, owner.file.language) if path else None
+
+
+def _missing(machine: Machine, owner: Holder, name: str) -> Value:
+    if isinstance(owner, Closure | Class):
+        return _of_definition(machine, owner, name)
+    if not isinstance(owner, Record):
+        return UNKNOWN
+    open_ended = [each for each in owner.includes if not isinstance(each, Holder)]
+    found = [get_member(machine, each, name, owner.site) for each in open_ended]
+    if unkeyed := owner.slots.get(Record.ANY):
+        keys = owner.slots.get("%keys", UNKNOWN)
+        # A copy of the arguments, made key by key, still has them under their own names.
+        copied = [replace(t, marks=t.marks - {CHANGED}) for t in taints_of(unkeyed, 0) if not t.origin.path]
+        found.append(_of_data(Data(tuple(copied)), name, owner.site) if copied and taints_of(keys) else unkeyed)
+    if found:
+        return any_of(found)
+    if owner.of:
+        if name == "__dict__":
+            return owner
+        if name in ("__class__", "constructor"):
+            return owner.of
+        base = owner.slots.get("%base")
+        return get_member(machine, base, name, owner.site) if base else UNKNOWN
+    return Either([(NONE, NO_FACTS), (UNKNOWN, NO_FACTS)]) if is_old(machine, owner) else NONE
+
+
+def _of_definition(machine: Machine, owner: Closure | Class, name: str) -> Value:
+    if name in ("name", "__name__", "__qualname__"):
+        return Const(owner.node.name)
+    if name == "__doc__":
+        return Const(owner.node.doc if isinstance(owner, Class) else owner.node.body.doc)
+    if name == "prototype":
+        if isinstance(owner, Class):
+            return owner
+        owner.slots[name] = Record(owner.born, owner.site)
+        return owner.slots[name]
+    return UNKNOWN
+
+
+def get_item(machine: Machine, owner: Value, key: Value, site: Site) -> Value:
+    if is_settings(machine, owner):
+        return setting(machine, key, NONE, site)
+    if isinstance(owner, External):
+        text = string_of(key)
+        if text and not owner.name.startswith("typing"):
+            return get_member(machine, owner, text, site)
+        return External(owner.name + "[]", owner, owner.taints, [key], site=site) if len(owner.name) < 100 else UNKNOWN
+    if isinstance(owner, Class) and not taints_of(key) and not string_of(key):
+        return owner
+    if isinstance(key, Either) and all(isinstance(option, Const) for option in options_of(key)):
+        return over_options(machine, key, lambda option: get_item(machine, owner, option, site))
+    index = key.value if isinstance(key, Const) and isinstance(key.value, int) else None
+    if isinstance(owner, Holder):
+        if isinstance(key, Const):
+            return get_member(machine, owner, str(key.value), site)
+        return _any_field(machine, owner, key)
+    if isinstance(owner, Items):
+        if index is not None and owner.exact and owner.items:
+            return owner.items[index] if -len(owner.items) <= index < len(owner.items) else NONE
+        items = spread_items(machine, owner)[0]
+        if index == 0 and items and isinstance(items[0], Const):
+            return items[0]
+        return any_of(_positioned(item, index, site) for item in (items[:1] if index == 0 else items))
+    if isinstance(owner, Data):
+        if (text := string_of(key)) is not None:
+            return get_member(machine, owner, text, site)
+        return machine.derived([owner], view="first") if index == 0 else one_item(element_of(machine, owner))
+    return owner if is_none(owner) else UNKNOWN
+
+
+def _positioned(item: Value, index: int | None, site: Site) -> Value:
+    """One word of what was split says nothing of the others."""
+    if not isinstance(item, Data) or index is None:
+        return item
+    view = "first" if index == 0 else f"part.{index}"
+    return one_item(Data(tuple(replace(t, view=view) if t.view == "piece" else t for t in item.taints), item.text))
+
+
+def is_tool_name(value: Value) -> bool:
+    return any(taint.origin.kind == TOOL_NAME for taint in taints_of(value, 0))
+
+
+def _any_field(machine: Machine, owner: Holder, key: Value) -> Value:
+    names = [name for name in owner.slots if not name.startswith("%")]
+    if is_tool_name(key):
+        if isinstance(owner, Record) and not owner.of:
+            machine.names_tested.update(dict.fromkeys(names))
+            return owner.slots.get(Record.ANY, NONE)
+        # `getattr(self, "handle_" + name)`
+        prefix = next(taint.before for taint in taints_of(key, 0))
+        of = owner.of if isinstance(owner, Record) else None
+        names += [name for each in (of.lineage() if of else ()) for name in each.slots]
+        machine.names_tested.update({name.removeprefix(prefix): None for name in names if prefix and name.startswith(prefix)})
+        return UNKNOWN
+    if isinstance(owner, Scope) or (isinstance(owner, Record) and owner.of):
+        return UNKNOWN
+    found = [forced(machine, value) for name, value in list(owner.slots.items()) if name in names or name == Record.ANY]
+    if isinstance(owner, Record):
+        found += [machine.derived([each]) for each in owner.includes]
+    if any(taint.origin.kind == ARGUMENT for taint in taints_of(key, 0)) and names and Record.ANY not in owner.slots:
+        from vetmark._code.solver.checks import among_fixed
+
+        return either([*((value, among_fixed(key)) for value in found), (NONE, NO_FACTS)])
+    return any_of([*found, UNKNOWN])
+
+
+def set_member(machine: Machine, owner: Value, name: str, value: Value, site: Site) -> None:
+    for option in options_of(owner):
+        if isinstance(option, Holder):
+            machine.heap.write(option, name, value)
+        elif isinstance(option, External):
+            if not is_settings(machine, option) and option.site:
+                option.keywords[name] = value
+            assignment = Invocation(site, [value], receiver=option, name=f"{option.name}.{name}=")
+            for observer in machine.observers:
+                observer(assignment, machine.library.about(assignment.name))

@@ -1,0 +1,158 @@
+"""Calls whose body is not in the release: what the models say of them, and what is assumed where they say nothing."""
+
+from dataclasses import replace as copied
+from functools import partial
+
+from msgspec.structs import replace
+
+from vetmark._code.library import Barrier, Known, Summary
+from vetmark._code.solver.actions import ACTIONS
+from vetmark._code.solver.branching import Fork, over_options
+from vetmark._code.solver.calls import call, call_by_name
+from vetmark._code.solver.checks import learn, tested
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.joins import text_of
+from vetmark._code.solver.knowledge import ARGUMENT, Knowledge, Origin, both, lacks, safe_for
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.use import PURE, Use
+from vetmark._code.solver.values import (
+    NONE,
+    UNCERTAIN,
+    UNKNOWN,
+    Class,
+    Closure,
+    Const,
+    Data,
+    Either,
+    External,
+    Native,
+    Record,
+    Value,
+    options_of,
+    taints_of,
+)
+
+_MAX_NAME = 160
+
+
+def call_library(machine: Machine, callee: External, invocation: Invocation) -> Value:
+    invocation.name = name = callee.name
+    invocation.receiver = callee.parent
+    known = machine.library.about(name)
+    if (decided := _observed(machine, invocation, known)) is not None:
+        return decided
+    summary = known.summary
+    operands = list(invocation.arguments)
+    if summary is None and callee.parent and not known.sinks and not known.barrier:
+        general = machine.library.about("value." + name.rpartition(".")[2]).summary
+        if general and (general.on_libraries or callee.taints):
+            summary, operands = general, [callee.parent, *operands]
+    if (result := _by_model(machine, invocation, known, summary, operands)) is not None:
+        return result
+
+    given = [*invocation.arguments, *invocation.keywords.values()]
+    if len(given) == 1 and isinstance(given[0], Closure | Class) and _decorates(machine, invocation):
+        if isinstance(given[0], Closure) and not machine.entry_time:
+            machine.callbacks.append(given[0])
+            given[0].slots["%decorator"] = callee
+        return given[0]
+    # What a method of a library's object returns comes from that object, not from the arguments.
+    carried = [callee] if known.sinks or "()" in name else [callee, *given]
+    taints = machine.derived(carried, UNCERTAIN, view=f"part.{invocation.site.start}").taints
+    if known.source:
+        label = invocation.first(known.source.label) if known.source.label else None
+        origin = Origin(known.source.origin, (text_of(label) if label else name,))
+        taints = machine.source(origin, invocation.site, f"comes from {name}").taints
+    if len(name) > _MAX_NAME:
+        return Data(taints)
+    made = External(name + "()", callee, taints, invocation.arguments, dict(invocation.keywords), invocation.site)
+    _run_callbacks(machine, invocation, External(name + "().%given", made, taints))
+    return made
+
+
+def _decorates(machine: Machine, invocation: Invocation) -> bool:
+    site = invocation.site
+    return site.file.data[site.start : site.start + 1] == b"@"
+
+
+def call_value_method(machine: Machine, name: str, invocation: Invocation) -> Value:
+    owner = invocation.receiver or UNKNOWN
+    invocation.name = "value." + name
+    known = machine.library.about(invocation.name)
+    blank = isinstance(owner, Data) and not any(taint.origin.kind == ARGUMENT for taint in owner.taints)
+    if isinstance(owner, Data | Const) and (decided := _observed(machine, invocation, known)) is not None:
+        return decided
+    if blank and not known.summary and (result := call_by_name(machine, name, invocation)) is not None:
+        return result
+    if (result := _by_model(machine, invocation, known, known.summary, [owner, *invocation.arguments])) is not None:
+        return result
+    derived = UNKNOWN if known.sinks else machine.derived([owner], view=f"part.{invocation.site.start}")
+    if known.source:
+        derived = machine.source(Origin(known.source.origin, (text_of(owner),)), invocation.site, f"comes from {name}")
+    _run_callbacks(machine, invocation, derived)
+    return derived
+
+
+def call_unknown(machine: Machine, invocation: Invocation) -> Value:
+    given = [*invocation.arguments, *invocation.keywords.values()]
+    if len(given) == 1 and isinstance(given[0], Closure | Class) and _decorates(machine, invocation):
+        return given[0]
+    _run_callbacks(machine, invocation, UNKNOWN)
+    return machine.derived(given, UNCERTAIN, view=f"part.{invocation.site.start}")
+
+
+def _observed(machine: Machine, invocation: Invocation, known: Known) -> Value | None:
+    results = [observer(invocation, known) for observer in machine.observers]
+    return next((result for result in results if result is not None), None)
+
+
+def _by_model(
+    machine: Machine, invocation: Invocation, known: Known, summary: Summary | None, operands: list[Value]
+) -> Value | None:
+    result = _summarised(machine, invocation, summary, operands) if summary else None
+    if known.barrier and known.barrier.how != "agent":
+        return _barred(machine, invocation, known.barrier, result)
+    return result
+
+
+def _summarised(machine: Machine, invocation: Invocation, summary: Summary, operands: list[Value]) -> Value | None:
+    if summary.operands:
+        operands = [value for selector in summary.operands for value in invocation.select(selector) or [NONE]]
+    action, first = ACTIONS[summary.does], operands[0] if operands else NONE
+    if isinstance(first, Either) and summary.does in PURE and len(first.options) <= 8:
+        return over_options(
+            machine, first, lambda option: action(Use(machine, invocation, summary, [option, *operands[1:]])) or UNKNOWN
+        )
+    return action(Use(machine, invocation, summary, operands))
+
+
+def _barred(machine: Machine, invocation: Invocation, barrier: Barrier, result: Value | None) -> Value:
+    gives = safe_for(*barrier.clears) | lacks(*barrier.lacks)
+    subject = machine.derived(invocation.select(barrier.input))
+    if barrier.how == "tests":
+        return tested(machine, subject, invocation.site, "library", gives)
+    if barrier.how == "throws":
+        machine.facts = both(machine.facts, learn(subject, invocation.site, "library", gives))
+        return result or subject
+    plain = invocation.first(barrier.input)
+    if isinstance(result or plain, Const):
+        return result or plain or UNKNOWN
+    cleaned = [replace(taint, known=taint.known.plus(Knowledge(gives))) for taint in taints_of(result or subject)]
+    return machine.noted(Data(tuple(cleaned)), invocation.site, f"passed through {invocation.name}")
+
+
+def _run_callbacks(machine: Machine, invocation: Invocation, given: Value) -> None:
+    """A library may call the functions that it is given: at once in a handler, and after set-up otherwise."""
+    for value in (*invocation.arguments, *invocation.keywords.values()):
+        inner = value.slots.values() if isinstance(value, Record) and not value.of and not machine.entry_time else ()
+        for callback in (*options_of(value), *inner):
+            if isinstance(callback, Closure) and not machine.entry_time:
+                machine.callbacks.append(callback)
+            elif isinstance(callback, Closure | Native):
+                start, fork = machine.facts, Fork(machine)
+                own = copied(invocation, arguments=(), keywords={}, more_arguments=given, constructs=False)
+                if isinstance(callback, Native):
+                    own.arguments = [given]
+                fork.arm(start, partial(call, machine, callback, own))
+                fork.skip(start)
+                fork.join()

@@ -1,0 +1,147 @@
+"""Actions on file paths, and the tests that keep one inside a folder."""
+
+import posixpath
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from vetmark._code.solver.checks import EMPTY, MAYBE, arguments_in, learn, outcomes, result, tested
+from vetmark._code.solver.joins import concatenated, text_of, usual_value
+from vetmark._code.solver.knowledge import ABSOLUTE, CONTAINED, LINKS_RESOLVED, NO_DASH, NOT_ABSOLUTE, both, lacks
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.use import Use, action
+from vetmark._code.solver.values import (
+    HOLE,
+    MANY,
+    NORMALISED,
+    PATH,
+    REAL,
+    RESETS,
+    UNKNOWN,
+    Const,
+    Data,
+    Value,
+    options_of,
+    string_of,
+    taints_of,
+)
+from vetmark._code.source_file import Site
+
+ROOT = "%root"
+"""Stands for the release's own folder."""
+
+
+def joined_path(machine: Machine, parts: Sequence[Value], site: Site, *marks: str, resets: bool = False) -> Value:
+    joined = concatenated([piece for part in parts for piece in (Const("/"), part)][1:])
+    if (text := string_of(joined)) is not None:
+        return Const(posixpath.normpath(text) if text else text)
+    if not isinstance(joined, Data):
+        return machine.noted(joined, site, "joined into a path", PATH, *marks)
+    overriding = {t.origin for part in parts[1:] for t in taints_of(part) if not t.before} if resets else set()
+    # A path that was resolved and is then extended has to be resolved again, unless only constants were added.
+    stale = {t.origin for part in parts[1:] for t in taints_of(part)}
+    taints = [
+        replace(t, marks=(t.marks - {MANY} - ({NORMALISED, REAL} if t.origin in stale else set())) | ({RESETS} if t.origin in overriding else set()))
+        for t in joined.taints
+    ]
+    note = "joined into a path" if len(parts) > 1 else "made a path"
+    return machine.noted(Data(tuple(taints), joined.text, True), site, note, PATH, *marks)
+
+
+@action("join-path")
+def _join_path(use: Use) -> Value:
+    """With `value = "resets"`, an absolute part replaces all before it."""
+    if not use.operands:
+        return UNKNOWN
+    return joined_path(use.machine, use.operands, use.site, *use.summary.marks, resets=use.summary.value == "resets")
+
+
+@action("resolve-path", pure=True)
+def _resolve_path(use: Use) -> Value:
+    """`marks` says how far: `normalised`, and `real` where links are followed."""
+    if isinstance(use[0], Const):
+        return use[0]
+    resolved = use.machine.derived([use[0]], PATH, *use.summary.marks)
+    rooted = use.summary.value != "relative"
+    taints = [replace(t, known=t.known._replace(holds=t.known.holds | {NO_DASH})) if rooted else t for t in resolved.taints]
+    return use.machine.noted(Data(tuple(taints), text_of(use[0]).rstrip("/"), True), use.site, "resolved")
+
+
+@action("parent-path", pure=True)
+def _parent_path(use: Use) -> Value:
+    if (text := string_of(use[0])) is not None:
+        return Const(posixpath.dirname(text))
+    return use.machine.derived([use[0]], PATH)
+
+
+@action("relative-path")
+def _relative_path(use: Use) -> Value:
+    """The operands are the folder, then the path."""
+    return use.machine.derived([use[1]], NORMALISED, view="relative")
+
+
+@action("common-path")
+def _common_path(use: Use) -> Value:
+    """`value` is `common`, or `common-text` for a comparison by characters."""
+    return use.machine.derived([use[0]], view=str(use.summary.value))
+
+
+def containment(machine: Machine, path: Value, site: Site, *, separated: bool, on: bool = True) -> Value:
+    """The result of a test that a path starts with a folder."""
+    taints = arguments_in(path)
+    if not separated:
+        kind, gives = "prefix-without-separator", EMPTY
+    elif not all(NORMALISED in taint.marks or lacks("..") <= taint.known.holds for taint in taints):
+        kind, gives = "prefix-before-resolving", frozenset({NOT_ABSOLUTE})
+    elif any(REAL in taint.marks for taint in taints):
+        kind, gives = "containment", frozenset({CONTAINED, LINKS_RESOLVED})
+    else:
+        kind, gives = "containment", frozenset({CONTAINED})
+    return tested(machine, path, site, kind, gives | {NO_DASH}, on=on, whole=True)
+
+
+@action("is-within")
+def _is_within(use: Use) -> Value:
+    if not arguments_in(use[0]):
+        return MAYBE
+    return containment(use.machine, use.machine.derived([use[0]], *use.summary.marks), use.site, separated=True)
+
+
+@action("require-within")
+def _require_within(use: Use) -> Value:
+    """Throws unless the path is inside the folder."""
+    machine = use.machine
+    inside, outside = outcomes(machine, _is_within(use) or MAYBE, use.site)
+    machine.thrown.append(both(machine.facts, outside or {}))
+    machine.facts = both(machine.facts, inside or {})
+    return machine.derived([use[0]])
+
+
+def is_absolute(machine: Machine, path: Value, site: Site) -> Value:
+    if not any(taint.view != "relative" and not taint.before for taint in arguments_in(path)):
+        return MAYBE
+    absolute = learn(path, site, "absolute", frozenset({ABSOLUTE, NO_DASH}))
+    return result(absolute, learn(path, site, "not-absolute", frozenset({NOT_ABSOLUTE})))
+
+
+@action("is-absolute", pure=True)
+def _is_absolute(use: Use) -> Value:
+    return is_absolute(use.machine, use[0], use.site)
+
+
+@action("is-link")
+def _is_link(use: Use) -> Value | None:
+    """Looking at a path without following it is how code refuses links."""
+    machine = use.machine
+    machine.facts = both(machine.facts, learn(use[0], use.site, "link", frozenset({LINKS_RESOLVED}), whole=True))
+    return UNKNOWN
+
+
+@action("read-shipped")
+def _read_shipped(use: Use) -> Value | None:
+    """The text of a file of the release's own, such as a description kept in Markdown."""
+    path = text_of(usual_value(use[0]))
+    if HOLE in path or not path.startswith(ROOT + "/") or len(options_of(use[0])) > 2:
+        return None
+    text = use.machine.program.read_text(path.removeprefix(ROOT + "/"))
+    return Const(text) if 0 < len(text) < 200_000 else None

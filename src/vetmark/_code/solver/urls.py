@@ -1,0 +1,37 @@
+"""Actions on URLs and the hosts in them."""
+
+from msgspec.structs import replace
+
+from vetmark._code.solver.checks import EMPTY, arguments_in
+from vetmark._code.solver.joins import concatenated, text_of
+from vetmark._code.solver.knowledge import ADDRESS_CHECKED, NO_DASH, Check, Knowledge, both
+from vetmark._code.solver.use import Use, action
+from vetmark._code.solver.values import NONE, Const, Data, Value, is_callable, is_none, taints_of
+
+
+@action("url", pure=True)
+def _url(use: Use) -> Value:
+    """The operands are a reference, then its base. A reference that the caller starts can name any host."""
+    reference, base = use[0], use[1]
+    if not is_none(base):
+        absolute = "://" in text_of(reference)[:12] or any(not taint.before for taint in taints_of(reference))
+        if not absolute:
+            reference = concatenated([base, Const("/"), reference])
+    if isinstance(reference, Const):
+        return reference
+    known = Knowledge(frozenset({NO_DASH}) if use.summary.value == "throws" else EMPTY)
+    taints = [replace(taint, known=taint.known.plus(known)) for taint in use.machine.derived([reference]).taints]
+    return use.machine.noted(Data(tuple(taints), text_of(reference), True), use.site, "parsed as a URL")
+
+
+@action("resolve-host")
+def _resolve_host(use: Use) -> Value:
+    """Gives addresses. A test of one is what makes a check of a host hold."""
+    machine = use.machine
+    addresses = machine.derived([use[0]], view="address")
+    begun = Knowledge(checks=frozenset({Check("address", use.site, True, frozenset({ADDRESS_CHECKED}))}))
+    machine.facts = both(machine.facts, {(taint.origin, ""): begun for taint in arguments_in(use[0])})
+    if is_callable(use.operands[-1] if use.operands else NONE):
+        use.call(use.operands[-1], NONE, addresses)
+        machine.live = True
+    return addresses

@@ -1,0 +1,286 @@
+"""The abstract values. Text and taints are immutable; objects, lists and scopes are written through the heap."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Optional
+
+import msgspec
+
+from vetmark._code import ir
+from vetmark._code.solver.knowledge import NO_FACTS, NOTHING, Facts, Knowledge, Origin
+from vetmark._code.source_file import Site, SourceFile
+
+if TYPE_CHECKING:
+    from vetmark._code.solver.invocation import Invocation
+
+HOLE = "\0"
+"""Stands in text for a stretch that is not known."""
+
+
+class Caller(NamedTuple):
+    """A call in progress, and those that led to it."""
+
+    site: Site
+    name: str
+    outer: Optional["Caller"]
+    depth: int
+
+
+class Step(NamedTuple):
+    site: Site
+    note: str
+    caller: Caller | None
+    previous: Optional["Step"]
+    length: int = 1
+
+
+# Marks on a taint.
+CHANGED = "changed"
+"""No longer the caller's value itself, so a field of it is not a field of the argument."""
+MANY = "many"
+"""Split into words, or spread, so that the caller chooses how many items it makes."""
+PATH = "path"
+NORMALISED = "normalised"
+REAL = "real"
+"""Symbolic links were followed."""
+RESETS = "resets"
+"""Joined to a folder in a way that an absolute path overrides."""
+UNCERTAIN = "uncertain"
+"""Passed through a library function that has no model."""
+GUESSED = "guessed"
+"""Passed through a call that was resolved by the method's name alone."""
+
+
+class Taint(msgspec.Struct, frozen=True, eq=False):
+    origin: Origin
+    step: Step
+    view: str = ""
+    """Which part of the origin this is: "" for all of it, `piece`, `first`, `host`, `address`, `relative`, or other."""
+    marks: frozenset[str] = frozenset()
+    known: Knowledge = NOTHING
+    before: str = ""
+    """The text that precedes it in its value."""
+
+
+class Value:
+    __slots__ = ()
+
+
+class Const(Value):
+    __slots__ = ("value",)
+
+    def __init__(self, value: ir.Scalar) -> None:
+        self.value = value
+
+
+class Data(Value):
+    """Anything not known exactly: what can be said of its text, and the origins that reach it."""
+
+    __slots__ = ("taints", "text", "truthy")
+
+    def __init__(self, taints: tuple[Taint, ...] = (), text: str = HOLE, truthy: bool = False) -> None:
+        self.taints = taints
+        self.text = text
+        self.truthy = truthy
+
+
+class Pattern(Value):
+    __slots__ = ("flags", "source")
+
+    def __init__(self, source: str, flags: str = "") -> None:
+        self.source = source
+        self.flags = flags
+
+
+class Either(Value):
+    """One of several values, each with what is known on the paths that give it. A test's result is one too."""
+
+    __slots__ = ("options",)
+
+    def __init__(self, options: Sequence[tuple[Value, Facts]]) -> None:
+        self.options = options
+
+
+class External(Value):
+    """Something of a library's, by its access path. It remembers the calls that made it."""
+
+    __slots__ = ("arguments", "keywords", "name", "parent", "site", "taints")
+
+    def __init__(
+        self,
+        name: str,
+        parent: Optional["External"] = None,
+        taints: tuple[Taint, ...] = (),
+        arguments: Sequence[Value] = (),
+        keywords: dict[str, Value] | None = None,
+        site: Site | None = None,
+    ) -> None:
+        self.name = name
+        self.parent = parent
+        self.taints = taints
+        self.arguments = arguments
+        self.keywords = keywords or {}
+        self.site = site
+
+    def chain(self) -> Iterator["External"]:
+        """Itself, and then what it was made from."""
+        link: External | None = self
+        while link:
+            yield link
+            link = link.parent
+
+
+class Holder(Value):
+    __slots__ = ("born", "slots")
+
+    def __init__(self, born: int) -> None:
+        self.born = born
+        self.slots: dict[str, Value] = {}
+
+
+class Scope(Holder):
+    """Variables. A module's scope is also what importing it gives, in a language with no export list."""
+
+    __slots__ = ("file", "includes", "kind", "parent")
+
+    def __init__(self, born: int, parent: Optional["Scope"], kind: str, file: SourceFile) -> None:
+        self.born = born
+        self.slots = {}
+        self.parent = parent
+        self.kind = kind
+        self.file = file
+        self.includes: Sequence[Value] = ()
+
+
+class Record(Holder):
+    """An object, mapping or instance."""
+
+    __slots__ = ("includes", "of", "site")
+    ANY = "%any"
+    """The slot for what was stored under keys that are not known."""
+
+    def __init__(self, born: int, site: Site, of: Optional["Class"] = None) -> None:
+        self.born = born
+        self.slots = {}
+        self.site = site
+        self.of = of
+        self.includes: Sequence[Value] = ()
+        """Values that were spread into it and whose fields are not known in advance."""
+
+
+class Items(Value):
+    """A list, tuple or set. It only grows, so it holds what any path added."""
+
+    __slots__ = ("born", "exact", "if_empty", "items")
+
+    def __init__(self, born: int, items: list[Value], exact: bool = True, if_empty: Facts = NO_FACTS) -> None:
+        self.born = born
+        self.items = items
+        self.exact = exact
+        """Each item stands for one, at that position."""
+        self.if_empty = if_empty
+
+
+class Closure(Holder):
+    __slots__ = ("file", "node", "owner", "scope", "this")
+
+    def __init__(self, born: int, node: ir.Function, scope: Scope) -> None:
+        self.born = born
+        self.slots = {}
+        self.node = node
+        self.scope = scope
+        self.file = scope.file
+        self.this: Value | None = None
+        self.owner: Class | None = None
+
+    def bound(self, this: Value) -> "Closure":
+        copy = Closure(self.born, self.node, self.scope)
+        copy.slots, copy.this, copy.owner = self.slots, this, self.owner
+        return copy
+
+    @property
+    def site(self) -> Site:
+        return Site(self.file, self.node.start, self.node.end)
+
+
+class Class(Holder):
+    __slots__ = ("bases", "instance", "node", "scope")
+
+    def __init__(self, born: int, node: ir.ClassOf, scope: Scope, bases: Sequence[Value]) -> None:
+        self.born = born
+        self.slots = {}
+        self.node = node
+        self.scope = scope
+        self.bases = bases
+        self.instance: Record | None = None
+        """One that was made while the server set itself up."""
+
+    def lineage(self) -> list["Class"]:
+        found = [self]
+        for each in found:
+            found += [base for base in each.bases if isinstance(base, Class) and base not in found]
+        return found
+
+    def library_base(self) -> External | None:
+        bases = (base for each in self.lineage() for base in each.bases if isinstance(base, External))
+        return next((base for base in bases if not base.name.startswith(("abc.", "typing.", "object", "str"))), None)
+
+
+class Lazy(Value):
+    """An expression that is evaluated when its variable or field is read."""
+
+    __slots__ = ("busy", "node", "result", "scope")
+
+    def __init__(self, node: ir.Node, scope: Scope) -> None:
+        self.node = node
+        self.scope = scope
+        self.busy = False
+        self.result: Value | None = None
+
+
+class Native(Value):
+    """A function that a model made, such as a promise's `resolve`. It may stand in front of a real one."""
+
+    __slots__ = ("run", "wraps")
+
+    def __init__(self, run: Callable[["Invocation"], Value], wraps: Value | None = None) -> None:
+        self.run = run
+        self.wraps = wraps
+
+
+NONE = Const(None)
+TRUE = Const(True)
+FALSE = Const(False)
+UNKNOWN = Data()
+POSITIVE = Data(truthy=True)
+"""A count or position above what "none" gives."""
+
+
+def options_of(value: Value) -> Sequence[Value]:
+    return [option for option, _ in value.options] if isinstance(value, Either) else (value,)
+
+
+def is_none(value: Value) -> bool:
+    return isinstance(value, Const) and value.value is None
+
+
+def is_callable(value: Value) -> bool:
+    return isinstance(value, Closure | Native)
+
+
+def string_of(value: Value | None) -> str | None:
+    """The text of a value that is exactly one string."""
+    return value.value if isinstance(value, Const) and isinstance(value.value, str) else None
+
+
+def taints_of(value: Value, depth: int = 3) -> tuple[Taint, ...]:
+    """Those of the value, and of what it holds down to `depth`."""
+    if isinstance(value, Data | External):
+        return value.taints
+    if isinstance(value, Either):
+        return tuple([taint for option, _ in value.options for taint in taints_of(option, depth)])
+    if depth and isinstance(value, Items):
+        return tuple([taint for item in value.items[:200] for taint in taints_of(item, depth - 1)])
+    if depth and isinstance(value, Record) and len(value.slots) < 200:
+        inner = (*value.slots.values(), *value.includes)
+        return tuple([taint for each in inner for taint in taints_of(each, depth - (2 if value.of and depth > 1 else 1))])
+    return ()
