@@ -1,6 +1,7 @@
 """Reads what a person answered, in the words that people use."""
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import Literal
 
@@ -14,6 +15,7 @@ from vetmark.model._review import Question
 Status = Literal["yes", "no", "exception", "unanswered"]
 
 _ENDS = r"(?=\s*(?:$|[.,:;!(—–]|-+\s))"
+_DRESSING = re.compile(r"\x1b\[[\d;]*m|</?[a-z]{1,6}>|[*_`\"“”\0\u200b\ufeff]|^[^\w\x1b<]+")
 _BARE_YES = re.compile(
     r"(?i)(?:(?:y|yes|yep|yeah|ok|okay|true|done|fine|sure|confirm(?:ed)?|agreed?|accept(?:ed)?|approved?|lgtm)\W*)+"
 )
@@ -21,7 +23,10 @@ _UNDECIDED = re.compile(
     rf"(?i)\W*$|(?:tbd|todo|to do|skip(?:ped)?|later|pending|unknown|unsure|maybe|unanswered|idk){_ENDS}"
     r"|(?:i )?(?:(?:do not|don['’]?t) know|(?:am |['’]m )?not sure)\b|no idea\b"
 )
-_PLAIN_NO = re.compile(rf"(?i)(?:n|no|nope|false|not yet|never|refused?|reject(?:ed)?|den(?:y|ied)){_ENDS}")
+_PLAIN_NO = re.compile(
+    rf"(?i)(?:n|no|nein|non|não|nee|nie|nope|nah|negative|fail(?:ed)?|false"
+    rf"|not yet|never|refused?|reject(?:ed)?|den(?:y|ied)){_ENDS}"
+)
 _WORDY_NO = re.compile(
     r"(?i)(?:no|nobody|not(?! applicable)|never)\b"
     r"|(?:(?:i|we|it|this|that|they) )?(?:\w+n['’]t|cannot|(?:did|do|does|have|has|was|were|is|are|could) not|never)\b"
@@ -59,21 +64,30 @@ def prompt_of(question: Question) -> str:
     return " ".join(filter(None, [f"[{question.title}]", question.evidence, question.ask, how.get(question.needs)]))
 
 
+def is_yes(answer: str) -> bool:
+    return bool(_BARE_YES.fullmatch(answer.partition(" ")[0]))
+
+
 def is_no(answer: str) -> bool:
-    return bool(_PLAIN_NO.match(answer) or _WORDY_NO.match(answer))
+    return bool(_PLAIN_NO.match(_plain(answer)) or _WORDY_NO.match(_plain(answer)))
 
 
 def judge_answer(question: Question, answer: str) -> ChecklistLine:
     """A person's no overrides the evidence. Their yes does not: where the evidence says no, it takes a reason."""
     # The questions, handed back as they were printed, are no answers.
     answer = "" if answer.startswith(f"[{question.title}]") else " ".join(answer.split())
-    status = _status(question, answer)
+    status = _status(question, _plain(answer))
     if question.needs == "nothing" and status in ("yes", "unanswered"):
         return ChecklistLine(id=question.id, status="yes", answered_by="evidence", answer=question.evidence)
-    if question.needs == "text" and status == "yes" and _BARE_YES.fullmatch(answer):
+    if question.needs == "text" and status == "yes" and _BARE_YES.fullmatch(_plain(answer)):
         answer = question.draft
     by: Literal["reviewer", "nobody"] = "nobody" if status == "unanswered" else "reviewer"
     return ChecklistLine(id=question.id, status=status, answered_by=by, answer=redact(answer))
+
+
+def _plain(answer: str) -> str:
+    """`**No**` and `"no"` are a no."""
+    return _DRESSING.sub("", unicodedata.normalize("NFKC", answer)).strip()
 
 
 def _status(question: Question, answer: str) -> Status:
@@ -85,6 +99,8 @@ def _status(question: Question, answer: str) -> Status:
     is_prose = question.needs in ("text", "reason") or _repeats_the_line(question, answer)
     if _PLAIN_NO.match(answer) or (exception and exception.start() == 0) or (_WORDY_NO.match(answer) and not is_prose):
         return "exception" if has_reason else "no"
+    if question.needs == "yes" and not re.search("[A-Za-z]", answer):
+        return "unanswered"
     if question.needs == "reason":
         refuses = re.match(r"(?i)not (?:accept|ok|approv)|(?:i|we) (?:do not|don['’]t|cannot|can['’]t) accept", answer)
         return "no" if refuses else "unanswered" if _BARE_YES.fullmatch(answer) else "exception"

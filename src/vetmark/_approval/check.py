@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from vetmark._approval.identity import match, place_of
+from vetmark._approval.identity import as_configured, match, place_of
 from vetmark._approval.lock_file import read_lock
 from vetmark._approval.locked_targets import open_everything
 from vetmark._approval.memo import Memo
@@ -71,14 +71,21 @@ def _checks(
 
 
 def _twin(now: Pin, pins: Sequence[Pin]) -> Pin | None:
-    """The same name, code, set-up and list in another place is the configuration that was pinned."""
+    """The same code, set-up and list in another place is the configuration that was pinned."""
     from vetmark._approval.comparison import compare, drift, lists_compare
 
     def is_twin(pin: Pin) -> bool:
-        was_compared = bool(pin.sha256) or lists_compare(pin, now)
-        return pin.name == now.name and pin.sha256 == now.sha256 and was_compared and not drift(compare(pin, now))
+        was_compared = pin.sha256 == now.sha256 and (pin.sha256 or lists_compare(pin, now))
+        return bool(was_compared) and not drift(compare(pin, now))
 
-    twins = list(filter(is_twin, pins))
+    candidates = [pin for pin in pins if pin.name == now.name]
+    if now.entry:
+        # `"TOKEN": "${TOKEN}"` in the printed entry says no more than the secret's name did.
+        passed_on = {
+            name: f"${{{name}}}" for name in now.entry.secrets if now.entry.settings.get(name) == f"${{{name}}}"
+        }
+        candidates += (as_configured(pin, passed_on) for pin in pins if not pin.entry)
+    twins = list(filter(is_twin, candidates))
     refused = (pin for pin in twins if pin.decision and pin.decision.outcome == "refused")
     return next(refused, twins[0] if twins else None)
 

@@ -51,6 +51,7 @@ def compare(
     else:
         hint = "add --run" if old.listed == "live" else "pin with --run"
         lists = f"the earlier list was {_ORIGINS[old.listed]} and this one is {_ORIGINS[new.listed]}"
+        lists = "there is no list" if old.listed == new.listed else lists
         skipped.append(f"tools and instructions: {lists} ({hint})")
     return Comparison(changes=riskiest_first(ranked), folded=folded, not_compared=tuple(skipped))
 

@@ -1,11 +1,13 @@
 """Says which pin of a lock belongs to a server."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from vetmark.model._lock import Pin
+import msgspec
 
-_PACKAGE = re.compile(r"(?i)(npm:@?[^@]+|pypi:[\w.-]+)")
+from vetmark.model._lock import Pin, Setup
+
+_PACKAGE = re.compile(r"(?i)(npm:@?[^@]+|pypi:[\w.-]+)(\[[\w., -]*\])?")
 _GIT_REF = re.compile(r"@[^/:@]*(?=#|$)")
 
 
@@ -31,3 +33,17 @@ def match(current: Sequence[Pin], locked: Sequence[Pin]) -> list[Pin | None]:
         return there.get(pin.name)
 
     return list(map(find, current))
+
+
+def as_configured(pin: Pin, references: Mapping[str, str] | None = None) -> Pin:
+    """A package's pin as it reads once the entry that `pin` printed stands in a config. Any other stays as it is."""
+    package = _PACKAGE.match(pin.target)
+    if pin.entry or pin.flags.command or not package or not pin.version:
+        return pin
+    scheme, _, name = package[0].partition(":")
+    launcher = ("npx", "-y") if scheme.lower() == "npm" else ("uvx",)
+    command = (*launcher, f"{name}@{pin.version}", *pin.flags.arguments)
+    return msgspec.structs.replace(
+        pin,
+        entry=Setup(command=command, settings={**pin.flags.settings, **(references or {})}, secrets=pin.flags.secrets),
+    )

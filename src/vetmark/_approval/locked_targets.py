@@ -15,7 +15,8 @@ from vetmark.model._changes import Comparison, ServerCheck
 from vetmark.model._lock import Pin, Setup
 from vetmark.model._options import Options, Progress
 
-_STAND_IN = "vetmark-stand-in-for-a-secret"
+# It has to look like a key, as a secret may have been told by its look alone.
+_STAND_IN = "standin" + "a1b2c3d4e5" * 3
 
 
 def open_everything(

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from vetmark._approval.identity import as_configured
 from vetmark._approval.pinning import Audited
 from vetmark._approval.rewriting import back_up, encoded_like
 from vetmark._audit.dossier import Dossier
 from vetmark._targets.entry import Download
+from vetmark._targets.registry_listing import CLIENT as REGISTRY
 from vetmark._untrusted.documents import Document
 from vetmark._untrusted.files import decode, read_bytes
 from vetmark._untrusted.storage import write_atomically
@@ -31,19 +33,22 @@ def floating(dossier: Dossier) -> list[Download]:
     return [download for download in downloads if download.pinning != "exact"]
 
 
+def can_fix(dossier: Dossier) -> bool:
+    return bool(_edits(dossier))
+
+
 def pinned_entry(now: Audited) -> str:
     """As JSON, with a reference in place of each secret. Empty where the target says nothing of how to start it."""
-    setup, source = now.pin.setup, now.dossier.subject.source
-    settings = setup.settings | setup.headers
+    setup = as_configured(now.pin).setup
+    settings = {name: now.paths.out_of_text(value) for name, value in (setup.settings | setup.headers).items()}
     values = settings | {name: f"${{{name}}}" for name in setup.secrets if "[" in settings.get(name, "[")}
     command = list(now.server.configuration.command if now.server.configuration else ())
     for download, spec in _exact_specs(now.dossier):
         words = now.dossier.configured.entry.command if now.dossier.configured else ()
         for index in (index for index, word in enumerate(words) if word.pointer == download.spec.pointer):
             command[index] = _whole(download.spec.text).sub(spec, command[index], count=1)
-    if not now.pin.entry and isinstance(source, Package) and now.pin.version:
-        launcher = ["npx", "-y"] if source.ecosystem == "npm" else ["uvx"]
-        command = [*launcher, _package_spec(source, now.pin.version, "@"), *setup.arguments]
+    if not now.pin.entry and not now.pin.flags.command:
+        command = list(map(now.paths.out_of_text, setup.command))
     entry: dict[str, Any]
     if command:
         entry = {"command": command[0], "args": command[1:], "env": values}
@@ -59,13 +64,21 @@ def fix_configs(dossiers: Sequence[Dossier]) -> list[Fix]:
     """Changes only the characters of each floating spec. The dossiers must hold their releases."""
     edits: dict[Document, dict[tuple[int, int], str]] = {}
     for dossier in dossiers:
-        for download, spec in _exact_specs(dossier):
-            assert dossier.configured
-            document = dossier.configured.entry.document
-            _, start, end = document.span(download.spec.pointer)
-            if found := _whole(download.spec.text).search(document.text, start, end):
-                edits.setdefault(document, {})[found.span()] = spec
+        if dossier.configured and (spans := _edits(dossier)):
+            edits.setdefault(dossier.configured.entry.document, {}).update(spans)
     return [_rewrite(document, spans) for document, spans in edits.items()]
+
+
+def _edits(dossier: Dossier) -> dict[tuple[int, int], str]:
+    """A spec that comes from a variable or a script is not in the config's text, and is left alone."""
+    edits = {}
+    for download, spec in _exact_specs(dossier):
+        assert dossier.configured
+        document = dossier.configured.entry.document
+        _, start, end = document.span(download.spec.pointer)
+        if found := _whole(download.spec.text).search(document.text, start, end):
+            edits[found.span()] = spec
+    return edits
 
 
 def _rewrite(document: Document, spans: dict[tuple[int, int], str]) -> Fix:
@@ -83,7 +96,7 @@ def _rewrite(document: Document, spans: dict[tuple[int, int], str]) -> Fix:
 
 
 def _exact_specs(dossier: Dossier) -> list[tuple[Download, str]]:
-    if not dossier.release:
+    if not dossier.release or not dossier.configured or dossier.configured.entry.client == REGISTRY:
         return []
     artifact, specs = dossier.release.artifact, []
     for download in floating(dossier):
@@ -94,7 +107,6 @@ def _exact_specs(dossier: Dossier) -> list[tuple[Download, str]]:
             separator = "@" if source.ecosystem == "npm" or "@" in written else "=="
             specs.append((download, _package_spec(source, artifact.version, separator)))
         elif isinstance(source, GitRepository) and artifact.commit:
-            assert dossier.configured
             is_npm = any(word.text.endswith("npx") for word in dossier.configured.entry.command)
             specs.append((download, _git_spec(written, source, artifact.commit, "#" if is_npm else "@")))
     return specs

@@ -39,6 +39,7 @@ class Audited:
     dossier: Dossier
     server: ServerReport
     pin: Pin
+    paths: Paths
 
 
 def open_one(target: str, options: Options, progress: Progress) -> Dossier:
@@ -65,7 +66,7 @@ def audit_and_pin(
         uses[pin.target, pin.name] += 1
         if dossier.configured and (use := uses[pin.target, pin.name]) > 1:
             pin = msgspec.structs.replace(pin, name=f"{pin.name} ({use})")
-        audited.append(Audited(dossier, server, pin))
+        audited.append(Audited(dossier, server, pin, paths))
     return report, audited
 
 

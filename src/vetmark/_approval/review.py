@@ -64,7 +64,8 @@ def _try(now: Audited, narrowing: Narrowing) -> str:
         arguments=(*(dossier.options.arguments or dossier.subject.launch.arguments), *narrowing.arguments),
         env=dossier.options.env | narrowing.settings,
     )
-    (again,) = audit_dossiers([Dossier(dossier.subject, options, dossier.progress)], [], options, Policy()).servers
+    fresh = Dossier(dossier.subject, options, dossier.progress, dossier.configured, sole_server=dossier.sole_server)
+    (again,) = audit_dossiers([fresh], [], options, Policy()).servers
     if again.surface.origin != "live" or not again.surface.tools:
         return "tried: the server then listed no tools"
     before, after = now.server.capabilities, again.capabilities

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from vetmark._approval.portable import Paths
 from vetmark._audit.dossier import Dossier
+from vetmark._targets.credentials import looks_like_a_key
 from vetmark._targets.entry import Entry
 from vetmark._untrusted.secrets import REDACTED, is_secret_name, redact, without_scheme
 from vetmark.model._lock import Setup
+from vetmark.model._options import Options
 
 _VARIABLE = re.compile(r"\$\{(?:env:|input:)?[\w-]+\}|\$\{\{ *[\w.]+ *\}\}|\{env:\w+\}|\$[A-Z_]+|%[A-Z_]+%")
 _ADDRESS = re.compile(r"([\w+]+://)(?:.*@([\w.:-]+(?:/[\w-]*)?)|([\w.-]+)(?::\d+)?(?=[/?]|$))", re.DOTALL)
@@ -15,8 +17,7 @@ _WITHOUT_EFFECT = frozenset({"name", "description", "type", "transportType", "di
 
 
 def secret_values(dossier: Dossier) -> list[str]:
-    given = {**dossier.options.env, **dossier.options.headers}
-    return [*dossier.subject.secrets, *dossier.secrets, *(given[name] for name in given if is_secret_name(name))]
+    return [*dossier.subject.secrets, *dossier.secrets, *_secret_flags(dossier.options).values()]
 
 
 def entry_setup(dossier: Dossier, paths: Paths) -> Setup | None:
@@ -55,15 +56,20 @@ def flag_setup(dossier: Dossier, paths: Paths) -> Setup:
         return paths.in_text(redact(text, secrets))
 
     def plain(values: Mapping[str, str]) -> dict[str, str]:
-        return {name: spelled(values[name]) for name in sorted(values) if not is_secret_name(name)}
+        return {name: spelled(values[name]) for name in sorted(values) if name not in _secret_flags(options)}
 
     return Setup(
         command=tuple(map(spelled, _without_secret_values(options.command))),
         arguments=tuple(map(spelled, _without_secret_values(options.arguments))),
         settings=plain(options.env),
         headers=plain(options.headers),
-        secrets=tuple(sorted(filter(is_secret_name, {*options.env, *options.headers}))),
+        secrets=tuple(sorted(_secret_flags(options))),
     )
+
+
+def _secret_flags(options: Options) -> dict[str, str]:
+    given = (options.env | options.headers).items()
+    return {name: value for name, value in given if is_secret_name(name) or looks_like_a_key(name, value)}
 
 
 def _what_it_points_at(value: str) -> str:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import click
 
-from vetmark._approval.answers import judge_answer
+from vetmark._approval.answers import is_yes, judge_answer
 from vetmark._approval.decision import blockers
 from vetmark._cli._output import console
 from vetmark._render.review_steps import STEPS, render_question, render_step
@@ -57,6 +57,9 @@ def conclude(review: Review, answers: dict[str, str]) -> tuple[bool, str | None]
 def _answer(question: Question) -> str:
     prompt = "your words" if question.needs == "text" and not question.draft else _PROMPTS[question.needs]
     answer = _read(f"{prompt}; Enter skips")
+    # A slip of the finger must not pass for a yes.
+    while question.needs == "yes" and judge_answer(question, answer).status == "yes" and not is_yes(answer):
+        answer = _read("start with yes or no")
     status = judge_answer(question, answer).status
     if status == "no" and question.needs != "reason":
         if reason := _read("A no blocks approval, unless you give the reason for an exception"):

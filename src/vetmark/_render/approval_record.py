@@ -87,7 +87,15 @@ def _tools(review: Review) -> Iterator[str]:
 
 def _text(text: str) -> str:
     text = re.sub(r"`(vetmark [a-z -]+)`", r"\1", one_line(text))
-    return " ".join(_code(word) if _LIVE_WORD.search(word) else _MARKUP.sub(r"\\\g<0>", word) for word in text.split())
+    return " ".join(map(_word, text.split()))
+
+
+def _word(word: str) -> str:
+    if not _LIVE_WORD.search(word):
+        return _MARKUP.sub(r"\\\g<0>", word)
+    core = word.lstrip("(").rstrip(".,;:)")
+    before, _, after = word.partition(core)
+    return before + _code(core) + after
 
 
 def _code(text: str) -> str:

@@ -40,7 +40,7 @@ def secrets_of(entry: Entry, invocation: Invocation) -> tuple[Secret, ...]:
     for word in (*entry.helpers, *filter(None, [entry.url])):
         found += _within("the URL" if word is entry.url else "a helper command", word)
     if invocation.url:
-        found += _in_url_path(invocation.url)
+        found += in_url_path(invocation.url)
     for key, word in entry.others:
         found += _within(key or "the entry", word) if key in _FREE_TEXT else _in_value(key, word, guess=False)
 
@@ -50,13 +50,17 @@ def secrets_of(entry: Entry, invocation: Invocation) -> tuple[Secret, ...]:
     return tuple(unique.values())
 
 
+def looks_like_a_key(name: str, value: str) -> bool:
+    return _looks_random(value) and not _IDENTIFIER_NAME.search(name)
+
+
 def _in_value(name: str, word: Word, guess: bool = True) -> Iterator[Secret]:
     inside = list(_within(name or "the entry", word))
     # A part of the value is the secret where the value is an address or a JSON object, and the whole of it otherwise.
     if not inside or not re.match(r"\{|[\w+]+://", word.text):
         yield from _by_name(name, word)
     yield from inside
-    if guess and _looks_random(word.text) and not _IDENTIFIER_NAME.search(name):
+    if guess and looks_like_a_key(name, word.text):
         yield Secret(name, word, likelihood="possible")
 
 
@@ -90,7 +94,7 @@ def _within(name: str, word: Word) -> Iterator[Secret]:
             yield Secret(name, word.saying(token.value), token.kind)
 
 
-def _in_url_path(url: Word) -> Iterator[Secret]:
+def in_url_path(url: Word) -> Iterator[Secret]:
     """Hosted servers often hand out an address that is itself the credential."""
     for segment in url.text.partition("?")[0].split("/")[3:]:
         if _looks_random(segment):

@@ -12,9 +12,10 @@ import msgspec
 
 from vetmark._targets import specs
 from vetmark._targets.configured import configure, subject_of
+from vetmark._targets.credentials import in_url_path
 from vetmark._targets.dialects import read_entries
 from vetmark._targets.discovery import ConfigFile, discover, identify
-from vetmark._targets.entry import ConfiguredServer, Entry
+from vetmark._targets.entry import ConfiguredServer, Entry, Word
 from vetmark._targets.launchers.remote import why_unusable
 from vetmark._targets.local_code import SOURCE_ENDINGS
 from vetmark._targets.machine import Machine
@@ -75,6 +76,8 @@ def _resolve(target: str, machine: Machine) -> list[Resolved]:
     if named := _by_scheme(target):
         name, source = named
         secrets = tuple(token.value for token in find_url_secrets(target))
+        if isinstance(source, Remote):
+            secrets += tuple(secret.value.text for secret in in_url_path(Word(target, "")))
         return [Resolved(Subject(name=name, target=target, source=source, secrets=secrets))]
 
     is_home = target == "~" or target.startswith(("~/", "~\\"))
