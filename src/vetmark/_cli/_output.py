@@ -44,6 +44,9 @@ def emit(text: str, path: Path | None = None) -> None:
     if path:
         write_atomically(path, text.encode("utf-8", "backslashreplace"))
     else:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # A pipe usually ends in a file that says it is UTF-8, whatever the locale.
+            sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
         sys.stdout.write(text)
         sys.stdout.flush()
 
