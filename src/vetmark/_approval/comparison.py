@@ -66,6 +66,12 @@ def drift(comparison: Comparison) -> list[Change]:
     return [change for change in comparison.changes if change.kind not in _NOT_DRIFT]
 
 
+def outlives(earlier: Pin, later: Pin) -> bool:
+    """Whether the earlier pin has a live list that still stands, and the later one has none."""
+    is_same_code = earlier.sha256 == later.sha256
+    return earlier.listed == "live" != later.listed and is_same_code and not drift(compare(earlier, later))
+
+
 def new_finding(finding: Finding, why: str = "new finding") -> Ranked:
     weight = Weight.FINDING if rank(finding.severity) >= rank("medium") else Weight.SCHEMA
     where = finding.location

@@ -12,6 +12,7 @@ import msgspec
 
 from vetmark._approval.answers import judge_answer
 from vetmark._approval.checklist import FINDING_PREFIX
+from vetmark._approval.comparison import outlives
 from vetmark._approval.identity import match
 from vetmark._approval.lock_file import update_lock
 from vetmark._approval.pinning import RECORDS_FOLDER
@@ -73,7 +74,8 @@ def record(pin: Pin, decision: Decision, markdown: str, lock: Path) -> Path:
 
     def with_decision(pins: tuple[Pin, ...]) -> list[Pin]:
         (earlier,) = match([pin], pins)
-        return [*(each for each in pins if each is not earlier), msgspec.structs.replace(pin, decision=decision)]
+        decided = msgspec.structs.replace(_with_live_list(pin, earlier), decision=decision)
+        return [*(each for each in pins if each is not earlier), decided]
 
     update_lock(lock, with_decision)
     return path
@@ -83,6 +85,15 @@ def keep_answers(review: Review, answers: Mapping[str, str], lock: Path) -> Path
     """So that a review which was cut short can go on with `--answers`."""
     asked = {each.id: redact(answers.get(each.id, "")) for each in review.questions if each.needs != "nothing"}
     return _write_beside(lock, review.pin, ".answers.json", json.dumps(asked, indent=2) + "\n")
+
+
+def _with_live_list(pin: Pin, earlier: Pin | None) -> Pin:
+    """A review without --run keeps the same configuration's live list. Findings in it stay unaccepted."""
+    if not earlier or not outlives(earlier, pin):
+        return pin
+    findings = {(each.rule, each.fingerprint): each for each in (*earlier.findings, *pin.findings)}
+    known = tuple(findings[key] for key in sorted(findings))
+    return msgspec.structs.replace(pin, listed="live", surface=earlier.surface, findings=known)
 
 
 def _judged(review: Review, answers: Mapping[str, str]) -> list[tuple[Question, ChecklistLine]]:

@@ -1,6 +1,7 @@
 """The digest of a folder's code, the same in every checkout of it."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
@@ -12,7 +13,7 @@ from vetmark.model._release import Release
 MAX_NAMED_FILES = 500
 
 # A machine's own files. Those of `.env` hold secrets, of which a digest would allow guessing.
-_LOCAL_NAMES = frozenset({".DS_Store", "Thumbs.db", ".env", ".env.local", ".npmrc"})
+_LOCAL_NAMES = re.compile(r"Thumbs\.db|\.npmrc|\.env(?:\.(?:local|dev(?:elopment)?|test|staging|prod(?:uction)?))*")
 _CHUNK = 2**20
 
 
@@ -23,7 +24,7 @@ def file_digests(release: Release, own: Iterable[Path]) -> dict[str, str]:
     return {
         name: _file_digest(root / name)
         for name in release.files
-        if name == release.entry or (name not in skipped and PurePosixPath(name).name not in _LOCAL_NAMES)
+        if name == release.entry or (name not in skipped and not _LOCAL_NAMES.fullmatch(PurePosixPath(name).name))
     }
 
 

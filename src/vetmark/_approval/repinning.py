@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from vetmark._approval.comparison import compare, drift, lists_compare
+from vetmark._approval.comparison import compare, drift, lists_compare, outlives
 from vetmark._approval.identity import match
 from vetmark._approval.lock_file import read_lock_if_any, update_lock
 from vetmark._approval.pinned_entry import Fix, can_fix, fix_configs, floating, pinned_entry
@@ -74,9 +74,9 @@ def _renewed(now: Audited, before: Pin | None) -> tuple[Pin, list[str]]:
         return now.pin, []
     if before.sha256 and not now.pin.sha256 and now.server.incomplete:
         return before, ["Its code could not be obtained, so the earlier pin stays."]
-    decision, drifted = before.decision, drift(compare(before, now.pin))
-    if not drifted and before.listed == "live" and now.pin.listed != "live":
+    if outlives(before, now.pin):
         return before, ["Nothing differs from the live pin, which stays. Add --run to renew it."]
+    decision, drifted = before.decision, drift(compare(before, now.pin))
     remarks = [f"Replaces a pin that differed: {listed((change.summary for change in drifted), 2)}."] if drifted else []
     if decision and decision.outcome == "approved":
         # Nobody read a list that was not in the pin when it was approved.
