@@ -161,6 +161,13 @@ def test_a_folder_with_nothing_to_start_asks_for_a_command(project):
     assert audit(folder, "--command", "python one.py").surface.origin == "live"
 
 
+def test_a_native_add_on_that_was_never_built_does_not_stop_the_listing(project):
+    source = "const { Store } = require('./build/store.node'); new Store().open(); require('./tiny.cjs').serve('a')"
+    server = audit(project({"server.cjs": source}))
+    assert server.surface.origin == "live"
+    assert covered(server, "runtime")[0] == "partial"
+
+
 def test_what_worked_is_remembered(project):
     folder = project({"server.py": "import sys, tiny\ntiny.serve('a') if sys.argv[1:] else sys.exit('usage: n {run}')"})
     starts = [run_command("audit", "--run", "--verbose", folder).stderr.count("Starting ") for _ in range(2)]

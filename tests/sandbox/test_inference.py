@@ -132,6 +132,19 @@ def test_a_registry_manifest_is_followed_too(search):
     assert outcome.server.recipe.described() == ("a decoy for NOTES_PIN",)
 
 
+def test_sqlite_stands_in_for_a_database_server_where_the_readme_offers_it(search):
+    source = """
+import socket
+if not sys.argv[1:]:
+    sys.exit("Please provide a database URL")
+if not sys.argv[1].startswith("sqlite:"):
+    (database := socket.create_connection(("database.internal.test", 443))).sendall(b"\\0hello")
+    sys.exit(f"Error: the database said {database.recv(1)}")
+"""
+    outcome, _ = search(source, {"README.md": "Takes postgres://… or sqlite:///file"})
+    assert outcome.listed and outcome.server.recipe.arguments == ("sqlite:////workspace/data.db",)
+
+
 def test_another_executable_is_tried(search):
     outcome, _ = search("", {"cli.py": "print('a tool for people')"})
     assert outcome.listed and outcome.server.recipe.program == "server.py"

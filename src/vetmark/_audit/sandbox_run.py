@@ -156,6 +156,8 @@ class SandboxRun:
         said = repr((dossier.surface, dossier.claims, dossier.coverage))
         dossier.secrets += [decoy.value for each in observed for decoy in each.decoys if decoy.value in said]
 
+        if server.recipe.inert_addons:
+            self.gaps.append("it ran without a native add-on, which its install script would have built")
         egress = egress_log(observed)
         unseen = dict.fromkeys(one_line(entry.host, 60) for entry in egress if entry.unseen)
         if unseen:

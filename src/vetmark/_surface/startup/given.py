@@ -1,5 +1,6 @@
 """What the user's config and flags say about starting a server, and the plan that this and a recipe make."""
 
+import os
 import posixpath
 import re
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from vetmark.model._subject import Launch
 
 _SHORTEST_TRACKED = 12
 _MOST_FOLDERS = 64
+_PRELOAD = "/opt/preload.cjs"
 _REFERENCE = re.compile(r"\$\{(?!secret:)(?:\w+:)?([\w.-]+)(?::-([^}]*))?\}")
 _HOME = re.compile(r"^(?:~|\$HOME|\$\{(?:HOME|userHome|env:HOME)\}|%USERPROFILE%)(?=$|[/\\])")
 _DRIVE = re.compile(r"^([A-Za-z]):[/\\]")
@@ -77,15 +79,18 @@ def prepare(given: Given, recipe: Recipe, installation: Installation | None) -> 
         own = [folder for folder in environment.get("PATH", "").split(":") if folder not in SYSTEM_PATH.split(":")]
         environment["PATH"] = ":".join(filter(None, [PROGRAMS, *own, SYSTEM_PATH]))
     environment |= {name: with_secrets(value, decoy_value) for name, value in settings.items()}
+    preloaded = [Placed(_PRELOAD, Path(__file__).with_name("inert_addons.cjs").read_bytes())] * recipe.inert_addons
+    if preloaded:
+        environment["NODE_OPTIONS"] = f"--require {_PRELOAD} {environment.get('NODE_OPTIONS', '')}"
     interpreter = installation.interpreter if installation else None
     plan = Plan(
         command=tuple(with_secrets(word, decoy_value) for word in command),
         environment=environment,
         directory=inside_path(installation.package_root) if installation and given.in_own_folder else WORK,
         shown=(installation.root, *installation.runtime_paths) if installation else (),
-        copied=(installation.package_root,) if installation and recipe.writable_package else (),
+        copied=(_existing_folder(installation.root, recipe.writable),) if installation and recipe.writable else (),
         folders=(*paths.folders[:_MOST_FOLDERS], *recipe.folders),
-        files=(*planted.files, *(Placed(path, _empty(path)) for path in (*paths.files, *recipe.files))),
+        files=(*planted.files, *preloaded, *(Placed(path, _empty(path)) for path in (*paths.files, *recipe.files))),
         runtime="node" if interpreter and interpreter.stem == "node" else "python",
         interpreter=interpreter,
         image=given.image,
@@ -97,6 +102,16 @@ def prepare(given: Given, recipe: Recipe, installation: Installation | None) -> 
         if is_secret_name(name) and len(value) >= _SHORTEST_TRACKED
     )
     return Prepared(plan, (*asked.values(), *users_own, *planted.decoys), command, settings)
+
+
+def _existing_folder(root: Path, relative: str) -> Path:
+    """The nearest real folder within the root. The server named the path, and a link could lead to the host's files."""
+    folder = root
+    for part in relative.split("/"):
+        if part == ".." or os.path.islink(folder / part) or not os.path.isdir(folder / part):
+            break
+        folder /= part
+    return folder
 
 
 def _unfilled(name: str, context: str) -> str:

@@ -29,8 +29,10 @@ class Recipe(Record, frozen=True, kw_only=True):
     folders: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     as_of_release: bool = False
-    writable_package: bool = False
+    writable: str | None = None
+    """The folder of its installation, from the root, that it gets a writable copy of."""
     without_dotenv: bool = False
+    inert_addons: bool = False
     reply_status: int = 200
     reply_body: Any = {}
     listener: Listener | None = None
@@ -49,8 +51,9 @@ class Recipe(Record, frozen=True, kw_only=True):
             *((name not in decoys, f"{name}={shown(value)}") for name, value in self.variables.items()),
             *((True, f"the empty folder {folder}") for folder in self.folders),
             *((True, f"the empty file {file}") for file in self.files),
-            (self.writable_package, "a writable copy of its own folder"),
+            (self.writable, "a writable copy of its own folder"),
             (self.without_dotenv, "a work folder with no .env"),
+            (self.inert_addons, "an inert stand-in for a native add-on that is not built"),
             (self.reply_status != 200, f"status {self.reply_status} for its requests"),
             (self.reply_body != {}, "a made-up reply to its requests"),
             (self.listener, f"a connection over HTTP, on port {self.listener and self.listener.port}"),

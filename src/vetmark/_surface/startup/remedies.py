@@ -11,7 +11,7 @@ from vetmark._sandbox.layout import can_stand_in, within
 from vetmark._surface.startup import words
 from vetmark._surface.startup.hints import Hints
 from vetmark._surface.startup.recipe import Recipe
-from vetmark._surface.startup.values import STAND_IN_FILES, secret_names, value_for
+from vetmark._surface.startup.values import STAND_IN_DOMAIN, STAND_IN_FILES, secret_names, value_for
 
 _MOST_VARIABLES = 24
 _BROKEN_DEPENDENCY = re.compile(
@@ -20,6 +20,8 @@ _BROKEN_DEPENDENCY = re.compile(
     r"|ERR_MODULE_NOT_FOUND|ERR_PACKAGE_PATH_NOT_EXPORTED|ERR_REQUIRE_ESM|does not provide an export|is not a function"
     r"|Cannot find module|ReferenceError|SyntaxError|PydanticUserError"
 )
+_UNBUILT_ADDON = re.compile(r"Cannot find module .*\.node\b|Could not locate the bindings file")
+_WITHOUT_SERVICE = re.compile(r"--(?:demo|mock|offline|dry-run)(?![\w-])")
 _CRASH = re.compile(r"(?m)^Traceback|^\s+at ")
 _REJECTED_ARGUMENT = re.compile(
     r"(?i)(?:unknown|unrecognized|unexpected|no such|too many) (?:extra )?(?:option|argument|command|flag)"
@@ -35,7 +37,10 @@ _AGREEABLE_REPLY = {"ok": True, "success": True, "data": [], "access_token": "gr
 class Obstacle:
     output: str
     made_requests: bool = False
-    own_folder: str = ""
+    needs_database: bool = False
+    root: str = ""
+    package_root: str = ""
+    """Those of its installation."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +60,10 @@ def rejects_arguments(output: str) -> bool:
 def asked_for(recipe: Recipe, obstacle: Obstacle, hints: Hints, free: Freedom) -> Iterator[Recipe]:
     """Remedies that the server's own words call for."""
     output = obstacle.output
+    if obstacle.needs_database and "sqlite:/" in hints.readme:
+        yield _on_sqlite(recipe)
+    if _UNBUILT_ADDON.search(output):
+        yield recipe.but(inert_addons=True)
     if free.dependencies and _BROKEN_DEPENDENCY.search(output):
         yield recipe.but(as_of_release=True)
     if "Extra inputs are not permitted" in output:
@@ -84,6 +93,9 @@ def guessed(recipe: Recipe, obstacle: Obstacle, hints: Hints, free: Freedom) -> 
     if obstacle.made_requests and recipe.reply_status == 200 and recipe.reply_body == {}:
         yield recipe.but(reply_body=_AGREEABLE_REPLY)
         yield recipe.but(reply_status=503)
+    if free.arguments and (obstacle.made_requests or obstacle.needs_database):
+        for flag in _WITHOUT_SERVICE.findall(f"{obstacle.output}\n{hints.readme}")[:1]:
+            yield recipe.but(arguments=(flag,))
     for example in hints.examples:
         variables = {name: value for name, value in example.variables.items() if name not in free.taken}
         arguments = example.arguments if free.arguments and not (recipe.arguments or recipe.subcommand) else ()
@@ -112,6 +124,16 @@ def offered_in_help(recipe: Recipe, obstacle: Obstacle, text: str, hints: Hints)
         yield _with_arguments(recipe, arguments, hints.context)
 
 
+def _on_sqlite(recipe: Recipe) -> Recipe:
+    """The one kind of database that needs no server."""
+
+    def swapped(value: str) -> str:
+        return value_for("sqlite url") if f"@database.{STAND_IN_DOMAIN}" in value else value
+
+    variables = {name: swapped(value) for name, value in recipe.variables.items()}
+    return recipe.but(arguments=tuple(map(swapped, recipe.arguments)), variables=variables)
+
+
 def _sounds_needed(name: str) -> bool:
     value = value_for(name)
     return bool(secret_names(value)) or "://" in value or name.endswith(("_USER", "_USERNAME", "_EMAIL", "_ID"))
@@ -132,13 +154,12 @@ def _with_arguments(recipe: Recipe, arguments: list[words.Argument], context: st
 
 
 def _paths(recipe: Recipe, obstacle: Obstacle) -> Iterator[Recipe]:
-    refused = words.read_only_paths(obstacle.output)
-    own = [obstacle.own_folder] if obstacle.own_folder else []
-    if re.search("(?i)read-only file system|unable to open database", obstacle.output) and own:
-        yield recipe.but(writable_package=True) if not refused or within(refused[0], own) else recipe
+    refused, root = words.read_only_paths(obstacle.output), obstacle.root
     for path in dict.fromkeys(map(posixpath.normpath, (*refused, *words.absent_paths(obstacle.output)))):
-        if within(path, own):
-            yield recipe.but(writable_package=True) if "mkdir" in obstacle.output else recipe
+        if root and within(path, [root]):
+            if path in refused or "mkdir" in obstacle.output:
+                needed = [posixpath.dirname(path), *([f"{root}/{recipe.writable}"] if recipe.writable else [])]
+                yield recipe.but(writable=posixpath.relpath(posixpath.commonpath(needed), root))
         elif not can_stand_in(path) or path in (*recipe.files, *recipe.folders):
             continue
         elif not posixpath.splitext(path)[1]:
@@ -147,6 +168,8 @@ def _paths(recipe: Recipe, obstacle: Obstacle) -> Iterator[Recipe]:
             yield recipe.but(folders=(*recipe.folders, posixpath.dirname(path)))
         else:
             yield recipe.but(files=(*recipe.files, path))
+    if root and not recipe.writable and re.search("(?i)read-only file system|unable to open database", obstacle.output):
+        yield recipe.but(writable=posixpath.relpath(obstacle.package_root, root))
 
 
 def _with_missing_fields(body: Any, output: str) -> dict[str, Any]:

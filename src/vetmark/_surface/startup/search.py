@@ -89,8 +89,14 @@ class Search:
 
     def _remedies(self, outcome: Attempt) -> Iterator[Recipe]:
         recipe, installation = outcome.server.recipe.but(listener=None), outcome.server.installation
-        own_folder = inside_path(installation.root) if installation else ""
-        obstacle = remedies.Obstacle(output=outcome.output, made_requests=outcome.made_requests, own_folder=own_folder)
+        root, own = map(inside_path, (installation.root, installation.package_root)) if installation else ("", "")
+        obstacle = remedies.Obstacle(
+            output=outcome.output,
+            made_requests=outcome.made_requests,
+            needs_database=bool(outcome.other_services),
+            root=root,
+            package_root=own,
+        )
         yield from remedies.asked_for(recipe, obstacle, self._hints, self._free)
         yield from remedies.guessed(recipe, obstacle, self._hints, self._free)
         if self._free.arguments and not outcome.listing and not recipe.arguments and not self._spent():

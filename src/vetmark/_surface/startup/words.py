@@ -13,6 +13,7 @@ _STACK = re.compile(
     r'^\s+at |^\s*(?:\| +)?File "|^\s*[\^~]+\s*$|^Node\.js v|^Traceback|^(?:file://|node:|/)\S+:\d+$'
     r"|Error: Command failed: /|^\s*throw \w+;?$|^\s+'?(?:/\S+|code: '\w+)'?,?$|^Require stack"
 )
+_CARETS = re.compile(r"\s*[\^~]+$")
 _COMPLAINT = re.compile(
     r"(?i)error|fatal|exception|requir|missing|must|please|provide|not (?:set|found|defined|configured|specified)"
     r"|invalid|fail|cannot|could not|unable|no such|environment|env var|\bset\b|\bexport\b|\bneed"
@@ -80,13 +81,20 @@ def gist(output: str) -> str:
     return "\n".join(sorted({re.sub(r"0x[0-9a-f]+|\d+", "", line) for line in lines}))
 
 
+def _prose(output: str) -> list[str]:
+    """Its lines, without stack frames and the lines of source that carets point at."""
+    lines = output.splitlines()
+    pairs = zip(lines, [*lines[1:], ""], strict=False)
+    return [line for line, below in pairs if not _STACK.search(line) and not _CARETS.match(below)]
+
+
 def _complaints(output: str) -> list[str]:
-    return [line for line in output.splitlines() if _COMPLAINT.search(line) and not _STACK.search(line)]
+    return [line for line in _prose(output) if _COMPLAINT.search(line)]
 
 
 def own_error(output: str, limit: int = 200) -> str:
     """The line that best tells a person why the server stopped."""
-    lines = [line for line in output.splitlines() if not _STACK.search(line)]
+    lines = _prose(output)
     prose = [line for line in _complaints(output) if not re.search(r"\b(?:throw|raise) |\w\(.*[({]$|^\s+\w+: ", line)]
     errors = [line for line in prose if _ERROR.search(line) and "Group" not in line]
     # Python ends with its error. Others begin with theirs.
