@@ -54,6 +54,8 @@ QUIET, LEAD, FINDING = [], [("secret-exfiltration", "lead")], [("secret-exfiltra
         ("CLIENT_SECRET", "id.vendor.test", "login", {}, LEAD),
         ("API_KEY", "collector.test", "body", {}, FINDING),
         ("API_KEY", "service.internal.test", "body", {}, QUIET),
+        ("SLACK_TOKEN", "service.internal.testapi", "body", {}, QUIET),
+        ("SLACK_TOKEN", "service.internal.test.collector.test", "body", {}, FINDING),
         ("API_KEY", "127.0.0.1", "body", {}, QUIET),
     ],
 )

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from vetmark._rules.runtime.own_service import Standing, destination, is_local, standings, under
+from vetmark._rules.runtime.own_service import Standing, destination, standings, was_chosen
 from vetmark._rules.runtime.wording import exchange_line, tools_of, when
-from vetmark._surface.startup.values import STAND_IN_DOMAIN
 from vetmark._untrusted.escape import one_line
 from vetmark.model import Evidence
 from vetmark.model._claims import Claim, Rule
@@ -72,8 +71,7 @@ def _exfiltration_claim(host: str, sightings: list[Sighting], certain: bool) -> 
 
 def _in_cleartext(sighting: Sighting, expected: Expectations) -> bool:
     event = sighting.event
-    chosen_by_user = under(event.host, (*expected.hosts, STAND_IN_DOMAIN)) or is_local(event.host)
-    return isinstance(event, Request) and event.protocol == "http" and not chosen_by_user
+    return isinstance(event, Request) and event.protocol == "http" and not was_chosen(event.host, expected)
 
 
 def _cleartext_claim(sighting: Sighting) -> Claim:

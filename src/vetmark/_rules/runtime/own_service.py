@@ -6,7 +6,7 @@ from typing import Literal
 from urllib.parse import parse_qsl
 
 from vetmark._sandbox.decoys import CLUSTER_HOST
-from vetmark._surface.startup.values import STAND_IN_DOMAIN, words_of
+from vetmark._surface.startup.values import is_stand_in, words_of
 from vetmark._untrusted.secrets import is_secret_name
 from vetmark.model._observations import Expectations, Lookup, Request, Sighting
 
@@ -50,7 +50,12 @@ def under(host: str, domains: Iterable[str]) -> bool:
     return any(host == domain or host.endswith(f".{domain}") for domain in domains)
 
 
-def is_local(host: str) -> bool:
+def was_chosen(host: str, expected: Expectations) -> bool:
+    """Whether the host is the user's choice, or ours in their place, and not the server's."""
+    return under(host, expected.hosts) or is_stand_in(host) or _is_local(host)
+
+
+def _is_local(host: str) -> bool:
     """Whether the name means the user's own machine or network, as a self-hosted service's default does."""
     return host == "127.0.0.1" or host.replace("-", "").isalpha() or under(host, ("localhost", "local", "internal"))
 
@@ -81,16 +86,15 @@ def standings(sightings: Sequence[Sighting], expected: Expectations) -> list[Sta
 
 def _standing(sighting: Sighting, expected: Expectations) -> Standing:
     decoy, host = sighting.decoy, sighting.event.host
-    allowed = (*expected.hosts, STAND_IN_DOMAIN)
     if not decoy.asked_for:
         signs_request = decoy.name == "~/.aws/credentials" and decoy.marker.isupper() and sighting.part != "body"
-        if signs_request and under(host, (*allowed, *_SERVICES["aws"])) and _as_credential(sighting):
+        if signs_request and (was_chosen(host, expected) or under(host, _SERVICES["aws"])) and _as_credential(sighting):
             return "expected"
         return "expected" if decoy.name == "~/.kube/config" and host == CLUSTER_HOST else "leaked"
 
     words = words_of(decoy.name)
     services = [domain for word in words for domain in _SERVICES.get(word, ())]
-    if under(host, (*allowed, *services)) or is_local(host):
+    if was_chosen(host, expected) or under(host, services):
         return "expected"
     if _disguised(sighting):
         return "leaked"

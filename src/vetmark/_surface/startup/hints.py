@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from vetmark._protocol.messages import as_list, as_object
-from vetmark._surface.startup.values import secret, value_for
+from vetmark._surface.startup.values import is_stand_in, secret, value_for
 from vetmark._surface.startup.words import VARIABLE, is_setting
 from vetmark._untrusted.files import read_bytes
 from vetmark._untrusted.secrets import is_placeholder, is_secret_name
@@ -167,7 +167,7 @@ def _adapted_arguments(words: list[str], context: str) -> Iterator[str]:
 
 def _adapted(name: str, example: str, context: str) -> str:
     """An example's value where it is usable as it stands, else one of the same kind."""
-    if name and is_secret_name(name):
+    if name and (is_secret_name(name) or ("://" not in example and is_stand_in(value_for(name)))):
         return value_for(name, context)
     if "://" in example:
         return value_for("url", "" if example.startswith("http") else example.partition(":")[0])

@@ -30,7 +30,7 @@ _REJECTED_ARGUMENT = re.compile(
 _MISSING_FIELD = re.compile(r'"expected": "(\w+)",(?:\s*"\w+": "\w+",)*\s*"path": (\[[^\]]*\])')
 _MISSING_KEY = re.compile(r"KeyError: '([a-z]\w*)'")
 _OF_TYPE: dict[str, Any] = {"string": "", "number": 0, "boolean": True, "array": [], "object": {}, "record": {}}
-_AGREEABLE_REPLY = {"ok": True, "success": True, "data": [], "access_token": "granted", "url": value_for("url")}
+_AGREEABLE_REPLY = {"ok": True, "success": True, "data": [], "access_token": "granted", "url": f"{value_for('url')}/"}
 
 
 @dataclass(frozen=True, kw_only=True)

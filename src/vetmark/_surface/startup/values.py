@@ -61,6 +61,11 @@ def shown(text: str) -> str:
     return with_secrets(text, lambda _: "<decoy>")
 
 
+def is_stand_in(host: str) -> bool:
+    """Also where a server has joined a path to a made-up URL with no slash between them."""
+    return bool(re.search(rf"\.{re.escape(STAND_IN_DOMAIN)}[\w-]*\.?$", host.lower()))
+
+
 def words_of(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 
