@@ -11,41 +11,84 @@ import click
 from vetmark._cli._output import emit, show
 from vetmark.model import Report
 
-_FORMAT_BY_ENDING = {".txt": "text", ".json": "json"}
+_ENDINGS = {
+    "text": (".txt",),
+    "json": (".json",),
+    "sarif": (".sarif", ".sarif.json"),
+    "markdown": (".md", ".markdown"),
+    "html": (".html", ".htm"),
+}
 
 
 @dataclass(frozen=True)
 class Destination:
-    form: str
-    path: Path | None
+    outputs: tuple[tuple[str, Path | None], ...]
+    """Each format, with its file or None for standard output."""
     verbose: bool
 
-    def write(self, report: Report) -> None:
-        if self.form == "json":
-            emit(report.to_json(), self.path)
-        else:
-            from vetmark._render.text import render_text
+    @property
+    def path(self) -> str:
+        """The files, named for a person. Empty where the report is printed."""
+        return ", ".join(str(path) for _, path in self.outputs if path)
 
-            show(render_text(report, self.verbose), self.path)
+    def write(self, report: Report) -> None:
+        for form, path in self.outputs:
+            if form == "text":
+                from vetmark._render.text import render_text
+
+                show(render_text(report, self.verbose), path)
+            else:
+                emit(self._document(report, form), path)
+
+    def _document(self, report: Report, form: str) -> str:
+        if form == "sarif":
+            from vetmark._render.sarif.log import render_sarif
+
+            return render_sarif(report, Path.cwd())
+        if form == "markdown":
+            from vetmark._render.markdown import render_markdown
+
+            return render_markdown(report, self.verbose)
+        if form == "html":
+            from vetmark._render.html.report import render_html
+
+            return render_html(report)
+        return report.to_json()
 
 
 def report_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the flags, and hands them to the command as `destination`."""
 
-    @click.option("--format", "form", type=click.Choice(list(_FORMAT_BY_ENDING.values())), help="[default: text]")
+    @click.option("--format", "form", type=click.Choice(list(_ENDINGS), case_sensitive=False), help="[default: text]")
     @click.option(
         "-o",
         "--output",
+        "paths",
         metavar="FILE",
+        multiple=True,
         type=click.Path(dir_okay=False, writable=True, path_type=Path),
-        help="Write to a file, in the format that its ending names.",
+        help="Write to a file, in the format that its ending names; - is standard output. Can be repeated.",
     )
     @click.option("-v", "--verbose", is_flag=True, help="Show every finding, lead, step and tool.")
     @functools.wraps(command)
-    def with_destination(form: str | None, output: Path | None, verbose: bool, **values: Any) -> None:
-        if output and not output.absolute().parent.is_dir():
-            raise click.BadParameter(f"the folder of {output} does not exist", param_hint="--output")
-        by_ending = _FORMAT_BY_ENDING.get(output.suffix.lower()) if output else None
-        command(destination=Destination(form or by_ending or "text", output, verbose), **values)
+    def with_destination(form: str | None, paths: tuple[Path, ...], verbose: bool, **values: Any) -> None:
+        command(destination=Destination(_outputs(form, paths or (Path("-"),)), verbose), **values)
 
     return with_destination
+
+
+def _outputs(form: str | None, paths: tuple[Path, ...]) -> tuple[tuple[str, Path | None], ...]:
+    """`--format` overrides the ending of a lone file. Among several, it is for those whose ending names no format."""
+    outputs = []
+    for path in dict.fromkeys(paths):
+        if not path.absolute().parent.is_dir():
+            raise click.BadParameter(f"the folder of {path} does not exist", param_hint="--output")
+        by_ending = _format_of(path)
+        chosen = (form or by_ending) if len(paths) == 1 else (by_ending or form)
+        outputs.append((chosen or "text", None if path == Path("-") else path))
+    return tuple(outputs)
+
+
+def _format_of(path: Path) -> str | None:
+    # Backwards, so that `.sarif.json` is tried before `.json`.
+    return next((form for form in reversed(_ENDINGS) if path.name.lower().endswith(_ENDINGS[form])), None)

@@ -1,0 +1,1 @@
+"""Self-contained pages that make no outside request."""

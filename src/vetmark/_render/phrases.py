@@ -1,0 +1,128 @@
+"""What the report formats say alike. All of it is plain text that may hold a server's words."""
+
+import shlex
+from collections import Counter
+from typing import NamedTuple, get_args
+
+from vetmark._untrusted.secrets import is_secret_name
+from vetmark._untrusted.wording import count, listed
+from vetmark.model import Acceptance, Capability, Egress, Finding, Flow, Lead, Location, Report, ServerReport
+from vetmark.model._findings import SEVERITIES, rank
+from vetmark.model._flows import Priority
+
+ORIGINS = {"live": "listed live", "source": "read from source", "file": "from the saved list", "none": "not listed"}
+HARMS = {"execute": "Runs code", "leak": "Leaks data", "overwrite": "Overwrites", "destroy": "Deletes or pays"}
+FATES = {
+    "not-sent": "not sent",
+    "read": "its file was opened",
+    "expected": "sent only to its own service",
+    "sent": "sent to a host that may not be its own",
+    "leaked": "leaked",
+    "unknown": "not seen to leave, but some traffic could not be read",
+}
+
+
+class Item(NamedTuple):
+    """A finding or a lead, with the server that it is about."""
+
+    server_index: int
+    server: ServerReport
+    statement: Finding | Lead
+    acceptance: Acceptance | None
+
+    @property
+    def standing(self) -> str:
+        return "lead" if isinstance(self.statement, Lead) else "accepted" if self.acceptance else "open"
+
+
+def items(report: Report) -> list[Item]:
+    """Open findings, accepted ones, then leads; the worst first in each."""
+    every = []
+    for index, server in enumerate(report.servers):
+        accepted = {each.fingerprint: each for each in server.accepted}
+        every += [Item(index, server, each, accepted.get(each.fingerprint)) for each in server.findings]
+        every += [Item(index, server, each, None) for each in server.leads]
+    order = ("open", "accepted", "lead")
+    return sorted(every, key=lambda item: (order.index(item.standing), -rank(item.statement.severity)))
+
+
+def subject(report: Report) -> str:
+    return report.servers[0].name if len(report.servers) == 1 else count(len(report.servers), "server")
+
+
+def tally(report: Report) -> str:
+    severities = Counter(finding.severity for server in report.servers for finding in server.findings)
+    by_severity = ", ".join(f"{severities[each]} {each}" for each in reversed(SEVERITIES) if severities[each])
+    words = f"{count(severities.total(), 'finding')} ({by_severity})" if severities else "no finding"
+    if accepted := sum(len(server.accepted) for server in report.servers):
+        words += f", {accepted} of them accepted"
+    if leads := sum(len(server.leads) for server in report.servers):
+        words += f", {count(leads, 'lead')}"
+    return f"{words} in {count(len(report.servers), 'server')}"
+
+
+def caveats(report: Report) -> list[str]:
+    """What the verdict's own reasons leave unsaid: a failure hides the gaps, and a pass does not cover them."""
+    gaps = [f"{server.name}: {reason}" for server in report.servers for reason in server.incomplete]
+    said = [f"Incomplete: {gap}" for gap in (*gaps, *report.unreadable) if gap not in report.verdict.reasons]
+    unchecked = [each.check for server in report.servers for each in server.coverage if each.status != "done"]
+    if unchecked and report.verdict.outcome == "pass":
+        said.append(f"This says nothing of what was not checked in full: {listed(dict.fromkeys(unchecked))}.")
+    return said
+
+
+def identity(server: ServerReport) -> list[tuple[str, str]]:
+    facts: list[tuple[str, str | None]] = [("Target", server.target)]
+    if entry := server.configuration:
+        state = ", disabled" if entry.disabled else ""
+        facts += [
+            ("Config", f"{entry.file}:{entry.line} ({entry.client}{state})"),
+            ("Entry", shlex.join(entry.command) or entry.url),
+        ]
+    if artifact := server.artifact:
+        facts += [
+            ("Package", artifact.purl),
+            ("SHA-256", artifact.sha256),
+            ("Commit", artifact.commit),
+            ("Published", artifact.published and artifact.published[:10]),
+            ("Publisher", artifact.publisher),
+            ("Repository", artifact.repository),
+            ("Provenance", artifact.provenance),
+        ]
+    secrets = (*(entry.secrets if entry else ()), *filter(is_secret_name, server.variables))
+    facts += [
+        ("Protocol", server.surface.protocol),
+        ("Secrets", listed(dict.fromkeys(secrets))),
+        ("Hosts in code", listed(server.hosts, 50)),
+    ]
+    return [(label, value) for label, value in facts if value]
+
+
+def place(location: Location | None) -> str:
+    """The file and line where they are known, and the pointer where they are not."""
+    if location is None:
+        return ""
+    if location.file:
+        return f"{location.file}:{location.line}" if location.line else location.file
+    return location.pointer or ""
+
+
+def marks(capability: Capability) -> list[str]:
+    return [mark for mark in ("irreversible", "ingress", "private", "egress") if getattr(capability, mark)]
+
+
+def request_line(egress: Egress) -> str:
+    port = f":{egress.port}" if egress.port not in (None, 53, 80, 443) else ""
+    return f"{egress.method} {egress.host}{port}{egress.path}".strip()
+
+
+def acceptance_terms(acceptance: Acceptance) -> str:
+    return f"until {acceptance.expires}{f', by {acceptance.by}' if acceptance.by else ''}: {acceptance.reason}"
+
+
+def references(statement: Finding | Lead) -> list[str]:
+    return [*(f"CWE-{number}" for number in statement.cwe), *statement.owasp]
+
+
+def by_priority(flows: tuple[Flow, ...]) -> list[Flow]:
+    return sorted(flows, key=lambda flow: get_args(Priority).index(flow.priority))

@@ -1,0 +1,1 @@
+"""SARIF 2.1.0, within the subset and the limits that GitHub reads."""
