@@ -187,12 +187,15 @@ def test_traffic_that_cannot_be_read_leaves_the_verdicts_open(project):
     assert {each.verdict for each in server.runtime.decoys} == {"unknown"}
 
 
-def test_dependencies_go_back_to_the_release_date_when_newer_ones_break_it(tmp_path):
+@pytest.mark.parametrize("damage", [("exports.serve", "exports.renamed"), ('type: "object"', '$schema: "draft"')])
+def test_dependencies_go_back_to_the_release_date_when_newer_ones_break_it(tmp_path, damage):
     require("npm")
     tiny = (SERVERS / "tiny.cjs").read_text()
     with Registry(tmp_path) as registry:
         registry.publish_npm("notes-kit", "1.0.0", {"index.js": tiny}, published="2025-01-01T00:00:00.000Z")
-        registry.publish_npm("notes-kit", "2.0.0", {"index.js": ""}, published="2026-01-01T00:00:00.000Z")
+        registry.publish_npm(
+            "notes-kit", "2.0.0", {"index.js": tiny.replace(*damage)}, published="2026-01-01T00:00:00.000Z"
+        )
         main = {"index.js": "require('notes-kit').serve('add_note')"}
         registry.publish_npm("notes-mcp", "1.0.0", main, bin="index.js", dependencies={"notes-kit": ">=1"})
         _, report = audit_json("npm:notes-mcp", "--run", env=registry.environment)

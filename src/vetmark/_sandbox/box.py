@@ -169,7 +169,8 @@ class Sandbox:
         if self._observed is None or len(events) > len(self._observed.events):
             budget = Budget(_MOST_DECODED_BYTES)
             sightings = find_sightings(events, self.decoys, budget)
-            gaps = (*self._backend.blind_spots(), *self._running.blind_spots, *self._log.gaps)
+            blind_spots = (*self._backend.blind_spots(), *self._running.blind_spots)
+            gaps = (*(f"this sandbox cannot observe {each}" for each in blind_spots), *self._log.gaps)
             gaps += () if budget.remaining > 0 else ("it sent more than could be decoded in search of decoys",)
             self._observed = Observed(events=events, decoys=self.decoys, sightings=sightings, gaps=gaps)
         return self._observed

@@ -35,7 +35,7 @@ class Bubblewrap(Backend):
     remedy = "it needs version 0.8 or later (apt install bubblewrap strace nftables) and unprivileged user namespaces"
 
     def blind_spots(self) -> tuple[str, ...]:
-        untraced = () if system_program("strace") else ("files and child processes are not watched (install strace)",)
+        untraced = () if system_program("strace") else ("files and child processes (install strace)",)
         return (*untraced, *port_blind_spots())
 
     def missing(self, plan: Plan) -> str:

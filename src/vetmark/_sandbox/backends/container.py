@@ -38,11 +38,11 @@ _ANSWER_SECONDS = 60
 class Container(Backend):
     name = "container"
     title = "Docker or Podman"
-    remedy = "it needs one of them running, and the image pulled"
+    remedy = "it needs Docker or Podman, running, and pulls no image itself"
     runs_on_this_system = True
 
     def blind_spots(self) -> tuple[str, ...]:
-        return ("in a container, files, child processes, bare addresses and ports other than 80 and 443 are not seen",)
+        return ("files, child processes, or traffic to bare addresses and to ports other than 80 and 443",)
 
     def missing(self, plan: Plan) -> str:
         return find_engine(plan)[1]

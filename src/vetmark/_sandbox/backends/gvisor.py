@@ -37,7 +37,7 @@ class GVisor(Backend):
     remedy = "it needs runsc (apt install runsc nftables) and unprivileged user namespaces"
 
     def blind_spots(self) -> tuple[str, ...]:
-        return ("under gVisor, a file opened through a link that the package ships is missed", *port_blind_spots())
+        return ("files opened through a link that the package ships", *port_blind_spots())
 
     def missing(self, plan: Plan) -> str:
         if plan.image:

@@ -41,7 +41,7 @@ _GENERATED = {
 _BOOTSTRAP = "import sys; sys.path.append(sys.argv.pop(1)); from inside.launcher import main; main()"
 _ORIGINAL_DESTINATION = 80
 _SET_UP_SECONDS = 120
-_TWO_PORTS_ONLY = "traffic to ports other than 80 and 443 is not read"
+_TWO_PORTS_ONLY = "traffic to ports other than 80 and 443"
 
 
 class Binding(NamedTuple):

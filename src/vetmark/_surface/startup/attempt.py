@@ -39,6 +39,11 @@ class Attempt:
         return self.listing is not None and bool(self.listing.surface.tools)
 
     @property
+    def lost_its_schemas(self) -> bool:
+        schemas = (tool.get("inputSchema") for tool in (self.listing.surface.tools if self.listing else ()))
+        return any(isinstance(schema, dict) and set(schema) == {"$schema"} for schema in schemas)
+
+    @property
     def made_requests(self) -> bool:
         return any(request.method for request in self._traffic())
 

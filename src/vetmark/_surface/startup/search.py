@@ -47,16 +47,24 @@ class Search:
         """
         if remembered and (outcome := self._try(remembered)):
             if outcome.listed:
-                return outcome
+                return self._with_schemas(outcome)
             self._tried.clear()
         wanted = [name for name in self._hints.read if is_secret_name(name) and name not in self._free.taken]
         decoys = {} if configured else {name: secret(name) for name in wanted[:_MOST_UNASKED_DECOYS]}
         first = Recipe(variables=decoys)
         for recipe in (first, Recipe(), *(first.but(program=name) for name in self._other_programs())):
             if found := self._follow(recipe, 0, len(self.attempts) + _MOST_FROM_ONE_START):
-                return found
+                return self._with_schemas(found)
         assert self._furthest
         return self._furthest[1]
+
+    def _with_schemas(self, outcome: Attempt) -> Attempt:
+        """A schema library that is newer than the server can leave every tool without its parameters."""
+        if outcome.lost_its_schemas and not outcome.server.recipe.as_of_release:
+            dated = self._try(outcome.server.recipe.but(as_of_release=True))
+            if dated and dated.listed and not dated.lost_its_schemas:
+                return dated
+        return outcome
 
     def _other_programs(self) -> list[str]:
         given, installation = self._server.given, self._server.installation
