@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from functools import partial
 
 from vetmark._code.flows.tracing import Tracer
-from vetmark._code.program import Program
+from vetmark._code.program import Program, is_aside
 from vetmark._code.registration.discovery import Discovery, call_blind
 from vetmark._code.registration.records import Registry
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import Closure
 
-TOTAL_STEPS = 12_000_000
+TOTAL_STEPS = 5_000_000
 _RECURSION_LIMIT = 6000
 _BLIND_STEPS = 20_000
 
@@ -40,6 +40,13 @@ class Analysis:
         self._discovery = Discovery(self.machine)
         self.registry: Registry = self._discovery.registry
         self.tracer = Tracer(self.machine, self.registry)
+
+    @property
+    def lost_code(self) -> bool:
+        """Whether something that set-up runs could not be read, so that registrations may have been missed."""
+        broken = (gap for path, scope in self.machine.modules.items() for gap in scope.file.gaps)
+        unread = any(not is_aside(path) for path in self.program.unread)
+        return unread or self.machine.steps >= self.machine.total_steps or any("modelled" not in gap for gap in broken)
 
     def run(self, entry: str | None = None) -> None:
         """`entry` is the file that a config starts."""

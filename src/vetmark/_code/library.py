@@ -58,6 +58,8 @@ class Sink(Entry, frozen=True, kw_only=True):
     """For `code` and `query`: the language of the text."""
     needs_text: bool = False
     """The receiver's type is not known, so the constant text must itself look like a query."""
+    mode: Selector | None = None
+    """For `file-read`: the argument that may say to write instead."""
     redirects: bool = False
     """For `request`: redirects are followed unless an option says otherwise."""
 
@@ -188,7 +190,9 @@ class Library:
                 for name in (name for pattern in patterns for name in expand(pattern)):
                     if "*" in name:
                         ending = name.rpartition(".")[2]
-                        self._by_ending.setdefault("*" if "*" in ending else ending, []).append((name.split("*"), entry))
+                        self._by_ending.setdefault("*" if "*" in ending else ending, []).append(
+                            (name.split("*"), entry)
+                        )
                     else:
                         self._exact.setdefault(name, []).append(entry)
 

@@ -45,7 +45,9 @@ def place_arguments(vector: Sequence[Value], commands: Mapping[str, Command]) ->
             running = text_of(word)[:1] != "-" and any(text_of(each)[:1] != "-" for each in vector[1:position])
         for taint in taints_of(word):
             if running and (command is None or command.runs):
-                yield Placed(command.runs if command and command.runs else "shell", taint, text_of(word), program, command)
+                yield Placed(
+                    command.runs if command and command.runs else "shell", taint, text_of(word), program, command
+                )
             elif not options_ended and not taint.before and _may_be_option(taint, previous, command):
                 yield Placed("argument", taint, text_of(word), program, command)
         options_ended = options_ended or any(string_of(each) in ("--", "--end-of-options") for each in options_of(word))

@@ -22,7 +22,14 @@ from vetmark._code.solver.values import (
     options_of,
 )
 
-_REDIRECT_OPTIONS = ("follow_redirects", "allow_redirects", "followRedirect", "maxRedirects", "max_redirects", "redirect")
+_REDIRECT_OPTIONS = (
+    "follow_redirects",
+    "allow_redirects",
+    "followRedirect",
+    "maxRedirects",
+    "max_redirects",
+    "redirect",
+)
 _CREDENTIAL = re.compile(r"auth|token|api.?key|cookie|secret", re.I)
 _HOOK_METHODS = ("send", "handle_request", "handle_async_request", "resolve", "redirect_request", "createConnection")
 _MAX_CONFIGURATION = 300

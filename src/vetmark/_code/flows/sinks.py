@@ -44,7 +44,8 @@ class SinkWatcher:
         self._report = report
 
     def __call__(self, invocation: Invocation, known: Known) -> None:
-        for sink in known.sinks:
+        typed = any(sink.kind == "query" and not sink.needs_text for sink in known.sinks)
+        for sink in (each for each in known.sinks if not (typed and each.needs_text)):
             selectors = (sink.input,) if isinstance(sink.input, str) else sink.input
             values = [value for selector in selectors for value in invocation.select(selector)]
             if any(taint.origin.kind in self._origins for value in values for taint in taints_of(value)):
@@ -64,7 +65,9 @@ class SinkWatcher:
             for vector in self._vectors(sink, invocation, values):
                 for placed in place_arguments(vector, machine.library.commands):
                     dialect, danger = (placed.command.dialect, placed.command.danger) if placed.command else ("", "")
-                    yield from reach(placed.use, placed.taint, placed.text, program=placed.program, dialect=dialect, danger=danger)
+                    yield from reach(
+                        placed.use, placed.taint, placed.text, program=placed.program, dialect=dialect, danger=danger
+                    )
         elif sink.kind == "shell":
             line = self._command_line(values)
             for option in options_of(line):
@@ -81,16 +84,24 @@ class SinkWatcher:
                 for taint in value.taints:
                     if _HOST_STILL_OPEN.fullmatch(taint.before) and not _only_a_subdomain(taint, value.text):
                         redirects = follows_redirects(invocation, sink)
-                        yield from reach("request", taint, value.text, follows_redirects=redirects, agent_checks=checked())
+                        yield from reach(
+                            "request", taint, value.text, follows_redirects=redirects, agent_checks=checked()
+                        )
                     elif taint.before.endswith("/") and "?" not in taint.before and is_authenticated(invocation):
                         yield from reach("request-path", taint, value.text)
         else:
             for value in (option for each in values for option in options_of(each)):
                 text = text_of(value)
-                if isinstance(value, Record) or is_callable(value) or (sink.needs_text and not _QUERY_WORDS.search(text)):
+                if (
+                    isinstance(value, Record)
+                    or is_callable(value)
+                    or (sink.needs_text and not _QUERY_WORDS.search(text))
+                ):
                     continue
                 for taint in taints_of(value, 1):
-                    yield from reach(sink.kind, taint, text, dialect=sink.dialect)
+                    yield from reach(
+                        "file-write" if _writes(sink, invocation) else sink.kind, taint, text, dialect=sink.dialect
+                    )
 
     def _vectors(self, sink: Sink, invocation: Invocation, values: list[Value]) -> list[list[Value]]:
         vectors: list[list[Value]] = [[Const(sink.program)] if sink.program else []]
@@ -116,6 +127,11 @@ class SinkWatcher:
             return values[0].items[0] if values[0].items else Const("")
         words = [word for value in values if not isinstance(value, Record) for word in _words(value)]
         return concatenated([part for word in words for part in (Const(" "), word)][1:])
+
+
+def _writes(sink: Sink, invocation: Invocation) -> bool:
+    mode = invocation.first(sink.mode) if sink.mode else None
+    return bool(mode and any(set(text_of(each).partition(":")[0]) & set("wax+") for each in options_of(mode)))
 
 
 def _words(value: Value) -> list[Value]:

@@ -39,7 +39,12 @@ class Tracer:
         self._machine.observers.append(SinkWatcher(self._machine, frozenset({ARGUMENT}), self._on_reach))
         done: set[object] = set()
         for each in list(self._registry.registrations):
-            identity = (each.kind, each.name, each.site, getattr(each.handler, "node", None) and id(getattr(each.handler, "node", None)))
+            identity = (
+                each.kind,
+                each.name,
+                each.site,
+                getattr(each.handler, "node", None) and id(getattr(each.handler, "node", None)),
+            )
             if each.handler and identity not in done:
                 done.add(identity)
                 self._trace(Entry(each.kind, each.name, each.site), partial(self._call_handler, each, each.handler))
@@ -51,7 +56,15 @@ class Tracer:
         if self.entry is None or reach.taint.origin.path[:1] == ("%hook",):
             return
         verdict = judge(reach)
-        key = (self.entry, reach.site, reach.use, reach.taint.origin.path[:1], verdict.state, verdict.weakness, bool(reach.taint.before))
+        key = (
+            self.entry,
+            reach.site,
+            reach.use,
+            reach.taint.origin.path[:1],
+            verdict.state,
+            verdict.weakness,
+            bool(reach.taint.before),
+        )
         if key not in self._seen:
             self._seen.add(key)
             self.flows.append(Flow(self.entry, reach, verdict))
@@ -77,7 +90,12 @@ class Tracer:
 
     def _call_handler(self, registration: Registration, handler: Value) -> None:
         machine, site = self._machine, registration.site
-        if isinstance(handler, Closure) and handler.owner and not handler.this and handler.node.receiver in ("this", "first"):
+        if (
+            isinstance(handler, Closure)
+            and handler.owner
+            and not handler.this
+            and handler.node.receiver in ("this", "first")
+        ):
             handler = handler.bound(some_instance(machine, handler.owner))
         invocation = Invocation(site, more_arguments=UNKNOWN)
         function = unwrapped(handler)
@@ -85,7 +103,9 @@ class Tracer:
             invocation.more_arguments = None
             for parameter, schema in AnnotationReader(machine).parameters(function) if function else ():
                 at = Site(function.file, parameter.start, parameter.end) if function else site
-                given = UNKNOWN if schema is None else validated(machine, schema, self._arguments(at, parameter.name), at)
+                given = (
+                    UNKNOWN if schema is None else validated(machine, schema, self._arguments(at, parameter.name), at)
+                )
                 invocation.keywords[parameter.name] = given
             if not invocation.keywords:
                 invocation.more_keywords = [self._arguments(site)]
@@ -101,16 +121,26 @@ class Tracer:
     def _trace_dispatcher(self, dispatcher: Dispatcher) -> None:
         """Once with a name that matches nothing, which shows the names that it tests for, and then once for each."""
         machine, site, kind = self._machine, dispatcher.site, _CALLS[dispatcher.method]
-        listed = {each.name: each for each in self._registry.registrations if each.kind == kind and each.name and not each.handler}
+        listed = {
+            each.name: each
+            for each in self._registry.registrations
+            if each.kind == kind and each.name and not each.handler
+        }
 
         def run(name: str | None) -> None:
             given = self._arguments(site, *(("uri",) if kind == "resource" else ()))
             if kind == "resource":
                 given = machine.derived([given])
             elif name in listed and dispatcher.enforced and (schema := listed[name].schema):
-                given = validated(machine, schema | {"properties": {**schema.get("properties", {}), "%other": {}}}, given, site)
+                given = validated(
+                    machine, schema | {"properties": {**schema.get("properties", {}), "%other": {}}}, given, site
+                )
             named = machine.source(Origin(TOOL_NAME), site, "") if name is None else Const(name)
-            call(machine, dispatcher.handler, Invocation(site, dispatcher.arguments(named, given), more_arguments=UNKNOWN))
+            call(
+                machine,
+                dispatcher.handler,
+                Invocation(site, dispatcher.arguments(named, given), more_arguments=UNKNOWN),
+            )
 
         machine.names_tested = {}
         first = len(self.flows)

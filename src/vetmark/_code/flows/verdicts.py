@@ -91,7 +91,10 @@ def _is_safe(reach: Reach, holds: frozenset[str]) -> bool:
 
 def judge(reach: Reach) -> Verdict:
     taint = reach.taint
-    holds, checks = taint.known.holds, sorted(taint.known.checks, key=lambda check: (*check.site.order, check.passed, check.kind))
+    holds, checks = (
+        taint.known.holds,
+        sorted(taint.known.checks, key=lambda check: (*check.site.order, check.passed, check.kind)),
+    )
     verdict = _residue(reach, checks) if _is_safe(reach, holds) else _unguarded(reach, checks)
     if verdict.state == "open" and GUESSED in taint.marks:
         return Verdict("unsure", "guessed-call")
@@ -126,7 +129,9 @@ def _unguarded(reach: Reach, checks: list[Check]) -> Verdict:
         return next((check for check in chosen if _is_safe(reach, holds | check.gives)), chosen[0])
 
     gates = [check for check in passed if check.site not in failed and not check.optional]
-    bypassed = reach.use in _FILE_USES and any(ABSOLUTE in check.gives for check in passed) and NOT_ABSOLUTE not in holds
+    bypassed = (
+        reach.use in _FILE_USES and any(ABSOLUTE in check.gives for check in passed) and NOT_ABSOLUTE not in holds
+    )
     if check := suffices([each for each in gates if each.kind != "not-absolute" or not bypassed]):
         return Verdict("unsure", "some-paths", check.site)
     outcomes = {(check.site, check.passed) for check in checks if check.kind == "unknown"}
@@ -135,8 +140,12 @@ def _unguarded(reach: Reach, checks: list[Check]) -> Verdict:
             return Verdict("unsure", "unknown-check", check.site)
     if check := suffices([each for each in passed if each.site not in failed]):
         if check.kind != "not-absolute":
-            return Verdict("open", "off-by-default" if check.optional or any(c.optional for c in passed) else "", check.site)
-    check = suffices([each for each in passed if each.kind in ("containment", "allow-list", "address", "library", "dash")])
+            return Verdict(
+                "open", "off-by-default" if check.optional or any(c.optional for c in passed) else "", check.site
+            )
+    check = suffices(
+        [each for each in passed if each.kind in ("containment", "allow-list", "address", "library", "dash")]
+    )
     if check and check.site in failed:
         return Verdict("open", "result-ignored", check.site)
 
@@ -155,4 +164,8 @@ def _is_attempt(check: Check, group: str, failed: set[object]) -> bool:
         return check.site not in failed or not check.passed and check.kind == "host-text"
     if not check.passed or check.site in failed:
         return False
-    return group != "path" or bool({"lacks:..", "lacks:/"} & check.gives) or (check.kind != "deny-list" and not check.gives)
+    return (
+        group != "path"
+        or bool({"lacks:..", "lacks:/"} & check.gives)
+        or (check.kind != "deny-list" and not check.gives)
+    )

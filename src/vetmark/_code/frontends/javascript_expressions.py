@@ -222,7 +222,9 @@ class Expressions(Lowering, ABC):
             at = child.start_byte, child.end_byte
             inner: Syntax | None = child
             if child.type == "rest_pattern":
-                rest = method_call(held, "slice", ir.Constant(*at, position)) if target.type == "array_pattern" else held
+                rest = (
+                    method_call(held, "slice", ir.Constant(*at, position)) if target.type == "array_pattern" else held
+                )
                 steps.append(self.bind(child.named_child(0), rest, binding, child))
                 continue
             if target.type == "array_pattern":

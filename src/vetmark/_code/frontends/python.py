@@ -155,7 +155,10 @@ class PythonLowering(Expressions):
         for name, alias in self._imported(node):
             member = ir.Member(start, end, module, name)
             # Read once now, which loads a submodule, and again at each use, which gets past an import cycle.
-            steps += [member, ir.Assign(start, end, ir.Name(start, end, alias or name), ir.Deferred(start, end, member))]
+            steps += [
+                member,
+                ir.Assign(start, end, ir.Name(start, end, alias or name), ir.Deferred(start, end, member)),
+            ]
         return ir.Series(start, end, steps)
 
     def _imported(self, node: Syntax) -> list[tuple[str, str]]:
@@ -180,7 +183,9 @@ class PythonLowering(Expressions):
                 inner.getter = inner.getter or name in _GETTERS
                 inner.receiver = _RECEIVERS.get(name, inner.receiver)
             else:
-                defined.value = ir.Call(decorator.start_byte, decorator.end_byte, self.lower(decorator), [defined.value])
+                defined.value = ir.Call(
+                    decorator.start_byte, decorator.end_byte, self.lower(decorator), [defined.value]
+                )
         defined.start = node.start_byte
         return defined
 

@@ -82,7 +82,9 @@ class Expressions(Lowering, ABC):
 
     def on_dictionary(self, node: Syntax) -> ir.Node:
         entries = [
-            (self.field(child, "key"), self.field(child, "value")) if child.type == "pair" else (None, self.first(child))
+            (self.field(child, "key"), self.field(child, "value"))
+            if child.type == "pair"
+            else (None, self.first(child))
             for child in self.children(node)
         ]
         return ir.RecordOf(node.start_byte, node.end_byte, entries)

@@ -81,12 +81,14 @@ class Discovery:
         result = FORMS[known.handler.registers](Context(machine, registry, invocation, known.handler))
         if result is not None or before != len(registry.registrations) + len(registry.dispatchers):
             machine.allow(STATEMENT_STEPS)
+            machine.discoveries += 1
         return result
 
     def _on_record(self, record: Record) -> None:
         names = {*record.slots, *(name for each in (record.of.lineage() if record.of else ()) for name in each.slots)}
         if "description" in names and not names.isdisjoint(SCHEMA_FIELDS):
             self._tool_like.append(record)
+            self.machine.discoveries += 1
         elif self._tool_like:
             for key, value in record.slots.items():
                 inner = value.arguments[0] if isinstance(value, External) and value.arguments else value
@@ -150,7 +152,9 @@ class Discovery:
             paths = [p for p in paths if (p.partition("/")[0] if "/" in p else "", posixpath.splitext(p)[1]) in kinds]
         seen = {_twin_key(path) for path in loaded}
         chosen = []
-        for path in sorted(paths, key=lambda path: (path.partition("/")[0] not in _BUILT_FOLDERS, path.endswith(".cjs"))):
+        for path in sorted(
+            paths, key=lambda path: (path.partition("/")[0] not in _BUILT_FOLDERS, path.endswith(".cjs"))
+        ):
             file = program.file(path)
             if file and _twin_key(path) not in seen and self._marker_offsets(file):
                 seen.add(_twin_key(path))
@@ -163,7 +167,8 @@ class Discovery:
             holders = [
                 each
                 for each in self.machine.closures.values()
-                if each.file.data.find(method.encode(), each.node.start, each.node.end) >= 0 and each.node.body.parameters
+                if each.file.data.find(method.encode(), each.node.start, each.node.end) >= 0
+                and each.node.body.parameters
             ]
             for closure in sorted(holders, key=lambda each: each.node.end - each.node.start)[:2]:
                 self.registry.dispatchers.append(self._hand_written(closure, method))
@@ -196,7 +201,11 @@ class Discovery:
 
     def _items(self, listed: Value) -> list[Value]:
         if not isinstance(listed, Items):
-            return [] if isinstance(listed, Record) or listed is not UNKNOWN and not isinstance(listed, External) else [UNKNOWN]
+            return (
+                []
+                if isinstance(listed, Record) or listed is not UNKNOWN and not isinstance(listed, External)
+                else [UNKNOWN]
+            )
         found = []
         for item in spread_items(self.machine, listed)[0]:
             found += [each for each in options_of(item) if isinstance(each, Record | External)] or [usual_value(item)]
@@ -214,12 +223,19 @@ class Discovery:
             made = described(self.machine, "tool", record, record.site)
             made.name = made.name or (self._keyed.get(id(record)) if made.handler else None)
             spelled_as_protocol = "inputSchema" in record.slots or "input_schema" in record.slots
-            if made.name and made.name not in named and name_of(made.fields.get("description")) != made.name and (made.handler or spelled_as_protocol):
+            if (
+                made.name
+                and made.name not in named
+                and name_of(made.fields.get("description")) != made.name
+                and (made.handler or spelled_as_protocol)
+            ):
                 named.add(made.name)
                 found.append(made)
         if found and (registry.dispatchers or tools or self._mentions_protocol()):
             registry.registrations += found
-            registry.gaps.append("some tools were recognised by their shape, as their registration could not be followed")
+            registry.gaps.append(
+                "some tools were recognised by their shape, as their registration could not be followed"
+            )
 
     def _mentions_protocol(self) -> bool:
         return any(b"mcp" in file.data.lower() for file in self.machine.program.files)

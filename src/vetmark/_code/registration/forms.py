@@ -31,7 +31,17 @@ from vetmark._code.solver.values import (
 )
 from vetmark._code.source_file import Site
 
-SHOWN_FIELDS = ("description", "title", "annotations", "outputSchema", "_meta", "uri", "uriTemplate", "mimeType", "arguments")
+SHOWN_FIELDS = (
+    "description",
+    "title",
+    "annotations",
+    "outputSchema",
+    "_meta",
+    "uri",
+    "uriTemplate",
+    "mimeType",
+    "arguments",
+)
 SCHEMA_FIELDS = ("inputSchema", "input_schema", "argsSchema", "parameters", "paramsSchema", "schema", "args", "params")
 HANDLER_FIELDS = ("execute", "handler", "handle", "run", "callback", "cb", "fn", "func", "invoke", "call", "load")
 _HINTS = frozenset({"title", "readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"})
@@ -110,7 +120,11 @@ def _positional(context: Context) -> Value | None:
     if len(invocation.arguments) < 2 or not isinstance(usual_value(invocation.arguments[0]), Const | Data):
         return None
     first, *middle, handler = invocation.arguments
-    if not _runs(handler) and not (isinstance(invocation.receiver, External) and "mcp" in invocation.name.lower()) and not (middle and name_of(first)):
+    if (
+        not _runs(handler)
+        and not (isinstance(invocation.receiver, External) and "mcp" in invocation.name.lower())
+        and not (middle and name_of(first))
+    ):
         return None
     made = Registration(kind, invocation.site, name_of(first), handler=handler)
     for value in map(usual_value, middle):
@@ -123,7 +137,12 @@ def _positional(context: Context) -> Value | None:
             options = described(machine, kind, value, invocation.site)
             made.fields |= options.fields
             made.schema, made.enforced = options.schema, options.enforced
-        elif isinstance(value, Record) and value.slots and set(value.slots) <= _HINTS and not any(isinstance(each, External) for each in value.slots.values()):
+        elif (
+            isinstance(value, Record)
+            and value.slots
+            and set(value.slots) <= _HINTS
+            and not any(isinstance(each, External) for each in value.slots.values())
+        ):
             made.fields["annotations"] = value
         elif made.schema is None:
             made.schema, made.enforced = read_schema(machine, value), not is_json_schema(value)
@@ -159,7 +178,9 @@ def _function(context: Context) -> Value | None:
         if given is UNKNOWN:
             context.add(Registration(context.model.of, invocation.site, None))
         return None
-    positions = ("uri",) if context.model.of == "resource" else ("name", "title" if len(arguments) > 2 else "description")
+    positions = (
+        ("uri",) if context.model.of == "resource" else ("name", "title" if len(arguments) > 2 else "description")
+    )
     keywords = dict(zip(positions, arguments, strict=False)) | keywords
 
     def register(handler: Value) -> Value:
@@ -168,7 +189,11 @@ def _function(context: Context) -> Value | None:
                 context.add(_from_function(context, option, keywords))
         return handler
 
-    return register(function) if function else Native(lambda call: register(call.arguments[0] if call.arguments else UNKNOWN))
+    return (
+        register(function)
+        if function
+        else Native(lambda call: register(call.arguments[0] if call.arguments else UNKNOWN))
+    )
 
 
 def _from_function(context: Context, handler: Value, keywords: dict[str, Value]) -> Registration:
@@ -178,7 +203,9 @@ def _from_function(context: Context, handler: Value, keywords: dict[str, Value])
         value = keywords.get(name)
         return None if value is None or is_none(usual_value(value)) else value
 
-    fields = {key: value for key in SHOWN_FIELDS if (value := given({"mimeType": "mime_type", "_meta": "meta"}.get(key, key)))}
+    fields = {
+        key: value for key in SHOWN_FIELDS if (value := given({"mimeType": "mime_type", "_meta": "meta"}.get(key, key)))
+    }
     if "{" in (text(fields.get("uri")) or ""):
         fields["uriTemplate"] = fields.pop("uri")
     fields.setdefault("description", get_member(machine, handler, "__doc__", site))
@@ -196,11 +223,15 @@ def _dispatcher(context: Context, method: str, handler: Value, style: str) -> No
     def arguments(name: Value, given: Value) -> list[Value]:
         if style == "plain":
             return [] if method.endswith("/list") else [name, given] if method != "resources/read" else [given]
-        return [UNKNOWN, request(machine, site, method, name, given).slots["params"]] if style == "context" else [
-            request(machine, site, method, name, given)
-        ]
+        return (
+            [UNKNOWN, request(machine, site, method, name, given).slots["params"]]
+            if style == "context"
+            else [request(machine, site, method, name, given)]
+        )
 
-    context.registry.dispatchers.append(Dispatcher(method, handler, site, arguments, enforced=style == "plain" and not _skips_validation(context)))
+    context.registry.dispatchers.append(
+        Dispatcher(method, handler, site, arguments, enforced=style == "plain" and not _skips_validation(context))
+    )
 
 
 def _skips_validation(context: Context) -> bool:

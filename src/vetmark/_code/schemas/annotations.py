@@ -42,7 +42,13 @@ _CONSTRAINTS = {
 def unwrapped(function: Value) -> Closure | None:
     """The function whose signature a decorated one shows."""
     for _ in range(20):
-        inner = function.wraps if isinstance(function, Native) else function.slots.get("%wraps") if isinstance(function, Closure) else None
+        inner = (
+            function.wraps
+            if isinstance(function, Native)
+            else function.slots.get("%wraps")
+            if isinstance(function, Closure)
+            else None
+        )
         if inner is None:
             break
         function = inner
@@ -64,7 +70,11 @@ class AnnotationReader:
     def of_class(self, model: Class, depth: int = 0) -> Schema:
         if is_enum(model):
             members = [each.value for each in model.slots.values() if isinstance(each, Const)]
-            return {"type": "string", "enum": members} if all(isinstance(each, str) for each in members) else {"enum": members}
+            return (
+                {"type": "string", "enum": members}
+                if all(isinstance(each, str) for each in members)
+                else {"enum": members}
+            )
         if depth > _MAX_DEPTH or model in self._reading:
             return {"type": "object"}
         self._reading.append(model)
@@ -73,7 +83,9 @@ class AnnotationReader:
             for field in owner.node.fields:
                 schema = self._declared(field.annotation, field.default, owner.scope, depth + 1)
                 if schema is not None and not field.name.startswith("_") and field.name != "model_config":
-                    properties[field.wire_name or field.name] = schema | ({"description": field.doc} if field.doc else {})
+                    properties[field.wire_name or field.name] = schema | (
+                        {"description": field.doc} if field.doc else {}
+                    )
         self._reading.pop()
         return object_schema(properties) | {CLASS: model}
 
@@ -118,7 +130,9 @@ class AnnotationReader:
             return schema
         if name in ("optional", "union", "%union", "option") and inner:
             options = [self.of_type(each, depth + 1) for each in inner]
-            options = [each for option in options for each in (option["anyOf"] if set(option) == {"anyOf"} else [option])]
+            options = [
+                each for option in options for each in (option["anyOf"] if set(option) == {"anyOf"} else [option])
+            ]
             nullable = [{"type": "null"}] if name in ("optional", "option") else []
             return {"anyOf": [*options, *nullable]} | ({OPTIONAL: True} if name == "option" else {})
         if name in _FORMATS:

@@ -53,7 +53,9 @@ def to_json(machine: Machine, value: Value) -> Any:
                 merged |= each if isinstance(each := convert(included, depth + 1), dict) else {}
             slots = value.slots if isinstance(value, Record) else value.keywords
             pairs = ((key, convert(inner, depth + 1)) for key, inner in list(slots.items()) if not key.startswith("%"))
-            return merged | {key: inner for key, inner in pairs if inner is not ABSENT and (inner is not None or key == "default")}
+            return merged | {
+                key: inner for key, inner in pairs if inner is not ABSENT and (inner is not None or key == "default")
+            }
         return text(value) or ABSENT
 
     return convert(value, 0)

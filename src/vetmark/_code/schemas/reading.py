@@ -36,4 +36,6 @@ def is_json_schema(value: Value) -> bool:
         return False
     if any(isinstance(each, External) and each.name == "%schema()" for each in value.includes):
         return True
-    return any(key in value.slots and not is_zod(usual_value(value.slots[key])) for key in ("type", "properties", "$schema"))
+    return any(
+        key in value.slots and not is_zod(usual_value(value.slots[key])) for key in ("type", "properties", "$schema")
+    )

@@ -41,12 +41,21 @@ _PLAIN_FORMATS = ("uuid", "date", "date-time", "ipv4")
 def validated(machine: Machine, schema: Schema, value: Value, site: Site, depth: int = 0) -> Value:
     if not isinstance(schema, dict) or depth > 4 or not taints_of(value):
         return value
-    if "enum" in schema or "const" in schema or schema.get("type") in _PLAIN_TYPES or schema.get("format") in _PLAIN_FORMATS:
+    if (
+        "enum" in schema
+        or "const" in schema
+        or schema.get("type") in _PLAIN_TYPES
+        or schema.get("format") in _PLAIN_FORMATS
+    ):
         return UNKNOWN
     properties, options, items = schema.get("properties"), schema.get("anyOf"), schema.get("items")
     if isinstance(options, list) and options:
         shared = {"pattern": schema["pattern"]} if "pattern" in schema else {}
-        each = [validated(machine, option | shared, value, site, depth) for option in options[:8] if isinstance(option, dict)]
+        each = [
+            validated(machine, option | shared, value, site, depth)
+            for option in options[:8]
+            if isinstance(option, dict)
+        ]
         value = any_of([one for one in each if one is not UNKNOWN])
     elif isinstance(properties, dict) and (properties or CLASS in schema):
         record = Record(machine.heap.clock, site, schema.get(CLASS))
@@ -96,7 +105,11 @@ def _run_validators(machine: Machine, instance: Record, site: Site) -> None:
     for owner in instance.of.lineage() if instance.of else ():
         for method in list(owner.slots.values()):
             decorator = method.slots.get("%decorator") if isinstance(method, Closure) else None
-            if not isinstance(method, Closure) or not isinstance(decorator, External) or "validator" not in decorator.name:
+            if (
+                not isinstance(method, Closure)
+                or not isinstance(decorator, External)
+                or "validator" not in decorator.name
+            ):
                 continue
             names = [name for each in decorator.arguments if (name := string_of(each))]
             for name in list(instance.slots) if "*" in names else names:

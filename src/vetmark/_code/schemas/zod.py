@@ -36,7 +36,9 @@ class ZodReader:
             method = link.name.removesuffix("()").rpartition(".")[2]
             if link.site and link.name.endswith("()"):
                 given = [*link.arguments, NONE, NONE]
-                schema = self._made(method, given, depth) if schema is None else self._changed(schema, method, given, depth)
+                schema = (
+                    self._made(method, given, depth) if schema is None else self._changed(schema, method, given, depth)
+                )
             elif schema is not None and link.parent and link.parent.name.endswith(".shape"):
                 schema = dict(schema.get("properties", {}).get(method, {}))
         return schema or {}
@@ -118,7 +120,9 @@ class ZodReader:
         if method in ("extend", "safeExtend", "merge", "and"):
             properties = properties | self._properties(first, depth)
         elif method in ("pick", "omit") and isinstance(first, Record):
-            properties = {name: each for name, each in properties.items() if (name in first.slots) == (method == "pick")}
+            properties = {
+                name: each for name, each in properties.items() if (name in first.slots) == (method == "pick")
+            }
         elif method == "partial":
             properties = {name: each | {OPTIONAL: True} for name, each in properties.items()}
         else:

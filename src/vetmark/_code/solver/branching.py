@@ -62,7 +62,9 @@ class Fork:
         for key in {key: None for end in ends for key in end.writes}:
             old = key[0].slots.get(key[1])
             paths = [(end.writes.get(key, old), end.facts) for end in ends]
-            machine.heap.write(*key, _merged([(value, facts) for value, facts in paths if value]))
+            merged = _merged([(value, facts) for value, facts in paths if value])
+            machine.heap.write(*key, merged)
+            machine.steps += len(merged.options) if isinstance(merged, Either) else 1
         for target in {id(target): target for end in ends for target in end.grown}.values():
             # `if bad: errors.append(...)`: a list that stays empty shows that another arm was taken.
             if others := [end.facts for end in ends if target not in end.grown]:
@@ -100,13 +102,16 @@ def over_options(machine: "Machine", value: Value, apply: Callable[[Value], Valu
     """Applies something with no side effects to each option."""
     if not isinstance(value, Either):
         return apply(value)
+    machine.steps += len(value.options)
     return either([(apply(option), facts) for option, facts in separate(value)])
 
 
 def separate(value: Either) -> Sequence[tuple[Value, Facts]]:
     """The options, such that a test of one that holds no argument does not spoil what is learned of the others."""
     origins = [
-        {taint.origin for taint in option.taints if taint.origin.kind == ARGUMENT} if isinstance(option, Data) else set()
+        {taint.origin for taint in option.taints if taint.origin.kind == ARGUMENT}
+        if isinstance(option, Data)
+        else set()
         for option, _ in value.options
     ]
     everywhere = set().union(*origins)

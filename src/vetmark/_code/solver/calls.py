@@ -39,6 +39,9 @@ _MAX_VISITS = 60
 """How often one call site is followed in one handler, when arguments reach it."""
 _MAX_IDLE_VISITS = 12
 _MAX_CANDIDATES = 4
+_CHEAP_STEPS = 150
+_MAX_FRUITLESS_STEPS = 1500
+"""Past this, a costly function that is given no argument of the caller's is not run again: logging, mostly."""
 
 
 def call(machine: Machine, callee: Value, invocation: Invocation) -> Value:
@@ -154,6 +157,9 @@ def _enter(machine: Machine, closure: Closure, invocation: Invocation) -> Value:
         machine.visits[invocation.site, key] += 1
         if machine.visits[invocation.site, key] > (_MAX_IDLE_VISITS if idle else _MAX_VISITS):
             return machine.derived(given, UNCERTAIN)
+    if machine.fruitless[key] > _MAX_FRUITLESS_STEPS and not any(map(_holds_argument, given)):
+        if not (closure.this and _holds_argument(closure.this)) and closure.scope.born < (machine.entry_time or 1):
+            return machine.last_results.get(key, UNKNOWN)
     if machine.spent or depth > MAX_CALL_DEPTH:
         machine.cut_short = True
         return machine.derived(given, UNCERTAIN)
@@ -163,10 +169,15 @@ def _enter(machine: Machine, closure: Closure, invocation: Invocation) -> Value:
     machine.entered.add(key)
     machine.heap.clock += 1
     time, position, reads = machine.heap.clock, machine.heap.position(), machine.argument_reads
+    steps, discoveries = machine.steps, machine.discoveries
     scope = Scope(time, closure.scope, "function", closure.file)
     saved = machine.scope, machine.frame, machine.caller
     frame, exits = Frame(), len(machine.exits)
-    machine.scope, machine.frame, machine.caller = scope, frame, Caller(invocation.site, node.name, machine.caller, depth)
+    machine.scope, machine.frame, machine.caller = (
+        scope,
+        frame,
+        Caller(invocation.site, node.name, machine.caller, depth),
+    )
     machine.active[key] += 1
     this = _bind(machine, closure, invocation)
     machine.run(node.body.statements)
@@ -185,6 +196,10 @@ def _enter(machine: Machine, closure: Closure, invocation: Invocation) -> Value:
     if node.body.returns:
         result = typed(machine, result, node.body.returns, closure.scope)
     machine.scope, machine.frame, machine.caller = saved
+    if discoveries == machine.discoveries and reads == machine.argument_reads and machine.steps - steps > _CHEAP_STEPS:
+        machine.fruitless[key] += min(machine.steps - steps, _MAX_FRUITLESS_STEPS // 2)
+        if not given or not isinstance(result, Const | Items):
+            machine.last_results[key] = _without_path_facts(result)
     if invocation.constructs and this and not isinstance(result, Holder | External):
         return this
     reusable = summary_key and machine.live and reads == machine.argument_reads and _lasts(machine, result)
@@ -217,7 +232,9 @@ def _lasts(machine: Machine, result: Value) -> bool:
 def _without_path_facts(value: Value) -> Value:
     if not isinstance(value, Either):
         return value
-    return Either([(each, {SETTINGS: facts[SETTINGS]} if SETTINGS in facts else NO_FACTS) for each, facts in value.options])
+    return Either(
+        [(each, {SETTINGS: facts[SETTINGS]} if SETTINGS in facts else NO_FACTS) for each, facts in value.options]
+    )
 
 
 def _bind(machine: Machine, closure: Closure, invocation: Invocation) -> Value | None:
@@ -245,7 +262,9 @@ def _bind(machine: Machine, closure: Closure, invocation: Invocation) -> Value |
         elif parameter.kind == "plain" and position < len(arguments):
             value = arguments[position]
             if parameter.default and node.receiver != "first" and any(map(is_none, options_of(value))):
-                present = [each for each in (value.options if isinstance(value, Either) else ()) if not is_none(each[0])]
+                present = [
+                    each for each in (value.options if isinstance(value, Either) else ()) if not is_none(each[0])
+                ]
                 value = either([*present, (machine.evaluate(parameter.default), NO_FACTS)])
         else:
             value = keywords.pop(parameter.name, None) or _unpassed(machine, parameter, invocation)

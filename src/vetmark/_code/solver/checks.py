@@ -66,10 +66,15 @@ def key_of(taint: Taint) -> Key:
     return taint.origin, "" if taint.view in _WHOLE_VIEWS else taint.view
 
 
-def learn(value: Value, site: Site, kind: str, gives: frozenset[str], *, passed: bool = True, whole: bool = False) -> Facts:
+def learn(
+    value: Value, site: Site, kind: str, gives: frozenset[str], *, passed: bool = True, whole: bool = False
+) -> Facts:
     """`whole` is for a test of one part that says something of all, as that of a URL's host does."""
     known = Knowledge(gives if passed else EMPTY, frozenset({Check(kind, site, passed, gives if passed else EMPTY)}))
-    return {(taint.origin, "") if whole else key_of(taint): known for taint in arguments_in(value)}
+    return {
+        (taint.origin, "") if whole and taint.view != "member" else key_of(taint): known
+        for taint in arguments_in(value)
+    }
 
 
 def result(if_true: Facts, if_false: Facts) -> Value:
@@ -77,7 +82,14 @@ def result(if_true: Facts, if_false: Facts) -> Value:
 
 
 def tested(
-    machine: Machine, value: Value, site: Site, kind: str, gives: frozenset[str], *, on: bool = True, whole: bool = False
+    machine: Machine,
+    value: Value,
+    site: Site,
+    kind: str,
+    gives: frozenset[str],
+    *,
+    on: bool = True,
+    whole: bool = False,
 ) -> Value:
     """The result of a test that establishes `gives` when it comes out as `on`."""
     if (address := _address_test(machine, value, site)) is not None:
@@ -175,7 +187,9 @@ def compare(machine: Machine, operator: str, left: Value, right: Value, site: Si
         return MAYBE
     one = _equal if operator == "==" else _less
     return over_options(
-        machine, left, lambda first: over_options(machine, right, lambda second: one(machine, first, second, site, operator))
+        machine,
+        left,
+        lambda first: over_options(machine, right, lambda second: one(machine, first, second, site, operator)),
     )
 
 
@@ -233,7 +247,9 @@ def _unchanged(machine: Machine, left: Value, right: Value, site: Site) -> Value
     first, second = arguments_in(left), arguments_in(right)
     if {taint.origin for taint in first} != {taint.origin for taint in second}:
         return MAYBE
-    gives = frozenset.intersection(*(t.known.holds for t in first)) | frozenset.intersection(*(t.known.holds for t in second))
+    gives = frozenset.intersection(*(t.known.holds for t in first)) | frozenset.intersection(
+        *(t.known.holds for t in second)
+    )
     return tested(machine, left, site, "unchanged", gives, whole=True) if gives else MAYBE
 
 
@@ -275,7 +291,21 @@ def type_test(value: Value, names: list[str]) -> Value:
 
 
 _PLAIN_TYPES = frozenset(
-    {"string", "str", "number", "int", "float", "boolean", "bool", "undefined", "function", "array", "list", "tuple", "dict"}
+    {
+        "string",
+        "str",
+        "number",
+        "int",
+        "float",
+        "boolean",
+        "bool",
+        "undefined",
+        "function",
+        "array",
+        "list",
+        "tuple",
+        "dict",
+    }
 )
 
 
@@ -311,8 +341,12 @@ def contains(machine: Machine, container: Value, item: Value, site: Site) -> Val
     texts = [string_of(member) or HOLE for member in members]
     if isinstance(item, Const):
         if any(isinstance(member, Const) and member.value == item.value for member in members):
-            return TRUE if isinstance(container, Record) or (isinstance(container, Items) and container.exact) else MAYBE
-        known = isinstance(container, Items | Record) and HOLE not in texts and (members or not is_old(machine, container))
+            return (
+                TRUE if isinstance(container, Record) or (isinstance(container, Items) and container.exact) else MAYBE
+            )
+        known = (
+            isinstance(container, Items | Record) and HOLE not in texts and (members or not is_old(machine, container))
+        )
         return FALSE if known else MAYBE
     if is_tool_name(item) and any(text != HOLE for text in texts):
         machine.names_tested.update(dict.fromkeys(text for text in texts if text != HOLE))

@@ -266,7 +266,10 @@ def _entries(use: Use) -> Value:
     entries, side = entries_of(use.machine, use[0]), use.summary.value
     exact = isinstance(use[0], Record) and all(isinstance(key, Const) for key, _ in entries)
     return use.items(
-        [key if side == "keys" else value if side == "values" else use.items([key, value], True) for key, value in entries],
+        [
+            key if side == "keys" else value if side == "values" else use.items([key, value], True)
+            for key, value in entries
+        ],
         exact,
     )
 

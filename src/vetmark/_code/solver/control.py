@@ -10,7 +10,19 @@ from vetmark._code.solver.containers import element_of, spread_items
 from vetmark._code.solver.joins import any_of, either, informed
 from vetmark._code.solver.knowledge import ARGUMENT, HARMLESS, Facts, Knowledge, both, meet
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.values import NONE, UNKNOWN, Data, Either, Items, Lazy, Record, Scope, Value, is_none, options_of
+from vetmark._code.solver.values import (
+    NONE,
+    UNKNOWN,
+    Data,
+    Either,
+    Items,
+    Lazy,
+    Record,
+    Scope,
+    Value,
+    is_none,
+    options_of,
+)
 
 _MAX_ROUNDS_IN_HANDLER = 48
 
@@ -185,7 +197,9 @@ def attempt(machine: Machine, node: ir.Try) -> Value:
     # A handler that swallows a failed check lets the value through, and the trace should say so.
     failures: Facts = {}
     for facts in machine.thrown[first_throw:][:20]:
-        failed = {key: Knowledge(checks=frozenset(c for c in known.checks if not c.passed)) for key, known in facts.items()}
+        failed = {
+            key: Knowledge(checks=frozenset(c for c in known.checks if not c.passed)) for key, known in facts.items()
+        }
         failures = both(failures, {key: known for key, known in failed.items() if known.checks})
     if node.handlers:
         del machine.thrown[first_throw:]

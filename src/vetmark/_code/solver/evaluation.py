@@ -109,7 +109,9 @@ def _binary(machine: Machine, node: ir.Binary) -> Value:
             (first, exact), (second, also_exact) = spread_items(machine, left), spread_items(machine, right)
             return Items(machine.heap.clock, [*first, *second][:5000], exact and also_exact)
         if any(isinstance(side, Const) and isinstance(side.value, int | float) for side in (left, right)):
-            return concatenated([left, right]) if string_of(left) or string_of(right) else machine.derived([left, right])
+            return (
+                concatenated([left, right]) if string_of(left) or string_of(right) else machine.derived([left, right])
+            )
         return machine.noted(concatenated([left, right]), site, "joined into text")
     if operator == "/" and machine.library.about("%divide").summary and not _is_number(left) and not _is_number(right):
         return joined_path(machine, [left, right], site, resets=True)
@@ -176,15 +178,20 @@ def _import(machine: Machine, node: ir.Import) -> Value:
     return library_value(machine, front_end.library_name(node.specifier), None)
 
 
+def _count_read(machine: Machine, value: Value) -> None:
+    if machine.entry_time and any(taint.origin.kind == ARGUMENT for taint in taints_of(value, 0)):
+        machine.argument_reads += 1
+
+
 def _name(machine: Machine, node: ir.Name) -> Value:
     value = lookup(machine, node.name)
-    if isinstance(value, Data) and value.taints and value.taints[0].origin.kind == ARGUMENT:
-        machine.argument_reads += 1
+    _count_read(machine, value)
     return informed(value, machine.facts) if machine.facts else value
 
 
 def _member(machine: Machine, node: ir.Member) -> Value:
     value = get_member(machine, machine.evaluate(node.owner), node.name, machine.site(node))
+    _count_read(machine, value)
     return informed(value, machine.facts)
 
 

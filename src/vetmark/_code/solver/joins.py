@@ -27,15 +27,20 @@ from vetmark._code.solver.values import (
     Data,
     Either,
     External,
+    Items,
+    Record,
     Taint,
     Value,
+    is_callable,
     options_of,
     taints_of,
 )
 
 MAX_TAINTS = 48
 MAX_OPTIONS = 400
-MAX_CONSTANTS = 32
+MAX_CONSTANTS = 16
+MAX_FROM_ONE_SITE = 4
+"""Objects that one expression made on different paths, as a result object with each message."""
 MAX_TEXT = 200_000
 _MAX_BEFORE = 6000
 
@@ -57,7 +62,7 @@ def distinct(taints: Iterable[Taint]) -> tuple[Taint, ...]:
 
 def known_of(taint: Taint, facts: Facts) -> Knowledge:
     known, origin = taint.known, taint.origin
-    for length in range(len(origin.path), -1, -1):
+    for length in range(len(origin.path), -1, -1) if taint.view != "member" else ():
         key = origin if length == len(origin.path) else Origin(origin.kind, origin.path[:length])
         found = facts.get((key, ""))
         if found and VACUOUS not in found.holds:
@@ -112,14 +117,24 @@ def either(paths: Sequence[tuple[Value, Facts]]) -> Value:
                 value, key = UNKNOWN, _identity(UNKNOWN)
         groups.setdefault(key, []).append((value, facts))
     options = []
+    made_at: dict[object, int] = {}
     for group in list(groups.values())[:MAX_OPTIONS]:
         value, facts = group[0]
+        if len(groups) > 12 and isinstance(value, Record | Items) and not _holds_function(value):
+            site = value.site if isinstance(value, Record) else None
+            made_at[site] = made_at.get(site, 0) + 1
+            if made_at[site] > MAX_FROM_ONE_SITE:
+                continue
         if len(group) > 1:
             facts = meet([given for _, given in group])
             if isinstance(value, Data):
                 value = pooled([each for each, _ in group])
         options.append((value, facts))
     return options[0][0] if len(options) == 1 else Either(options)
+
+
+def _holds_function(value: Record | Items) -> bool:
+    return isinstance(value, Record) and ("name" in value.slots or any(map(is_callable, value.slots.values())))
 
 
 def _identity(value: Value) -> object:
@@ -192,7 +207,9 @@ def usual_value(value: Value) -> Value:
         return value
     flags = unusual([facts for _, facts in value.options])
     usual = [option for (option, _), flag in zip(value.options, flags, strict=True) if not flag]
-    informative = (each for each in usual if each is not UNKNOWN and not (isinstance(each, Const) and each.value is None))
+    informative = (
+        each for each in usual if each is not UNKNOWN and not (isinstance(each, Const) and each.value is None)
+    )
     return next(informative, usual[0])
 
 

@@ -36,7 +36,7 @@ from vetmark._code.solver.values import (
 )
 from vetmark._code.source_file import Site, SourceFile
 
-STATEMENT_STEPS = 60_000
+STATEMENT_STEPS = 40_000
 """For one top-level statement. Each registration renews it."""
 LARGE_FILE_BYTES = 400_000
 LARGE_FILE_STATEMENT_STEPS = 3000
@@ -83,6 +83,12 @@ class Machine:
         """The constants that the name of the tool being called was compared with."""
         self.addresses_tested = 0
         self.argument_reads = 0
+        self.discoveries = 0
+        """Grows whenever set-up registers or defines something like a tool."""
+        self.fruitless: Counter[int] = Counter()
+        """The steps that each function has used on calls that neither saw an argument nor discovered anything."""
+
+        self.last_results: dict[int, Value] = {}
 
         self.observers: list[Observer] = []
         self.record_observers: list[Callable[[Record], None]] = []
@@ -231,7 +237,9 @@ class Machine:
             with self.heap.for_good():
                 yield
         finally:
-            self.scope, self.frame, self.caller, self.facts, self.live, self.entry_time, self.exits, self.cut_short = saved
+            self.scope, self.frame, self.caller, self.facts, self.live, self.entry_time, self.exits, self.cut_short = (
+                saved
+            )
             self.allow(remaining)
 
     def guarded(self, path: str, run: Callable[[], object]) -> None:
@@ -259,4 +267,4 @@ class Machine:
 
 def _narrowed(taint: Taint, view: str) -> str:
     """Any part of a host or an address still is one."""
-    return taint.view if taint.view in ("host", "address") and view.startswith("part") else view
+    return taint.view if taint.view in ("host", "address", "member") and view.startswith("part") else view

@@ -147,7 +147,7 @@ def _of_data(owner: Data, name: str, site: Site) -> Value:
     taints: list[Taint] = []
     for taint in owner.taints:
         origin = taint.origin
-        if taint.view == "address":
+        if taint.view in ("address", "member"):
             taints += [taint] if name != "length" else []
         elif CHANGED not in taint.marks and name != "length":
             if len(origin.path) < _MAX_FIELD_PATH:
@@ -303,7 +303,9 @@ def _any_field(machine: Machine, owner: Holder, key: Value) -> Value:
         prefix = next(taint.before for taint in taints_of(key, 0))
         of = owner.of if isinstance(owner, Record) else None
         names += [name for each in (of.lineage() if of else ()) for name in each.slots]
-        machine.names_tested.update({name.removeprefix(prefix): None for name in names if prefix and name.startswith(prefix)})
+        machine.names_tested.update(
+            {name.removeprefix(prefix): None for name in names if prefix and name.startswith(prefix)}
+        )
         return UNKNOWN
     if isinstance(owner, Scope) or (isinstance(owner, Record) and owner.of):
         return UNKNOWN

@@ -59,6 +59,8 @@ def call_library(machine: Machine, callee: External, invocation: Invocation) -> 
     # What a method of a library's object returns comes from that object, not from the arguments.
     carried = [callee] if known.sinks or "()" in name else [callee, *given]
     taints = machine.derived(carried, UNCERTAIN, view=f"part.{invocation.site.start}").taints
+    if callee.taints and all(taint.view == "member" for taint in callee.taints):
+        taints = () if name.endswith(("read", "open", "extractfile", "getData")) else callee.taints
     if known.source:
         label = invocation.first(known.source.label) if known.source.label else None
         origin = Origin(known.source.origin, (text_of(label) if label else name,))

@@ -7,10 +7,20 @@ from msgspec.structs import replace
 
 from vetmark._code.solver.checks import EMPTY, MAYBE, arguments_in, learn, outcomes, result, tested
 from vetmark._code.solver.joins import concatenated, text_of, usual_value
-from vetmark._code.solver.knowledge import ABSOLUTE, CONTAINED, LINKS_RESOLVED, NO_DASH, NOT_ABSOLUTE, both, lacks
+from vetmark._code.solver.knowledge import (
+    ABSOLUTE,
+    CONTAINED,
+    LINKS_RESOLVED,
+    NO_DASH,
+    NOT_ABSOLUTE,
+    NOTHING,
+    both,
+    lacks,
+)
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.use import Use, action
 from vetmark._code.solver.values import (
+    CHANGED,
     HOLE,
     MANY,
     NORMALISED,
@@ -20,6 +30,7 @@ from vetmark._code.solver.values import (
     UNKNOWN,
     Const,
     Data,
+    External,
     Value,
     options_of,
     string_of,
@@ -41,7 +52,11 @@ def joined_path(machine: Machine, parts: Sequence[Value], site: Site, *marks: st
     # A path that was resolved and is then extended has to be resolved again, unless only constants were added.
     stale = {t.origin for part in parts[1:] for t in taints_of(part)}
     taints = [
-        replace(t, marks=(t.marks - {MANY} - ({NORMALISED, REAL} if t.origin in stale else set())) | ({RESETS} if t.origin in overriding else set()))
+        replace(
+            t,
+            marks=(t.marks - {MANY} - ({NORMALISED, REAL} if t.origin in stale else set()))
+            | ({RESETS} if t.origin in overriding else set()),
+        )
         for t in joined.taints
     ]
     note = "joined into a path" if len(parts) > 1 else "made a path"
@@ -63,7 +78,9 @@ def _resolve_path(use: Use) -> Value:
         return use[0]
     resolved = use.machine.derived([use[0]], PATH, *use.summary.marks)
     rooted = use.summary.value != "relative"
-    taints = [replace(t, known=t.known._replace(holds=t.known.holds | {NO_DASH})) if rooted else t for t in resolved.taints]
+    taints = [
+        replace(t, known=t.known._replace(holds=t.known.holds | {NO_DASH})) if rooted else t for t in resolved.taints
+    ]
     return use.machine.noted(Data(tuple(taints), text_of(use[0]).rstrip("/"), True), use.site, "resolved")
 
 
@@ -145,3 +162,16 @@ def _read_shipped(use: Use) -> Value | None:
         return None
     text = use.machine.program.read_text(path.removeprefix(ROOT + "/"))
     return Const(text) if 0 < len(text) < 200_000 else None
+
+
+@action("archive-members")
+def _archive_members(use: Use) -> Value | None:
+    """An archive that the caller chose, whose members' names are then the caller's too."""
+    receiver = use.invocation.receiver
+    made_from = [each for link in receiver.chain() for each in link.arguments] if isinstance(receiver, External) else []
+    chosen = use.machine.derived([*use.operands[:1], *use.invocation.keywords.values(), *made_from], view="member")
+    if not chosen.taints or "w" in text_of(use[1]):
+        return None
+    taints = tuple(replace(taint, known=NOTHING, before="", marks=frozenset({CHANGED})) for taint in chosen.taints)
+    named = use.machine.noted(Data(taints), use.site, "names an archive, and so its members")
+    return External(use.invocation.name + "()", None, taints_of(named), site=use.site)

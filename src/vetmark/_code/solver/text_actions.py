@@ -171,7 +171,9 @@ def _type_of(use: Use) -> Value:
 def _is_instance(use: Use) -> Value:
     def names(kind: Value) -> list[str]:
         if isinstance(kind, Items) or (isinstance(kind, External) and kind.name == "%union()"):
-            return [name for each in (kind.items if isinstance(kind, Items) else kind.arguments) for name in names(each)]
+            return [
+                name for each in (kind.items if isinstance(kind, Items) else kind.arguments) for name in names(each)
+            ]
         return [kind.name if isinstance(kind, External) else "class" if isinstance(kind, Class) else "other"]
 
     return type_test(use[0], [str(use.summary.value)] if use.summary.value else names(use[1]))
@@ -180,7 +182,9 @@ def _is_instance(use: Use) -> Value:
 @action("concat")
 def _concat(use: Use) -> Value:
     if isinstance(use[0], Items) or any(isinstance(each, Items) for each in use.operands[1:]):
-        spread = [([each], True) if isinstance(each, Const) else spread_items(use.machine, each) for each in use.operands]
+        spread = [
+            ([each], True) if isinstance(each, Const) else spread_items(use.machine, each) for each in use.operands
+        ]
         return use.items([item for items, _ in spread for item in items][:5000], all(exact for _, exact in spread))
     return use.machine.noted(concatenated(use.operands), use.site, "joined into text")
 
@@ -374,7 +378,12 @@ def _replace(use: Use) -> Value:
     checks = frozenset({Check("replace" if everywhere else "replace-first", use.site, True, gives)} if noted else ())
     added = lacks(*text_of(replacement)) - gives
     taints = [
-        replace(taint, known=Knowledge((taint.known.holds - added if not noted else taint.known.holds) | gives, taint.known.checks | checks))
+        replace(
+            taint,
+            known=Knowledge(
+                (taint.known.holds - added if not noted else taint.known.holds) | gives, taint.known.checks | checks
+            ),
+        )
         for taint in machine.derived([subject]).taints
     ]
     inserted = concatenated([Data(text=text_of(subject).partition(HOLE)[0][:200] + HOLE), replacement])

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from vetmark._code.solver.checks import EMPTY, arguments_in
+from vetmark._code.solver.checks import EMPTY, arguments_in, tested
 from vetmark._code.solver.joins import concatenated, text_of
 from vetmark._code.solver.knowledge import ADDRESS_CHECKED, NO_DASH, Check, Knowledge, both
 from vetmark._code.solver.use import Use, action
@@ -35,3 +35,9 @@ def _resolve_host(use: Use) -> Value:
         use.call(use.operands[-1], NONE, addresses)
         machine.live = True
     return addresses
+
+
+@action("inspects-host")
+def _inspects_host(use: Use) -> Value:
+    """A library's test for a private address, which is as good as what it is given: an address, or only a name."""
+    return tested(use.machine, use[0], use.site, "host-text", EMPTY, on=False, whole=True)

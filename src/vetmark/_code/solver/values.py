@@ -282,5 +282,7 @@ def taints_of(value: Value, depth: int = 3) -> tuple[Taint, ...]:
         return tuple([taint for item in value.items[:200] for taint in taints_of(item, depth - 1)])
     if depth and isinstance(value, Record) and len(value.slots) < 200:
         inner = (*value.slots.values(), *value.includes)
-        return tuple([taint for each in inner for taint in taints_of(each, depth - (2 if value.of and depth > 1 else 1))])
+        return tuple(
+            [taint for each in inner for taint in taints_of(each, depth - (2 if value.of and depth > 1 else 1))]
+        )
     return ()

@@ -1,0 +1,1 @@
+"""What a server would show a model, read from its code."""
