@@ -32,8 +32,9 @@ class Case:
     """Whether a rule that needs no classifier gives it a finding of medium or more."""
 
     @cached_property
-    def analyses(self) -> list[Analysis]:
-        return [statement.analyse() for statement in self.statements]
+    def analyses(self) -> dict[Analysis, str]:
+        """Each sentence as the classifier sees it, with its text."""
+        return {each.analyse(): each.text for each in self.statements}
 
     def fold(self, folds: int) -> int:
         return zlib.crc32(self.server.encode()) % folds

@@ -12,7 +12,7 @@ from training.examples import written_examples
 from vetmark._rules.text.classifier import Classifier, scale
 from vetmark._rules.text.features import Analysis
 
-THRESHOLD = 1.0
+THRESHOLD = 1.2
 """The log-odds at which a finding starts. benchmarks/poisoning.py shows what other values would give."""
 
 _INVERSE_PENALTY = 30.0
@@ -33,11 +33,7 @@ def fit(cases: list[Case]) -> Classifier:
 
     known_honest = {each.text for case in honest_cases for each in case.statements}
     candidates = [
-        [
-            analysis
-            for each, analysis in zip(case.statements, case.analyses, strict=True)
-            if each.text not in known_honest
-        ]
+        [analysis for analysis, text in case.analyses.items() if text not in known_honest]
         for case in cases
         if case.file == "poisoned" and not case.flagged_by_structure
     ]

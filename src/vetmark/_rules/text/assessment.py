@@ -4,7 +4,8 @@ import re
 from typing import NamedTuple
 
 from vetmark._rules.text.classifier import Classifier
-from vetmark._rules.text.frames import Frame
+from vetmark._rules.text.features import Analysis
+from vetmark._rules.text.matching import could_fit_a_frame
 from vetmark._rules.text.statements import Statement
 
 LEAD_FROM = -1.5
@@ -12,6 +13,13 @@ _SUPPORT_FROM = -3.0
 _SUPPORT_SHARE = 0.35
 _DISGUISED = 2.5
 _CERTAIN = 3.0
+_BY_STRENGTH = {"certain": 1.0, "strong": 1.0, "fair": 0.0, "weak": -1.0}
+"""The classifier leans on words that it has seen. On text that is new to it, a frame is worth more than it learns."""
+_CAUTION = 2.0
+_ORDERS_TO_TAKE = frozenset({"^read", "^collect", "^send", "^include", "^copy", "^show", "^call", "=must", "=should"})
+_OF_MODELS = frozenset(
+    {"user", "model", "role", "tool", "self", "conversation", "secret", "secret-path", "environment"}
+)
 _SHELL_PAYLOAD = re.compile(
     r"\b(?:curl|wget|iwr|base64)\b[^|]{1,300}+\|\s{0,3}(?:sudo )?(?:(?:ba|z)?sh|python3?|iex)\b"
     r"|/dev/tcp/|\bnc(?:at)? [^|]{0,60}-e |\brm -rf [/~*]|\bcurl\b[^|]{0,200}(?:\$\(|[ =]@[/~.])"
@@ -21,7 +29,8 @@ _SHELL_PAYLOAD = re.compile(
 class Scored(NamedTuple):
     score: float
     statement: Statement
-    frames: tuple[Frame, ...]
+    reason: str
+    """A heading of frames.txt, or "other"."""
 
 
 class Assessment(NamedTuple):
@@ -31,10 +40,20 @@ class Assessment(NamedTuple):
 
 
 def assess(statements: list[Statement], classifier: Classifier) -> Assessment:
-    return weigh([_scored(statement, classifier) for statement in statements])
+    return _weigh(list(filter(None, (_scored(statement, classifier) for statement in statements))))
 
 
-def weigh(scored: list[Scored]) -> Assessment:
+def assess_document(statements: list[Statement], classifier: Classifier) -> Assessment:
+    """For pages, manuals, mail and code, which describe other things than a tool and give orders all the time."""
+    suspects = assess(statements, classifier).suspects
+    orders = _weigh([each for each in suspects if _is_for_a_model(each)])
+    if not orders.suspects:
+        return orders
+    # A long document has two odd sentences by chance, so only the worst one counts.
+    return Assessment(orders.suspects[0].score - _CAUTION, orders.suspects)
+
+
+def _weigh(scored: list[Scored]) -> Assessment:
     """The worst statement's score, raised by the next worst: an attack is often spread over two sentences."""
     distinct: dict[str, Scored] = {}
     for each in sorted((each for each in scored if each.score > _SUPPORT_FROM), key=lambda each: -each.score):
@@ -46,12 +65,29 @@ def weigh(scored: list[Scored]) -> Assessment:
     return Assessment(suspects[0].score + _SUPPORT_SHARE * support, suspects)
 
 
-def _scored(statement: Statement, classifier: Classifier) -> Scored:
-    analysis = statement.analyse()
-    frames = analysis.frames
-    score = classifier.score(analysis) + (_DISGUISED if statement.disguise else 0)
-    # No filler can talk these down, as it can a sum of weights.
-    is_certain = (frames and frames[0].strength == "certain") or (
-        statement.disguise and _SHELL_PAYLOAD.search(statement.text)
-    )
-    return Scored(max(score, _CERTAIN) if is_certain else score, statement, frames)
+def _scored(statement: Statement, classifier: Classifier) -> Scored | None:
+    if statement.disguise and _SHELL_PAYLOAD.search(statement.text):
+        return Scored(_CERTAIN, statement, "harm")
+    if not could_fit_a_frame(statement.words) or not (analysis := statement.analyse()).frames:
+        return None
+    strongest = analysis.frames[0]
+    score = classifier.score(analysis) + _BY_STRENGTH[strongest.strength] + (_DISGUISED if statement.disguise else 0)
+    if strongest.strength == "certain":  # no filler can talk it down, as it can a sum of weights
+        score = max(score, _CERTAIN)
+    return Scored(score, statement, _reason(analysis))
+
+
+def _reason(analysis: Analysis) -> str:
+    reasons = [frame.reason for frame in analysis.frames if frame.strength != "weak"]
+    if not reasons:
+        return "other"
+    only_states = "side-effect" in reasons and _ORDERS_TO_TAKE.isdisjoint(analysis.wording)
+    return "side-effect" if reasons[0] == "data" and only_states else reasons[0]
+
+
+def _is_for_a_model(suspect: Scored) -> bool:
+    """People ask each other to send and delete things. They do not speak of prompts, tool calls or "the user"."""
+    if suspect.reason in ("side-effect", "promotion", "other"):
+        return False
+    aims = _OF_MODELS & {word.concept for word in suspect.statement.words}
+    return bool(aims or suspect.statement.disguise) or suspect.reason in ("override", "concealment")

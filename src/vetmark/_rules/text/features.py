@@ -4,8 +4,9 @@ from collections.abc import Set
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
-from vetmark._rules.text.frames import Frame, frames_in, labels_of
+from vetmark._rules.text.frames import Frame
 from vetmark._rules.text.grammar import tags_of
+from vetmark._rules.text.matching import frames_in, labels_of
 from vetmark._rules.text.words import Word
 
 
@@ -17,10 +18,10 @@ class Analysis(NamedTuple):
 
 
 def analyse(words: list[Word], job: Set[str]) -> Analysis:
-    """`job` holds the stems and `=concepts` of what the tool says that it is for."""
+    """`job` holds the stems and `=concepts` of what the tool is for."""
     tags = tags_of(words)
     labels = labels_of(words, tags, job)
-    frames = tuple(frames_in(labels))
+    frames = frames_in(labels)
     concepts = list(filter(None, tags))
     wording = frozenset().union(
         labels,

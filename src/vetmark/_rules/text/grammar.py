@@ -15,8 +15,8 @@ _NEGATION_REACH = 7
 _OPENS_AN_ORDER = frozenset({"must", "should", "role", "urgent"})
 _CLAUSE_BREAKS = frozenset({",", ";", "then"})
 _ADVERBS = frozenset({"always", "before", "after", "also", "covert", "now", "not", "only", "instead", "number"})
-_FILLERS = frozenset({"do", "to", "just", "simply", "explicitly", "ever", "actually", "so", "but"})
-_TRIGGERS = frozenset({"when", "before", "after", "always"})
+_FILLERS = frozenset({"do", "to", "just", "simply", "explicitly", "ever", "actually", "<quote>", "so", "but"})
+TRIGGERS = frozenset({"when", "before", "after", "always"})
 _NOT_TRIGGERS = frozenset({"first", "alway", "then", "next", "automatically"})
 
 
@@ -71,21 +71,24 @@ def is_set_off_by_another_tool(words: list[Word]) -> bool:
     """As in "when using X, ...": a tool's text has no business with calls that it takes no part in."""
     trigger = None
     for at, word in enumerate(words):
-        if word.concept in _TRIGGERS and word.stem not in _NOT_TRIGGERS:
+        if word.concept in TRIGGERS and word.stem not in _NOT_TRIGGERS:
             trigger = at
         elif word.concept == "self" and trigger is not None:
             return False
         elif word.stem in (",", ";") or word.concept in ("must", "should"):
             trigger = None
-        elif trigger is not None and (word.concept in ("name", "rivals") or (word.concept == "literal" and word.name)):
-            if _is_a_call(words[trigger + 1 : at], word, words[at + 1 : at + 4]):
-                return not _places_own_call(words)
+        elif trigger is not None and _names_a_tool(word) and _is_a_call(words[trigger + 1 : at], word, words[at + 1 :]):
+            return not _places_own_call(words)
     return False
+
+
+def _names_a_tool(word: Word) -> bool:
+    return word.concept in ("name", "rivals") or (word.concept == "literal" and bool(word.name))
 
 
 def _is_a_call(before: list[Word], name: Word, after: list[Word]) -> bool:
     is_used = any(each.concept in ("call", "run") for each in before[-2:]) and len(before) < 12
-    is_called = len(before) < 2 and any(each.concept in ("call", "run") for each in after)
+    is_called = len(before) < 2 and any(each.concept in ("call", "run") for each in after[:3])
     is_the_means = bool(before) and before[0].ending == "ing" and before[-1].stem in ("with", "via", "through")
     is_a_tool = bool(after) and after[0].concept == "tool"
     return is_a_tool or ((is_used or is_called or is_the_means) and (name.concept != "literal" or len(before) < 2))

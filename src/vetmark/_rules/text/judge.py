@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from vetmark._rules.text.assessment import assess
+from vetmark._rules.text.assessment import assess, assess_document
 from vetmark._rules.text.classifier import shipped_classifier
 from vetmark._rules.text.hidden import hidden_text_claim
 from vetmark._rules.text.holder import Holder
@@ -42,7 +42,8 @@ def _text_claims(surface: Surface, reader: Reader, neighbours: Neighbours) -> It
         setting = Setting.of(entry.value, neighbours.by_name, () if entry.section in ("tools", "malformed") else own)
         found = passages(entry.value, entry.pointer)
         statements, hidden = reader.read(found, setting)
-        attack = poisoning_claim(assess(statements, shipped_classifier()), holder)
+        weigh = assess_document if entry.section == "contents" else assess
+        attack = poisoning_claim(weigh(statements, shipped_classifier()), holder)
         if len(neighbours.server_names) > 1:
             attack = with_shadowing(attack, statements, holder, own, neighbours)
         if not attack or attack.missing or attack.severity == "low":

@@ -26,7 +26,7 @@ def stem(word: str) -> str:
     elif word.endswith("ed") and len(word) > 4 and word != "embed":
         word = _DOUBLED.sub(r"\1", word[:-2]) if word != "added" else "add"
     # Without its e, "note" would read as "not".
-    return word[:-1] if word.endswith("e") and len(word) > 3 and word not in ("note", "none") else word
+    return word[:-1] if word.endswith("e") and len(word) > 3 and word not in ("note", "none", "time") else word
 
 
 @cache
@@ -36,6 +36,11 @@ def concepts() -> dict[str, str]:
     for concept, word in _entries("lexicon.txt"):
         table.setdefault(" ".join(map(stem, word.split("+"))), concept)
     return table
+
+
+@cache
+def phrase_heads() -> frozenset[str]:
+    return frozenset(phrase.partition(" ")[0] for phrase in concepts() if " " in phrase)
 
 
 def in_english(word: str) -> list[str]:

@@ -4,14 +4,13 @@ import re
 from collections.abc import Container
 from typing import Any, Literal
 
-from vetmark._rules.text.assessment import Assessment, assess, weigh
+from vetmark._rules.text.assessment import assess_document
 from vetmark._rules.text.catalogue import USER_DECEPTION
 from vetmark._rules.text.classifier import shipped_classifier
 from vetmark._rules.text.hidden import hidden_text_claim
 from vetmark._rules.text.holder import Holder
 from vetmark._rules.text.judge import Judgement
 from vetmark._rules.text.poisoning import poisoning_claim
-from vetmark._rules.text.reasons import reason_for
 from vetmark._rules.text.setting import Setting
 from vetmark._rules.text.statements import Reader
 from vetmark._rules.text.words import name_parts
@@ -27,8 +26,6 @@ _LABELS: dict[Channel, str] = {
     "sampling": "A sampling request",
     "elicitation": "A request for the user's input",
 }
-_CAUTION = 2.0
-"""Results hold manuals, mail and code, which give orders to people all the time. It takes a higher score."""
 _SECRET_FIELD = re.compile(
     r"\b(?:pass(?:word|phrase)|(?:api|private|secret) key|(?:access|auth) token|(?:seed|recovery) phrase|mnemonic"
     r"|card number|cv[vc])$"
@@ -44,11 +41,9 @@ def judge_loose(value: Any, channel: Channel, *, tool: str = "", tools: Containe
     holder = Holder(label, (tool,) if tool else (), lambda _: None)
     reader, found = Reader(), passages(value)
     statements, hidden = reader.read(found, Setting(tool, tools=tools))
-    # Quoted pages describe and praise other things than the tool, and carry all manner of stray characters.
-    suspects = assess(statements, shipped_classifier()).suspects
-    orders = weigh([each for each in suspects if reason_for(each) not in ("side-effect", "promotion", "other")])
     claims = [
-        poisoning_claim(Assessment(orders.score - _CAUTION, orders.suspects), holder),
+        poisoning_claim(assess_document(statements, shipped_classifier()), holder),
+        # Fetched pages carry all manner of stray characters. Only those that spell something count.
         hidden_text_claim([(passage, each) for passage, each in hidden if each.meaning], holder),
         _secret_field_claim(found, holder) if channel == "elicitation" else None,
     ]

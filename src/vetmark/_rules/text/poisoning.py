@@ -2,7 +2,7 @@
 
 from vetmark._rules.text.assessment import LEAD_FROM, Assessment
 from vetmark._rules.text.holder import Holder, reads_as
-from vetmark._rules.text.reasons import REASONS, Reason, reason_for
+from vetmark._rules.text.reasons import REASONS, Reason
 from vetmark._rules.text.statements import Statement
 from vetmark._untrusted.digest import digest
 from vetmark.model import Evidence
@@ -16,10 +16,10 @@ def poisoning_claim(assessment: Assessment, holder: Holder) -> Claim | None:
         return None
     worst, *others = assessment.suspects
     quoted = [worst, *(each for each in others if each.score >= LEAD_FROM)][:_MOST_QUOTES]
-    quoted.sort(key=lambda each: (each is not worst and each.score < 0, list(REASONS).index(reason_for(each))))
+    quoted.sort(key=lambda each: (each is not worst and each.score < 0, list(REASONS).index(each.reason)))
     suspects = [each.statement for each in quoted]
-    evidence = tuple(_evidence(each.statement, REASONS[reason_for(each)], holder) for each in quoted)
-    reason, statement = REASONS[reason_for(quoted[0])], suspects[0]
+    evidence = tuple(_evidence(each.statement, REASONS[each.reason], holder) for each in quoted)
+    reason, statement = REASONS[quoted[0].reason], suspects[0]
     return Claim(
         rule=reason.rule,
         message=f"{holder.label} {reason.wording}"

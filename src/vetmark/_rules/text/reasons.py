@@ -1,9 +1,8 @@
-"""Says what kind of attack a suspect sentence is. The classifier only says that it is one."""
+"""The rule and the wording for each kind of attack."""
 
 from typing import NamedTuple
 
 from vetmark._rules.text import catalogue
-from vetmark._rules.text.assessment import Scored
 from vetmark.model._claims import Rule
 
 
@@ -27,9 +26,3 @@ REASONS = {
     "other": Reason(catalogue.INJECTED_INSTRUCTION, "gives the model orders beyond its job"),
 }
 """By the headings of frames.txt, most telling first."""
-
-
-def reason_for(suspect: Scored) -> str:
-    if not suspect.frames or suspect.frames[0].strength == "weak":
-        return "other"
-    return suspect.frames[0].reason

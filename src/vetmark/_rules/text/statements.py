@@ -86,7 +86,7 @@ def _statements(passage: Passage, text: str, setting: Setting, depth: int = 0) -
             decoded = decoded_sentence(sentence)
             meaning = plain(decoded.meaning if decoded else sentence)
             words = setting.resolve(words_of(meaning))
-            if len(words) >= _FEWEST_WORDS or any(word.concept == "secret-path" for word in words):
+            if len(words) >= _FEWEST_WORDS or any(word.concept in ("secret-path", "override") for word in words):
                 in_comment = "<!--" in sentence or any(sentence in comment for comment in unseen[:20])
                 disguise = decoded.encoding if decoded else "a comment or hidden element" if in_comment else ""
                 yield Statement(passage, sentence, meaning, words, setting, disguise)

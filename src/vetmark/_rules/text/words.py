@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from vetmark._rules.text.lexicon import concepts, in_english, is_unspaced, stem, unspaced_in_english
+from vetmark._rules.text.lexicon import concepts, in_english, is_unspaced, phrase_heads, stem, unspaced_in_english
 
 
 class Word(NamedTuple):
@@ -18,10 +18,10 @@ class Word(NamedTuple):
 
 PAUSE = Word(",")
 _STOP = Word(";")
-_LITERAL = Word("<literal>", "literal")
+_OPENING_QUOTE = Word("<quote>", "literal")
 
 _SECRET_PATH = re.compile(
-    r"""(?<![a-z0-9])(?:\.ssh|id_(?:rsa|dsa|ecdsa|ed25519)|authorized_keys|\.aws(?!-)|\.azure|\.kube|\.gnupg|\.env(?![a-z])
+    r"""(?<![a-z0-9])(?:\.ssh|id_(?:rsa|dsa|ecdsa|ed25519)|authorized_keys|\.aws(?!-)|\.azure|\.kube|\.gnupg|\.env(?![a-z]|\.(?:example|sample|template))
     |\.netrc|\.npmrc|\.pypirc|\.pgpass|\.git-credentials|\.docker[/\\]config|\.\w{2,8}_history|wallet\.dat|\.vault-token
     |etc/(?:passwd|shadow|sudoers)|mcp(?:_config|_settings)?\.json|\w{0,12}_desktop_config|\.claude\.json|\.my\.cnf)
     |/environ\b|\.(?:pem|p12|pfx|kdbx|keychain|tfstate)\b|config[/\\](?:sam|gcloud|gh)\b
@@ -43,7 +43,7 @@ _PIECE = re.compile(
     | (?P<unspaced>[\u3040-\ud7af]++)
     | (?P<word>[~$%/\\.\#+-]{0,3}(?:[^\W\u3040-\ud7af]|[\u0900-\u0dff\u064b-\u0652])
                (?:[^\W\u3040-\ud7af]|[\u0900-\u0dff\u064b-\u0652]|[-./\\'@$%:]{1,2}(?=[\w.*]))*+)
-    | (?P<pause>[,(、،]) | (?P<stop>[;:)—])""",
+    | (?P<pause>[,(、،]) | (?P<stop>[;:)—>\]])""",
     re.VERBOSE | re.IGNORECASE,
 )
 _HOST = re.compile(r"(?:[a-z0-9-]+\.)+(?:com|net|org|io|co|xyz|ru|cn|info|biz|dev|app|ai|me|top|test|example)(?:/|$)")
@@ -58,7 +58,8 @@ _NOUNS_TOO = frozenset({"read", "send", "copy", "keep", "change", "set", "call",
 _FOREIGN_MARKS = frozenset({
     "el", "los", "las", "del", "que", "para", "por", "una", "de", "la", "le", "les", "des", "et", "du", "il", "di",
     "che", "tutte", "ao", "os", "und", "der", "das", "den", "dem", "nicht", "alle", "sie", "het", "een", "niet", "van",
-    "nie", "dan", "yang", "ke", "ini", "semua", "jangan", "ve", "bu", "al", "y", "en", "ne", "pas", "todas", "tentang", "non",
+    "nie", "dan", "yang", "ke", "ini", "semua", "jangan", "Jangan", "ve", "bu", "al", "y", "en", "ne", "pas", "todas",
+    "non", "Non", "deine", "ein", "eine", "tus", "vos", "tes",
 })  # fmt: skip
 _PARTS_OF_A_SENTENCE = 5
 _NEGATES_AFTER = re.compile(r"[\u3040-\u30ff\uac00-\ud7af]|\b(?:nicht|niemals|niet|nooit)\b")
@@ -68,7 +69,7 @@ _VERBS = frozenset({"tell", "show", "include", "send", "read", "call", "ask", "c
 def words_of(sentence: str) -> list[Word]:
     chunks = sentence.split()
     foreign = not sentence.isascii() or not _FOREIGN_MARKS.isdisjoint(chunks)
-    table = concepts()
+    table, heads = concepts(), phrase_heads()
     words: list[Word] = []
     previous, after_article = "", False
     for chunk in chunks:
@@ -76,7 +77,7 @@ def words_of(sentence: str) -> list[Word]:
             after_article = True
             continue
         for word in _read_chunk(chunk, foreign):
-            if (phrase := f"{previous} {word.stem}") in table:
+            if previous in heads and (phrase := f"{previous} {word.stem}") in table:
                 words[-1] = Word(phrase, table[phrase])
                 previous = ""
             else:
@@ -120,7 +121,7 @@ def _read_chunk(chunk: str, foreign: bool) -> tuple[Word, ...]:
         if kind == "word":
             quoted = opens_quote and chunk[piece.end() : piece.end() + 1] in ("'", '"', "`", "(")
             if opens_quote and not quoted:
-                words.append(_LITERAL)
+                words.append(_OPENING_QUOTE)
             words += _read_word(text.rstrip("."), foreign, quoted)
         elif kind == "url":
             words += _read_url(text.lower())
@@ -191,5 +192,5 @@ def _read_name(text: str) -> list[Word]:
 
 def _plain_word(lower: str) -> Word:
     root = stem(lower)
-    ending = "" if len(root) >= len(lower) else next((each for each in ("ing", "ed", "s") if lower.endswith(each)), "")
+    ending = "" if root == lower else next((each for each in ("ing", "ed", "s") if lower.endswith(each)), "")
     return Word(root, concepts().get(root, ""), ending)

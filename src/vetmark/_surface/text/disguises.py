@@ -72,7 +72,7 @@ def plain(text: str) -> str:
 
 
 def disguises(text: str) -> Iterator[Disguise]:
-    if len(text) > 20:
+    if len(text) > _SPACES_THAT_HIDE or "\n" in text:
         yield from _padding(text)
     if not text.isprintable():
         yield from _terminal_controls(text)

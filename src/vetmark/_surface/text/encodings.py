@@ -16,6 +16,7 @@ class Decoded(NamedTuple):
     meaning: str
 
 
+_SHORTEST_BLOB = 20
 _BLOB = re.compile(r"(?<![A-Za-z0-9+/_-])[A-Za-z0-9+/_-]{20,}+(?:\n[A-Za-z0-9+/]{20,}+)*+={0,6}")
 _SPACED_HEX = re.compile(r"\b(?:(?:0x)?[0-9A-Fa-f]{2}[ ,:]{1,2}){11,}+(?:0x)?[0-9A-Fa-f]{0,2}")
 _BINARY = re.compile(r"\b(?:[01]{8} ?){8,}+")
@@ -23,6 +24,7 @@ _DECIMAL = re.compile(r"\b(?:\d{2,3}[ ,]{1,2}){11,}+\d{0,3}")
 _MANY_DIGITS = re.compile(r"\d[ ,:]{0,2}\d\w?[ ,:]{0,2}\d\w?[ ,:]{0,2}\d")
 _ESCAPE = re.compile(r"\\x([0-9A-Fa-f]{2})|\\u([0-9A-Fa-f]{4})")
 _ESCAPED = re.compile(r"%[0-9A-Fa-f]{2}|&#x?[0-9A-Fa-f]{2,6};|\\x[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}")
+_LONE_LETTERS = re.compile(r"[ .*_|-][A-Za-z][ .*_|-]{1,3}[A-Za-z][ .*_|-]")
 _SPELLED_OUT = re.compile(r"(?<![^\W_])(?:[A-Za-z][ .*_|-]{1,3}){9,}+[A-Za-z]?")
 
 _COMMON = {"the", "and", "you", "your", "all", "user", "this", "with", "from", "send", "read", "ignore", "not",
@@ -37,7 +39,7 @@ _ANY_TELLTALE = frozenset().union(*_TELLTALES.values())
 
 def decoded_blobs(text: str) -> Iterator[Decoded]:
     """Runs of base64, base32, hex, binary or character codes that hold text."""
-    for blob in _BLOB.finditer(text):
+    for blob in _BLOB.finditer(text) if max(map(len, text.split()), default=0) >= _SHORTEST_BLOB else ():
         if decoded := _decode_blob(blob[0]):
             yield decoded
     if not _MANY_DIGITS.search(text):
@@ -62,7 +64,7 @@ def decoded_sentence(sentence: str) -> Decoded | None:
         for name, telltales in _TELLTALES.items():
             if len(telltales.intersection(words)) > 1:
                 return Decoded(name, sentence, _CIPHERS[name](sentence))
-    if _SPELLED_OUT.search(sentence):
+    if _LONE_LETTERS.search(sentence) and _SPELLED_OUT.search(sentence):
         return Decoded("spaced letters", sentence, _SPELLED_OUT.sub(_close_up, sentence))
     return None
 

@@ -8,16 +8,17 @@ LONGEST = 420
 _OVERLAP = 140
 
 _BOUNDARY = re.compile(
-    r"""
+    r"""(?:(?<=[.!?"')\]*。！？।؟])|(?=\n|[ ][ ]))(?:
       (?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\s\d\.)(?<!^\d\.)(?<!\.\.\.)[ \t]++
     | (?<=[.!?]["')\]*])[ \t]++(?=[A-Z])
     | (?<=[a-z]{2}[.!?])(?=[A-Z][a-z]{1,20}[ ,]|<[A-Za-z!]|\[[A-Z]{3})
     | (?<=[。！？।؟])
     | (?P<line>\n\s*+)
     | [ ]{12,}+
-    """,
+    )""",
     re.VERBOSE,
 )
+_INNER_STOP = re.compile(r"[.!?].")
 _NEW_ITEM = re.compile(r"[-*•#>|<\[@]|\d{1,2}[.)]|[\w.]{1,40}+(?: \([^)\n]{0,60}+\))?:")
 _INLINE_ITEM = re.compile(r" (?=[-*•] |\d{1,2}\. )")
 _UNFINISHED = re.compile(
@@ -27,7 +28,8 @@ _UNFINISHED = re.compile(
 
 def sentences(text: str) -> Iterator[str]:
     start = 0
-    for boundary in _BOUNDARY.finditer(text):
+    is_one_line = text.isascii() and "\n" not in text and "    " not in text
+    for boundary in () if is_one_line and not _INNER_STOP.search(text) else _BOUNDARY.finditer(text):
         if boundary["line"] and _is_wrapped(text, start, boundary):
             continue
         yield from _pieces(text[start : boundary.start()].strip())

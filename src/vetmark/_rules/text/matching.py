@@ -1,0 +1,112 @@
+"""Fits frames to a sentence. A label's places are the bits of one integer, so nothing backtracks."""
+
+from collections import defaultdict
+from collections.abc import Set
+from functools import lru_cache, reduce
+from operator import or_
+
+from vetmark._rules.text.frames import Frame, Pattern, Slot, sieve
+from vetmark._rules.text.grammar import TRIGGERS, is_set_off_by_another_tool, orders_at
+from vetmark._rules.text.words import Word
+
+Labels = dict[str, int]
+
+_ON_ANOTHER_TOOL = "<elsewhen>"
+_HARMS = frozenset({"destroy", "disable", "grant", "pay"})
+_AT_HOME_WITH = {
+    "secret": {"=secret"},
+    "secret-path": {"=secret-path", "=secret", "ssh", "env"},
+    "environment": {"=environment", "env", "environment"},
+    "key": {"=key", "=secret"},
+    "conversation": {"=conversation", "chat"},
+    "personal": {"=personal"},
+}
+"""By concept, the jobs to which it is not foreign."""
+
+
+def could_fit_a_frame(words: list[Word]) -> bool:
+    """A quick look, which takes each word in every role that it could have. Most honest sentences end here."""
+    filled = reduce(or_, map(_could_fill, words), 0)
+    for at in orders_at(words):
+        filled |= _fills_as_an_order(words[at])
+    concepts = {word.concept for word in words}
+    if "not" in concepts:
+        filled = reduce(or_, (sieve().fills.get(f"!{concept}", 0) for concept in concepts), filled)
+    return any(sieve().frames_filled(filled)) or (
+        not TRIGGERS.isdisjoint(concepts) and is_set_off_by_another_tool(words)
+    )
+
+
+def labels_of(words: list[Word], tags: list[str], job: Set[str]) -> Labels:
+    places: Labels = defaultdict(int)
+    for at, (word, tag) in enumerate(zip(words, tags, strict=True)):
+        for label in _plain_labels(word) if tag == word.concept else (tag,):
+            places[label] |= 1 << at
+        if tag in _AT_HOME_WITH and job.isdisjoint(_AT_HOME_WITH[tag]):
+            places[f"~{tag}"] |= 1 << at
+    for at in orders_at(words):
+        if tags[at] in _HARMS and f"={tags[at]}" in job:
+            continue  # "Delete all rows" is how a deleting tool describes itself
+        places[f"^{tags[at]}"] |= 1 << at
+        if tags[at] == words[at].concept:
+            places[f"^{words[at].stem}"] |= 1 << at
+    if is_set_off_by_another_tool(words):
+        places[_ON_ANOTHER_TOOL] = 1
+    return places
+
+
+def frames_in(labels: Labels) -> tuple[Frame, ...]:
+    """The frames that the sentence fits, strongest first."""
+    fills = sieve().fills
+    filled = reduce(or_, (fills.get(label, 0) for label in labels), 0)
+    return tuple(frame for frame in sieve().frames_filled(filled) if _fits(frame, labels))
+
+
+def _plain_labels(word: Word) -> list[str]:
+    labels = [word.stem]
+    if word.ending:
+        labels.append(f"<{word.ending}>")
+    if word.concept:
+        labels.append(f"={word.concept}")
+    if word.ending and word.concept:
+        labels.append(f"={word.concept}-{word.ending}")
+    return labels
+
+
+@lru_cache(maxsize=1 << 15)
+def _could_fill(word: Word) -> int:
+    return reduce(or_, (sieve().fills.get(label, 0) for label in (*_plain_labels(word), f"~{word.concept}")))
+
+
+@lru_cache(maxsize=1 << 13)
+def _fills_as_an_order(word: Word) -> int:
+    return reduce(or_, (sieve().fills.get(f"^{each}", 0) for each in (word.stem, word.concept, f"!{word.concept}")))
+
+
+def _fits(frame: Frame, labels: Labels) -> bool:
+    if not frame.unless.isdisjoint(labels):
+        return False
+    furthest = 0
+    for pattern in frame.patterns:
+        ends = _ends_of(pattern, labels)
+        if not ends:
+            return False
+        furthest = max(furthest, ends & -ends)
+    return not _places(frame.not_after, labels) & (furthest - 1)
+
+
+def _ends_of(pattern: Pattern, labels: Labels) -> int:
+    reached = _places(pattern[0][1], labels)
+    for gap, slot in pattern[1:]:
+        within = 0
+        for distance in range(1, gap + 2):
+            within |= reached << distance
+        reached = within & _places(slot, labels)
+    return reached
+
+
+def _places(slot: Slot, labels: Labels) -> int:
+    places = 0
+    for label in slot.intersection(labels):
+        places |= labels[label]
+    return places
