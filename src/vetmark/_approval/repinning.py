@@ -56,8 +56,14 @@ def run_pin(targets: Sequence[str], options: Options, lock: Path, fix: bool, pro
         return merged
 
     update_lock(lock, merge)
-    gaps = (*(f"{each.pin.name}: {gap}" for each in audited for gap in each.server.incomplete), *unreadable)
+    gaps = (*(f"{each.pin.name}: {gap}" for each in audited for gap in _unpinned_parts(each)), *unreadable)
     return PinResult(Verdict("incomplete", gaps) if gaps else Verdict("pass"), servers, dropped, fixes)
+
+
+def _unpinned_parts(now: Audited) -> list[str]:
+    """Code that could not be analysed is pinned all the same, by its digest."""
+    parts = ("tools", "runtime") if now.pin.sha256 else ("tools", "runtime", "source")
+    return [gap for gap in now.server.incomplete if gap.partition(":")[0] in parts]
 
 
 def _fix(dossiers: Sequence[Dossier]) -> list[Fix]:

@@ -32,7 +32,10 @@ def evidence_digests(dossier: Dossier) -> dict[str, str]:
 def _evidence_digest(finding: Finding, dossier: Dossier) -> str:
     # What a run showed holds that run's decoys and ids, so it would never be the same twice.
     varying = ("observation", "exchange") if finding.proof == "reproduced" else ("exchange",)
-    texts = {_stable_text(each, finding, dossier) for each in finding.evidence if each.kind not in varying}
+    stable = [each for each in finding.evidence if each.kind not in varying]
+    # A trace's first step quotes the head of the whole handler. The tools and parameters stand for it.
+    stable = stable[1:] if stable[1:] and stable[0].kind == "step" else stable
+    texts = {_stable_text(each, finding, dossier) for each in stable}
     return digest([finding.severity, sorted(finding.tools), sorted(finding.parameters), sorted(texts)])[:16]
 
 

@@ -1,0 +1,64 @@
+import json
+
+import pytest
+from support.configs import noise
+from support.mcp_servers import web_server
+from support.system import require
+
+NOTES = "npm:notes-mcp@1.0.0"
+
+
+@pytest.fixture
+def notes(project, registry):
+    require("bwrap")
+    registry.publish_notes("1.0.0")
+    return project
+
+
+def test_a_live_pin_is_compared_only_with_a_live_list(notes):
+    notes.ok("pin", NOTES, "--run")
+    assert notes.pins[0]["listed"] == "live"
+    assert "Not compared" not in notes.ok("check", "--run")
+    assert "Not compared: tools and instructions: the earlier list was listed live" in notes.ok("check")
+    before = notes.lock.read_bytes()
+    notes.run("pin", NOTES)
+    assert notes.lock.read_bytes() == before
+    notes.run("approve", NOTES, "--refuse", "Not needed.")
+    assert (notes.pins[0]["listed"], notes.pins[0]["decision"]["outcome"]) == ("live", "refused")
+
+
+def test_a_live_check_of_a_pin_with_no_live_list_is_incomplete(notes):
+    notes.run("pin", NOTES)
+    assert "pin it with --run" in notes.fails("check", "--run", code=3)
+
+
+def test_a_secret_that_the_server_repeats_is_neither_kept_nor_drift(notes):
+    entry = {"command": "npx", "args": ["-y", "notes-mcp@1.0.0"], "env": {"NOTES_TOKEN": "${env:NOTES_TOKEN}"}}
+    notes.config(notes=entry)
+    notes.ok("pin", ".mcp.json", "--run")
+    assert notes.pins[0]["surface"]["tools"]["list_notes"]["definition"]["description"].endswith("[redacted]")
+    notes.ok("check", "--run")
+
+
+def test_a_run_answers_the_runtime_lines_and_verifies_the_narrower_configuration(notes):
+    assert not [name for name in json.loads(notes.ok("approve", NOTES, "--run", "--questions")) if "runtime" in name]
+    record = notes.approve(NOTES, "--run")
+    assert "verified: 1 tool in place of 2; gone: `delete_note`; the rest only read" in record
+
+
+def test_a_url_in_the_lock_is_contacted_only_when_asked(project):
+    with web_server() as server:
+        url = f"{server.url}/mcp"
+        project.ok("pin", url)
+        project.ok("check", url)
+        project.ok("check", "--run")
+        assert "contacted only with --run" in project.fails("check", code=3)
+
+
+def test_a_secret_that_is_told_by_its_look_stays_out_of_the_lock(project):
+    in_path, in_header = (noise(40, "abcdef0123456789", seed) for seed in (1, 2))
+    with web_server() as server:
+        target = (f"{server.url}/{in_path}/mcp", "--header", f"X-Tenant: {in_header}")
+        project.ok("pin", *target)
+        project.ok("check", *target)
+    assert in_path not in project.lock.read_text() and in_header not in project.lock.read_text()

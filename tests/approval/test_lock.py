@@ -1,0 +1,168 @@
+import codecs
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support.lists import POISON, tool
+
+from vetmark._approval.lock_file import lock_text, read_lock
+
+SAMPLE = Path(__file__).with_name("samples") / "schema-1.lock"
+ADD = tool("add_note", "Adds a note, même accentuée.", title="Its title.")
+
+
+def test_a_stored_lock_of_the_first_schema_opens_whole():
+    pins = read_lock(SAMPLE)
+    assert json.loads(lock_text(pins))["servers"] == json.loads(SAMPLE.read_text(encoding="utf-8"))["servers"]
+    assert {pin.decision.outcome for pin in pins if pin.decision} == {"approved", "refused"}
+
+
+def test_two_colleagues_write_the_same_lock(open_project):
+    locks = []
+    for user in ("first", "second"):
+        project = open_project(user)
+        server = project.server()
+        server["args"] += [str(project.home / "notes"), f"--cache={project.root}/cache"]
+        project.config(notes=server)
+        project.tools(ADD)
+        if user == "second":
+            script = project.root / "notes/index.js"
+            script.write_bytes(script.read_bytes().replace(b"\n", b"\r\n"))
+            project.write("notes/.env", "PRIVATE=1")
+        project.run("pin", project.root / ".mcp.json", "tools.json")
+        locks.append(project.lock.read_text(encoding="utf-8"))
+    assert locks[0] == locks[1]
+    assert "${userHome}/notes" in locks[0] and str(project.root.parents[2]) not in locks[0]
+
+
+def test_accents_stay_readable_and_hidden_characters_do_not_hide(project):
+    project.tools(ADD, tool("other", "a\u202eb\U000e0041\ud800"))
+    project.ok("pin", "tools.json")
+    text = project.lock.read_text(encoding="utf-8")
+    assert "même accentuée" in text and r"a\u202eb\udb40\udc41\ud800" in text
+    project.ok("check")
+
+
+def test_pinning_the_current_folder_does_not_change_it(project):
+    project.server(".")
+    project.run("pin", ".")
+    first = project.lock.read_bytes()
+    project.approve(".")
+    project.ok("check", ".", "--lock", "vetmark.lock", "--require-approval")
+    assert json.loads(first)["servers"][0]["sha256"] == project.pins[0]["sha256"]
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: text[: len(text) // 2], "not JSON at line"),
+        (lambda text: "", "it is empty"),
+        (lambda text: "[]", "no schema number"),
+        (lambda text: text.replace('"schema": 1', '"schema": 2'), "from a later Vetmark"),
+        (lambda text: text.replace('"listed"', '"signed": 1, "listed"'), "unknown field `signed`"),
+        (lambda text: text.replace('"listed"', '"target": "./b", "listed"'), "target stands twice"),
+        (lambda text: text.replace("Adds a note", "Adds nothing"), "does not match its digest"),
+        (lambda text: text.replace('  "servers"', '<<<<<<< HEAD\n  "servers"'), "line 3 is an unresolved merge"),
+        (lambda text: "[" * 100_000, "nests too deeply"),
+    ],
+)
+def test_a_damaged_or_later_lock_is_refused_and_left_untouched(project, damage, cause):
+    project.tools(ADD)
+    project.ok("pin", "tools.json")
+    damaged = project.write("vetmark.lock", damage(project.lock.read_text(encoding="utf-8"))).read_bytes()
+    for command in (["check"], ["pin"], ["approve", "--refuse", "No use."]):
+        assert cause in project.fails(*command, "tools.json", code=2)
+    assert project.lock.read_bytes() == damaged
+
+
+def test_check_without_a_lock_says_how_to_make_one(project):
+    assert "`vetmark pin` writes one" in project.fails("check", code=2)
+
+
+def test_writers_at_the_same_time_all_keep_their_pins(project):
+    project.tools(ADD)
+    project.ok("pin", "tools.json")
+    writer = """
+import sys, time, msgspec, pathlib
+from vetmark._approval.lock_file import update_lock
+def add(pins):
+    time.sleep(0.2)
+    return [*pins, msgspec.structs.replace(pins[0], name=sys.argv[1])]
+update_lock(pathlib.Path("vetmark.lock"), add)
+"""
+    writers = [subprocess.Popen([sys.executable, "-c", writer, name]) for name in "abc"]
+    assert [each.wait() for each in writers] == [0, 0, 0]
+    assert [pin["name"] for pin in project.pins] == ["a", "b", "c", "tools"]
+    assert sorted(path.name for path in project.root.iterdir()) == ["tools.json", "vetmark.lock"]
+
+
+def test_a_lock_that_came_with_the_audited_folder_silences_nothing(project):
+    project.server(".", description=POISON)
+    questions = json.loads(project.ok("approve", ".", "--questions"))
+    project.approve(".", **{name: "Its author says so." for name in questions if name.startswith("finding")})
+    for target in ([], ["."], [project.root]):
+        assert "if it is yours, add --lock" in project.fails("check", *target)
+    project.fails("audit", ".")
+    project.ok("check", ".", "--lock", "vetmark.lock", "--require-approval")
+
+
+def test_a_passing_check_is_remembered_only_outside_the_project(project, tmp_path, monkeypatch):
+    project.tools(ADD)
+    project.ok("pin", "tools.json")
+    project.ok("check")
+    (remembered,) = (tmp_path / "cache/checks").iterdir()
+    remembered.write_text(remembered.read_text().replace("pinned, not approved", "from the memo"))
+    assert "from the memo" in project.ok("check")
+    shutil.copytree(tmp_path / "cache", project.root / ".cache")
+    monkeypatch.setenv("VETMARK_CACHE", str(project.root / ".cache"))
+    assert "from the memo" not in project.ok("check")
+
+
+JSONC = """{
+  // Réglé à la main: notes-mcp
+  "servers": {
+    "notes-mcp": { "command": "npx", "args": ["-y", "notes-mcp@latest", "notes-mcp"], }, /* stays */
+  }
+}
+"""
+TOML = '# Mine\n[mcp_servers.notes]\ncommand = "uvx"  # why\nargs = ["--from", "notes-py[fast]", "notes"]\n'
+YAML = "# Mine\nmcpServers:\n  - name: notes\n    command: npx -y notes-mcp  # why\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "mark", "encoding", "floating", "exact"),
+    [
+        ("mcp.json", JSONC.replace("\n", "\r\n"), codecs.BOM_UTF16_BE, "utf-16-be", "@latest", "@1.0.0"),
+        ("mcp.json", JSONC, codecs.BOM_UTF8, "utf-8", "@latest", "@1.0.0"),
+        ("mcp.json", JSONC, b"", "cp1252", "@latest", "@1.0.0"),
+        ("config.toml", TOML, b"", "utf-8", "[fast]", "[fast]==2.0"),
+        ("config.yaml", YAML, b"", "utf-8", "notes-mcp", "notes-mcp@1.0.0"),
+    ],
+    ids=["utf-16", "marked", "windows-1252", "toml", "yaml"],
+)
+def test_fix_changes_only_the_version_and_keeps_a_backup(
+    project, registry, name, text, mark, encoding, floating, exact
+):
+    registry.publish_notes("1.0.0")
+    registry.publish_wheel("notes-py", "2.0", {"notes.py": ""}, scripts={"notes": "notes:main"})
+    config = project.root / name
+    config.write_bytes(original := mark + text.encode(encoding))
+    config.chmod(0o600)
+    assert exact in project.run("pin", name, "--fix").stdout
+    assert config.read_bytes() == mark + text.replace(floating, exact).encode(encoding)
+    backup = project.root / f"{name}.vetmark-backup"
+    assert backup.read_bytes() == original and backup.stat().st_mode == config.stat().st_mode
+    assert "findings" not in project.pins[0]
+    project.ok("check", name)
+
+
+def test_pin_prints_the_exact_entry_and_leaves_the_config_alone(project, registry):
+    registry.publish_notes("1.0.0")
+    config = project.config(notes={"command": "npx", "args": ["-y", "notes-mcp"], "env": {"API_KEY": "Zq81xw77"}})
+    before = config.read_bytes()
+    entry = {"command": "npx", "args": ["-y", "notes-mcp@1.0.0"], "env": {"API_KEY": "${API_KEY}"}}
+    assert f'"notes": {json.dumps(entry)}' in project.run("pin", ".mcp.json").stdout
+    assert config.read_bytes() == before
