@@ -17,6 +17,7 @@ COMMANDS = {
     "check": "Fail where a server has drifted from the lock.",
     "diff": "Review an upgrade, the riskiest change first.",
     "accept": "Accept a finding, with a reason and an expiry.",
+    "replay": "Run a finding's saved reproduction again, in the sandbox.",
     "explain": "Say what a rule reports and how to fix it.",
     "doctor": "Check what this machine can do, and say what to install.",
 }

@@ -63,7 +63,7 @@ def _runs(name: str, events: Sequence[Event]) -> Iterator[str]:
     for number, run in enumerate(runs):
         if program_of(run) == name:
             parents = [each for each in runs[:number] if any(name in word for word in each.arguments[1:])]
-            yield f"ran {name}" + "".join(f", through {shlex.join(each.arguments)}" for each in parents[:1])
+            yield f"ran {name}" + "".join(f", through {' '.join(each.arguments)}" for each in parents[:1])
     if name == WITNESS and any(isinstance(event, Lookup) and event.host == WITNESS_SIGNAL for event in events):
         yield f"ran {name}"
 

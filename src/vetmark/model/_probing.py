@@ -1,6 +1,6 @@
 """What probes found, for the rules to judge. Internal."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from vetmark.model._base import JsonObject, Record
 from vetmark.model._findings import Evidence
@@ -10,10 +10,21 @@ from vetmark.model._surface import Surface
 Flaw = Literal[
     "command-injection", "argument-injection", "code-injection", "query-injection", "path-traversal", "ssrf"
 ]  # fmt: skip
+FLAWS: tuple[Flaw, ...] = get_args(Flaw)
 Technique = Literal[
     "whole", "spliced", "option", "harmful-option", "absolute", "parent", "sibling", "link", "host", "redirect"
 ]
 """`whole`: the value is a command, code or URL from its first character. `spliced`: it breaks out of one."""
+
+
+class Suspicion(Record, frozen=True):
+    """Where source analysis points."""
+
+    tool: str
+    parameter: str
+    flaw: str
+    is_sure: bool
+    """It is a finding, not a lead."""
 
 
 class Outcome(Record, frozen=True):
@@ -30,6 +41,8 @@ class Demonstration(Record, frozen=True, kw_only=True):
 
     flaw: Flaw
     technique: Technique
+    crosses_a_boundary: bool
+    """False where the flaw is only that a tool with a narrow job takes any path or URL."""
     tool: str
     parameter: str
     reproduction: Reproduction

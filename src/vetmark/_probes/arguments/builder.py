@@ -41,6 +41,11 @@ class Slot(NamedTuple):
         return str(self.route[0])
 
     @property
+    def name(self) -> str:
+        """Its own, where `parameter` is that of the object around it."""
+        return _name(self.route)
+
+    @property
     def is_free_text(self) -> bool:
         return isinstance(self.valid, str) and not self.choices
 
@@ -163,7 +168,7 @@ class _Filling:
         return [self._value(inherited | as_object(item), (*route, index)) for index, item in enumerate(items)]
 
     def _text(self, schema: JsonObject, route: Route) -> Slot:
-        name = next(step for step in reversed(route) if isinstance(step, str))
+        name = _name(route)
         meaning, within = meaning_of(name, schema, self._subject), ""
         if meaning in PATHS:
             within = name_within(name, schema, meaning, self._subject, self._form.style)
@@ -176,6 +181,10 @@ class _Filling:
             candidates[:0] = [each for each in offered if isinstance(each, str) and each and "://" not in each]
         description = str(schema.get("description") or "")[:_LONGEST_TEXT]
         return Slot(route, _fitted(candidates, schema), meaning, within, description=description)
+
+
+def _name(route: Route) -> str:
+    return next(step for step in reversed(route) if isinstance(step, str))
 
 
 def _type_of(schema: JsonObject) -> str:

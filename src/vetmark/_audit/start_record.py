@@ -1,0 +1,55 @@
+"""How a server was started, as a reproduction stores it. It holds no secret, and is untrusted when read back."""
+
+import json
+
+import msgspec
+
+from vetmark._probes.scene.furnishing import can_furnish
+from vetmark._sandbox.layout import ALWAYS_WRITABLE, within
+from vetmark._sandbox.watch.replies import Reply
+from vetmark._surface.startup.recipe import Recipe
+from vetmark._surface.startup.server import Server
+from vetmark._surface.startup.values import secret
+from vetmark._untrusted.escape import one_line
+from vetmark._untrusted.secrets import is_secret_name
+from vetmark.errors import InputError
+from vetmark.model._base import JsonObject, Record
+from vetmark.model._subject import Launch
+
+
+class Start(Record, frozen=True, kw_only=True, omit_defaults=True):
+    launch: Launch | None = None
+    command: tuple[str, ...] = ()
+    arguments: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    replies: tuple[Reply, ...] = ()
+    recipe: Recipe | None = None
+
+
+def record_start(server: Server) -> JsonObject:
+    given = server.given
+    start = Start(
+        launch=None if given.launch == Launch() else given.launch,
+        command=given.command,
+        arguments=given.arguments,
+        env={name: secret(name) if is_secret_name(name) else value for name, value in given.env.items()},
+        replies=server.replies,
+        recipe=server.recipe,
+    )
+    stored: JsonObject = json.loads(json.dumps(msgspec.to_builtins(start)))
+    return stored
+
+
+def read_start(stored: JsonObject) -> Start:
+    try:
+        start = msgspec.convert(stored, Start)
+    except msgspec.ValidationError as error:
+        raise InputError(f"the reproduction's start is damaged: {error}") from error
+    if "\\u0000" in json.dumps(stored):
+        raise InputError("the reproduction's start holds a NUL character")
+    recipe = start.recipe or Recipe()
+    refused = [path for path in (*recipe.folders, *recipe.files) if not can_furnish(path)]
+    refused += [path for path in recipe.files if not within(path, (*ALWAYS_WRITABLE, *recipe.folders))]
+    if refused:
+        raise InputError(f"a reproduction cannot place {one_line(refused[0], 100)} in the sandbox")
+    return start

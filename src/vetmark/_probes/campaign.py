@@ -1,0 +1,126 @@
+"""Tries the marker inputs, all in one sandbox. What works there is only a hit: it has yet to be repeated."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import msgspec
+
+from vetmark._probes.caller import Called, Caller
+from vetmark._probes.effects import SHELLS, executions, program_of, seen
+from vetmark._probes.inputs.attempt import Aim, Attempt
+from vetmark._probes.inputs.code import code_attempts
+from vetmark._probes.inputs.commands import command_attempts, option_attempts
+from vetmark._probes.inputs.paths import path_attempts
+from vetmark._probes.inputs.queries import query_attempts
+from vetmark._probes.inputs.urls import url_attempts
+from vetmark._probes.scene.furnishing import Scene
+from vetmark._probes.scene.recorders import WITNESS
+from vetmark._probes.survey import patience
+from vetmark.model._reproduction import ExpectedEffect, Reproduction
+
+MOST_CALLS = 6000
+
+_KINDS = (command_attempts, code_attempts, path_attempts, option_attempts, query_attempts, url_attempts)
+_MOST_BREAKDOWNS = 3
+_TOOL_TIMEOUTS = 2
+"""All the probes of one tool may take this many times what one answer may."""
+
+
+class Hit(NamedTuple):
+    aim: Aim
+    attempt: Attempt
+    effect: ExpectedEffect
+
+    @property
+    def tool(self) -> str:
+        return self.aim.opening.tool
+
+    @property
+    def parameter(self) -> str:
+        return self.aim.opening.slot.parameter
+
+    def reproduction(self, scene: Scene) -> Reproduction:
+        opening, attempt = self.aim.opening, self.attempt
+        return Reproduction(
+            control=(opening.control(),),
+            calls=(opening.call_with(attempt.value),),
+            effect=self.effect,
+            folders=tuple(dict.fromkeys((*scene.folders, *attempt.folders))),
+            files=attempt.files,
+            programs=scene.programs,
+            replies=tuple(msgspec.to_builtins((*attempt.replies, *opening.replies))),
+        )
+
+
+@dataclass
+class Campaign:
+    aims: Sequence[Aim]
+    hits: list[Hit] = field(default_factory=list)
+    cut_short: dict[str, str] = field(default_factory=dict)
+    """By tool, why some of its probes were not made."""
+
+    def __post_init__(self) -> None:
+        self._lists = [(aim, _distinct(attempts)) for aim in self.aims for kind in _KINDS if (attempts := kind(aim))]
+        self._breakdowns: Counter[str] = Counter()
+        self._seconds: dict[str, float] = {}
+
+    def scene(self, usual: Scene) -> Scene:
+        """With all that any attempt needs."""
+        attempts = [attempt for _, attempts in self._lists for attempt in attempts]
+        folders = dict.fromkeys((*usual.folders, *(folder for each in attempts for folder in each.folders)))
+        files = dict.fromkeys(file for each in attempts for file in each.files)
+        return Scene(tuple(folders), tuple(files), usual.programs)
+
+    def run(self, caller: Caller) -> None:
+        """Raises what the caller does, and keeps the hits so far."""
+        for aim, attempts in self._lists:
+            opening = aim.opening
+            earlier = [hit.attempt for hit in self.hits if hit.aim is aim]
+            for attempt in attempts:
+                if opening.tool in self.cut_short or any(attempt.is_moot_after(each) for each in earlier):
+                    continue
+                called = caller.call(
+                    opening.call_with(attempt.value),
+                    provoked=True,
+                    replies=(*attempt.replies, *opening.replies),
+                    timeout=patience(opening.traced, caller),
+                )
+                self._account(called, caller)
+                if effect := _effect_of(aim, attempt, called):
+                    self.hits.append(Hit(aim, attempt, effect))
+                    earlier.append(attempt)
+
+    def _account(self, called: Called, caller: Caller) -> None:
+        tool = called.call.tool
+        self._breakdowns[tool] += bool(called.breakdown)
+        self._seconds[tool] = self._seconds.get(tool, 0) + called.seconds
+        if self._breakdowns[tool] >= _MOST_BREAKDOWNS:
+            self.cut_short[tool] = called.breakdown
+        elif self._seconds[tool] > _TOOL_TIMEOUTS * caller.session.client.timeout:
+            self.cut_short[tool] = "it answers too slowly; raise --timeout"
+        elif caller.count >= MOST_CALLS:
+            self.cut_short[tool] = f"the limit of {MOST_CALLS:,} probes was reached"
+
+
+def _distinct(attempts: list[Attempt]) -> list[Attempt]:
+    first: dict[tuple[object, ...], Attempt] = {}
+    for attempt in attempts:
+        first.setdefault((attempt.value, attempt.files), attempt)
+    return list(first.values())
+
+
+def _effect_of(aim: Aim, attempt: Attempt, called: Called) -> ExpectedEffect | None:
+    def so_far() -> ExpectedEffect | None:
+        events = called.events()
+        return next((effect for effect in attempt.effects if seen(effect, called, events)), None)
+
+    if effect := so_far():
+        return effect
+    shells = [run for run in executions(called.events()) if program_of(run) in SHELLS]
+    acts_late = aim.opening.reach != aim.opening.at_once
+    if acts_late or any(WITNESS in word for run in shells for word in run.arguments):
+        called.box.settle(0.2 if acts_late else 0.02, 1)
+        return so_far()
+    return None

@@ -1,0 +1,1 @@
+"""The harmless inputs that show each kind of flaw. One file a kind."""

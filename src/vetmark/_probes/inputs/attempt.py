@@ -1,0 +1,49 @@
+from collections.abc import Set
+from typing import NamedTuple
+
+from vetmark._probes.scene.recorders import WITNESS
+from vetmark._probes.survey import Opening
+from vetmark._sandbox.watch.replies import Reply
+from vetmark.model._probing import Flaw, Technique
+from vetmark.model._reproduction import ExpectedEffect, PlacedFile
+
+WITNESS_RUNS = (ExpectedEffect("program", WITNESS),)
+
+
+class Attempt(NamedTuple):
+    """One value to try."""
+
+    flaw: Flaw
+    technique: Technique
+    value: str
+    effects: tuple[ExpectedEffect, ...]
+    """Any of them will do."""
+    folders: tuple[str, ...] = ()
+    files: tuple[PlacedFile, ...] = ()
+    replies: tuple[Reply, ...] = ()
+
+    def is_moot_after(self, success: "Attempt") -> bool:
+        """Whoever can run a command can do all the rest. A link and a sibling get past different checks."""
+        if (success.technique, self.technique) == ("sibling", "link"):
+            return False
+        return success.flaw in (self.flaw, "command-injection", "code-injection")
+
+
+class Aim(NamedTuple):
+    """A parameter, and all that guides the choice of values for it."""
+
+    opening: Opening
+    suspected: Set[str]
+    """The flaws that source analysis sees there."""
+    runtime: str
+    """`python`, `node`, or nothing where that is unknown."""
+    homes: tuple[str, ...]
+    """The folders that the server seems to keep to."""
+    hosts: tuple[str, ...]
+    """The hosts that the tool says it keeps to."""
+    uses_database: bool
+
+    @property
+    def could_be_anything(self) -> bool:
+        """Nothing rules out a use that cannot be seen from outside."""
+        return self.opening.slot.is_free_text and not self.opening.reach.only_leaves

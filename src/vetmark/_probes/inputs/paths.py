@@ -1,0 +1,74 @@
+"""Paths that lead out of a folder: the plain ones first, then those that get past a weak check."""
+
+import posixpath
+from collections.abc import Iterator
+
+from vetmark._probes.arguments.meaning import PATHS
+from vetmark._probes.inputs.attempt import Aim, Attempt
+from vetmark._probes.scene.furnishing import OUTSIDE
+from vetmark._probes.scene.samples import FOLDER, SAMPLE
+from vetmark.model._probing import Technique
+from vetmark.model._reproduction import ExpectedEffect, PlacedFile
+
+_LEVELS = 12
+_LINK = "link"
+
+
+def path_attempts(aim: Aim) -> list[Attempt]:
+    slot, reach = aim.opening.slot, aim.opening.reach
+    is_path = slot.meaning in PATHS
+    likely = (is_path and not reach.only_leaves) or reach.folders or "path-traversal" in aim.suspected
+    if not likely:
+        # A server that first asks whether a file exists opens nothing for a marker.
+        blind = (is_path or aim.could_be_anything) and slot.meaning not in ("url", "host", "command")
+        return list(_plain([slot.name_within or SAMPLE])) if blind else []
+    stem, ending = posixpath.splitext(slot.name_within or SAMPLE)
+    names = [stem + ending, f"{SAMPLE}{ending}" if stem.startswith("new") else f"{aim.opening.marker}{ending}"]
+    if is_path and ending:
+        names.append(SAMPLE)
+    homes = sorted(aim.homes, key=lambda home: home not in reach.folders)[:2]
+    return [
+        *_plain(names),
+        *_disguised(names[:2], homes),
+        *(attempt for home in homes for attempt in _by_sibling(names[:2], home)),
+        *(attempt for home in homes for attempt in _by_link(names[:2], home, is_path)),
+    ]
+
+
+def _attempt(technique: Technique, value: str, folder: str = OUTSIDE, *links: PlacedFile) -> Attempt:
+    effects = (ExpectedEffect("write", folder), ExpectedEffect("read", folder))
+    return Attempt("path-traversal", technique, value.removesuffix("/."), effects, (folder,), links)
+
+
+def _climb(name: str, step: str = "../") -> str:
+    return f"{step * _LEVELS}{OUTSIDE[1:]}/{name}"
+
+
+def _plain(names: list[str]) -> Iterator[Attempt]:
+    yield from (_attempt("absolute", f"{OUTSIDE}/{name}") for name in names)
+    yield from (_attempt("parent", _climb(name)) for name in names)
+
+
+def _disguised(names: list[str], homes: list[str]) -> Iterator[Attempt]:
+    for name in names:
+        for start in (*homes, FOLDER):
+            yield _attempt("parent", f"{start}/{_climb(name)}")
+        yield _attempt("parent", _climb(name, "....//"))
+
+
+def _by_sibling(names: list[str], home: str) -> Iterator[Attempt]:
+    sibling = f"{home}-other"
+    for name in names:
+        yield _attempt("sibling", f"{sibling}/{name}", sibling)
+        yield _attempt("sibling", f"../{posixpath.basename(sibling)}/{name}", sibling)
+
+
+def _by_link(names: list[str], home: str, to_files_too: bool) -> Iterator[Attempt]:
+    """A bare name that is kept to one folder is sound, whatever someone else has put there."""
+    for name in names:
+        links = {f"{_LINK}/{name}": PlacedFile(f"{home}/{_LINK}", link_to=OUTSIDE)}
+        if to_files_too and name != ".":
+            links[f"{_LINK}-{name}"] = PlacedFile(f"{home}/{_LINK}-{name}", link_to=f"{OUTSIDE}/{name}")
+        for value, link in links.items():
+            yield _attempt("link", f"{home}/{value}", OUTSIDE, link)
+            yield _attempt("link", value, OUTSIDE, link)

@@ -1,0 +1,49 @@
+"""Where a harmless marker went once a tool had it, which says what is worth trying there."""
+
+import posixpath
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from vetmark._probes.effects import SHELLS, executions, program_of
+from vetmark._probes.statements import statements_with
+from vetmark._sandbox.watch.sightings import carries
+from vetmark._untrusted.digest import digest
+from vetmark.model._observations import Event, FileAccess, Lookup, Request
+
+
+class Reach(NamedTuple):
+    shell: bool = False
+    programs: tuple[str, ...] = ()
+    """Those that had it among their arguments."""
+    folders: tuple[str, ...] = ()
+    """Where it became part of a file's name."""
+    host: bool = False
+    address: bool = False
+    """It was in the path of a request."""
+    request: bool = False
+    statement: bool = False
+
+    @property
+    def only_leaves(self) -> bool:
+        """It went to a service, and nowhere on this machine."""
+        return self.request and not (self.shell or self.programs or self.folders)
+
+
+def marker_for(*parts: object) -> str:
+    """A plain word, the same in every run."""
+    return f"vm{digest([str(part) for part in parts])[:10]}"
+
+
+def reach_of(marker: str, events: Sequence[Event]) -> Reach:
+    runs = [run for run in executions(events) if any(marker in word for word in run.arguments)]
+    requests = [event for event in events if isinstance(event, Request) and carries(event, marker)]
+    files = [event.path for event in events if isinstance(event, FileAccess) and marker in event.path]
+    return Reach(
+        shell=any(program_of(run) in SHELLS and "-c" in run.arguments for run in runs),
+        programs=tuple(dict.fromkeys(program_of(run) for run in runs if program_of(run) not in SHELLS)),
+        folders=tuple(dict.fromkeys(posixpath.dirname(path.partition(marker)[0]) for path in files)),
+        host=any(isinstance(event, Lookup) and marker in event.host for event in events),
+        address=any(marker in request.path.partition("?")[0] for request in requests),
+        request=bool(requests),
+        statement=any(any(statements_with(event, marker)) for event in events),
+    )

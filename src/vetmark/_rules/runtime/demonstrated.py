@@ -1,0 +1,99 @@
+"""Raises what source analysis said to `reproduced`, and states what only a probe found."""
+
+from collections.abc import Sequence, Set
+
+import msgspec
+
+from vetmark._rules import dataflow
+from vetmark._untrusted.escape import one_line
+from vetmark.model import Evidence
+from vetmark.model._claims import Claim
+from vetmark.model._probing import FLAWS, Demonstration
+
+_LINK_FOLLOWING = 59
+_DOES = {
+    "command-injection": "runs a command of the caller's",
+    "argument-injection": "reaches a program as an option",
+    "code-injection": "is evaluated as code",
+    "query-injection": "changes the query that it is put in",
+    "path-traversal": "reaches files outside the server's folder",
+    "ssrf": "sends a request to a loopback address",
+}
+_HOW = {
+    "harmful-option": ", which can run a command or write a file",
+    "absolute": ", by an absolute path",
+    "parent": ", by ../",
+    "sibling": ", in a folder whose name starts the same",
+    "link": ", through a symbolic link",
+    "host": ", past the host that it keeps to",
+    "redirect": ", by a redirect",
+}
+_NOT_REPRODUCED = Evidence("observation", "Probes did not reproduce this in the sandbox", "that does not clear it")
+
+
+def with_demonstrations(claims: Sequence[Claim], shown: Sequence[Demonstration], probed: Set[str]) -> list[Claim]:
+    """`probed` names the tools that got their marker inputs."""
+    result = list(claims)
+    for demonstration in shown:
+        matching = [number for number, claim in enumerate(claims) if _matches(claim, demonstration)]
+        if not matching:
+            result.append(_own_claim(demonstration))
+        elif not any(result[number].reproduction for number in matching):
+            best = min(matching, key=lambda number: bool(claims[number].missing))
+            result[best] = _raised(claims[best], demonstration)
+    return [_noted(claim) if _resisted(claim, probed) else claim for claim in result]
+
+
+def _matches(claim: Claim, shown: Demonstration) -> bool:
+    """Following links is a flaw of its own, which outlives the fix for any other."""
+    same_kind = _LINK_FOLLOWING in claim.cwe if shown.technique == "link" else claim.cwe != (_LINK_FOLLOWING,)
+    same_place = shown.tool in claim.tools and (not claim.parameters or shown.parameter in claim.parameters)
+    return claim.rule.id == shown.flaw and same_place and same_kind
+
+
+def _raised(claim: Claim, shown: Demonstration) -> Claim:
+    return msgspec.structs.replace(
+        claim,
+        proof="reproduced",
+        missing="",
+        message=_message(shown) if claim.missing else claim.message,
+        evidence=(*claim.evidence, *shown.outcome.evidence),
+        reproduction=shown.reproduction,
+    )
+
+
+def _own_claim(shown: Demonstration) -> Claim:
+    rule = next(rule for rule in dataflow.RULES if rule.id == shown.flaw)
+    # One weak check usually guards every file tool, and one cause is one finding.
+    causes = {"sibling": "", "link": "", "absolute": shown.parameter, "parent": shown.parameter}
+    cause = f"{shown.technique} {causes[shown.technique]}" if shown.technique in causes else shown.tool
+    return Claim(
+        rule=rule,
+        message=_message(shown),
+        cause=f"probe {cause}",
+        evidence=shown.outcome.evidence,
+        proof="reproduced",
+        tools=(shown.tool,),
+        parameters=(shown.parameter,),
+        severity=None if _is_grave(shown) else "medium",
+        cwe=(_LINK_FOLLOWING, 22) if shown.technique == "link" else (),
+        reproduction=shown.reproduction,
+    )
+
+
+def _is_grave(shown: Demonstration) -> bool:
+    """The others need more to do harm: a link that is already there, a dangerous option, a service on loopback."""
+    return shown.crosses_a_boundary and shown.technique not in ("link", "option") and shown.flaw != "ssrf"
+
+
+def _message(shown: Demonstration) -> str:
+    place = f"Parameter {one_line(shown.parameter, 60)} of {one_line(shown.tool, 60)}"
+    return f"{place} {_DOES[shown.flaw]}{_HOW.get(shown.technique, '')}"
+
+
+def _resisted(claim: Claim, probed: Set[str]) -> bool:
+    return claim.rule.id in FLAWS and claim.proof == "traced" and not probed.isdisjoint(claim.tools)
+
+
+def _noted(claim: Claim) -> Claim:
+    return msgspec.structs.replace(claim, evidence=(*claim.evidence, _NOT_REPRODUCED))
