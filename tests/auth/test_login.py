@@ -1,10 +1,12 @@
 import base64
 import json
+import os
 import shlex
 import sys
 from pathlib import Path
 
 import httpx2
+import pexpect
 import pytest
 from auth.lab import running
 from auth.reading import coverage, severities
@@ -59,6 +61,17 @@ def test_a_person_logs_in_with_a_real_browser_and_the_token_is_neither_shown_nor
     written = [path.read_text(errors="replace") for path in Path(tmp_path).rglob("*") if path.is_file()]
     assert not any(token in text for text in (done.stdout, done.stderr, *written))
     assert lab.tokens == {}, "the token was revoked"
+
+
+def test_with_no_browser_a_narrow_terminal_shows_an_address_that_works():
+    with running("no consent") as lab:
+        arguments = ["-m", "vetmark", "audit", f"{lab.url}/mcp", "--login"]
+        env = {**os.environ, "BROWSER": "true", "TERM": "xterm"}
+        terminal = pexpect.spawn(sys.executable, arguments, env=env, dimensions=(24, 40), timeout=120, encoding="utf-8")
+        terminal.expect(r"go to (http://\S+)\r")
+        httpx2.get(terminal.match[1], follow_redirects=True, trust_env=False)
+        terminal.expect("PASS")
+        terminal.close()
 
 
 def test_a_refusal_is_reported(audit, person):

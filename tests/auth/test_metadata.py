@@ -15,6 +15,7 @@ from vetmark._probes.auth.web import Web
 from vetmark._protocol import http
 from vetmark._protocol.client import Endpoint
 from vetmark._rules.auth.metadata import judge_metadata
+from vetmark.model._auth import Discovery
 
 URL = "https://notes.test/mcp"
 RESOURCE = "notes.test/.well-known/oauth-protected-resource/mcp"
@@ -130,8 +131,8 @@ def test_sound_metadata_is_found_and_quiet(server, changes):
         ({"resource": {"resource": "https://bank.test/mcp"}}, "foreign-oauth-resource", "medium"),
         ({"issuer": {"code_challenge_methods_supported": None}}, "weak-pkce", "medium"),
         ({"issuer": {"code_challenge_methods_supported": ["plain", "S256"]}}, "weak-pkce", "low"),
-        ({"issuer": {"token_endpoint": "http://login.test/token"}}, "login-without-https", "high"),
-        ({"url": "http://notes.test/mcp"}, "login-without-https", "high"),
+        ({"issuer": {"token_endpoint": "http://login.test/token"}}, "served-without-https", "high"),
+        ({"url": "http://notes.test/mcp"}, "served-without-https", "high"),
         ({"issuer": {"authorization_endpoint": "javascript:alert(1)"}}, "unsafe-oauth-url", "high"),
         ({"issuer": {"authorization_endpoint": "https://login.test/$(id)"}}, "unsafe-oauth-url", "high"),
         ({"resource": {"scopes_supported": ["notes:read", "notes:*"]}}, "over-broad-scope", "low"),
@@ -194,6 +195,11 @@ odd_values = odd_urls.map("".join) | st.none() | st.integers() | st.lists(odd_ur
 @given(st.dictionaries(st.sampled_from([*RESOURCE_METADATA, *ISSUER_METADATA]), odd_values, max_size=3))
 def test_any_metadata_gives_only_claims_with_evidence(server, changes):
     assert all(claim.evidence for claim in judge_metadata(examined(server, changes, changes)[1]))
+
+
+@pytest.mark.parametrize(("zone", "findings"), [("public", {"served-without-https": "medium"}), ("loopback", {})])
+def test_plain_http_matters_without_a_login_too_unless_it_stays_on_the_machine(zone, findings):
+    assert claimed(Discovery(url="http://notes.test/mcp", zone=zone)) == findings
 
 
 def test_a_challenge_is_read_with_its_quoting():

@@ -3,7 +3,9 @@ import queue
 import subprocess
 import sys
 
-from vetmark._protocol.client import MAX_INPUT_ROUNDS, Client
+import pytest
+
+from vetmark._protocol.client import MAX_INPUT_ROUNDS, Client, ConnectFailed
 from vetmark._protocol.stdio import StdioTransport
 from vetmark._protocol.transcript import MAX_RECORDS
 from vetmark._protocol.transport import Closed, Frame
@@ -38,6 +40,15 @@ def test_after_a_crash_the_client_can_start_afresh(scripted):
         assert client.call_tool(ECHO, {"a": 1}).problem == "the server exited"
         client.connect()
         assert (client.call_tool(ECHO, {"a": 1}).result, client.healthy) == ({"a": 1}, True)
+
+
+def test_after_a_restart_that_failed_a_call_still_fails_as_a_value(scripted):
+    server = scripted()
+    with Client(server) as client:
+        server.command = scripted("sys.exit()").command
+        with pytest.raises(ConnectFailed):
+            client.connect()
+        assert (client.call_tool(ECHO, {}).failure, client.healthy) == ("closed", False)
 
 
 def test_a_request_of_the_servers_with_our_id_is_no_reply_and_an_unknown_one_is_refused(scripted):

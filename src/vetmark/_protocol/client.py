@@ -67,9 +67,8 @@ class Client:
         self._revision, self._stuck = self.greeting.revision, False
 
     def close(self) -> None:
-        connection, self._connection = self._connection, None
-        if connection:
-            connection.close()
+        if self._connection:
+            self._connection.close()
 
     def request(
         self,
@@ -109,7 +108,7 @@ class Client:
 
     def _open(self) -> Connection:
         if self._connection is None:
-            raise RuntimeError("the client is not connected")
+            raise RuntimeError("the client was never connected")
         return self._connection
 
     def _enveloped(self, params: JsonObject) -> JsonObject:

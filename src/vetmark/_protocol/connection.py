@@ -88,8 +88,8 @@ class Connection:
 
     def close(self) -> None:
         self.closed = self.closed or Closed("the connection was closed")
-        self._inbox.close()
-        self._transport.close()
+        if self._inbox.close():
+            self._transport.close()
 
     def _handle(self, event: Event) -> None:
         match event:

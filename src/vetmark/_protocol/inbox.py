@@ -32,11 +32,13 @@ class Inbox:
             self._changed.notify_all()
             return event
 
-    def close(self) -> None:
+    def close(self) -> bool:
+        """Whether it was still open."""
         with self._changed:
-            self._closed = True
+            was_open, self._closed = not self._closed, True
             self._events.clear()
             self._changed.notify_all()
+        return was_open
 
     def _has_room(self) -> bool:
         return self._closed or (len(self._events) < _MAX_EVENTS and self._bytes < MAX_MESSAGE_BYTES)

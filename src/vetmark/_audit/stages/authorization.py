@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from vetmark._audit.dossier import Dossier
 from vetmark._probes.auth.active import ActiveChecks
 from vetmark._probes.auth.discovery import discover
+from vetmark._probes.auth.flow_trials import FLOW_TRIALS
 from vetmark._probes.auth.oauth import Authority
 from vetmark._probes.auth.reach import Enclosure
 from vetmark._probes.auth.visit import Visit, visit, with_token
@@ -54,10 +55,14 @@ def examine(
 
 def judge_authorization(dossier: Dossier, discovery: Discovery, trials: Sequence[Trial], scope: str = "") -> None:
     """`scope` says what was never meant to be covered."""
-    dossier.claims += [*judge_metadata(discovery), *judge_trials(trials, discovery)]
+    dossier.claims += [*judge_metadata(discovery, in_config=bool(dossier.configured)), *judge_trials(trials, discovery)]
     untested: dict[str, list[str]] = {}
     for trial in trials:
         if trial.outcome == "untested":
             untested.setdefault(trial.detail, []).append(trial.kind)
-    gaps = [*discovery.gaps, *(f"not tested: {', '.join(kinds)} ({why})" for why, kinds in untested.items())]
+    gaps = [*discovery.gaps, *(f"not tested: {_in_short(kinds)} ({why})" for why, kinds in untested.items())]
     dossier.cover("auth", "partial" if gaps else "done", "; ".join(filter(None, [*gaps, scope])))
+
+
+def _in_short(kinds: Sequence[str]) -> str:
+    return ", ".join(kinds).replace(", ".join(FLOW_TRIALS), "the OAuth flow")

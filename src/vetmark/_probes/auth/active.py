@@ -64,7 +64,7 @@ class ActiveChecks:
 
     def _flow_trials(self) -> list[Trial]:
         if not (authority := self._authority):
-            problem = "its authorization server's metadata could not be used"
+            problem = "that takes its metadata"
             return [Trial(kind, "untested", problem) for kind in FLOW_TRIALS if self._discovery.issuers]
         urls = [authority.metadata.text(f"{step}_endpoint") for step in ("authorization", "token", "registration")]
         try:

@@ -8,7 +8,6 @@ from vetmark._probes.auth.visit import Visit
 from vetmark._probes.auth.web import Web
 from vetmark._protocol.http import HttpFailed
 from vetmark._protocol.urls import origin_of, resolve
-from vetmark._untrusted.escape import one_line
 from vetmark._untrusted.secrets import find_url_secrets, is_secret_name
 from vetmark.model._auth import ENDPOINT_KEYS, Discovery, Document, Issuer, Lookup
 
@@ -96,12 +95,12 @@ def _search(web: Web, urls: Iterable[str], keys: tuple[str, ...], gaps: list[str
         try:
             page = web.fetch_document(url)
         except HttpFailed as failed:
-            problems[origin] = f"{one_line(url, 100)}: {failed}"
+            problems[origin] = f"metadata not read: {failed}"
             continue
         if page.status == 200 and any(key in page.json for key in keys):
             return Lookup(Document(page.url, page.json))
         if page.status >= 500 or page.status == 429:
-            problems[None] = f"{one_line(url, 100)}: HTTP {page.status}"
+            problems[None] = f"metadata not read: {origin} answered HTTP {page.status}"
         misses.append(page.exchange + (", which is no such document" if page.status == 200 else ""))
     gaps += problems.values()
     return Lookup(misses=() if problems else tuple(misses))

@@ -33,7 +33,9 @@ def log_in(authority: Authority, discovery: Discovery, resource: str, progress: 
             # The browser is handed a URL of ours, so none of the server's text reaches a command line.
             start = listener.address + listener.start_path
             where = origin_of(listener.authorization_url)
-            progress(f"Log in at {where} in your browser. If none opens, go to {start}")
+            again = "" if resource == authority.resource else " again, for a token meant for another server,"
+            progress(f"Log in{again} at {where} in your browser. If none opens, go to {start}\n")
+            progress("Waiting for the login")
             threading.Thread(target=_open_browser, args=(start,), daemon=True).start()
             response = listener.responses.get(timeout=LOGIN_SECONDS)
         except queue.Empty:

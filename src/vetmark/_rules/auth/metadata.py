@@ -61,10 +61,10 @@ WEAK_PKCE = Rule(
     quiet='"code_challenge_methods_supported": ["S256"]',
 )
 CLEAR_TEXT = Rule(
-    id="login-without-https",
-    title="Credentials travel over plain HTTP",
+    id="served-without-https",
+    title="The server or its login is reached over plain HTTP",
     severity="high",
-    why="Anyone on the network path can read the codes and tokens, or change the metadata that says where they go.",
+    why="Anyone on the network path can read codes, tokens and results, and rewrite what the model is told.",
     fix="Serve the MCP endpoint and every OAuth endpoint over HTTPS.",
     owasp=("MCP01:2025", *_OWASP),
     cwe=(319,),
@@ -109,13 +109,19 @@ BROAD_SCOPE = Rule(
 )
 
 _CATCH_ALL = re.compile(r"(?i)(?:.*[:./])?\*.*|(?:mcp[:.])?(?:all|full|(?:full|all)[-_:.]?access|admin|root|superuser)")
-_SHELL_SYNTAX = re.compile(r"\$\(|\$\{|[`|<>\"]")
+_SHELL_SYNTAX = re.compile(r"\$\(|`")
 
 
-def judge_metadata(discovery: Discovery) -> Iterator[Claim]:
+def judge_metadata(discovery: Discovery, *, in_config: bool = False) -> Iterator[Claim]:
+    """`in_config`: the rules on configs have judged its URL already."""
     if discovery.open_tools and not discovery.sandboxed:
         message = f"It lists {count(len(discovery.open_tools), 'tool')} to a caller with no credentials."
         yield _claim(NO_LOGIN, "", message, discovery.exchange)
+    if not in_config and travels_in_clear(discovery.url, discovery.loopback_url):
+        origin, severity = str(origin_of(discovery.url)), CLEAR_TEXT.severity if discovery.status == 401 else "medium"
+        yield _claim(
+            CLEAR_TEXT, origin, f"It is served at {origin}, with no TLS.", discovery.exchange, severity=severity
+        )
     yield from _resource(discovery)
     yield from _urls(discovery)
     for issuer in discovery.issuers:
@@ -154,8 +160,6 @@ def _resource(discovery: Discovery) -> Iterator[Claim]:
 
 def _urls(discovery: Discovery) -> Iterator[Claim]:
     named: list[tuple[str, str, str]] = []
-    if discovery.status == 401:
-        named.append(("MCP endpoint", discovery.url, discovery.exchange))
     if resource := discovery.resource.document:
         seen = _field(resource, "authorization_servers")
         named += [("authorization server", issuer.name, seen) for issuer in discovery.issuers]
