@@ -1,0 +1,24 @@
+- id: vetmark
+  name: vetmark audit
+  description: Audit the servers of each MCP client config that the commit changes.
+  entry: vetmark audit
+  language: python
+  files: (^|/)(\.?mcp\.json|mcp[-_](config|settings)\.json|claude_desktop_config\.json|\.continue/mcpServers/[^/]+\.(json|ya?ml))$
+  require_serial: true
+
+- id: vetmark-source
+  name: vetmark audit (source)
+  description: Audit the MCP server that this repository holds.
+  entry: vetmark audit
+  args: [.]
+  language: python
+  files: (\.(py|[cm]?[jt]s|[jt]sx|go|rs)|(^|/)(package\.json|pyproject\.toml|vetmark\.toml))$
+  pass_filenames: false
+
+- id: vetmark-check
+  name: vetmark check
+  description: Fail where a server has drifted from vetmark.lock.
+  entry: vetmark check
+  language: python
+  always_run: true
+  pass_filenames: false
