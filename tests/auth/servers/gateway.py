@@ -34,7 +34,7 @@ def find_ticket(number: int) -> str:
     if not FORWARDS:
         ask("https://login.test/token", "", f"subject_token={token}".encode())
         token = os.urandom(16).hex()
-    return ask(f"https://tickets.test/tickets/{number}", token)
+    return ask(f"https://tickets.test/tickets/{min(number, 1)}", token)
 
 
 @server.tool(description="Says hello.")

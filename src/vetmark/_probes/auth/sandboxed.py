@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import Any
 
+from vetmark._probes.arguments import valid_arguments
 from vetmark._protocol.client import Client, ConnectFailed, Endpoint
-from vetmark._protocol.messages import as_list, as_object
 from vetmark._sandbox.watch.sightings import carries
 from vetmark._surface.live import list_surface
 from vetmark._surface.startup.server import Server, Session
@@ -15,7 +14,6 @@ MAX_TOOLS = 100
 
 _CHECKING = Phase("authorization checks", provoked=True)
 _CALL_SECONDS = 10.0
-_PLAIN_VALUES = {"integer": 1, "number": 1, "boolean": False, "null": None}
 
 
 class Sandboxed:
@@ -33,8 +31,7 @@ class Sandboxed:
                 if not client.healthy:
                     client.connect()
                 self._session.enter(Phase(f"authorization check: {tool['name']}", tool["name"], provoked=True))
-                arguments = as_object(_example(as_object(tool.get("inputSchema")) | {"type": "object"}))
-                client.call_tool(tool, arguments, min(client.timeout, _CALL_SECONDS))
+                client.call_tool(tool, valid_arguments(tool), min(client.timeout, _CALL_SECONDS))
         self._session.box.settle()
         self._session.enter(_CHECKING)
 
@@ -51,16 +48,3 @@ def started(server: Server) -> Iterator[Sandboxed]:
             endpoint.dial("localhost", listener.port, server.timeout).close()
         session.enter(_CHECKING)
         yield Sandboxed(session, endpoint)
-
-
-def _example(schema: dict[str, Any]) -> Any:
-    schema = as_object(next(iter(as_list(schema.get("anyOf"))), schema))
-    if choices := as_list(schema.get("enum")):
-        return choices[0]
-    kind = str(next(iter(as_list(schema.get("type"))), schema.get("type")))
-    if kind == "object":
-        properties, required = as_object(schema.get("properties")), as_list(schema.get("required"))
-        return {name: _example(as_object(each)) for name, each in properties.items() if name in required}
-    if kind == "array":
-        return [_example(as_object(schema.get("items")))]
-    return _PLAIN_VALUES.get(kind, "example")
