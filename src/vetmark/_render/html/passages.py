@@ -85,6 +85,6 @@ def _is_in_next_label(passage: Passage, following: Passage | None) -> bool:
 
 
 def _label(passage: Passage, within: str) -> str:
-    path = passage.pointer.removeprefix(within).replace("/inputSchema/properties/", "/input/", 1)
+    path = passage.pointer.removeprefix(within).replace("/inputSchema/properties/", "/parameter/", 1)
     parts = pointer.parts(path) if path else ["text"]
-    return " › ".join([*parts[:-1], "key"] if passage.is_key else parts)
+    return " › ".join((parts[:-1] or ["key"]) if passage.is_key else parts)

@@ -96,7 +96,7 @@ def _result(item: Item, places: Places) -> Json:
     }
     if item.acceptance:
         reason = one_line(f"Accepted {phrases.acceptance_terms(item.acceptance)}")
-        result["suppressions"] = [{"kind": "external", "status": "accepted", "justification": reason}]
+        result["suppressions"] = [{"kind": "external", "justification": reason}]
     if steps := [each for each in statement.evidence if each.kind == "step"]:
         # The last step is the sink, so the middle gives way.
         shown = [*steps[:-1][: _MOST_STEPS - 1], steps[-1]]
