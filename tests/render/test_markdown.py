@@ -44,6 +44,7 @@ def test_no_text_changes_the_reports_structure(report_of, words):
 
 def test_ordinary_sentences_read_as_they_were_written():
     assert markup.text("`title` chooses the file (see `a b`).") == "`title` chooses the file (see `a b`)."
+    assert markup.text("passed to git_add()") == "passed to `git_add()`"
     assert markup.text("Ask @someone, at www.x.test.") == "Ask `@someone`, at `www.x.test`."
 
 

@@ -7,7 +7,7 @@ from vetmark._untrusted.escape import one_line, visible
 _MARKUP = re.compile(r"[\\*\[\]<>|~&$!{}]")
 # A tracker turns these into links, pictures or notifications, whatever is escaped.
 _LIVE_WORD = re.compile(r"(?i)[@`_]|//|\w:[\w/]|:[\w+-]+:|[^\s.]\.[^\W\d]|\d\.\d+\.\d|#\d|gh-\d|\b[0-9a-f]{7,40}\b")
-_WORD = re.compile(r"([(\"“']*)(?:`([^`]+)`|(\S+?))([.,;:)\"”']*|'s)(?: |$)")
+_WORD = re.compile(r"([(\"“']*)(?:`([^`]+)`|(\S+?))((?<!\()[.,;:)\"”']*|'s|)(?: |$)")
 _BLOCK_START = re.compile(r"^(\d*)([-+=#]|(?<=\d)[.)])")
 _LONGEST_WORD = 200
 

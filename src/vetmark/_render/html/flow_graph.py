@@ -87,7 +87,8 @@ def _graph(flows: list[tuple[int, Flow]], breakers: set[ToolRef], name_servers: 
             links.setdefault((start, end, flow.harm), []).append(number)
     columns = [[node for node in nodes.values() if node.column == column] for column in range(len(_LEFTS))]
     height = max(map(_extent, columns))
-    _arrange(columns, [(start, end) for start, end, _ in links], height)
+    harms = {number: list(HARMS).index(flow.harm) for number, flow in flows}
+    _arrange(columns, [(start, end) for start, end, _ in links], harms, height)
     edges = [Edge(_curve(start, end, harm), harm, numbers) for (start, end, harm), numbers in links.items()]
     return Graph(flows, [node for node in nodes.values() if node.label], edges, _TOP + height)
 
@@ -100,7 +101,7 @@ def _chain(flow: Flow, breakers: set[ToolRef], name_servers: bool) -> Iterator[t
             detail = step.server if name_servers else flow.planted_in if column == 0 else step.action
             yield (column, step.server, step.tool), _tool(column, step, detail, breakers)
         else:
-            yield (-1, entry.server, entry.tool), Node(column)
+            yield (-1, flow.harm, f"{entry.server}/{entry.tool}"), Node(column)
     yield (3, flow.harm, ""), Node(3, HARMS[flow.harm], title=HARMS[flow.harm], style=f"harm {flow.harm}")
 
 
@@ -111,8 +112,13 @@ def _tool(column: int, step: FlowStep, detail: str, breakers: set[ToolRef]) -> N
     return Node(column, label, one_line(detail, _DETAIL_LENGTH), title, style)
 
 
-def _arrange(columns: list[list[Node]], links: list[tuple[Node, Node]], height: float) -> None:
-    """Moves each node level with its neighbours, which undoes most crossings."""
+def _arrange(columns: list[list[Node]], links: list[tuple[Node, Node]], harms: dict[int, int], height: float) -> None:
+    """Keeps the nodes of one harm together, each level with its neighbours, which undoes most crossings."""
+
+    def position(node: Node) -> tuple[float, float]:
+        band = mean({harms[number] for number in node.flows}) if node.column else 0
+        return band, mean(other.middle for other in neighbours[node])
+
     neighbours: dict[Node, list[Node]] = {}
     for start, end in links:
         neighbours.setdefault(start, []).append(end)
@@ -120,7 +126,7 @@ def _arrange(columns: list[list[Node]], links: list[tuple[Node, Node]], height: 
     for column in columns:
         _stack(column, height)
     for column in [*columns[::-1], *columns] * _SWEEPS:
-        column.sort(key=lambda node: mean(other.middle for other in neighbours[node]))
+        column.sort(key=position)
         _stack(column, height)
 
 
