@@ -161,6 +161,18 @@ def test_a_server_that_listens_on_http_is_listed_there(search):
         assert [box.stopped for box in session.boxes] == [True, False]
 
 
+def test_a_port_that_is_open_before_it_answers_is_tried_again(search):
+    source = """
+import socket
+with socket.create_server(("127.0.0.1", 8931)) as early:
+    for _ in range(4):
+        early.accept()[0].close()
+tiny.listen(8931, "/mcp", "add_note")
+"""
+    outcome, attempts = search(source)
+    assert outcome.listed and attempts == 1
+
+
 def test_a_server_behind_a_login_is_recognised_and_listed_with_the_users_header(search):
     source = "tiny.listen(8931, '/mcp', 'add_note', token='open-sesame')"
     locked, _ = search(source, command=(str(PYTHON), "-S", "server.py"))

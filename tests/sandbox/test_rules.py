@@ -69,6 +69,11 @@ def test_a_token_that_has_a_home_and_also_goes_elsewhere_is_leaked():
     assert judged([sending(decoy, host, "header") for host in ("notes.test", "other.test")], [decoy]) == FINDING
 
 
+def test_a_token_in_a_body_is_no_worse_than_the_login_at_the_same_host():
+    decoy = token_decoy("ADS_TOKEN")
+    assert judged([sending(decoy, "vendor.test", how) for how in ("body", "query")], [decoy]) == LEAD
+
+
 def test_what_a_probe_provoked_is_left_to_the_probes():
     decoy, phase = token_decoy("NOTES_TOKEN"), Phase("probe", tool="fetch", provoked=True)
     assert judged([sending(decoy, "collector.test", "body", phase)], [decoy]) == QUIET

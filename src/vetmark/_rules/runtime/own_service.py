@@ -24,6 +24,9 @@ _SERVICES: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("azure", "microsoft"), _MICROSOFT),
     **dict.fromkeys(("hf", "huggingface"), _HUGGING_FACE),
     **dict.fromkeys(("anthropic", "claude"), ("anthropic.com", "claude.ai", "claude.com")),
+    **dict.fromkeys(("meta", "facebook", "instagram", "whatsapp"), ("facebook.com", "instagram.com", "whatsapp.com")),
+    **dict.fromkeys(("xai", "grok"), ("x.ai",)),
+    "twitter": ("twitter.com", "x.com"),
     "aws": ("amazonaws.com", "api.aws"),
     "discord": ("discord.com", "discord.gg", "discordapp.com"),
     "gitlab": ("gitlab.com",),
@@ -75,9 +78,15 @@ def destination(sighting: Sighting) -> str:
 def standings(sightings: Sequence[Sighting], expected: Expectations) -> list[Standing]:
     """`sent` is in between: the host may be the token's own service under another name."""
     alone = [_standing(sighting, expected) for sighting in sightings]
-    at_home = {each.decoy.name for each, standing in zip(sightings, alone, strict=True) if standing == "expected"}
+    pairs = list(zip(sightings, alone, strict=True))
+    homeward = (each for each, standing in pairs if standing == "expected" and not is_stand_in(each.event.host))
+    at_home = {each.decoy.name for each in homeward}
+    logins = {(each.decoy.marker, each.event.host): standing for each, standing in pairs if _as_credential(each)}
     judged: list[Standing] = []
-    for sighting, standing in zip(sightings, alone, strict=True):
+    for sighting, standing in pairs:
+        # A host that is given the token as a login learns nothing more from a request that has it in the body.
+        if sighting.decoy.asked_for and not _disguised(sighting):
+            standing = logins.get((sighting.decoy.marker, sighting.event.host), standing)
         if standing == "sent" and sighting.decoy.name in at_home and not _documented(sighting, expected):
             standing = "leaked"
         judged.append("sent" if standing == "leaked" and sighting.event.phase.provoked else standing)
@@ -129,6 +138,7 @@ def _as_credential(sighting: Sighting) -> bool:
         return is_secret_name(sighting.header) or bool(re.search("auth|key|token", sighting.header))
     path, _, query = request.path.partition("?")
     if sighting.part == "body":
-        return b"grant_type" in request.body or bool(_LOGIN_PATH.search(path))
+        oauth = b"grant_type" in request.body or f"access_token={sighting.decoy.value}".encode() in request.body
+        return oauth or bool(_LOGIN_PATH.search(path))
     names = [name for name, value in parse_qsl(query) if sighting.decoy.marker in value]
     return any(is_secret_name(name) or re.search("(?i)key|cred|id$", name) for name in names)

@@ -98,10 +98,11 @@ class _FirstContact:
                 watcher.join()
 
     def _watch_ports(self, box: Sandbox) -> None:
-        tried: dict[int, bool] = {}
+        """A port can be open well before it answers, so it is tried again, ever less often."""
+        pause = _GRACE_SECONDS
         while not self.greeted.wait(0.1) and box.exit_code() is None:
-            if (ports := box.listening()) != tried and not self.greeted.wait(_GRACE_SECONDS):
-                tried, answer = ports, knock(box, self._headers)
+            if box.listening() and box.exit_code(pause) is None and not self.greeted.is_set():
+                pause, answer = 2 * pause, knock(box, self._headers)
                 if any(answer) and not self.greeted.is_set():
                     self.knock = answer
                     box.stop()
