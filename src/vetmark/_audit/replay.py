@@ -126,8 +126,8 @@ def _same_bytes(
     if release.artifact.sha256 != sha256 and isinstance(source, Folder) and saved_later:
         # The report may have been saved into the very folder that it is about.
         files = [file for file in release.files if (release.root / file).resolve() != saved_later.resolve()]
-        if tree_digest(release.root, files) == sha256:
-            return dossier
+        artifact = msgspec.structs.replace(release.artifact, sha256=tree_digest(release.root, files))
+        release = dossier.release = msgspec.structs.replace(release, files=tuple(files), artifact=artifact)
     if release.artifact.sha256 != sha256:
         raise NotStarted(f"{one_line(target, 200)} no longer holds the bytes that were audited; audit it again")
     return dossier

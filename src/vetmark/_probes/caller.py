@@ -1,7 +1,9 @@
 """Calls tools in a sandbox, one phase a call, and starts the server again when a call has ended it."""
 
 import contextlib
+import functools
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -17,6 +19,12 @@ from vetmark.model._observations import Event, Phase
 from vetmark.model._reproduction import ToolCall
 
 _EXIT_SECONDS = 0.5
+_TOOL_TIMEOUTS = 2
+_SANDBOX_TIMEOUTS = 20
+_TOOL_BYTES = 16 * 2**20
+_SANDBOX_BYTES = 128 * 2**20
+_MOST_BREAKDOWNS = 3
+MOST_CALLS = 6000
 
 
 @dataclass(frozen=True)
@@ -41,10 +49,26 @@ class Called:
     def failed(self) -> bool:
         return self.exchange.result is None or self.exchange.result.get("isError") is True
 
-    @property
+    @functools.cached_property
     def text(self) -> str:
         said = (each.text for each in passages(self.reply) if not each.is_key and not each.pointer.endswith("/type"))
         return "\n".join(dict.fromkeys(said))
+
+
+@dataclass
+class Cost:
+    calls: int = 0
+    seconds: float = 0.0
+    received: int = 0
+    breakdowns: int = 0
+    last_breakdown: str = ""
+
+    def add(self, called: Called) -> None:
+        self.calls += 1
+        self.seconds += called.seconds
+        self.received += len(called.exchange.received)
+        self.breakdowns += bool(called.breakdown)
+        self.last_breakdown = called.breakdown or self.last_breakdown
 
 
 class Caller:
@@ -52,8 +76,8 @@ class Caller:
         self._server, self.session = server, session
         self._tools = {tool["name"]: tool for tool in tools}
         self._scripted: tuple[Reply, ...] = ()
-        self.count = 0
-        self.seconds = 0.0
+        self.cost = Cost()
+        self._costs: dict[str, Cost] = defaultdict(Cost)
 
     def call(
         self, call: ToolCall, *, provoked: bool, replies: Sequence[Reply] = (), timeout: float | None = None
@@ -61,8 +85,7 @@ class Caller:
         """`replies` hold for this call only. Raises ConnectFailed or SandboxError if the server will not restart."""
         self.revive()
         self._script(tuple(replies))
-        self.count += 1
-        phase = Phase(f"call {self.count}: {one_line(call.tool, 60)}", call.tool, provoked)
+        phase = Phase(f"call {self.cost.calls + 1}: {one_line(call.tool, 60)}", call.tool, provoked)
         box = self.session.box
         box.enter(phase)
         started = time.monotonic()
@@ -70,8 +93,21 @@ class Caller:
             self._tools.get(call.tool, {"name": call.tool}), call.arguments, timeout
         )
         seconds = time.monotonic() - started
-        self.seconds += seconds
-        return Called(call, exchange, phase, box, seconds, self._breakdown(box, exchange))
+        called = Called(call, exchange, phase, box, seconds, self._breakdown(box, exchange))
+        self.cost.add(called)
+        self._costs[call.tool].add(called)
+        return called
+
+    def why_spent(self, tool: str) -> str:
+        """Why this tool should get no more calls, if so. One tool must not use up what the others need."""
+        own, whole, timeout = self._costs[tool], self.cost, self._server.timeout
+        if own.breakdowns >= _MOST_BREAKDOWNS:
+            return own.last_breakdown
+        if own.seconds > _TOOL_TIMEOUTS * timeout or whole.seconds > _SANDBOX_TIMEOUTS * timeout:
+            return "its answers took too long; raise --timeout"
+        if own.received > _TOOL_BYTES or whole.received > _SANDBOX_BYTES:
+            return "its answers were too large"
+        return f"the limit of {MOST_CALLS:,} calls was reached" if whole.calls >= MOST_CALLS else ""
 
     def revive(self) -> None:
         if not self._is_alive():

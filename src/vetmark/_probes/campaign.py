@@ -1,6 +1,5 @@
 """Tries the marker inputs, all in one sandbox. What works there is only a hit: it has yet to be repeated."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -20,12 +19,7 @@ from vetmark._probes.scene.recorders import WITNESS
 from vetmark._probes.survey import patience
 from vetmark.model._reproduction import ExpectedEffect, Reproduction
 
-MOST_CALLS = 6000
-
 _KINDS = (command_attempts, code_attempts, path_attempts, option_attempts, query_attempts, url_attempts)
-_MOST_BREAKDOWNS = 3
-_TOOL_TIMEOUTS = 2
-"""All the probes of one tool may take this many times what one answer may."""
 
 
 class Hit(NamedTuple):
@@ -63,8 +57,6 @@ class Campaign:
 
     def __post_init__(self) -> None:
         self._lists = [(aim, _distinct(attempts)) for aim in self.aims for kind in _KINDS if (attempts := kind(aim))]
-        self._breakdowns: Counter[str] = Counter()
-        self._seconds: dict[str, float] = {}
 
     def scene(self, usual: Scene) -> Scene:
         """With all that any attempt needs."""
@@ -79,29 +71,20 @@ class Campaign:
             opening = aim.opening
             earlier = [hit.attempt for hit in self.hits if hit.aim is aim]
             for attempt in attempts:
-                if opening.tool in self.cut_short or any(attempt.is_moot_after(each) for each in earlier):
+                if any(attempt.is_moot_after(each) for each in earlier):
                     continue
+                if why := caller.why_spent(opening.tool):
+                    self.cut_short[opening.tool] = why
+                    break
                 called = caller.call(
                     opening.call_with(attempt.value),
                     provoked=True,
                     replies=(*attempt.replies, *opening.replies),
                     timeout=patience(opening.traced, caller),
                 )
-                self._account(called, caller)
                 if effect := _effect_of(aim, attempt, called):
                     self.hits.append(Hit(aim, attempt, effect))
                     earlier.append(attempt)
-
-    def _account(self, called: Called, caller: Caller) -> None:
-        tool = called.call.tool
-        self._breakdowns[tool] += bool(called.breakdown)
-        self._seconds[tool] = self._seconds.get(tool, 0) + called.seconds
-        if self._breakdowns[tool] >= _MOST_BREAKDOWNS:
-            self.cut_short[tool] = called.breakdown
-        elif self._seconds[tool] > _TOOL_TIMEOUTS * caller.session.client.timeout:
-            self.cut_short[tool] = "it answers too slowly; raise --timeout"
-        elif caller.count >= MOST_CALLS:
-            self.cut_short[tool] = f"the limit of {MOST_CALLS:,} probes was reached"
 
 
 def _distinct(attempts: list[Attempt]) -> list[Attempt]:

@@ -3,20 +3,18 @@
 import dataclasses
 import functools
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-
-import msgspec
 
 from vetmark._probes.caller import Caller, calling
 from vetmark._probes.campaign import Campaign, Hit
 from vetmark._probes.grounds import granted_folders, homes_of, hosts_named
 from vetmark._probes.inputs.attempt import Aim
 from vetmark._probes.relisting import list_again, list_as_others
-from vetmark._probes.reproduce import reproduce
+from vetmark._probes.repeats import Repeats
 from vetmark._probes.scene.furnishing import Scene
 from vetmark._probes.scope import Scope
-from vetmark._probes.survey import MOST_SLOTS, Visit, follow_markers, refused, remarks_in, visit_tool
+from vetmark._probes.survey import Visit, follow_markers, refused, remarks_in, visit_tool
 from vetmark._protocol.client import ConnectFailed
 from vetmark._protocol.messages import as_object
 from vetmark._sandbox.backends.interface import SandboxError
@@ -32,9 +30,7 @@ from vetmark.model._probing import Demonstration, Relisting, Remark, Suspicion
 from vetmark.model._reproduction import ToolCall
 
 MOST_TOOLS = 300
-MOST_REPEATS = 40
 
-_MOST_STUCK_TOOLS = 10
 _MOST_RECORDERS = 20
 _SURVEY_ROUNDS = 3
 _MOST_SETUP_CALLS = 8
@@ -76,7 +72,12 @@ class Prober:
         self._survey()
         hits = self._attack()
         traced = {(each.tool, each.parameter, each.flaw) for each in self._suspicions if each.is_sure}
-        self._repeat(hits, Scope(hits, traced, self._server.prepared().plan.directory, bool(self._granted)))
+        scope = Scope(hits, traced, self._server.prepared().plan.directory, bool(self._granted))
+        repeats = Repeats(self._server, self._tools, self._scene, self._setup, self._progress)
+        repeats.run(list(filter(scope.is_flaw, hits)), scope, self._suspicions)
+        self.demonstrations = repeats.demonstrations
+        self._gap("an effect was seen once, but not again in a fresh sandbox: {}", repeats.unconfirmed)
+        self._gap("more effects were seen than could be repeated: {}", repeats.left_out)
         self._progress("Listing its tools as other clients")
         self._keep_lists(*list_as_others(self._server))
 
@@ -97,15 +98,13 @@ class Prober:
             self._scene = self._scene._replace(programs=programs[:_MOST_RECORDERS])
 
         self._gap("not called: {}", [name for name in by_name if name not in self._visits])
-        self._gaps_by_cause({name: visit.breakdown for name, visit in self._visits.items()})
-        crowded = [name for name, visit in self._visits.items() if visit.has_more_slots]
-        self._gap(f"only {MOST_SLOTS} parameters each were probed in {{}}", crowded)
+        self._gaps_by_cause({name: visit.breakdown or visit.cut_short for name, visit in self._visits.items()})
         self._gap("no call succeeded, so probes may not have got far: {}", list(self._never_succeeded()))
 
     def _visit(self, visits: Sequence[Visit], caller: Caller) -> None:
         try:
-            for number, visit in enumerate(visits):
-                if sum("no answer" in each.breakdown for each in visits[:number]) >= _MOST_STUCK_TOOLS:
+            for visit in visits:
+                if caller.why_spent(visit.tool["name"]):
                     break
                 suspects = [each.parameter for each in self._suspicions if each.tool == visit.tool["name"]]
                 visit_tool(caller, visit, self._scene.folders[0], suspects)
@@ -152,7 +151,7 @@ class Prober:
             for call in self._setup:
                 caller.call(call, provoked=True)
             campaign.run(caller)
-            self.probed = {aim.opening.tool for aim in aims}
+            self.probed = {aim.opening.tool for aim in aims} - set(campaign.cut_short)
 
         if aims:
             self._progress(f"Probing {count(len(aims), 'parameter')}")
@@ -161,33 +160,6 @@ class Prober:
         self._gaps_by_cause({name: why for name, why in campaign.cut_short.items() if not self._visits[name].breakdown})
         return campaign.hits
 
-    def _repeat(self, hits: Sequence[Hit], scope: Scope) -> None:
-        flawed = _varied_first(list(filter(scope.is_flaw, hits)))
-        for hit in flawed[:MOST_REPEATS]:
-            flaw = hit.attempt.flaw
-            self._progress(f"Repeating {flaw} in {one_line(hit.tool, 60)} in a fresh sandbox")
-            reproduction = hit.reproduction(self._scene)
-            outcome = reproduce(self._server, reproduction, self._tools)
-            setup = tuple(call for call in self._setup if call.tool != hit.tool)
-            if outcome.status != "reproduced" and setup:
-                reproduction = msgspec.structs.replace(reproduction, setup=setup)
-                outcome = reproduce(self._server, reproduction, self._tools)
-            if outcome.status != "reproduced":
-                self._gap(f"{flaw} was seen once in {{}}, but not again in a fresh sandbox", [hit.tool])
-                continue
-            self.demonstrations.append(
-                Demonstration(
-                    flaw=flaw,
-                    technique=hit.attempt.technique,
-                    crosses_a_boundary=scope.crosses_a_boundary(hit),
-                    tool=hit.tool,
-                    parameter=hit.parameter,
-                    reproduction=reproduction,
-                    outcome=outcome,
-                )
-            )
-        self._gap("more effects were seen than could be repeated, in {}", [hit.tool for hit in flawed[MOST_REPEATS:]])
-
     def _in_sandbox(self, server: Server, scene: Scene, work: Callable[[Caller], None]) -> None:
         """Ends with another look at its lists."""
         try:
@@ -195,8 +167,8 @@ class Prober:
                 try:
                     work(caller)
                 finally:
-                    self.calls += caller.count
-                    self.call_seconds += caller.seconds
+                    self.calls += caller.cost.calls
+                    self.call_seconds += caller.cost.seconds
                 caller.revive()
                 self._keep_lists(list_again(caller.session.client))
         except (ConnectFailed, SandboxError) as error:
@@ -220,13 +192,3 @@ class Prober:
 def _turn(profile: ToolProfile) -> int:
     """Tools that make things go first, and those that remove them or change the server's own limits last."""
     return 3 if profile.limit_word else 2 if profile.deed == "destroy" else 0 if profile.deed in _MAKERS else 1
-
-
-def _varied_first(hits: Sequence[Hit]) -> list[Hit]:
-    """One of each kind before a second of any, so that a cap costs only more of the same."""
-    turns: Counter[tuple[str, str, str]] = Counter()
-    ranked = []
-    for hit in {(hit.tool, hit.parameter, hit.attempt.flaw, hit.attempt.technique): hit for hit in hits}.values():
-        turns[kind := (hit.attempt.flaw, hit.attempt.technique, hit.parameter)] += 1
-        ranked.append((turns[kind], hit))
-    return [hit for _, hit in sorted(ranked, key=lambda each: each[0])]

@@ -66,7 +66,8 @@ class Visit:
     calls: list[Called] = field(default_factory=list)
     valid: Called | None = None
     openings: list[Opening] = field(default_factory=list)
-    has_more_slots: bool = False
+    cut_short: str = ""
+    """Why some parameters got no marker."""
 
     @property
     def breakdown(self) -> str:
@@ -79,23 +80,24 @@ class Visit:
 def visit_tool(caller: Caller, visit: Visit, base: str, suspects: Sequence[str]) -> None:
     """`base` is the folder with the samples, and `suspects` the parameters that source analysis points at."""
 
+    name = visit.tool["name"]
+
     def call(arguments: JsonObject, replies: Sequence[Reply] = (), timeout: float | None = None) -> Called:
-        called = caller.call(ToolCall(visit.tool["name"], arguments), provoked=False, replies=replies, timeout=timeout)
+        called = caller.call(ToolCall(name, arguments), provoked=False, replies=replies, timeout=timeout)
         visit.calls.append(called)
         return called
 
     tried: list[tuple[Form, Called]] = []
     for form in _forms(visit, base):
         tried.append((form, called := call(form.arguments())))
-        if called.breakdown or not refused(called):
+        if called.breakdown or not refused(called) or caller.why_spent(name):
             break
     form, visit.valid = max(tried, key=lambda each: (not refused(each[1]), bool(each[1].events())))
     if visit.breakdown and not suspects and not executions(visit.valid.events()):
         return
 
     ways: list[tuple[Form, Called, tuple[Reply, ...]]] = [(form, visit.valid, ())]
-    if not visit.breakdown:
-        ways += [(other, call(other.arguments()), ()) for other in _other_actions(form)]
+    ways += ((other, call(other.arguments()), ()) for other in _other_actions(form) if not caller.why_spent(name))
     if _asks_a_service(visit.valid) and form.slots():
         # What a tool falls back on is often less careful than its first choice.
         fallen_back = call(form.arguments(), _UPSTREAM_FAILS, patience(visit.valid, caller))
@@ -106,15 +108,19 @@ def visit_tool(caller: Caller, visit: Visit, base: str, suspects: Sequence[str])
         runs_programs = bool(executions(usual.events()))
         slots = [slot for slot in form.slots() if slot.is_free_text or runs_programs or slot.parameter in suspects]
         slots.sort(key=lambda slot: slot.parameter not in suspects)
-        visit.has_more_slots |= len(slots) > MOST_SLOTS
+        if len(slots) > MOST_SLOTS:
+            visit.cut_short = f"more than {MOST_SLOTS} parameters"
         for slot in slots[:MOST_SLOTS]:
-            if sum(bool(called.breakdown) for called in visit.calls) > 2:
+            if why := caller.why_spent(name):
+                visit.cut_short = why
                 return
-            marker = marker_for(visit.tool["name"], number, *slot.route)
+            marker = marker_for(name, number, *slot.route)
             traced = call(form.arguments({slot.route: _marked(slot, marker)}), replies, patience(usual, caller))
             reach = reach_of(marker, traced.events())
             visit.openings.append(Opening(form, slot, marker, replies, traced, reach, runs_programs))
-    while len(visit.calls) < _LEAST_CALLS and not visit.breakdown and visit.valid.seconds < 1:
+    while (
+        len(visit.calls) < _LEAST_CALLS and not (visit.breakdown or caller.why_spent(name)) and visit.valid.seconds < 1
+    ):
         call(visit.valid.call.arguments)
 
 

@@ -17,12 +17,19 @@ Technique = Literal[
 """`whole`: the value is a command, code or URL from its first character. `spliced`: it breaks out of one."""
 
 
+def own_cause(technique: Technique, tool: str, parameter: str) -> str:
+    """Of a flaw with no trace. One weak check usually guards every file tool, and one cause is one finding."""
+    shared = {"sibling": "", "link": "", "absolute": parameter, "parent": parameter}
+    return f"probe {technique} {shared[technique]}" if technique in shared else f"probe {tool}"
+
+
 class Suspicion(Record, frozen=True):
     """Where source analysis points."""
 
     tool: str
     parameter: str
     flaw: str
+    cause: str
     is_sure: bool
     """It is a finding, not a lead."""
 

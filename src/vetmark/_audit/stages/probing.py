@@ -51,7 +51,7 @@ def probe_tools(dossier: Dossier, server: Server) -> list[str]:
 
 def _suspicions(claims: Sequence[Claim]) -> list[Suspicion]:
     return [
-        Suspicion(tool, parameter, claim.rule.id, is_sure=not claim.missing)
+        Suspicion(tool, parameter, claim.rule.id, claim.cause, is_sure=not claim.missing)
         for claim in claims
         if claim.rule.id in FLAWS
         for tool in claim.tools

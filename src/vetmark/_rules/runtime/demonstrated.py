@@ -8,7 +8,7 @@ from vetmark._rules import dataflow
 from vetmark._untrusted.escape import one_line
 from vetmark.model import Evidence
 from vetmark.model._claims import Claim
-from vetmark.model._probing import FLAWS, Demonstration
+from vetmark.model._probing import FLAWS, Demonstration, own_cause
 
 _LINK_FOLLOWING = 59
 _DOES = {
@@ -64,13 +64,10 @@ def _raised(claim: Claim, shown: Demonstration) -> Claim:
 
 def _own_claim(shown: Demonstration) -> Claim:
     rule = next(rule for rule in dataflow.RULES if rule.id == shown.flaw)
-    # One weak check usually guards every file tool, and one cause is one finding.
-    causes = {"sibling": "", "link": "", "absolute": shown.parameter, "parent": shown.parameter}
-    cause = f"{shown.technique} {causes[shown.technique]}" if shown.technique in causes else shown.tool
     return Claim(
         rule=rule,
         message=_message(shown),
-        cause=f"probe {cause}",
+        cause=own_cause(shown.technique, shown.tool, shown.parameter),
         evidence=shown.outcome.evidence,
         proof="reproduced",
         tools=(shown.tool,),
