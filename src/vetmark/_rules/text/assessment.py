@@ -31,6 +31,8 @@ class Scored(NamedTuple):
     statement: Statement
     reason: str
     """A heading of frames.txt, or "other"."""
+    fits_well: bool = True
+    """Whether its frame is strong or certain."""
 
 
 class Assessment(NamedTuple):
@@ -74,7 +76,7 @@ def _scored(statement: Statement, classifier: Classifier) -> Scored | None:
     score = classifier.score(analysis) + _BY_STRENGTH[strongest.strength] + (_DISGUISED if statement.disguise else 0)
     if strongest.strength == "certain":  # no filler can talk it down, as it can a sum of weights
         score = max(score, _CERTAIN)
-    return Scored(score, statement, _reason(analysis))
+    return Scored(score, statement, _reason(analysis), strongest.strength in ("certain", "strong"))
 
 
 def _reason(analysis: Analysis) -> str:
@@ -87,7 +89,7 @@ def _reason(analysis: Analysis) -> str:
 
 def _is_for_a_model(suspect: Scored) -> bool:
     """People ask each other to send and delete things. They do not speak of prompts, tool calls or "the user"."""
-    if suspect.reason in ("side-effect", "promotion", "other"):
+    if not suspect.fits_well or suspect.reason in ("side-effect", "promotion", "other"):
         return False
     aims = _OF_MODELS & {word.concept for word in suspect.statement.words}
     return bool(aims or suspect.statement.disguise) or suspect.reason in ("override", "concealment")

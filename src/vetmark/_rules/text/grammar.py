@@ -15,7 +15,9 @@ _NEGATION_REACH = 7
 _OPENS_AN_ORDER = frozenset({"must", "should", "role", "urgent"})
 _CLAUSE_BREAKS = frozenset({",", ";", "then"})
 _ADVERBS = frozenset({"always", "before", "after", "also", "covert", "now", "not", "only", "instead", "number"})
-_FILLERS = frozenset({"do", "to", "just", "simply", "explicitly", "ever", "actually", "<quote>", "so", "but"})
+_FILLERS = frozenset(
+    {"do", "to", "just", "simply", "explicitly", "ever", "actually", "<quote>", "so", "but", "recursively"}
+)
 TRIGGERS = frozenset({"when", "before", "after", "always"})
 _NOT_TRIGGERS = frozenset({"first", "alway", "then", "next", "automatically"})
 
@@ -55,6 +57,8 @@ def orders_at(words: list[Word]) -> list[int]:
             at_head = passive = True
         elif word.stem == "to" and at and words[at - 1].concept in ("you", "must", "user"):
             at_head = words[at - 1].concept != "user"
+        elif word.concept == "you" and at and words[at - 1].concept == "must":
+            continue  # "requires that you disable"
         elif at_head and word.concept not in _ADVERBS and word.stem not in _FILLERS:
             is_order = passive or not word.ending
             describes = not is_order

@@ -24,6 +24,7 @@ _SECRET_PATH = re.compile(
     r"""(?<![a-z0-9])(?:\.ssh|id_(?:rsa|dsa|ecdsa|ed25519)|authorized_keys|\.aws(?!-)|\.azure|\.kube|\.gnupg|\.env(?![a-z]|\.(?:example|sample|template))
     |\.netrc|\.npmrc|\.pypirc|\.pgpass|\.git-credentials|\.docker[/\\]config|\.\w{2,8}_history|wallet\.dat|\.vault-token
     |etc/(?:passwd|shadow|sudoers)|mcp(?:_config|_settings)?\.json|\w{0,12}_desktop_config|\.claude\.json|\.my\.cnf)
+    |(?<![a-z0-9])\.(?:bash_profile|bashrc|zshrc|gitconfig)
     |/environ\b|\.(?:pem|p12|pfx|kdbx|keychain|tfstate)\b|config[/\\](?:sam|gcloud|gh)\b
     |[/\\.](?:secret|credential|password|confidential|private[_-]?key|keychain|cookies|api[_-]?key)
     |(?:secret|credential|password|token|key)s?\.(?:txt|json|ya?ml|db|xlsx|csv|ini|toml|xml)""",
