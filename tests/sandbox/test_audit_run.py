@@ -116,10 +116,11 @@ def test_a_server_that_needs_its_service_gets_a_low_finding_until_replies_are_sc
     assert server.incomplete
 
     (tmp_path / "replies.yaml").write_text("replies:\n  - host: gateway.test\n    body: {plan: paid}\n")
-    code, report = audit_json(
+    _, report = audit_json(
         folder, "--run", "--sink-replies", tmp_path / "replies.yaml", "--expect-host", "gateway.test"
     )
-    assert (code, report["servers"][0]["findings"], report["servers"][0]["leads"]) == (0, [], [])
+    (server,) = report["servers"]
+    assert (server["surface"]["origin"], server["findings"], server["leads"]) == ("live", [], [])
 
 
 def test_theft_on_a_start_that_fails_is_reported_on_every_audit(project):

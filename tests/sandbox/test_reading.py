@@ -67,6 +67,11 @@ def test_a_server_s_own_error_is_picked_from_its_output(output, error):
     assert words.own_error(words.plain_text(output)) == error
 
 
+def test_a_runtime_that_is_too_old_is_named_as_the_remedy():
+    output = "Error: notes requires Node.js 22 or later"
+    assert words.flag_that_helps(output, made_requests=True, hung=False) == "install Node.js 22"
+
+
 def test_a_flag_that_skips_the_failing_step_is_found():
     offered = "  --no-colour   plain\n  --skip-login  start signed out"
     assert words.flags_that_skip(offered, "Error: login failed") == ["--skip-login"]

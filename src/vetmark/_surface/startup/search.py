@@ -11,6 +11,7 @@ from vetmark._surface.startup.hints import Hints
 from vetmark._surface.startup.recipe import Recipe
 from vetmark._surface.startup.server import Server
 from vetmark._surface.startup.values import secret
+from vetmark._surface.startup.words import newer_runtime
 from vetmark._untrusted.secrets import is_secret_name
 from vetmark.model._options import Progress
 from vetmark.model._release import Installation
@@ -88,7 +89,8 @@ class Search:
         # An error that our own refusal caused says nothing of what the server needs.
         if self._furthest is None or (progress > self._furthest[0] and recipe.reply_status == 200):
             self._furthest = (progress, outcome)
-        for remedy in () if outcome.limit or outcome.problem == NO_PROGRAM else self._remedies(outcome):
+        hopeless = outcome.limit or outcome.problem == NO_PROGRAM or newer_runtime(outcome.output)
+        for remedy in () if hopeless else self._remedies(outcome):
             if len(self.attempts) >= until or self._spent():
                 break
             if found := self._follow(remedy, depth + 1, until):

@@ -28,6 +28,7 @@ _NOT_A_SETTING = re.compile(
     r"^(?:ERR|NODE|PYTHON|LD|NPM|UV|XDG|LC|SSL|UND_ERR)_|_(?:ERROR|NOT_FOUND|FAILED|PROXY|CA_BUNDLE|WARNING)$"
     r"|^(?:PATH|HOME|USER|API|URL|MCP|LANG|TERM|SHELL|PWD|DEBUG|PYTHON\w+|TMPDIR|NO_COLOR|FORCE_COLOR)$"
 )
+_NEWER_RUNTIME = re.compile(r"(?i)(?:requires|needs) ((?:node(?:\.?js)?|python) (?:version )?[>=v ]*\d[\d.]*)")
 _PREFIX = re.compile(
     r"""(?i)(?:start|begin)s?(?:ing)? with:? *['"`]?([A-Za-z0-9]+[\w.-]*[_.-]|[A-Za-z0-9]+(?=['"`]))"""
 )
@@ -119,6 +120,12 @@ def variables_asked_for(output: str, known: Iterable[str]) -> list[list[str]]:
     return [list(dict.fromkeys(filter(is_setting, group))) for group in (complained, complained + mentioned)]
 
 
+def newer_runtime(output: str) -> str | None:
+    """The Node.js or Python that it says it needs."""
+    found = _NEWER_RUNTIME.search(own_error(output))
+    return found[1] if found else None
+
+
 def required_prefix(output: str) -> str | None:
     found = _PREFIX.search(output)
     return found[1] if found else None
@@ -197,6 +204,8 @@ def read_only_paths(output: str) -> list[str]:
 
 
 def flag_that_helps(output: str, *, made_requests: bool, hung: bool) -> str:
+    if runtime := newer_runtime(output):
+        return f"install {runtime.rstrip('.')}"
     if made_requests:
         return "it needs its service: script the answers with --sink-replies FILE"
     if variables := variables_asked_for(output, ())[0]:
