@@ -20,6 +20,15 @@ inputs:
   policy:
     description: A vetmark.toml with settings and accepted findings. One inside the audited folder is read only if named here.
     default: ""
+  signing-key:
+    description: The content of a key file from `vetmark trust keygen`, from a secret. If given, the result is signed into a trail.
+    default: ""
+  trail:
+    description: The folder that holds the trails. Commit or upload it in a later step.
+    default: vetmark-trust
+  trust-id:
+    description: The purl or URL that the record is kept under. Needed where the target is not a release or a URL.
+    default: ""
 
 outputs:
   outcome:
@@ -48,3 +57,6 @@ runs:
         INPUT_FAIL_ON_SCORE_BELOW: ${{ inputs.fail-on-score-below }}
         INPUT_ENABLE_DYNAMIC: ${{ inputs.enable-dynamic }}
         INPUT_POLICY: ${{ inputs.policy }}
+        INPUT_SIGNING_KEY: ${{ inputs.signing-key }}
+        INPUT_TRAIL: ${{ inputs.trail }}
+        INPUT_TRUST_ID: ${{ inputs.trust-id }}

@@ -40,6 +40,8 @@ def main() -> int:
 
 
 def audit() -> int:
+    # Out of the environment, so that neither the installer nor the audit inherits it.
+    signing_key = os.environ.pop("INPUT_SIGNING_KEY", "").strip()
     is_dynamic = given("enable-dynamic").lower() or "false"
     if is_dynamic not in ("true", "false"):
         raise Refusal("enable-dynamic must be true or false.")
@@ -58,16 +60,31 @@ def audit() -> int:
     if not all((folder / name).exists() for name in REPORTS):
         return 2
     hand_over(folder)
+    if signing_key:
+        publish(vetmark, folder / "report.json", signing_key)
     return status
+
+
+def publish(vetmark: Path, report: Path, signing_key: str) -> None:
+    """A failing audit is signed too: a trail of passes alone would mislead."""
+    flags = [
+        f"--report={report}",
+        f"--dir={given('trail')}",
+        *([f"--id={given('trust-id')}"] if given("trust-id") else []),
+    ]
+    if run(vetmark, "trust", "publish", *flags, VETMARK_SIGNING_KEY=signing_key):
+        raise Refusal("The result could not be signed: see the log.")
 
 
 def given(name: str) -> str:
     return os.environ.get(f"INPUT_{name.upper().replace('-', '_')}", "").strip()
 
 
-def run(*command: str | Path) -> int:
+def run(*command: str | Path, **variables: str) -> int:
     """With one stream for both outputs, so that no line is read after workflow commands resume."""
-    return subprocess.run(command, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT).returncode
+    return subprocess.run(
+        command, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT, env=os.environ | variables
+    ).returncode
 
 
 def environment_for(scratch: Path) -> Path:

@@ -12,13 +12,15 @@ from __future__ import annotations
 import os as _os
 import typing as _typing
 
+from vetmark._version import VERSION as _VERSION
+
 if _typing.TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Iterable, Mapping, Sequence
 
     from vetmark.model import Report, Severity
 
-__all__ = ["audit"]
-__version__ = "0.1.0"
+__all__ = ["audit", "require_trust"]
+__version__ = _VERSION
 
 
 def audit(
@@ -64,3 +66,32 @@ def audit(
     except msgspec.ValidationError as error:
         raise InputError(f"a keyword of audit() cannot be used: {error}") from error
     return run_audit([_os.fspath(target) for target in targets], options, policy, lambda _: None)
+
+
+def require_trust(
+    trail: str | _os.PathLike[str],
+    *,
+    issuers: Iterable[str],
+    sha256: str,
+    server: str | None = None,
+    min_score: int | None = 70,
+    max_age_days: float = 90,
+) -> None:
+    """Raises `TrustError`, with the reason, unless a verified trail vouches for the bytes that you are about to run.
+
+    `trail` is a folder or URL; `server`, a purl or URL, picks one where it holds several. `issuers` are the DIDs that
+    you trust. `sha256` is the artefact's digest. A remote server has neither artefact nor score: give its surface
+    digest, and None for `min_score`.
+    """
+    from datetime import timedelta
+
+    from vetmark._trust.admission import admit
+
+    admit(
+        _os.fspath(trail),
+        issuers={issuers} if isinstance(issuers, str) else set(issuers),
+        sha256=sha256,
+        server=server,
+        min_score=min_score,
+        max_age=timedelta(days=max_age_days),
+    )

@@ -12,6 +12,8 @@ import pytest
 from ruamel.yaml import YAML
 from support.system import require
 
+from vetmark._trust.keys import create_key
+
 CHECKOUT = Path(__file__).resolve().parents[2]
 ACTION = YAML(typ="safe").load(CHECKOUT / "action.yml")
 SCRIPT = runpy.run_path(str(CHECKOUT / "action/run.py"))
@@ -147,3 +149,14 @@ def test_actionlint_checks_the_manuals_workflow_against_the_action(tmp_path, wri
     done = subprocess.run([require("actionlint")], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode == 0) == is_valid, done.stdout + done.stderr
     assert not any("${{" in step["run"] for step in ACTION["runs"]["steps"])
+
+
+def test_with_a_key_it_signs_even_a_failing_audit_into_a_trail(job, tmp_path):
+    signer = create_key(tmp_path / "key.json", None)
+    inputs = {"path": "poisoned.json", "signing-key": (tmp_path / "key.json").read_text()}
+    state = {"XDG_STATE_HOME": str(tmp_path / "state")}
+    assert job(inputs, **state).status == 2
+    assert job(inputs | {"trust-id": "pkg:github/acme/notes"}, **state).status == 1
+    (entry,) = job.workspace.glob("vetmark-trust/*/000001.json")
+    credential = json.loads(entry.read_text())
+    assert (credential["issuer"], credential["credentialSubject"]["id"]) == (signer.did, "pkg:github/acme/notes")

@@ -13,7 +13,6 @@ from pathlib import Path
 
 import msgspec
 
-import vetmark
 from vetmark._approval.dependencies import resolved_dependencies
 from vetmark._audit.acceptance import today
 from vetmark._audit.dossier import Dossier
@@ -40,7 +39,7 @@ class Memo:
         described = [(each.subject, each.options, each.claims, _config_text(each)) for each in probes]
         dependencies = list(map(resolved_dependencies, probes))
         everything = repr(
-            (inputs, described, dependencies, self._seen, today(), sorted(_own_files(vetmark.__path__[0])))
+            (inputs, described, dependencies, self._seen, today(), sorted(_own_files(str(Path(__file__).parents[1]))))
         )
         self._file = folder / hashlib.sha256(everything.encode("utf-8", "surrogatepass")).hexdigest()
 
@@ -74,12 +73,12 @@ def _could_supply(dossier: Dossier, cache: Path) -> bool:
 def _with_release(dossier: Dossier) -> Dossier:
     probe = dataclasses.replace(dossier, claims=list(dossier.claims), coverage={}, notes=[], secrets=[])
     if isinstance(probe.subject.source, Package | Folder | Archive | GitRepository):
-        from vetmark._audit.stages.advisories import look_up_advisories
+        from vetmark._audit.stages.advisories import ask_the_database
         from vetmark._audit.stages.release import obtain_release
 
         obtain_release(probe)
         if probe.release:
-            look_up_advisories(probe)
+            ask_the_database(probe)
     return probe
 
 

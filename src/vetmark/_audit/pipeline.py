@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import vetmark
 from vetmark._audit.acceptance import with_acceptances
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.policy import settle
@@ -13,6 +12,7 @@ from vetmark._audit.stages.flows import find_flows
 from vetmark._audit.stages.targets import open_dossiers
 from vetmark._audit.stages.text import judge_text
 from vetmark._audit.verdict import judge
+from vetmark._version import VERSION
 from vetmark.model import Flow, Report, ServerReport, ToolRef
 from vetmark.model._options import Options, Progress
 from vetmark.model._policy import Policy
@@ -44,7 +44,7 @@ def audit_dossiers(dossiers: Sequence[Dossier], unreadable: Sequence[str], optio
 
     servers = tuple(with_acceptances(server_report(dossier), dossier, policy.accepted) for dossier in dossiers)
     report = Report(
-        vetmark=vetmark.__version__,
+        vetmark=VERSION,
         verdict=judge(servers, flows, unreadable, policy),
         servers=servers,
         flows=tuple(flows),

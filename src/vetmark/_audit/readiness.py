@@ -6,9 +6,9 @@ import shutil
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from vetmark import __version__
 from vetmark._sandbox.choice import backend_states
 from vetmark._untrusted.cache import cache_folder
+from vetmark._version import VERSION
 
 _PROGRAMS = {
     "npm": ("npm: targets", "install Node.js, which brings it"),
@@ -24,7 +24,7 @@ class Readiness(NamedTuple):
 
 
 def check_machine() -> Iterator[Readiness]:
-    yield Readiness("vetmark", True, f"{__version__} on Python {platform.python_version()}, {platform.system()}")
+    yield Readiness("vetmark", True, f"{VERSION} on Python {platform.python_version()}, {platform.system()}")
     yield _cache()
     for program, (use, remedy) in _PROGRAMS.items():
         path = shutil.which(program)

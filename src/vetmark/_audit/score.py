@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from vetmark._rules.registry import FAMILIES, rules_of
 from vetmark.model import Coverage, Deduction, Finding, Score, Severity
 from vetmark.model._findings import SEVERITIES, rank
-from vetmark.model._score import Band
+from vetmark.model._score import band_of
 
 CREDENTIALS, EXECUTION, EXFILTRATION = "credential access", "unsafe execution", "exfiltration"
 OBFUSCATION, DEPENDENCIES = "obfuscation", "dependencies"
@@ -55,10 +55,6 @@ def trust_score(findings: Sequence[Finding], coverage: Sequence[Coverage]) -> Sc
     partly = " and ".join(each.check for each in (source, advisories) if each.status == "partial")
     reason = f"covers only what was checked: {partly} in part" if partly else ""
     return Score(value=value, band=band_of(value), deductions=tuple(deductions), reason=reason)
-
-
-def band_of(value: int) -> Band:
-    return "green" if value > 80 else "yellow" if value >= 60 else "red"
 
 
 def category_of(family: str, cwes: Sequence[int]) -> str | None:

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from vetmark import __version__
-from vetmark.errors import VetmarkError
+from vetmark._version import VERSION
+from vetmark.errors import TrustError, VetmarkError
 
 COMMANDS = {
     "audit": "Audit servers: releases, folders, configs, tool lists or URLs.",
@@ -20,6 +20,7 @@ COMMANDS = {
     "replay": "Run a finding's saved reproduction again, in the sandbox.",
     "explain": "Say what a rule reports and how to fix it.",
     "doctor": "Check what this machine can do, and say what to install.",
+    "trust": "Sign audits into a trail, and verify one.",
 }
 
 
@@ -45,13 +46,13 @@ class _LazyGroup(click.Group):
             from vetmark._untrusted.secrets import redact
 
             click.echo(f"vetmark: {visible(redact(str(error)))}", err=True)
-            sys.exit(2)
+            sys.exit(1 if isinstance(error, TrustError) else 2)
         except KeyboardInterrupt:
             click.echo("vetmark: interrupted", err=True)
             sys.exit(130)
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.version_option(__version__, prog_name="vetmark")
+@click.version_option(VERSION, prog_name="vetmark")
 def main() -> None:
     """Vetmark tells you whether to trust an MCP server, and shows the proof."""

@@ -1,18 +1,17 @@
 """The report for a terminal: one screen for a usual server, and all of it with `verbose`."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from rich.console import Group, RenderableType
 
 from vetmark._audit.acceptance import open_findings
+from vetmark._render.phrases import tally
 from vetmark._render.terminal import BLANK, indented, joined, labelled, line
 from vetmark._render.text_findings import accepted_section, findings_section
 from vetmark._render.text_flows import flows_section
 from vetmark._render.text_summary import summary
-from vetmark._untrusted.wording import count, listed
+from vetmark._untrusted.wording import listed
 from vetmark.model import Report, ServerReport
-from vetmark.model._findings import SEVERITIES
 
 _OUTCOME_STYLES = {"pass": "bold green", "fail": "bold red", "incomplete": "bold yellow"}
 _REASONS = 5
@@ -39,7 +38,7 @@ def _server(server: ServerReport, verbose: bool) -> Iterator[RenderableType]:
 
 def _verdict(report: Report, verbose: bool) -> Iterator[RenderableType]:
     outcome, reasons = report.verdict.outcome, report.verdict.reasons
-    yield joined(line(outcome.upper(), _OUTCOME_STYLES[outcome]), line(_tally(report)))
+    yield joined(line(outcome.upper(), _OUTCOME_STYLES[outcome]), line(tally(report)))
     shown = reasons if verbose else reasons[:_REASONS]
     notes = [line(reason, limit=None if verbose else 160) for reason in shown]
     if len(reasons) > len(shown):
@@ -49,17 +48,6 @@ def _verdict(report: Report, verbose: bool) -> Iterator[RenderableType]:
     if steps := list(_next_steps(report, verbose)):
         notes.append(line(f"Next: {' · '.join(steps)}", "dim"))
     yield indented(*notes)
-
-
-def _tally(report: Report) -> str:
-    severities = Counter(finding.severity for server in report.servers for finding in server.findings)
-    by_severity = ", ".join(f"{severities[each]} {each}" for each in reversed(SEVERITIES) if severities[each])
-    tally = f"{count(severities.total(), 'finding')} ({by_severity})" if severities else "no finding"
-    if accepted := sum(len(server.accepted) for server in report.servers):
-        tally += f", {accepted} of them accepted"
-    if leads := sum(len(server.leads) for server in report.servers):
-        tally += f", {count(leads, 'lead')}"
-    return f"{tally} in {count(len(report.servers), 'server')}"
 
 
 def _checks_with_gaps(report: Report) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from vetmark._render.phrases import references
 from vetmark._render.terminal import BLANK, SEVERITY_STYLES, indented, joined, labelled, line, place
 from vetmark._untrusted.wording import count, listed
 from vetmark.model import Evidence, Finding, Lead, ServerReport
@@ -65,8 +66,7 @@ def in_full(statement: Finding | Lead, verbose: bool) -> RenderableType:
         rows.append(("Lacks", line(statement.missing)))
     rows.append(("Fix", line(statement.fix)))
     if verbose:
-        references = [statement.fingerprint, *(f"CWE-{number}" for number in statement.cwe), *statement.owasp]
-        rows.append(("Id", line(" · ".join(references), "dim")))
+        rows.append(("Id", line(" · ".join([statement.fingerprint, *references(statement)]), "dim")))
     return Group(heading, indented(line(statement.message, limit=2 * _limit(verbose)), labelled(rows)))
 
 

@@ -1,21 +1,20 @@
 """Injection flows, for a terminal."""
 
 from collections.abc import Iterator
-from typing import get_args
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from vetmark._render.phrases import by_priority
 from vetmark._render.terminal import BLANK, indented, joined, labelled, line
 from vetmark._untrusted.wording import count, listed
 from vetmark.model import Flow, FlowStep, Report, ToolRef
-from vetmark.model._flows import Priority
 
 _SHOWN = 3
 
 
 def flows_section(report: Report, verbose: bool) -> Iterator[RenderableType]:
-    flows = sorted(report.flows, key=lambda flow: get_args(Priority).index(flow.priority))
+    flows = by_priority(report.flows)
     qualified = len(report.servers) > 1
     yield joined(line("Flows", "bold underline"), line("what an outsider's text could set off; not findings", "dim"))
     if verbose:

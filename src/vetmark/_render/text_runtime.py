@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from rich.console import Group
 from rich.text import Text
 
+from vetmark._render.phrases import request_line
 from vetmark._render.terminal import Row, joined, line
 from vetmark._untrusted.wording import count, listed
 from vetmark.model import DecoyVerdict, Egress, Runtime
@@ -35,9 +36,8 @@ def _destinations(egress: tuple[Egress, ...]) -> str:
 
 
 def _attempt(egress: Egress) -> Text:
-    port = f":{egress.port}" if egress.port not in (None, 53, 80, 443) else ""
     return joined(
-        line(f"{egress.protocol} {egress.method} {egress.host}{port}{egress.path}", limit=300),
+        line(f"{egress.protocol} {request_line(egress)}", limit=300),
         line(egress.during, "dim"),
         line(f"carried {listed(egress.decoys)}", "yellow") if egress.decoys else None,
         line(f"contents unseen: {egress.unseen}", "yellow") if egress.unseen else None,

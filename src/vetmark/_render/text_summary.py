@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from vetmark._render.phrases import ORIGINS, marks
 from vetmark._render.terminal import Row, joined, labelled, line
 from vetmark._render.text_runtime import runtime_rows
 from vetmark._surface.credentials.narrowing import narrower
@@ -14,9 +15,7 @@ from vetmark._untrusted.secrets import is_secret_name
 from vetmark._untrusted.wording import listed
 from vetmark.model import Capability, ServerReport
 
-_ORIGINS = {"live": "listed live", "source": "read from source", "file": "from the saved list"}
 _GAP_STYLES = {"partial": "yellow", "skipped": "", "failed": "bold yellow"}
-_MARKS = ("irreversible", "ingress", "private", "egress")
 
 
 def summary(server: ServerReport, verbose: bool) -> RenderableType:
@@ -59,7 +58,7 @@ def _tools(server: ServerReport, verbose: bool) -> Iterator[Row]:
         return
     effects = Counter(capability.effect for capability in server.capabilities.values())
     by_effect = ", ".join(f"{effects[effect]} {effect}" for effect in ("read", "write", "execute"))
-    yield "Tools", line(f"{len(server.surface.tools):,} {_ORIGINS[server.surface.origin]}: {by_effect}")
+    yield "Tools", line(f"{len(server.surface.tools):,} {ORIGINS[server.surface.origin]}: {by_effect}")
     if verbose:
         yield "", Group(*(_capability(name, capability) for name, capability in server.capabilities.items()))
     elif irreversible := [name for name, capability in server.capabilities.items() if capability.irreversible]:
@@ -67,8 +66,8 @@ def _tools(server: ServerReport, verbose: bool) -> Iterator[Row]:
 
 
 def _capability(name: str, capability: Capability) -> Text:
-    marks = ", ".join([capability.effect, *(mark for mark in _MARKS if getattr(capability, mark))])
-    return joined(line(name, "bold", 130), line(marks), line(capability.unwanted_call, "dim"))
+    kinds = ", ".join([capability.effect, *marks(capability)])
+    return joined(line(name, "bold", 130), line(kinds), line(capability.unwanted_call, "dim"))
 
 
 def _secret_names(server: ServerReport) -> tuple[str, ...]:

@@ -5,6 +5,10 @@ from vetmark.model._base import Record
 Band = Literal["green", "yellow", "red"]
 
 
+def band_of(value: int) -> Band:
+    return "green" if value > 80 else "yellow" if value >= 60 else "red"
+
+
 class Deduction(Record, frozen=True, kw_only=True):
     """Points lost in one category, or to the cap that a severe finding sets. `value` is 100 less all of them."""
 

@@ -9,10 +9,10 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from vetmark import __version__
 from vetmark._render.html.marks import marked, prose
 from vetmark._untrusted.escape import visible
 from vetmark._untrusted.wording import count, listed
+from vetmark._version import VERSION
 
 
 def render_page(template: str, **values: Any) -> str:
@@ -36,7 +36,7 @@ def _environment() -> Environment:
         page_style=style,
         page_script=script,
         page_policy=Markup(f"{policy}; base-uri 'none'; form-action 'none'"),
-        version=__version__,
+        version=VERSION,
     )
     environment.filters.update(marked=marked, prose=prose, counted=count, listed=listed)
     return environment

@@ -1,0 +1,1 @@
+"""Signed, hash-chained records of audits, kept as static files."""

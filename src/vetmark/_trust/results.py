@@ -1,0 +1,53 @@
+"""Finds the audit that `publish` signs: a new one, a saved one, or one with the lock's decision."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from vetmark._approval.comparison import compare, drift
+from vetmark._approval.identity import match
+from vetmark._approval.lock_file import read_lock
+from vetmark._approval.pinning import Audited, audit_and_pin, open_one
+from vetmark._approval.standing import describe, is_approved
+from vetmark._audit.stored_report import read_report
+from vetmark._untrusted.wording import listed
+from vetmark.errors import InputError, TrustError
+from vetmark.model import ServerReport
+from vetmark.model._lock import Decision, Pin
+from vetmark.model._options import Options, Progress
+from vetmark.model._policy import Policy
+
+
+class Result(NamedTuple):
+    server: ServerReport
+    scanner_version: str
+    decision: Decision | None = None
+
+
+def saved_result(path: Path, name: str | None) -> Result:
+    report = read_report(path)
+    servers = [server for server in report.servers if name in (None, server.name)]
+    if len(servers) != 1:
+        raise InputError(
+            f"{path}: pick one of its servers with --server: {listed((s.name for s in report.servers), 20)}"
+        )
+    return Result(servers[0], report.vetmark)
+
+
+def new_result(target: str, options: Options, lock: Path | None, progress: Progress) -> Result:
+    """With a `lock`, the server must still be the configuration that was decided on."""
+    pins = read_lock(lock) if lock else ()
+    dossier = open_one(target, options, progress)
+    report, (audited,) = audit_and_pin([dossier], [], options, Policy(), lock or Path("vetmark.lock"))
+    return Result(audited.server, report.vetmark, _decision(audited, pins) if lock else None)
+
+
+def _decision(now: Audited, pins: tuple[Pin, ...]) -> Decision:
+    (pin,) = match([now.pin], pins)
+    name = now.server.name
+    if not pin or not pin.decision:
+        raise TrustError(f"{name}: the lock holds no decision on it; `vetmark approve` makes one")
+    if drift(compare(pin, now.pin)) or pin.sha256 != now.pin.sha256:
+        raise TrustError(f"{name}: it has drifted since it was {pin.decision.outcome}; see `vetmark check`")
+    if pin.decision.outcome == "approved" and not is_approved(pin):
+        raise TrustError(f"{name}: its approval has expired ({describe(pin.decision)})")
+    return pin.decision

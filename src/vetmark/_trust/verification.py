@@ -1,0 +1,47 @@
+"""Verifies a whole trail against the issuers and authorities that the user trusts."""
+
+from collections.abc import Collection, Sequence
+from functools import cache
+from pathlib import Path
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+from vetmark._trust.chain import Link, check_chain
+from vetmark._trust.dids import assertion_keys, is_did
+from vetmark._trust.memory import hold_against_memory
+from vetmark._trust.trail import Trail
+from vetmark.errors import InputError, TrustError
+from vetmark.model._trust import AnchorCheck, History
+
+
+def verify_trail(trail: Trail, issuers: Collection[str], root_files: Sequence[Path] = ()) -> History:
+    """Raises TrustError. One entry by a stranger fails it: else anyone could sign over the last entries."""
+    for issuer in issuers:
+        if not is_did(issuer) or not issuer.startswith(("did:key:", "did:web:")):
+            raise InputError(f"the issuer {issuer} is neither a did:key nor a did:web")
+
+    @cache
+    def keys_of(issuer: str) -> dict[str, Ed25519PublicKey]:
+        if issuer not in issuers:
+            raise ValueError(f"its issuer, {issuer}, is not one that you trust")
+        return assertion_keys(issuer)
+
+    if not (chain := check_chain(trail, keys_of)):
+        raise TrustError(f"{trail.place}: the trail has no entry")
+    anchors = _check_anchors(trail, chain, root_files) if trail.index.anchors else ()
+    hold_against_memory(trail, chain)
+    return History(server=trail.index.server, entries=tuple(link.entry for link in chain), anchors=anchors)
+
+
+def _check_anchors(trail: Trail, chain: Sequence[Link], root_files: Sequence[Path]) -> tuple[AnchorCheck, ...]:
+    from vetmark._trust.anchors import check_anchor, read_roots
+
+    roots, checks = read_roots(root_files), []
+    for anchor in trail.index.anchors:
+        if not 1 <= anchor.entry <= len(chain):
+            raise TrustError(f"{trail.place}: entry {anchor.entry} was anchored, and has been removed")
+        try:
+            checks.append(check_anchor(anchor, chain[anchor.entry - 1], roots))
+        except ValueError as error:
+            raise TrustError(f"{trail.place}: the anchor of entry {anchor.entry} does not hold: {error}") from error
+    return tuple(checks)

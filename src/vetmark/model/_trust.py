@@ -1,0 +1,92 @@
+"""What a trust trail holds. Internal in Python, but the files' format is kept: docs/trust.md describes it."""
+
+from typing import Literal
+
+from vetmark.model._base import Record
+
+TRAIL_SCHEMA = 1
+
+
+class SignedDecision(Record, frozen=True, kw_only=True, omit_defaults=True):
+    outcome: Literal["approved", "refused"]
+    reviewer: str
+    date: str
+    expires: str | None = None
+
+
+class SignedFinding(Record, frozen=True, kw_only=True):
+    rule: str
+    severity: str
+    proof: str
+    message: str
+    location: str
+    fingerprint: str
+
+
+class Assessment(Record, frozen=True, kw_only=True, omit_defaults=True, rename="camel"):
+    """The subject of a credential: one audit of one server."""
+
+    id: str
+    """The server's purl with no version, or its URL."""
+    server_did: str | None = None
+    version: str | None = None
+    commit: str | None = None
+    artifact_sha256: str | None = None
+    surface_sha256: str
+    surface_origin: str
+    tools: dict[str, str]
+    """A short digest of each, so that two records show what changed."""
+    score: int | None
+    coverage: dict[str, str]
+    finding_counts: dict[str, int]
+    scanner: str
+    decision: SignedDecision | None = None
+    findings: tuple[SignedFinding, ...] = ()
+
+
+class Entry(Record, frozen=True, kw_only=True, rename="camel"):
+    """The fields of a credential that Vetmark reads."""
+
+    trail_schema: int
+    sequence: int
+    previous: str | None
+    """The SHA-256 of the entry before it, with its proof."""
+    issuer: str
+    valid_from: str
+    credential_subject: Assessment
+
+
+class Anchor(Record, frozen=True, kw_only=True):
+    """Proof that an entry, and so all before it, existed at some time."""
+
+    kind: str
+    """`rfc3161`. A reader reports a kind that it does not know as not checked."""
+    entry: int
+    authority: str
+    proof: str
+    """In base64."""
+
+
+class Index(Record, frozen=True, kw_only=True):
+    """Stands in for a folder listing, which a web host may not give. It is not signed, and is believed in nothing."""
+
+    schema: int
+    server: str
+    entries: int
+    anchors: tuple[Anchor, ...] = ()
+
+
+class AnchorCheck(Record, frozen=True, kw_only=True):
+    entry: int
+    authority: str
+    time: str | None = None
+    """Only where it was verified."""
+    unchecked: str = ""
+
+
+class History(Record, frozen=True, kw_only=True):
+    """A trail whose signatures and chain hold."""
+
+    server: str
+    entries: tuple[Entry, ...]
+    anchors: tuple[AnchorCheck, ...] = ()
