@@ -25,6 +25,7 @@ SinkKind = Literal[
     "shell",
     "process",
     "arguments",
+    "stdin",
     "code",
     "template",
     "query",

@@ -19,7 +19,8 @@ def analyse_source(dossier: Dossier) -> None:
         analysis.run(release.entry)
         dossier.surface, list_gaps = surface_from_source(analysis)
         flows = analysis.tracer.flows
-        dossier.claims += dataflow_claims(flows, dossier.surface, SourceMaps(analysis.program))
+        has_root = bool(analysis.registry.root_setting)
+        dossier.claims += dataflow_claims(flows, dossier.surface, SourceMaps(analysis.program), has_root)
         dossier.sinks_reached = sinks_reached(flows)
         own_gaps = gaps_of(analysis)
         reason = "" if analysis.tracer.traced else why_no_server(analysis)

@@ -18,6 +18,7 @@ from vetmark._code.solver.values import (
     HOLE,
     Const,
     Data,
+    External,
     Items,
     Record,
     Taint,
@@ -68,6 +69,12 @@ class SinkWatcher:
                     yield from reach(
                         placed.use, placed.taint, placed.text, program=placed.program, dialect=dialect, danger=danger
                     )
+        elif sink.kind == "stdin":
+            command = machine.library.commands.get(_started_program(invocation))
+            if command and command.runs:
+                for option in (option for value in values for option in options_of(value)):
+                    for taint in taints_of(option):
+                        yield from reach(command.runs, taint, text_of(option), dialect=command.dialect)
         elif sink.kind == "shell":
             line = self._command_line(values)
             for option in options_of(line):
@@ -127,6 +134,16 @@ class SinkWatcher:
             return values[0].items[0] if values[0].items else Const("")
         words = [word for value in values if not isinstance(value, Record) for word in _words(value)]
         return concatenated([part for word in words for part in (Const(" "), word)][1:])
+
+
+def _started_program(invocation: Invocation) -> str:
+    """The interpreter whose input is written, unless it was given a script, which makes that input mere data."""
+    links = invocation.receiver.chain() if isinstance(invocation.receiver, External) else ()
+    started = next((link.arguments for link in links if link.arguments), invocation.arguments)
+    words = [text_of(usual_value(word)) for value in started if not isinstance(value, Record) for word in _words(value)]
+    scripted = any(word in ("-c", "-e", "-m") or word == HOLE or "." in word for word in words[1:])
+    name = program_name(words[0]) if words else ""
+    return name if not scripted or name in ("sqlite3", "psql", "mysql", "gdb", "lldb") else ""
 
 
 def _writes(sink: Sink, invocation: Invocation) -> bool:

@@ -15,7 +15,7 @@ from vetmark._code.solver.knowledge import (
     PROGRAM_FIXED,
     Check,
 )
-from vetmark._code.solver.values import GUESSED, RESETS, UNCERTAIN
+from vetmark._code.solver.values import GUESSED, RESETS, ROOTED, UNCERTAIN
 
 SAFE = Verdict("safe")
 _FILE_USES = ("file-read", "file-write", "file-delete", "file-list", "extract")
@@ -71,10 +71,12 @@ def let_through(reach: Reach, holds: frozenset[str]) -> tuple[str, ...]:
 
 def _is_safe(reach: Reach, holds: frozenset[str]) -> bool:
     use, taint = reach.use, reach.taint
-    if HARMLESS in holds or f"safe:{family(use)}" in holds:
+    # A quoting function protects a word that stands bare, not one inside further quotes.
+    requoted = use == "shell" and open_quote(taint.before, "\"'") == '"'
+    if HARMLESS in holds or (f"safe:{family(use)}" in holds and not requoted):
         return True
     if use == "argument":
-        return NO_DASH in holds
+        return NO_DASH in holds or ROOTED in taint.marks
     if use == "program":
         return PROGRAM_FIXED in holds
     if use == "request":

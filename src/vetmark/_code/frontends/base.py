@@ -56,6 +56,10 @@ class FrontEnd(ABC):
         """The file behind `module.name`, where the module at `path` does not define that name."""
         return None
 
+    def folder_of(self, start: str, importer: str) -> str | None:
+        """The folder, with its slash, of the modules whose specifiers start so."""
+        return None
+
     def companions(self, path: str) -> Sequence[str]:
         """Files that share one scope with this one, as those of a Go package do."""
         return ()

@@ -23,7 +23,8 @@ class JavaScriptLowering(Expressions):
         ]
         folder = "/".join(("%root", *self.file.path.split("/")[:-1]))
         exported = ir.Member(0, 0, ir.Name(0, 0, "%module"), "exports")
-        return ir.Module([*prologue, *self.statements(self.children(root))], exported, {"__dirname": folder})
+        constants: dict[str, ir.Scalar] = {"__dirname": folder, "__filename": f"%root/{self.file.path}"}
+        return ir.Module([*prologue, *self.statements(self.children(root))], exported, constants)
 
     def statements(self, nodes: list[Syntax]) -> list[ir.Node]:
         def hoisted(node: Syntax) -> bool:

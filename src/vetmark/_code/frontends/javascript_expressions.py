@@ -123,6 +123,8 @@ class Expressions(Lowering, ABC):
 
     def on_member_expression(self, node: Syntax) -> ir.Node:
         name = self.text(node.child_by_field_name("property"))
+        if name in ("url", "dirname") and self.text(node) == "import.meta." + name:
+            return ir.Name(node.start_byte, node.end_byte, "__filename" if name == "url" else "__dirname")
         return ir.Member(node.start_byte, node.end_byte, self.field(node, "object"), name)
 
     def on_subscript_expression(self, node: Syntax) -> ir.Node:

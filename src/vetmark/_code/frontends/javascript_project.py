@@ -79,6 +79,14 @@ class JavaScript(FrontEnd):
                     return found
         return None
 
+    def folder_of(self, start: str, importer: str) -> str | None:
+        start = start.removeprefix("file://").rpartition("/")[0]
+        if start.startswith("%root/"):
+            return posixpath.normpath(start.removeprefix("%root/")) + "/"
+        return (
+            posixpath.normpath(posixpath.join(posixpath.dirname(importer), start)) + "/" if start[:1] == "." else None
+        )
+
     def starts(self) -> Sequence[Start]:
         found = []
         for folder, manifest in self._manifests.items():

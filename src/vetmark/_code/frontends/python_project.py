@@ -64,6 +64,10 @@ class Python(FrontEnd):
     def submodule(self, path: str, name: str) -> str | None:
         return self._module(posixpath.dirname(path), name) if posixpath.basename(path) == "__init__.py" else None
 
+    def folder_of(self, start: str, importer: str) -> str | None:
+        package = self.resolve(start.rstrip(".") or ".", importer)
+        return posixpath.dirname(package) + "/" if package and package.endswith("/__init__.py") else None
+
     def starts(self) -> Sequence[Start]:
         starts = []
         for manifest in (path for path in self.paths if posixpath.basename(path) in _MANIFESTS):

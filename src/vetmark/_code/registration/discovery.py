@@ -1,13 +1,14 @@
 """Runs a server's set-up, from the files that its package starts, and collects what it registers."""
 
 import posixpath
+import re
 from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
 
 from vetmark._code.library import Known, library_of
 from vetmark._code.program import is_aside
-from vetmark._code.registration.forms import FORMS, SCHEMA_FIELDS, Context, described, name_of, request
+from vetmark._code.registration.forms import FORMS, HANDLER_FIELDS, SCHEMA_FIELDS, Context, described, name_of, request
 from vetmark._code.registration.records import Dispatcher, Kind, Registration, Registry
 from vetmark._code.solver.calls import call
 from vetmark._code.solver.containers import spread_items
@@ -16,10 +17,21 @@ from vetmark._code.solver.invocation import Invocation, fields_of
 from vetmark._code.solver.joins import usual_value
 from vetmark._code.solver.machine import LARGE_FILE_BYTES, STATEMENT_STEPS, Machine
 from vetmark._code.solver.members import get_member
-from vetmark._code.solver.values import UNKNOWN, Closure, External, Items, Record, Value, is_callable, options_of
+from vetmark._code.solver.values import (
+    UNKNOWN,
+    Closure,
+    External,
+    Items,
+    Record,
+    Value,
+    is_callable,
+    options_of,
+    string_of,
+)
 from vetmark._code.source_file import Site, SourceFile
 
 _CALLBACK_STEPS = 15_000
+_MAX_TOOL_LIKE = 3000
 _LISTING_STEPS = 400_000
 _LISTS: dict[str, tuple[Kind, tuple[str, ...]]] = {
     "tools/list": ("tool", ("tools",)),
@@ -27,6 +39,11 @@ _LISTS: dict[str, tuple[Kind, tuple[str, ...]]] = {
     "resources/list": ("resource", ("resources",)),
     "resources/templates/list": ("resource", ("resourceTemplates", "resource_templates")),
 }
+_ROOT_SETTING = re.compile(
+    r"--(?:repository|repo|root|root-dir|workspace|base-dir|sandbox|allowed-(?:dir|path|root)\w{0,9})(?: .{0,20})?"
+    r"|\w{0,40}ALLOWED_(?:DIR|PATH|ROOT)\w{0,9}"
+)
+_DEFINES_TOOL = re.compile(rb"\b(?:inputSchema|input_schema|schema|parameters)[\"']? ?[:=]")
 _BUILT_FOLDERS = ("dist", "build", "lib", "out")
 
 
@@ -43,7 +60,7 @@ class Discovery:
         self.machine = machine
         self.registry = Registry()
         self._tool_like: list[Record] = []
-        self._keyed: dict[int, str] = {}
+        self._keyed: dict[Record, str] = {}
         self._markers: dict[SourceFile, list[int]] = {}
         self._started = False
 
@@ -58,11 +75,13 @@ class Discovery:
                 machine.guarded(path, partial(self._start, path, function))
         self._run_the_rest()
         self._started = self._registered()
-        for path in self._other_files():
+        for path in self._other_files(self._marker_offsets):
             machine.guarded(path, partial(machine.load, path))
         self._run_the_rest()
         if not self._registered():
             self._find_hand_written_protocol()
+        if not self._registered():
+            self._load_tool_definitions()
         for dispatcher in list(self.registry.dispatchers):
             if dispatcher.method in _LISTS:
                 machine.guarded(dispatcher.site.file.path, partial(self._list, dispatcher))
@@ -75,6 +94,8 @@ class Discovery:
 
     def _on_call(self, invocation: Invocation, known: Known) -> Value | None:
         machine, registry = self.machine, self.registry
+        if invocation.arguments and _ROOT_SETTING.fullmatch(string_of(invocation.arguments[0]) or ""):
+            registry.root_setting = string_of(invocation.arguments[0])
         if not known.handler or machine.entry_time:
             return None
         before = len(registry.registrations) + len(registry.dispatchers)
@@ -89,11 +110,14 @@ class Discovery:
         if "description" in names and not names.isdisjoint(SCHEMA_FIELDS):
             self._tool_like.append(record)
             self.machine.discoveries += 1
+            if len(self._tool_like) < _MAX_TOOL_LIKE:
+                self.machine.allow(max(self.machine.limit - self.machine.steps, _CALLBACK_STEPS))
         elif self._tool_like:
             for key, value in record.slots.items():
-                inner = value.arguments[0] if isinstance(value, External) and value.arguments else value
-                if isinstance(inner, Record):
-                    self._keyed[id(inner)] = key
+                for option in options_of(value):
+                    inner = option.arguments[0] if isinstance(option, External) and option.arguments else option
+                    if isinstance(inner, Record):
+                        self._keyed[inner] = key
 
     def _start(self, path: str, function: str) -> None:
         value = self.machine.load(path)
@@ -141,7 +165,7 @@ class Discovery:
         position = bisect_left(offsets, closure.node.start)
         return position < len(offsets) and offsets[position] < closure.node.end
 
-    def _other_files(self) -> list[str]:
+    def _other_files(self, wanted: Callable[[SourceFile], object]) -> list[str]:
         """Files that register something and that no start led to, less the twins of those that run."""
         program = self.machine.program
         paths = [path for path in program.code_paths if path not in self.machine.modules and not is_aside(path)]
@@ -156,10 +180,21 @@ class Discovery:
             paths, key=lambda path: (path.partition("/")[0] not in _BUILT_FOLDERS, path.endswith(".cjs"))
         ):
             file = program.file(path)
-            if file and _twin_key(path) not in seen and self._marker_offsets(file):
+            if file and _twin_key(path) not in seen and wanted(file):
                 seen.add(_twin_key(path))
                 chosen.append(path)
         return chosen
+
+    def _load_tool_definitions(self) -> None:
+        """A framework may find its tools by folder, and make an instance of each class that it finds there."""
+        machine = self.machine
+        for path in self._other_files(
+            lambda file: b"description" in file.data and bool(_DEFINES_TOOL.search(file.data))
+        ):
+            machine.guarded(path, partial(machine.load, path))
+        for of in [of for name in HANDLER_FIELDS for of in machine.methods.get(name, {}).values()]:
+            if any(field.name == "description" for each in of.lineage() for field in each.node.fields):
+                machine.guarded(of.scope.file.path, partial(some_instance, machine, of))
 
     def _find_hand_written_protocol(self) -> None:
         """With no SDK, the smallest function that names `tools/call` is taken to be given the request."""
@@ -221,7 +256,7 @@ class Discovery:
         found: list[Registration] = []
         for record in {id(each): each for each in self._tool_like}.values():
             made = described(self.machine, "tool", record, record.site)
-            made.name = made.name or (self._keyed.get(id(record)) if made.handler else None)
+            made.name = made.name or (self._keyed.get(record) if made.handler else None)
             spelled_as_protocol = "inputSchema" in record.slots or "input_schema" in record.slots
             if (
                 made.name

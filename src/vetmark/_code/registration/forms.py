@@ -78,8 +78,9 @@ def form(name: str) -> Callable[[Form], Form]:
 
 
 def name_of(value: Value | None) -> str | None:
-    name = text(value)
-    return name if name and GAP not in name else None
+    """Where a setting of unknown value may add a prefix, the name without it."""
+    names = (text(each) for each in (value, *options_of(value))) if value else ()
+    return next((name for name in names if name and GAP not in name), None)
 
 
 def field_of(machine: Machine, owner: Value, names: tuple[str, ...], site: Site) -> Value | None:
@@ -117,7 +118,7 @@ def _runs(value: Value) -> bool:
 def _positional(context: Context) -> Value | None:
     """`tool(name, description?, schema?, annotations?, handler)`, or with one object of options in the middle."""
     machine, invocation, kind = context.machine, context.invocation, context.model.of
-    if len(invocation.arguments) < 2 or not isinstance(usual_value(invocation.arguments[0]), Const | Data):
+    if len(invocation.arguments) < 2 or not isinstance(usual_value(invocation.arguments[0]), Const | Data | External):
         return None
     first, *middle, handler = invocation.arguments
     if (
@@ -147,7 +148,7 @@ def _positional(context: Context) -> Value | None:
         elif made.schema is None:
             made.schema, made.enforced = read_schema(machine, value), not is_json_schema(value)
     made.convention = "resource" if kind == "resource" else "object"
-    if len(middle) <= ("description" in made.fields):
+    if all(isinstance(each, Const) or text(each) for each in middle):
         made.schema = object_schema({})
     context.add(made)
     return UNKNOWN

@@ -47,5 +47,7 @@ class Registry:
     dispatchers: list[Dispatcher] = field(default_factory=list)
     server_fields: dict[str, tuple[Value, Site]] = field(default_factory=dict)
     """`name`, `version` and `instructions`."""
+    root_setting: str | None = None
+    """An option or variable by which the operator names the folder that the server is to stay in."""
     gaps: list[str] = field(default_factory=list)
     """Why the list of tools may be incomplete."""

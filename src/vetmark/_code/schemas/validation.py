@@ -6,7 +6,7 @@ from vetmark._code.schemas import CLASS, VALIDATORS, Schema
 from vetmark._code.schemas.annotations import AnnotationReader
 from vetmark._code.schemas.reading import read_schema
 from vetmark._code.solver.calls import call
-from vetmark._code.solver.checks import outcomes
+from vetmark._code.solver.checks import among_fixed, key_of, outcomes
 from vetmark._code.solver.containers import one_item
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import any_of, informed
@@ -47,15 +47,18 @@ def validated(machine: Machine, schema: Schema, value: Value, site: Site, depth:
         or schema.get("type") in _PLAIN_TYPES
         or schema.get("format") in _PLAIN_FORMATS
     ):
+        machine.facts = both(machine.facts, among_fixed(value))
         return UNKNOWN
     properties, options, items = schema.get("properties"), schema.get("anyOf"), schema.get("items")
     if isinstance(options, list) and options:
+        before = machine.facts
         shared = {"pattern": schema["pattern"]} if "pattern" in schema else {}
         each = [
             validated(machine, option | shared, value, site, depth)
             for option in options[:8]
             if isinstance(option, dict)
         ]
+        machine.facts = before
         value = any_of([one for one in each if one is not UNKNOWN])
     elif isinstance(properties, dict) and (properties or CLASS in schema):
         record = Record(machine.heap.clock, site, schema.get(CLASS))
@@ -70,7 +73,10 @@ def validated(machine: Machine, schema: Schema, value: Value, site: Site, depth:
         item = validated(machine, items, one_item(value), site, depth + 1)
         value = item if isinstance(item, Data) else Items(machine.heap.clock, [item], False)
     elif isinstance(value, Data):
-        value = _constrained(schema, value, site)
+        given, value = value, _constrained(schema, value, site)
+        # The raw value is as good as the parsed one from here on.
+        learned = {key_of(taint): taint.known for taint in taints_of(value) if taint.known.holds}
+        machine.facts = both(machine.facts, among_fixed(given) if value is UNKNOWN else learned)
     for how, function in schema.get(VALIDATORS, ()):
         value = _through(machine, how, function, value, site)
     return value

@@ -28,7 +28,8 @@ class ZodReader:
         if depth > MAX_DEPTH or self._remaining < 0:
             return {}
         if isinstance(value, Record):
-            return object_schema(self._properties(value, depth))
+            properties = self._properties(value, depth)
+            return object_schema(properties) if properties or not value.includes else {}
         if not isinstance(value, External) or not is_zod(value):
             return {}
         schema: Schema | None = None

@@ -188,7 +188,8 @@ def _enter(machine: Machine, closure: Closure, invocation: Invocation) -> Value:
     if frame.returns:
         land(machine, exits, ("return", "break", "continue"), scope)
         machine.facts, machine.live = meet([facts for _, facts in frame.returns]), True
-    elif frame.yields:
+    elif frame.yields or not machine.entry_time:
+        # Set-up that seems always to throw lacks a setting, which a working server has.
         machine.live = True
     del machine.exits[exits:]
     generates = frame.yields and "%awaits" not in closure.slots

@@ -30,6 +30,7 @@ from vetmark._code.solver.values import (
     CHANGED,
     FALSE,
     HOLE,
+    INSPECTED,
     POSITIVE,
     TRUE,
     UNCERTAIN,
@@ -116,6 +117,11 @@ def among_fixed(value: Value) -> Facts:
     return facts
 
 
+def _same_folder(relative: Value) -> Facts:
+    """An empty relative path is the allowed folder itself."""
+    return {(taint.origin, ""): _HARMLESS for taint in arguments_in(relative)}
+
+
 def restrict(machine: Machine, value: Value, site: Site) -> Value:
     """For a conversion that throws unless the value is a number or one of a fixed set."""
     machine.facts = both(machine.facts, _address_test(machine, value, site) or among_fixed(value))
@@ -143,6 +149,10 @@ def outcomes(machine: Machine, value: Value, site: Site) -> tuple[Facts | None, 
         if (address := _address_test(machine, value, site)) is not None:
             return address, address
         taints = arguments_in(value)
+        if any(INSPECTED in taint.marks for taint in taints):
+            return outcomes(machine, tested(machine, value, site, "host-text", EMPTY, on=False, whole=True), site)
+        if any(taint.view == "relative" for taint in taints):
+            return NO_FACTS, _same_folder(value)
         if any(UNCERTAIN in taint.marks for taint in taints):
             passed = learn(value, site, "unknown", EMPTY, whole=True)
             return passed, learn(value, site, "unknown", EMPTY, passed=False, whole=True)
@@ -262,7 +272,7 @@ def _one_of(machine: Machine, value: Value, texts: list[str], site: Site) -> Val
         if any(text in ("localhost", "127.0.0.1", "169.254.169.254") for text in texts):
             if_true = both(if_true, learn(value, site, "host-text", EMPTY, passed=False, whole=True))
     elif "relative" in views:
-        return MAYBE
+        return result(_same_folder(value), NO_FACTS) if texts in ([HOLE], ["."]) else MAYBE
     elif "first" in views:
         if_true = both(if_true, learn(value, site, "first-word", frozenset({PROGRAM_FIXED}), whole=True))
         gives = frozenset({NO_DASH} if "-" in texts else {NOT_ABSOLUTE} if "/" in texts else ())

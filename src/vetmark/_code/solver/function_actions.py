@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from vetmark._code import ir
+from vetmark._code.program import is_aside
 from vetmark._code.solver.containers import element_of, entries_of, spread_items, spread_record
 from vetmark._code.solver.instances import stand_in
 from vetmark._code.solver.invocation import Invocation, fields_of
-from vetmark._code.solver.joins import either, text_of
+from vetmark._code.solver.joins import any_of, either, text_of
 from vetmark._code.solver.knowledge import Facts, meet
 from vetmark._code.solver.members import find_member, get_item, get_member
 from vetmark._code.solver.use import Use, action
@@ -28,6 +29,8 @@ from vetmark._code.solver.values import (
     is_none,
     string_of,
 )
+
+_MAX_MODULES = 300
 
 
 def _called(use: Use, function: Value, invocation: Invocation) -> Value:
@@ -225,10 +228,20 @@ def _import(use: Use) -> Value:
     """Of a module whose name is computed."""
     name, package = text_of(use[0]), text_of(use[1])
     if HOLE in name:
-        return UNKNOWN
+        return _any_module(use, name.partition(HOLE)[0])
     if name.startswith(".") and isinstance(use[1], Const) and package not in (".", HOLE):
         name = package + name
     return use.machine.evaluate(ir.Import(use.site.start, use.site.end, name))
+
+
+def _any_module(use: Use, start: str) -> Value:
+    """Any of those in the folder that the known start of a name leads to."""
+    machine, file = use.machine, use.site.file
+    folder = machine.program.front_ends[file.language].folder_of(start, file.path)
+    if folder is None or machine.entry_time:
+        return UNKNOWN
+    inside = (path for path in machine.program.code_paths if path.startswith(folder) and path != file.path)
+    return any_of([machine.load(path) for path in inside if not is_aside(path)][:_MAX_MODULES])
 
 
 @action("object-with-prototype")

@@ -65,6 +65,10 @@ class Knowledge(NamedTuple):
     """Made on some path here."""
 
     def plus(self, other: "Knowledge") -> "Knowledge":
+        if VACUOUS in self.holds or VACUOUS in other.holds:
+            return (
+                other if VACUOUS in self.holds and (other.holds or other.checks) else self if self != NOTHING else other
+            )
         if not other.checks:
             return self if other.holds <= self.holds else Knowledge(self.holds | other.holds, self.checks)
         if other.holds <= self.holds and other.checks <= self.checks:

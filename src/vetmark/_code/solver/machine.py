@@ -267,4 +267,5 @@ class Machine:
 
 def _narrowed(taint: Taint, view: str) -> str:
     """Any part of a host or an address still is one."""
-    return taint.view if taint.view in ("host", "address", "member") and view.startswith("part") else view
+    kept = taint.view == "address" or (taint.view in ("host", "member") and view.startswith("part"))
+    return taint.view if kept else view

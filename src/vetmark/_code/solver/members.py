@@ -18,6 +18,7 @@ from vetmark._code.solver.knowledge import (
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import (
     CHANGED,
+    INSPECTED,
     NONE,
     PATH,
     POSITIVE,
@@ -154,6 +155,8 @@ def _of_data(owner: Data, name: str, site: Site) -> Value:
                 step = taint.step._replace(site=site) if not origin.path and not taint.step.previous else taint.step
                 taint = replace(taint, origin=Origin(origin.kind, (*origin.path, name)), step=step)
             taints.append(taint)
+        elif taint.view == "host":
+            taints.append(replace(taint, marks=taint.marks | {INSPECTED}))
         elif name in _WHOLE_FIELDS:
             taints.append(taint)
         elif name in _HOST_FIELDS:

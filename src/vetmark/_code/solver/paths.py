@@ -43,6 +43,7 @@ ROOT = "%root"
 
 
 def joined_path(machine: Machine, parts: Sequence[Value], site: Site, *marks: str, resets: bool = False) -> Value:
+    parts = [_rejoined(part) for part in parts]
     joined = concatenated([piece for part in parts for piece in (Const("/"), part)][1:])
     if (text := string_of(joined)) is not None:
         return Const(posixpath.normpath(text) if text else text)
@@ -61,6 +62,14 @@ def joined_path(machine: Machine, parts: Sequence[Value], site: Site, *marks: st
     ]
     note = "joined into a path" if len(parts) > 1 else "made a path"
     return machine.noted(Data(tuple(taints), joined.text, True), site, note, PATH, *marks)
+
+
+def _rejoined(part: Value) -> Value:
+    """Each piece of a split path lacks a separator, and a path made of several does not."""
+    if not isinstance(part, Data) or not any(taint.view == "piece" for taint in part.taints):
+        return part
+    whole = (replace(t, view="", known=t.known._replace(holds=t.known.holds - lacks("/"))) for t in part.taints)
+    return Data(tuple(whole), part.text)
 
 
 @action("join-path")

@@ -50,7 +50,9 @@ from vetmark._code.solver.values import (
     NONE,
     NORMALISED,
     POSITIVE,
+    ROOTED,
     TRUE,
+    UNCERTAIN,
     UNKNOWN,
     Class,
     Const,
@@ -147,13 +149,16 @@ def _number(use: Use) -> Value:
         return Const(int(text)) if text.isascii() and text.isdigit() and len(text) < 12 else use[0]
     if any(taint.view == "address" for taint in taints_of(use[0], 0)):
         return use[0]
+    if use.summary.value == "whole" and arguments_in(use[0]):
+        return External("%number()", None, (), [use[0]], site=use.site)
     return restrict(use.machine, use[0], use.site) if use.summary.value == "throws" else UNKNOWN
 
 
 @action("is-plain", pure=True)
 def _is_plain(use: Use) -> Value:
     """True only of digits, letters or a number. With `value = false`, false only of those."""
-    facts = among_fixed(use[0])
+    converted = use[0].arguments[0] if isinstance(use[0], External) and use[0].name == "%number()" else use[0]
+    facts = among_fixed(converted)
     return result(NO_FACTS, facts) if use.summary.value is False else result(facts, NO_FACTS)
 
 
@@ -176,6 +181,8 @@ def _is_instance(use: Use) -> Value:
             ]
         return [kind.name if isinstance(kind, External) else "class" if isinstance(kind, Class) else "other"]
 
+    if any(UNCERTAIN in taint.marks for taint in arguments_in(use[0])):
+        return tested(use.machine, use[0], use.site, "unknown", EMPTY, whole=True)
     return type_test(use[0], [str(use.summary.value)] if use.summary.value else names(use[1]))
 
 
@@ -263,7 +270,7 @@ def _one_start(use: Use, value: Value, prefix: Value) -> Value:
         return tested(machine, value, site, "dash", frozenset({NO_DASH}), on=False)
     if text and text.startswith("-"):
         return tested(machine, value, site, "deny-list", EMPTY, on=False)
-    if text == "/":
+    if text == "/" and not all(ROOTED in taint.marks for taint in taints):
         return is_absolute(machine, value, site)
     if text in ("..", "../"):
         normal = all(NORMALISED in taint.marks for taint in taints)
@@ -330,12 +337,14 @@ def _matches(use: Use) -> Value | None:
     if any(taint.view in ("host", "address") for taint in arguments_in(subject)):
         fixed = bool(allowed and lacks("/") <= allowed and re.search(r"[a-z]\\\.[a-z]{2,}", source or ""))
         return tested(machine, subject, site, "host-text", frozenset({HOST_FIXED} if fixed else ()), whole=True)
+    if allowed and isinstance(pattern, Pattern) and "m" in pattern.flags:
+        allowed = EMPTY
     if source is None or allowed is None:
         return tested(machine, subject, site, "unknown", EMPTY)
     denied = patterns.when_unmatched(source) if use.summary.value is None else EMPTY
     if use.summary.value == "start" and NO_DASH in patterns.when_unmatched("^(?:" + source + ")"):
         denied = frozenset({NO_DASH})
-    kind = "allow-list" if len(allowed) > len(denied) else "deny-list"
+    kind = "allow-list" if len(allowed) > 2 or (not denied and (allowed or source[:1] == "^")) else "deny-list"
     if_true = learn(subject, site, kind, allowed, passed=kind == "allow-list")
     if_false = learn(subject, site, kind, denied, passed=kind == "deny-list")
     groups = Data(_captured(use, subject, source), truthy=True)

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from vetmark._code.solver.checks import EMPTY, arguments_in, tested
 from vetmark._code.solver.joins import concatenated, text_of
 from vetmark._code.solver.knowledge import ADDRESS_CHECKED, NO_DASH, Check, Knowledge, both
+from vetmark._code.solver.paths import ROOT, joined_path
 from vetmark._code.solver.use import Use, action
 from vetmark._code.solver.values import NONE, Const, Data, Value, is_callable, is_none, taints_of
 
@@ -13,6 +14,8 @@ from vetmark._code.solver.values import NONE, Const, Data, Value, is_callable, i
 def _url(use: Use) -> Value:
     """The operands are a reference, then its base. A reference that the caller starts can name any host."""
     reference, base = use[0], use[1]
+    if text_of(base).startswith(ROOT) and not taints_of(reference):
+        return joined_path(use.machine, [base, Const(".."), reference], use.site)
     if not is_none(base):
         absolute = "://" in text_of(reference)[:12] or any(not taint.before for taint in taints_of(reference))
         if not absolute:

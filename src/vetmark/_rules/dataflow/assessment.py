@@ -32,9 +32,10 @@ class Assessment(NamedTuple):
 
 
 class Assessor:
-    def __init__(self, surface: Surface, flows: Sequence[Flow]) -> None:
+    def __init__(self, surface: Surface, flows: Sequence[Flow], has_root: bool) -> None:
+        self._has_root = has_root
         self._tools = {tool["name"]: tool for tool in surface.tools}
-        self._confines_paths = any(
+        self._confines_paths = has_root or any(
             flow.reach.use.startswith("file")
             and (CONTAINED in flow.reach.taint.known.holds or "prefix" in flow.verdict.weakness)
             for flow in flows
@@ -163,6 +164,8 @@ class Assessor:
             return Assessment(PATH_TRAVERSAL, "low" if "path" in self._powers and not weak else "high")
         if self._declared(flow, "path") and not self._confines_paths:
             return None
+        if self._has_root and not any(CONTAINED in check.gives for check in reach.taint.known.checks):
+            return Assessment(PATH_TRAVERSAL, "medium")
         looks_only = reach.use == "file-list" or (
             reach.use == "file-read" and _FOLDER_PARAMETER.search(words(flow.parameter))
         )

@@ -35,8 +35,9 @@ def sinks_reached(flows: Sequence[Flow]) -> dict[str, set[str]]:
     return reached
 
 
-def dataflow_claims(flows: Sequence[Flow], surface: Surface, maps: SourceMaps) -> list[Claim]:
-    assessor = Assessor(surface, flows)
+def dataflow_claims(flows: Sequence[Flow], surface: Surface, maps: SourceMaps, has_root: bool) -> list[Claim]:
+    """`has_root`: the operator can name a folder for the server to stay in."""
+    assessor = Assessor(surface, flows, has_root)
     assessed = [(flow, found) for flow in flows if (found := assessor.assess(flow))]
     shell = {(flow.reach.site, flow.parameter) for flow, _ in assessed if flow.reach.use == "shell"}
     assessed = [
