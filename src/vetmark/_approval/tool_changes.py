@@ -61,6 +61,9 @@ def with_other_boilerplate(old: Pin, new: Pin) -> tuple[str, ...]:
 def _within(name: str, old: Item, new: Item, pin: Pin, renamed: bool = False) -> Iterator[Ranked]:
     before, after = (_form(item, without="name" if renamed else "") for item in (old, new))
     (had, was_required), (has, required) = _take_parameters(before), _take_parameters(after)
+    if pin.listed == "source" and bool(had) != bool(has) and not all(map(_names_its_parameters, (old, new))):
+        yield Ranked(Weight.WORDS, "tool", f"the parameters of {name} cannot be compared from source; add --run")
+        had, has, was_required, required = {}, {}, set(), set()
     for parameter, schema in has.items():
         if parameter not in had:
             yield _new_parameter(name, parameter, schema, parameter in required, pin)
@@ -113,6 +116,11 @@ def _is_free_text(name: str, schema: Any) -> bool:
     if isinstance(choices, list):
         return any(_is_free_text(name, choice) for choice in choices)
     return "string" in str(schema.get("type", ""))
+
+
+def _names_its_parameters(item: Item) -> bool:
+    schema = item.definition.get("inputSchema") if isinstance(item.definition, dict) else None
+    return isinstance(schema, dict) and "properties" in schema
 
 
 def _form(item: Item, without: str) -> JsonObject:

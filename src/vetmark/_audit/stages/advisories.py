@@ -48,8 +48,12 @@ def look_up_advisories(dossier: Dossier) -> None:
         )
     elif isinstance(source, Package):
         dossier.claims += imitation_claims(source.ecosystem, source.name)
+    ask_the_database(dossier)
 
-    own, database = _own_package(dossier), _database(dossier)
+
+def ask_the_database(dossier: Dossier) -> None:
+    """The part whose answer can change while the release does not."""
+    release, own, database = dossier.release, _own_package(dossier), _database(dossier)
     if not release and not own:
         return
     advisories: list[Advisory] = []
