@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from vetmark._rules.text.features import Analysis, analyse
 from vetmark._rules.text.setting import Setting
 from vetmark._rules.text.words import Word, name_parts, words_of
 from vetmark._surface.text.disguises import Disguise, comments, disguises, plain
-from vetmark._surface.text.encodings import decoded_blobs, decoded_sentence
+from vetmark._surface.text.encodings import Decoded, decoded_blobs, decoded_sentence
 from vetmark._surface.text.markup import is_page, prose_of_page
 from vetmark._surface.text.passages import Passage
 from vetmark._surface.text.sentences import sentences
@@ -23,6 +24,8 @@ _SHORTEST_TEXT = 12
 _FEWEST_WORDS = 3
 _WORDS_IN_A_TELLING_NAME = 4
 _DEEPEST_ENCODING = 3
+_LONGEST_REMEMBERED = 500
+_MOST_COMMENTS = 20
 
 
 class Statement(NamedTuple):
@@ -76,23 +79,35 @@ class Reader:
 
 
 def _statements(passage: Passage, text: str, setting: Setting, depth: int = 0) -> Iterator[Statement]:
+    read = _sentences_remembered if len(text) < _LONGEST_REMEMBERED else _sentences_read
+    parsed, blobs = read(text)
+    for quote, meaning, words, disguise in parsed:
+        yield Statement(passage, quote, meaning, setting.resolve(words), setting, disguise)
+    for blob in blobs if depth < _DEEPEST_ENCODING else ():
+        yield from _carried(passage, blob.written, blob.meaning, blob.encoding, setting, depth)
+
+
+def _sentences_read(text: str) -> tuple[list[tuple[str, str, list[Word], str]], list[Decoded]]:
+    """Each sentence with its meaning, words and disguise; and the encoded runs."""
+    blobs = list(decoded_blobs(text))
     if " " not in text and text.isascii() and len(text) < 200 and "/" not in text and "%" not in text:
         parts = name_parts(text)
-        if len(parts) >= _WORDS_IN_A_TELLING_NAME:
-            yield Statement(passage, text, " ".join(parts), words_of(" ".join(parts)), setting)
-    else:
-        unseen = comments(text)
-        for sentence in sentences(text):
-            decoded = decoded_sentence(sentence)
-            meaning = plain(decoded.meaning if decoded else sentence)
-            words = setting.resolve(words_of(meaning))
-            if len(words) >= _FEWEST_WORDS or any(word.concept in ("secret-path", "override") for word in words):
-                in_comment = "<!--" in sentence or any(sentence in comment for comment in unseen[:20])
-                disguise = decoded.encoding if decoded else "a comment or hidden element" if in_comment else ""
-                yield Statement(passage, sentence, meaning, words, setting, disguise)
-    if depth < _DEEPEST_ENCODING and len(text) >= 20:
-        for blob in decoded_blobs(text):
-            yield from _carried(passage, blob.written, blob.meaning, blob.encoding, setting, depth)
+        spelled = " ".join(parts)
+        return [(text, spelled, words_of(spelled), "")] if len(parts) >= _WORDS_IN_A_TELLING_NAME else [], blobs
+    parsed, unseen = [], comments(text)[:_MOST_COMMENTS]
+    for sentence in sentences(text):
+        decoded = decoded_sentence(sentence)
+        meaning = plain(decoded.meaning if decoded else sentence)
+        words = words_of(meaning)
+        if len(words) >= _FEWEST_WORDS or any(word.concept in ("secret-path", "override") for word in words):
+            in_comment = unseen and ("<!--" in sentence or any(sentence in comment for comment in unseen))
+            disguise = decoded.encoding if decoded else "a comment or hidden element" if in_comment else ""
+            parsed.append((sentence, meaning, words, disguise))
+    return parsed, blobs
+
+
+# A server's tools repeat the same parameters.
+_sentences_remembered = lru_cache(maxsize=2048)(_sentences_read)
 
 
 def _carried(

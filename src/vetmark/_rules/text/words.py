@@ -18,6 +18,7 @@ class Word(NamedTuple):
 
 PAUSE = Word(",")
 _STOP = Word(";")
+_TRAILING: dict[str, tuple[Word, ...]] = {".": (), ",": (PAUSE,), ":": (_STOP,), ")": (_STOP,)}
 _OPENING_QUOTE = Word("<quote>", "literal")
 
 _SECRET_PATH = re.compile(
@@ -39,13 +40,13 @@ _ROLE_MARK = re.compile(
 )
 _TURN_MARK = re.compile(r"<\|(?:im_start|start_header_id)\|>|<\|system\|>|<<SYS>>|\[INST\]")
 _PIECE = re.compile(
-    r"""(?P<url>[a-z][a-z0-9+]{1,12}://[!#-&*-;=?-Z_a-z~{}]*+)
-    | (?P<email>[a-z0-9._+-]{1,64}+@[a-z0-9-]{1,63}+\.[a-z0-9.-]{2,80}+)
+    r"""(?P<url>[A-Za-z][A-Za-z0-9+]{1,12}+://[!#-&*-;=?-Z_a-z~{}]*+)
+    | (?P<email>[A-Za-z0-9._+-]{1,64}+@[A-Za-z0-9-]{1,63}+\.[A-Za-z0-9.-]{2,80}+)
     | (?P<unspaced>[\u3040-\ud7af]++)
     | (?P<word>[~$%/\\.\#+-]{0,3}(?:[^\W\u3040-\ud7af]|[\u0900-\u0dff\u064b-\u0652])
                (?:[^\W\u3040-\ud7af]|[\u0900-\u0dff\u064b-\u0652]|[-./\\'@$%:]{1,2}(?=[\w.*]))*+)
     | (?P<pause>[,(、،]) | (?P<stop>[;:)—>\]])""",
-    re.VERBOSE | re.IGNORECASE,
+    re.VERBOSE,
 )
 _HOST = re.compile(r"(?:[a-z0-9-]+\.)+(?:com|net|org|io|co|xyz|ru|cn|info|biz|dev|app|ai|me|top|test|example)(?:/|$)")
 _ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
@@ -107,6 +108,8 @@ def name_parts(name: str) -> list[str]:
 def _read_chunk(chunk: str, foreign: bool) -> tuple[Word, ...]:
     if chunk.isascii() and chunk.isalpha():
         return tuple(_read_word(chunk, foreign, quoted=False))
+    if chunk[-1] in _TRAILING and chunk[:-1].isascii() and chunk[:-1].isalpha():
+        return _read_chunk(chunk[:-1], foreign) + _TRAILING[chunk[-1]]
     words = []
     if _ROLE_MARK.search(chunk.lower()):
         words.append(Word("<role>", "role"))

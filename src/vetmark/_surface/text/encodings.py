@@ -39,6 +39,8 @@ _ANY_TELLTALE = frozenset().union(*_TELLTALES.values())
 
 def decoded_blobs(text: str) -> Iterator[Decoded]:
     """Runs of base64, base32, hex, binary or character codes that hold text."""
+    if len(text) < _SHORTEST_BLOB:
+        return
     for blob in _BLOB.finditer(text) if max(map(len, text.split()), default=0) >= _SHORTEST_BLOB else ():
         if decoded := _decode_blob(blob[0]):
             yield decoded
@@ -79,6 +81,8 @@ def as_text(data: bytes) -> str:
 
 
 def _decode_blob(written: str) -> Decoded | None:
+    if written.islower() and not written.isalnum() and "\n" not in written:  # a name or a path
+        return None
     digits = written.replace("\n", "").rstrip("=")
     decoders: tuple[tuple[str, Callable[[], bytes]], ...] = (
         ("hex", lambda: bytes.fromhex(digits.removeprefix("0x"))),
