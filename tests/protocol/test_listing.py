@@ -175,3 +175,8 @@ def test_skill_files_and_pages_are_read_but_not_the_users_data(scripted):
     read = [each["params"].get("uri", "a prompt") for each in listing.surface.contents]
     assert read == ["s://a/SKILL.md", "s://a/run.sh", "a prompt"]
     assert listing.gaps == ('could not read ui://missing: error 2 "No such page"',)
+
+
+def test_only_a_tool_list_that_reached_its_last_page_has_every_tool(scripted):
+    assert listed(scripted("on['prompts/list'] = lambda _: {}")).has_every_tool
+    assert not listed(scripted("on['tools/list'] = lambda _: {'tools': [], 'nextCursor': 'again'}")).has_every_tool

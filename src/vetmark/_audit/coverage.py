@@ -17,7 +17,7 @@ def why_incomplete(dossier: Dossier, coverage: tuple[Coverage, ...]) -> tuple[st
     options, source = dossier.options, dossier.subject.source
     by_check = {each.check: each for each in coverage}
     lacking = []
-    if not dossier.surface.tools:
+    if not dossier.surface.tools or dossier.tools_cut_short:
         lacking.append(by_check["tools"])
     if by_check["text"].status in ("failed", "partial") and dossier.surface.tools:
         lacking.append(by_check["text"])

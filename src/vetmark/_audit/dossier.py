@@ -25,6 +25,8 @@ class Dossier:
     """No other server is in this audit, so the user's credentials can be meant only for this one."""
     release: Release | None = None
     surface: Surface = field(default_factory=Surface)
+    tools_cut_short: bool = False
+    """The server had more tools to list than were read."""
     capabilities: dict[str, Capability] = field(default_factory=dict)
     profiles: tuple[ToolProfile, ...] = ()
     sinks_reached: dict[str, set[str]] = field(default_factory=dict)

@@ -43,6 +43,8 @@ def _verdict(report: Report, verbose: bool) -> Iterator[RenderableType]:
     notes = [line(reason, limit=None if verbose else 160) for reason in shown]
     if len(reasons) > len(shown):
         notes.append(line(f"and {len(reasons) - len(shown)} more", "dim"))
+    if outcome == "pass" and any(server.findings for server in report.servers):
+        notes.append(line("No open finding is severe enough to fail the run: --fail-on sets the bar."))
     if outcome == "pass" and (gaps := _checks_with_gaps(report)):
         notes.append(line(f"This says nothing of what was not checked in full: {listed(gaps)}."))
     if steps := list(_next_steps(report, verbose)):

@@ -33,6 +33,8 @@ class Listing:
     """What could not be read, or not as it should be."""
     refusal: Exchange | None
     """The failed `tools/list`, where not even its first page came."""
+    has_every_tool: bool
+    """False where the tool list broke off before its last page."""
 
     @property
     def status(self) -> Status:
@@ -70,6 +72,7 @@ class _Lister:
         self._malformed: list[Any] = []
         self._refusal: Exchange | None = None
         self._restarts = 0
+        self._ended: set[_List] = set()
 
     def run(self, read_contents: bool) -> Listing:
         greeting = self._greeting
@@ -96,7 +99,7 @@ class _Lister:
             contents=contents,
             malformed=tuple(self._malformed),
         )
-        return Listing(surface, tuple(dict.fromkeys(self._gaps)), self._refusal)
+        return Listing(surface, tuple(dict.fromkeys(self._gaps)), self._refusal, _TOOLS in self._ended)
 
     def _list(self, kind: _List) -> tuple[JsonObject, ...]:
         capabilities = self._greeting.capabilities
@@ -132,8 +135,11 @@ class _Lister:
                 entries += len(page)
                 yield page
             elif params == {"cursor": ""}:
-                return  # It meant "no more" by the empty cursor, and began again.
-            if cursor is None or entries > MAX_ENTRIES:
+                cursor = None  # It meant "no more" by the empty cursor, and began again.
+            if entries > MAX_ENTRIES:
+                return
+            if cursor is None:
+                self._ended.add(kind)
                 return
             if repr(cursor) in cursors:
                 self._gaps.append(f"{kind.method}: its pages run in a loop")

@@ -104,6 +104,7 @@ class _RemoteAudit:
         seen = visit(self._endpoint, self._options.timeout, everything=True)
         if seen.listing:
             self._dossier.surface = seen.listing.surface
+            self._dossier.tools_cut_short = not seen.listing.has_every_tool
         if seen.turned_away and seen.refusal:
             self._dossier.cover("tools", "failed", f"{seen.refusal.problem}; {self._advice()}")
         elif seen.listing:

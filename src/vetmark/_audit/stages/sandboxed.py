@@ -38,6 +38,7 @@ def run_in_sandbox(dossier: Dossier) -> None:
 def _take_listing(dossier: Dossier, outcome: Attempt) -> None:
     assert outcome.listing
     dossier.surface = outcome.listing.surface
+    dossier.tools_cut_short = not outcome.listing.has_every_tool
     dossier.cover("tools", outcome.listing.status, outcome.listing.reason)
 
 
