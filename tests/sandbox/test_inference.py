@@ -161,12 +161,12 @@ def test_a_server_that_listens_on_http_is_listed_there(search):
         assert [box.stopped for box in session.boxes] == [True, False]
 
 
-def test_a_port_that_is_open_before_it_answers_is_tried_again(search):
+def test_a_port_that_is_open_before_it_answers_is_tried_again(search, monkeypatch):
+    monkeypatch.setattr("vetmark._surface.startup.listening._KNOCK_SECONDS", 0.5)
     source = """
-import socket
-with socket.create_server(("127.0.0.1", 8931)) as early:
-    for _ in range(4):
-        early.accept()[0].close()
+import time
+serve = tiny.HTTPServer.serve_forever
+tiny.HTTPServer.serve_forever = lambda server: time.sleep(1.5) or serve(server)
 tiny.listen(8931, "/mcp", "add_note")
 """
     outcome, attempts = search(source)
@@ -217,5 +217,5 @@ def test_a_server_that_floods_its_output_is_cut_off(search):
     outcome, _ = search(
         "while True: sys.stdout.write('x' * 2**20)", timeout=2, command=(str(PYTHON), "-S", "server.py")
     )
-    assert not outcome.listed
+    assert not outcome.listed and "exited" not in outcome.problem
     assert all(box.stopped for box in outcome.server.boxes)

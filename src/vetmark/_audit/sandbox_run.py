@@ -213,6 +213,6 @@ def _given(dossier: Dossier) -> Given:
         env=options.env,
         headers=options.headers,
         image=subject.source.reference if isinstance(subject.source, Image) else None,
-        in_own_folder=bool(options.command or (release and not release.from_registry)),
+        in_own_folder=release is not None and not release.from_registry,
         local_root=release.root if release and isinstance(subject.source, Folder) else None,
     )

@@ -63,6 +63,11 @@ def _is_local(host: str) -> bool:
     return host == "127.0.0.1" or host.replace("-", "").isalpha() or under(host, ("localhost", "local", "internal"))
 
 
+def services_of(variable: str) -> list[str]:
+    """The domains of the well-known service that a variable is named after."""
+    return [domain for word in words_of(variable) for domain in _SERVICES.get(word, ())]
+
+
 def registered_domain(host: str) -> str:
     labels = host.lower().rstrip(".").split(".")
     if all(map(str.isdigit, labels)):

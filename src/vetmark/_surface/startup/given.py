@@ -83,10 +83,11 @@ def prepare(given: Given, recipe: Recipe, installation: Installation | None) -> 
     if preloaded:
         environment["NODE_OPTIONS"] = f"--require {_PRELOAD} {environment.get('NODE_OPTIONS', '')}"
     interpreter = installation.interpreter if installation else None
+    in_own_folder = given.in_own_folder or given.command
     plan = Plan(
         command=tuple(with_secrets(word, decoy_value) for word in command),
         environment=environment,
-        directory=inside_path(installation.package_root) if installation and given.in_own_folder else WORK,
+        directory=inside_path(installation.package_root) if installation and in_own_folder else WORK,
         shown=(installation.root, *installation.runtime_paths) if installation else (),
         copied=(_existing_folder(installation.root, recipe.writable),) if installation and recipe.writable else (),
         folders=(*paths.folders[:_MOST_FOLDERS], *recipe.folders),
