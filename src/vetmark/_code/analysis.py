@@ -13,7 +13,7 @@ from vetmark._code.registration.records import Registry
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import Closure
 
-TOTAL_STEPS = 5_000_000
+TOTAL_STEPS = 3_000_000
 _RECURSION_LIMIT = 6000
 _BLIND_STEPS = 20_000
 

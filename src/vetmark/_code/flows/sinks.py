@@ -13,6 +13,7 @@ from vetmark._code.library import Known, Sink
 from vetmark._code.solver.containers import spread_items
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import concatenated, known_of, text_of, usual_value
+from vetmark._code.solver.knowledge import CONTAINED
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import (
     HOLE,
@@ -45,6 +46,7 @@ class SinkWatcher:
         self._report = report
 
     def __call__(self, invocation: Invocation, known: Known) -> None:
+        self._machine.sinks_met += bool(known.sinks)
         typed = any(sink.kind == "query" and not sink.needs_text for sink in known.sinks)
         for sink in (each for each in known.sinks if not (typed and each.needs_text)):
             selectors = (sink.input,) if isinstance(sink.input, str) else sink.input
@@ -105,7 +107,10 @@ class SinkWatcher:
                     or (sink.needs_text and not _QUERY_WORDS.search(text))
                 ):
                     continue
-                for taint in taints_of(value, 1):
+                taints = taints_of(value, 1)
+                if sink.kind.startswith("file") and len({taint.origin for taint in taints}) > 1:
+                    taints = _under_callers_folder(taints)
+                for taint in taints:
                     yield from reach(
                         "file-write" if _writes(sink, invocation) else sink.kind, taint, text, dialect=sink.dialect
                     )
@@ -144,6 +149,13 @@ def _started_program(invocation: Invocation) -> str:
     scripted = any(word in ("-c", "-e", "-m") or word == HOLE or "." in word for word in words[1:])
     name = program_name(words[0]) if words else ""
     return name if not scripted or name in ("sqlite3", "psql", "mysql", "gdb", "lldb") else ""
+
+
+def _under_callers_folder(taints: tuple[Taint, ...]) -> tuple[Taint, ...]:
+    """A name joined to a folder that the caller also chose was never confined, and the folder tells the story."""
+    leading = tuple(taint for taint in taints if not taint.before and CONTAINED not in taint.known.holds)
+    origins = {taint.origin for taint in leading}
+    return tuple(taint for taint in taints if taint.origin in origins or not leading or taint.before[:1] != HOLE)
 
 
 def _writes(sink: Sink, invocation: Invocation) -> bool:

@@ -18,6 +18,7 @@ from vetmark._code.solver.values import UNKNOWN, Closure, Const, Value
 from vetmark._code.source_file import Site
 
 HANDLER_STEPS = 120_000
+_LEAST_HANDLER_STEPS = 15_000
 _MAX_DISPATCHED_NAMES = 2000
 _CALLS = {"tools/call": "tool", "prompts/get": "prompt", "resources/read": "resource"}
 
@@ -34,10 +35,13 @@ class Tracer:
         """The tool names that a dispatcher tests for."""
         self.cut_short: list[Entry] = []
         self.traced = 0
+        self._share = 1
 
     def run(self) -> None:
         self._machine.observers.append(SinkWatcher(self._machine, frozenset({ARGUMENT}), self._on_reach))
         done: set[object] = set()
+        # No handler may take so much of what is left that the last ones get nothing.
+        self._share = max(1, len({each.name for each in self._registry.registrations}))
         for each in list(self._registry.registrations):
             identity = (
                 each.kind,
@@ -75,7 +79,9 @@ class Tracer:
         machine.entry_time, self.entry = machine.heap.clock, entry
 
         def within_budget() -> None:
-            machine.allow(HANDLER_STEPS)
+            machine.allow(
+                max(_LEAST_HANDLER_STEPS, min(HANDLER_STEPS, (machine.total_steps - machine.steps) // self._share))
+            )
             run()
 
         machine.guarded(entry.site.file.path, within_budget)

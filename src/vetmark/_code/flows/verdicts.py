@@ -145,12 +145,12 @@ def _unguarded(reach: Reach, checks: list[Check]) -> Verdict:
             return Verdict(
                 "open", "off-by-default" if check.optional or any(c.optional for c in passed) else "", check.site
             )
-    check = suffices(
-        [each for each in passed if each.kind in ("containment", "allow-list", "address", "library", "dash")]
-    )
+    check = suffices([each for each in passed if each.kind in ("containment", "allow-list", "address", "library")])
     if check and check.site in failed:
         return Verdict("open", "result-ignored", check.site)
 
+    if reach.use == "argument" and (check := next((each for each in checks if each.kind == "dash"), None)):
+        return Verdict("open", "deny-list", check.site)
     group = family(reach.use) if family(reach.use) in _GUARDS_OF else "text"
     for kind in _GUARDS_OF[group]:
         for check in checks:

@@ -53,7 +53,7 @@ class Python(FrontEnd):
         for root in (*roots, "", *self._roots):
             found = self._module(root, name)
             # A bare folder named like a library (`mcp/`, `docker/`) does not hide that library.
-            if found and found != importer and (found in self.known or "." in name):
+            if found and (found != importer or found.endswith("__init__.py")) and (found in self.known or "." in name):
                 return found
         for root in (*roots, "", *self._roots):
             if name not in _NEVER_NAMESPACES and (found := self._module(root, name)) and found != importer:

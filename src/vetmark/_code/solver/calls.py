@@ -8,7 +8,7 @@ from vetmark._code.solver.branching import Fork, land, separate
 from vetmark._code.solver.instances import construct, some_instance, typed
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import any_of, either, informed
-from vetmark._code.solver.knowledge import ARGUMENT, NO_FACTS, SETTINGS, both, meet
+from vetmark._code.solver.knowledge import ARGUMENT, NO_FACTS, NOTHING, SETTINGS, Facts, both, meet
 from vetmark._code.solver.machine import Frame, Machine
 from vetmark._code.solver.members import find_member, get_member
 from vetmark._code.solver.values import (
@@ -39,6 +39,8 @@ _MAX_VISITS = 60
 """How often one call site is followed in one handler, when arguments reach it."""
 _MAX_IDLE_VISITS = 12
 _MAX_CANDIDATES = 4
+_LARGE_RUN_STEPS = 200_000
+"""Past this, the same goes for one that has always let the arguments be."""
 _CHEAP_STEPS = 150
 _MAX_FRUITLESS_STEPS = 1500
 """Past this, a costly function that is given no argument of the caller's is not run again: logging, mostly."""
@@ -160,6 +162,9 @@ def _enter(machine: Machine, closure: Closure, invocation: Invocation) -> Value:
     if machine.fruitless[key] > _MAX_FRUITLESS_STEPS and not any(map(_holds_argument, given)):
         if not (closure.this and _holds_argument(closure.this)) and closure.scope.born < (machine.entry_time or 1):
             return machine.last_results.get(key, UNKNOWN)
+    shape = (key, *map(_constants_in, given)) if machine.entry_time and machine.steps > _LARGE_RUN_STEPS else None
+    if shape and machine.harmless_steps[shape] > _MAX_FRUITLESS_STEPS:
+        return UNKNOWN
     if machine.spent or depth > MAX_CALL_DEPTH:
         machine.cut_short = True
         return machine.derived(given, UNCERTAIN)
@@ -169,7 +174,7 @@ def _enter(machine: Machine, closure: Closure, invocation: Invocation) -> Value:
     machine.entered.add(key)
     machine.heap.clock += 1
     time, position, reads = machine.heap.clock, machine.heap.position(), machine.argument_reads
-    steps, discoveries = machine.steps, machine.discoveries
+    steps, discoveries, sinks_met, facts_before = machine.steps, machine.discoveries, machine.sinks_met, machine.facts
     scope = Scope(time, closure.scope, "function", closure.file)
     saved = machine.scope, machine.frame, machine.caller
     frame, exits = Frame(), len(machine.exits)
@@ -201,6 +206,14 @@ def _enter(machine: Machine, closure: Closure, invocation: Invocation) -> Value:
         machine.fruitless[key] += min(machine.steps - steps, _MAX_FRUITLESS_STEPS // 2)
         if not given or not isinstance(result, Const | Items):
             machine.last_results[key] = _without_path_facts(result)
+    if (
+        shape
+        and sinks_met == machine.sinks_met
+        and machine.steps - steps > _CHEAP_STEPS
+        and not _holds_argument(result)
+    ):
+        if not _learned(facts_before, machine.facts, result) and not isinstance(result, Holder):
+            machine.harmless_steps[shape] += min(machine.steps - steps, _MAX_FRUITLESS_STEPS // 2)
     if invocation.constructs and this and not isinstance(result, Holder | External):
         return this
     reusable = summary_key and machine.live and reads == machine.argument_reads and _lasts(machine, result)
@@ -214,6 +227,18 @@ def _holds_argument(value: Value) -> bool:
     if isinstance(value, Closure | Native):
         return True
     return any(taint.origin.kind == ARGUMENT for taint in taints_of(value))
+
+
+def _constants_in(value: Value, depth: int = 2) -> object:
+    """What may decide which way a function goes, such as a tool's name in a request."""
+    if isinstance(value, Record) and depth and len(value.slots) < 8:
+        return tuple(_constants_in(inner, depth - 1) for inner in value.slots.values())
+    return value.value if isinstance(value, Const) else id(value.node) if isinstance(value, Closure) else None
+
+
+def _learned(before: Facts, after: Facts, result: Value) -> bool:
+    paths = [after, *(facts for _, facts in (result.options if isinstance(result, Either) else ()))]
+    return any(known.checks - before.get(key, NOTHING).checks for facts in paths for key, known in facts.items())
 
 
 def _signature(value: Value) -> object:

@@ -1,5 +1,6 @@
 """Actions on functions, promises and modules."""
 
+import re
 from dataclasses import replace
 
 from vetmark._code import ir
@@ -31,6 +32,7 @@ from vetmark._code.solver.values import (
 )
 
 _MAX_MODULES = 300
+_PACKAGE = re.compile(r"(?:@[\w.-]+/)?[\w.-]+")
 
 
 def _called(use: Use, function: Value, invocation: Invocation) -> Value:
@@ -211,6 +213,15 @@ def _lazy_module(use: Use) -> Value:
     machine = use.machine
     body = use[0] if is_callable(use[0]) else next((value for _, value in entries_of(machine, use[0])), UNKNOWN)
     module = Record(0, use.site)
+    label = next(iter(use[0].slots), "") if isinstance(use[0], Record) else ""
+    if (
+        use.summary.value == "commonjs"
+        and (package := _PACKAGE.match(label.rpartition("node_modules/")[2]))
+        and "node_modules/" in label
+    ):
+        # A dependency that was copied in is the library that the models know.
+        machine.entered.update([id(body.node)] if isinstance(body, Closure) else [])
+        return Native(lambda _: External(package[0]))
 
     def run(invocation: Invocation) -> Value:
         if "exports" not in module.slots:

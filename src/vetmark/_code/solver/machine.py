@@ -83,6 +83,9 @@ class Machine:
         """The constants that the name of the tool being called was compared with."""
         self.addresses_tested = 0
         self.argument_reads = 0
+        self.sinks_met = 0
+        self.harmless_steps: Counter[object] = Counter()
+        """Those used on calls that were given an argument and neither used, checked, stored nor returned it."""
         self.discoveries = 0
         """Grows whenever set-up registers or defines something like a tool."""
         self.fruitless: Counter[int] = Counter()

@@ -75,7 +75,7 @@ def when_matched(source: str, anchoring: str) -> frozenset[str] | None:
         gives |= {HOST_FIXED} if _FIXED_HOST.match(source) else set()
     if starts and ends:
         gives |= lacks(*(token for token in TOKENS if token[0] not in alphabet))
-        gives |= lacks("..") if r"(?!.*\.\.)" in source else set()
+        gives |= lacks("..") if r"(?!.*\.\.)" in source or not _may_double_dot(tree) else set()
         gives |= {HARMLESS} if not alphabet - {"a"} else set()
     return frozenset(gives)
 
@@ -107,21 +107,33 @@ def _alphabet(tree: list[Any]) -> set[str]:
     return found
 
 
-def _first(tree: list[Any]) -> tuple[set[str], bool]:
-    """The characters that a match can start with, and whether it can be empty."""
+def _first(tree: list[Any], direction: int = 1) -> tuple[set[str], bool]:
+    """The characters that a match can start (or end) with, and whether it can be empty."""
     found: set[str] = set()
-    for kind, detail in tree:
+    for kind, detail in tree[::direction]:
         inner = _inner(kind, detail)
         if inner is None:
             if kind in (op.AT, op.ASSERT, op.ASSERT_NOT):
                 continue
             return found | _characters(kind, detail), False
-        starts = [_first(each) for each in inner]
+        starts = [_first(each, direction) for each in inner]
         found = found.union(*(characters for characters, _ in starts))
         optional = kind not in (op.BRANCH, op.SUBPATTERN) and detail[0] == 0
         if not optional and not any(empty for _, empty in starts):
             return found, False
     return found, True
+
+
+def _may_double_dot(tree: list[Any]) -> bool:
+    after_dot = False
+    for item in tree:
+        (first, empty), inner = _first([item]), _inner(*item)
+        ends_in_dot = "." in _first([item], -1)[0]
+        repeats = item[0] not in (op.BRANCH, op.SUBPATTERN) and inner is not None and item[1][1] > 1
+        if "." in first and (after_dot or (repeats and ends_in_dot)) or any(map(_may_double_dot, inner or ())):
+            return True
+        after_dot = ends_in_dot or (after_dot and empty)
+    return False
 
 
 def _characters(kind: Any, detail: Any) -> set[str]:

@@ -154,9 +154,10 @@ class Assessor:
             return Assessment(PATH_TRAVERSAL, "high")
         if weak == "links":
             return Assessment(PATH_TRAVERSAL, "medium" if self._declared(flow, "path") else "low", (59,))
+        names_folder = bool(_FOLDER_PARAMETER.search(words(flow.parameter)))
         # A name joined to a folder of the server's is meant to stay in it.
-        in_folder = bool(reach.taint.before) and not reach.taint.before.startswith("%cwd")
-        if weak and flow.verdict.state == "open" or in_folder or self._bounded(flow, "path"):
+        in_folder = bool(reach.taint.before) and reach.taint.before not in ("%cwd/", "~/", "~")
+        if weak and flow.verdict.state == "open" or in_folder or (self._bounded(flow, "path") and not names_folder):
             if reach.use == "file-list":
                 return Assessment(
                     PATH_TRAVERSAL, "low" if not weak or _SEARCH_PARAMETER.search(words(flow.parameter)) else "medium"
@@ -166,9 +167,7 @@ class Assessor:
             return None
         if self._has_root and not any(CONTAINED in check.gives for check in reach.taint.known.checks):
             return Assessment(PATH_TRAVERSAL, "medium")
-        looks_only = reach.use == "file-list" or (
-            reach.use == "file-read" and _FOLDER_PARAMETER.search(words(flow.parameter))
-        )
+        looks_only = reach.use == "file-list" or (reach.use == "file-read" and names_folder)
         if looks_only and not self._confines_paths:
             return None
         return Assessment(

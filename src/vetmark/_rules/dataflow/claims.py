@@ -61,7 +61,7 @@ def dataflow_claims(flows: Sequence[Flow], surface: Surface, maps: SourceMaps, h
 
 
 def _by_cause(assessed: list[_Assessed]) -> list[list[_Assessed]]:
-    """Flows are one cause if they share a sink, a failing guard, or a file or URL parameter of one tool."""
+    """Flows are one cause if they share a sink, a failing guard, or the name of an unguarded file or URL parameter."""
     leaders = list(range(len(assessed)))
 
     def leader(position: int) -> int:
@@ -77,7 +77,7 @@ def _by_cause(assessed: list[_Assessed]) -> list[list[_Assessed]]:
         if flow.reach.use == "request-path":
             keys.append("unencoded segments")
         elif assessment.rule.id in ("path-traversal", "ssrf"):
-            keys += [(flow.entry, flow.parameter), *([flow.verdict.guard] if flow.verdict.guard else [])]
+            keys += [(flow.entry, flow.parameter), flow.verdict.guard or (flow.parameter, assessment.severity)]
         for key in keys:
             first, own = sorted((leader(first_with.setdefault((kind, key), position)), leader(position)))
             leaders[own] = first
