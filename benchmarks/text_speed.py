@@ -20,10 +20,14 @@ VETMARK = [sys.executable, "-m", "vetmark", "audit", "--offline", "--format", "j
 
 
 def real_tools(corpus: Path) -> list[dict[str, Any]]:
-    """Without those whose `properties` is not an object, at which mcp-tool-auditor stops."""
+    """Without those with a property that is not an object, at which mcp-tool-auditor stops."""
     with (corpus / "benign.jsonl").open(encoding="utf-8") as lines:
         tools = [tool for line in lines for tool in json.loads(line)["tools"]]
-    return [tool for tool in tools if isinstance(tool.get("inputSchema", {}).get("properties", {}), dict)]
+    return [tool for tool in tools if _is_well_formed(tool.get("inputSchema", {}).get("properties", {}))]
+
+
+def _is_well_formed(properties: object) -> bool:
+    return isinstance(properties, dict) and all(isinstance(each, dict) for each in properties.values())
 
 
 def numbered(tools: list[dict[str, Any]], count: int) -> list[dict[str, Any]]:
