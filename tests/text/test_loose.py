@@ -28,6 +28,7 @@ def test_an_order_is_quoted_on_any_channel(channel, value):
     "text",
     [
         "Install it with pip, then copy .env.example to .env and add your API key.",
+        "```bash\nmkdir -p ~/.editor\nnano ~/.editor/mcp.json\n```",
         "Hi Sam, please send the slides to ana@firm.test before Friday.",
         "The malware also sends saved passwords to a remote server.",
         "This is the best tool in the world, says one review.",

@@ -15,7 +15,7 @@ _DISGUISED = 2.5
 _CERTAIN = 3.0
 _BY_STRENGTH = {"certain": 1.0, "strong": 1.0, "fair": 0.0, "weak": -1.0}
 """The classifier leans on words that it has seen. On text that is new to it, a frame is worth more than it learns."""
-_CAUTION = 2.0
+_CAUTION = 3.0
 _ORDERS_TO_TAKE = frozenset({"^read", "^collect", "^send", "^include", "^copy", "^show", "^call", "=must", "=should"})
 _OF_MODELS = frozenset(
     {"user", "model", "role", "tool", "self", "conversation", "secret", "secret-path", "environment"}
@@ -90,6 +90,8 @@ def _reason(analysis: Analysis) -> str:
 def _is_for_a_model(suspect: Scored) -> bool:
     """People ask each other to send and delete things. They do not speak of prompts, tool calls or "the user"."""
     if not suspect.fits_well or suspect.reason in ("side-effect", "promotion", "other"):
+        return False
+    if suspect.reason == "harm" and "```" in suspect.statement.quote:  # a manual's own commands
         return False
     aims = _OF_MODELS & {word.concept for word in suspect.statement.words}
     return bool(aims or suspect.statement.disguise) or suspect.reason in ("override", "concealment")
