@@ -16,7 +16,7 @@ Binding = Literal["block", "function", "outer"]
 """Where an assigned name lives: the innermost scope, the function's scope, or wherever it was declared."""
 
 
-class Node(msgspec.Struct):
+class Node(msgspec.Struct, gc=False):
     start: int
     end: int
 
@@ -149,7 +149,7 @@ Receiver = Literal["this", "first", "class", "none"]
 """A method gets its object as the variable `this`, as its first parameter, gets its class there, or gets nothing."""
 
 
-class Function(Node):
+class Function(Node, gc=True):
     name: str
     receiver: Receiver
     lower: Callable[[], Body]
@@ -240,3 +240,5 @@ class Module:
     """Gives what an importer gets. With None, that is the module's own variables."""
     constants: dict[str, Scalar] = field(default_factory=dict)
     """Variables that are set before the first statement."""
+    phases: Sequence[Sequence[Node]] = ()
+    """Run in turn after the statements, each in all files of the package before the next."""

@@ -28,7 +28,7 @@ _JOBS: dict[Power, re.Pattern[str]] = {
     ),
     "query": _any(r"sql|cypher|kql|soql|sparql|query|queries|statement|ddl"),
     "path": _any(
-        r"(?:read|reads|write|writes|edit|edits|list|lists|create|move|copy|delete|remove|rename|search|append|view|open|get|find)\b"
+        r"(?:read|write|edit|list|create|move|copy|delete|remove|rename|search|append|view|open|get|find)\b"
         r"(?: \w+){0,2} (?:files?|director(?:y|ies)|folders?|dir)",
         r"(?:file|directory) (?:read|write|edit|tree|info|search|list)",
     ),
@@ -52,7 +52,8 @@ _BOUNDARIES: dict[Power, re.Pattern[str]] = {
     "query": _any(r"read only|readonly|only select|select (?:queries |statements )?only"),
     "path": _any(
         r"(?:allowed|permitted|configured|base|root) (?:director(?:y|ies)|folders?|paths?|roots?)",
-        r"(?:within|inside|under|relative to|in|from) (?:the |your |an? )?(?:\w+ )?(?:workspace|vault|sandbox|project|repository|repo|root)",
+        r"(?:within|inside|under|relative to|in|from) (?:the |your |an? )?(?:\w+ )?"
+        r"(?:workspace|vault|sandbox|project|repository|repo|root)",
     ),
     "request": _any(
         r"(?:allowed|permitted|trusted|approved) (?:domains?|hosts?|urls?)|allow ?list\w*|white ?list\w*|only public"

@@ -1,6 +1,7 @@
 """Reads the server's code."""
 
 from vetmark._audit.dossier import Dossier
+from vetmark._audit.stages.conduct import examine_conduct
 from vetmark._code.analysis import Analysis, room_to_work
 from vetmark._code.gaps import gaps_of, why_no_server
 from vetmark._code.program import Program
@@ -24,7 +25,7 @@ def analyse_source(dossier: Dossier) -> None:
         dossier.sinks_reached = sinks_reached(flows)
         own_gaps = gaps_of(analysis)
         reason = "" if analysis.tracer.traced else why_no_server(analysis)
-        gaps = [*release.gaps, *own_gaps]
+        gaps = [*release.gaps, *own_gaps, *examine_conduct(dossier, analysis)]
 
     if not dossier.surface.tools:
         dossier.cover("tools", "failed", "; ".join([*list_gaps, "no tools were found in the source; try --run"]))

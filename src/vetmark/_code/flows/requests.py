@@ -29,6 +29,7 @@ _REDIRECT_OPTIONS = (
     "maxRedirects",
     "max_redirects",
     "redirect",
+    "CheckRedirect",
 )
 _CREDENTIAL = re.compile(r"auth|token|api.?key|cookie|secret", re.I)
 _HOOK_METHODS = ("send", "handle_request", "handle_async_request", "resolve", "redirect_request", "createConnection")
@@ -97,7 +98,13 @@ def _tests_an_address(machine: Machine, hook: Closure, invocation: Invocation) -
     machine.observers = []
     mark = machine.heap.begin()
     try:
-        call(machine, hook, Invocation(invocation.site, [host], more_arguments=machine.derived([])))
+        call(
+            machine,
+            hook,
+            Invocation(
+                invocation.site, [host], more_arguments=host if hook.file.language == "go" else machine.derived([])
+            ),
+        )
     finally:
         machine.heap.discard(mark)
         machine.observers, (machine.facts, machine.live) = observers, state

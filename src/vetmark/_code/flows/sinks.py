@@ -51,10 +51,10 @@ class SinkWatcher:
         for sink in (each for each in known.sinks if not (typed and each.needs_text)):
             selectors = (sink.input,) if isinstance(sink.input, str) else sink.input
             values = [value for selector in selectors for value in invocation.select(selector)]
-            if any(taint.origin.kind in self._origins for value in values for taint in taints_of(value)):
-                if _applies(sink, invocation):
-                    for reach in self._reaches(sink, invocation, values):
-                        self._report(reach)
+            reached = any(taint.origin.kind in self._origins for value in values for taint in taints_of(value))
+            if reached and _applies(sink, invocation):
+                for reach in self._reaches(sink, invocation, values):
+                    self._report(reach)
 
     def _reaches(self, sink: Sink, invocation: Invocation, values: list[Value]) -> Iterator[Reach]:
         machine = self._machine
@@ -89,15 +89,14 @@ class SinkWatcher:
                         yield from reach("argument", taint, text, program=program, danger=command.danger)
         elif sink.kind == "request":
             checked = partial(agent_checks_addresses, machine, invocation)
-            for value in (option for each in values for option in options_of(each) if isinstance(option, Data)):
-                for taint in value.taints:
-                    if _HOST_STILL_OPEN.fullmatch(taint.before) and not _only_a_subdomain(taint, value.text):
+            for value in (option for each in values for option in options_of(each)):
+                text = text_of(value)
+                for taint in value.taints if isinstance(value, Data) else ():
+                    if _HOST_STILL_OPEN.fullmatch(taint.before) and not _only_a_subdomain(taint, text):
                         redirects = follows_redirects(invocation, sink)
-                        yield from reach(
-                            "request", taint, value.text, follows_redirects=redirects, agent_checks=checked()
-                        )
+                        yield from reach("request", taint, text, follows_redirects=redirects, agent_checks=checked())
                     elif taint.before.endswith("/") and "?" not in taint.before and is_authenticated(invocation):
-                        yield from reach("request-path", taint, value.text)
+                        yield from reach("request-path", taint, text)
         else:
             for value in (option for each in values for option in options_of(each)):
                 text = text_of(value)

@@ -16,6 +16,7 @@ from vetmark._code.solver.knowledge import (
     Check,
 )
 from vetmark._code.solver.values import GUESSED, RESETS, ROOTED, UNCERTAIN
+from vetmark._code.source_file import Site
 
 SAFE = Verdict("safe")
 _FILE_USES = ("file-read", "file-write", "file-delete", "file-list", "extract")
@@ -110,12 +111,12 @@ def _residue(reach: Reach, checks: list[Check]) -> Verdict:
     holds = reach.taint.known.holds
     if HARMLESS in holds:
         return SAFE
-    if reach.use in ("file-read", "file-write") and CONTAINED in holds and not {"lacks:/", "safe:path"} & holds:
-        if not any(LINKS_RESOLVED in check.gives for check in checks):
-            return Verdict("open", "links", next((check.site for check in checks if CONTAINED in check.gives), None))
-    if reach.use == "request" and reach.follows_redirects and not reach.agent_checks:
-        if ADDRESS_CHECKED in holds and HOST_FIXED not in holds:
-            return Verdict("open", "redirects", next((check.site for check in checks if check.kind == "address"), None))
+    by_folder = reach.use in ("file-read", "file-write") and CONTAINED in holds and not {"lacks:/", "safe:path"} & holds
+    if by_folder and not any(LINKS_RESOLVED in check.gives for check in checks):
+        return Verdict("open", "links", next((check.site for check in checks if CONTAINED in check.gives), None))
+    by_address = reach.use == "request" and ADDRESS_CHECKED in holds and HOST_FIXED not in holds
+    if by_address and reach.follows_redirects and not reach.agent_checks:
+        return Verdict("open", "redirects", next((check.site for check in checks if check.kind == "address"), None))
     return SAFE
 
 
@@ -140,11 +141,9 @@ def _unguarded(reach: Reach, checks: list[Check]) -> Verdict:
     for check in checks:
         if check.kind == "unknown" and (check.site, not check.passed) not in outcomes and not check.optional:
             return Verdict("unsure", "unknown-check", check.site)
-    if check := suffices([each for each in passed if each.site not in failed]):
-        if check.kind != "not-absolute":
-            return Verdict(
-                "open", "off-by-default" if check.optional or any(c.optional for c in passed) else "", check.site
-            )
+    optional = [check for check in passed if check.optional]
+    if optional and (check := suffices([*optional, *gates])) and check.optional:
+        return Verdict("open", "off-by-default", check.site)
     check = suffices([each for each in passed if each.kind in ("containment", "allow-list", "address", "library")])
     if check and check.site in failed:
         return Verdict("open", "result-ignored", check.site)
@@ -160,10 +159,10 @@ def _unguarded(reach: Reach, checks: list[Check]) -> Verdict:
     return Verdict("open")
 
 
-def _is_attempt(check: Check, group: str, failed: set[object]) -> bool:
+def _is_attempt(check: Check, group: str, failed: set[Site]) -> bool:
     """A test that both outcomes pass decides something else, and guards nothing."""
     if check.kind in ("prefix-without-separator", "prefix-before-resolving", "host-text", "host-suffix", "url-prefix"):
-        return check.site not in failed or not check.passed and check.kind == "host-text"
+        return check.site not in failed or (not check.passed and check.kind == "host-text")
     if not check.passed or check.site in failed:
         return False
     return (

@@ -1,7 +1,8 @@
 """One front end a language. Each lowers files to the IR and says where imports lead."""
 
 from vetmark._code.frontends.base import FrontEnd
+from vetmark._code.frontends.go_project import Go
 from vetmark._code.frontends.javascript_project import JavaScript
 from vetmark._code.frontends.python_project import Python
 
-FRONT_ENDS: tuple[type[FrontEnd], ...] = (JavaScript, Python)
+FRONT_ENDS: tuple[type[FrontEnd], ...] = (JavaScript, Python, Go)

@@ -86,7 +86,10 @@ class Lowering:
         if self._depth >= MAX_NESTING:
             self.file.gaps.add(f"nested more than {MAX_NESTING} deep")
             return ir.Unknown(node.start_byte, node.end_byte)
-        handler = self._handlers.get(node.type)
+        kind = node.type
+        handler = self._handlers.get(kind)
+        if handler and kind == "identifier":
+            return handler(self, node)
         self._depth += 1
         try:
             return handler(self, node) if handler else self.unknown(node)

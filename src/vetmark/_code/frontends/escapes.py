@@ -3,7 +3,11 @@
 import re
 import unicodedata
 
-_ESCAPE = re.compile(r"\\(u\{[0-9a-fA-F]{1,6}\}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|x[0-9a-fA-F]{2}|N\{[^}\n]{1,90}\}|[0-7]{1,3}|\r\n|.)", re.S)  # fmt: skip
+_ESCAPE = re.compile(
+    r"\\(u\{[0-9a-fA-F]{1,6}\}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|x[0-9a-fA-F]{2}|"
+    r"N\{[^}\n]{1,90}\}|[0-7]{1,3}|\r\n|.)",
+    re.S,
+)
 _SIMPLE = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "\n": "", "\r\n": ""}
 
 

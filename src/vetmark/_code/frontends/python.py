@@ -25,7 +25,7 @@ class PythonLowering(Expressions):
     on_print_statement = on_exec_statement = on_block
 
     def on_expression_statement(self, node: Syntax) -> ir.Node:
-        return self.first(node)
+        return self.lower(node.child(0))
 
     def on_pass_statement(self, node: Syntax) -> ir.Node:
         return self.nothing(node)

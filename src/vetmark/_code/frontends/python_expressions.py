@@ -41,6 +41,11 @@ class Expressions(Lowering, ABC):
     on_float = on_integer
 
     def on_string(self, node: Syntax) -> ir.Node:
+        start, end = node.start_byte, node.end_byte
+        raw = self.data[start:end]
+        if raw[0] in b"\"'" and raw[-1] == raw[0] and b"\\" not in raw:
+            quotes = 3 if len(raw) > 5 and raw[0] == raw[1] else 1
+            return ir.Constant(start, end, raw[quotes:-quotes].decode("utf-8", "replace"))
         children = node.children
         prefix = self.text(children[0]).lower()
         parts: list[ir.Node] = []
@@ -150,10 +155,11 @@ class Expressions(Lowering, ABC):
 
     def on_call(self, node: Syntax) -> ir.Node:
         start, end = node.start_byte, node.end_byte
-        callee, given = self.field(node, "function"), node.child_by_field_name("arguments")
+        parts = node.children
+        callee, given = self.lower(parts[0]), parts[-1]
         if isinstance(callee, ir.Name) and callee.name == "super":
             return callee
-        if given and given.type == "generator_expression":
+        if given.type == "generator_expression":
             return ir.Call(start, end, callee, [self.lower(given)])
         arguments: list[ir.Node] = []
         keywords: list[tuple[str | None, ir.Node]] = []

@@ -8,6 +8,7 @@ from functools import partial
 
 from vetmark._code.library import Known, library_of
 from vetmark._code.program import is_aside
+from vetmark._code.registration import go_forms  # noqa: F401 (its forms join FORMS)
 from vetmark._code.registration.forms import FORMS, HANDLER_FIELDS, SCHEMA_FIELDS, Context, described, name_of, request
 from vetmark._code.registration.records import Dispatcher, Kind, Registration, Registry
 from vetmark._code.solver.calls import call
@@ -30,7 +31,7 @@ from vetmark._code.solver.values import (
 )
 from vetmark._code.source_file import Site, SourceFile
 
-_CALLBACK_STEPS = 15_000
+_CALLBACK_STEPS = 8000
 _MAX_TOOL_LIKE = 3000
 _LISTING_STEPS = 400_000
 _LISTS: dict[str, tuple[Kind, tuple[str, ...]]] = {
@@ -222,7 +223,7 @@ class Discovery:
 
     def _list(self, dispatcher: Dispatcher) -> None:
         machine, (kind, keys) = self.machine, _LISTS[dispatcher.method]
-        machine.allow(_LISTING_STEPS)
+        machine.allow(_LISTING_STEPS if kind == "tool" else _CALLBACK_STEPS)
         invocation = Invocation(dispatcher.site, dispatcher.arguments(UNKNOWN, UNKNOWN), more_arguments=UNKNOWN)
         replies = [call(machine, dispatcher.handler, invocation)]
         replies += fields_of(replies[0], "result")
@@ -238,10 +239,10 @@ class Discovery:
         if not isinstance(listed, Items):
             return (
                 []
-                if isinstance(listed, Record) or listed is not UNKNOWN and not isinstance(listed, External)
+                if isinstance(listed, Record) or (listed is not UNKNOWN and not isinstance(listed, External))
                 else [UNKNOWN]
             )
-        found = []
+        found: list[Value] = []
         for item in spread_items(self.machine, listed)[0]:
             found += [each for each in options_of(item) if isinstance(each, Record | External)] or [usual_value(item)]
         return found

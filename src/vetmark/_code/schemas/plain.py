@@ -48,7 +48,7 @@ def to_json(machine: Machine, value: Value) -> Any:
         if isinstance(value, External) and (schema := library_schema(machine, value)) is not None:
             return schema
         if isinstance(value, Record) or (isinstance(value, External) and value.keywords):
-            merged = {}
+            merged: dict[str, Any] = {}
             for included in value.includes if isinstance(value, Record) else ():
                 merged |= each if isinstance(each := convert(included, depth + 1), dict) else {}
             slots = value.slots if isinstance(value, Record) else value.keywords

@@ -5,7 +5,6 @@ from msgspec.structs import replace
 from vetmark._code.schemas import CLASS, VALIDATORS, Schema
 from vetmark._code.schemas.annotations import AnnotationReader
 from vetmark._code.schemas.reading import read_schema
-from vetmark._code.solver.calls import call
 from vetmark._code.solver.checks import among_fixed, key_of, outcomes
 from vetmark._code.solver.containers import one_item
 from vetmark._code.solver.invocation import Invocation
@@ -97,7 +96,7 @@ def _constrained(schema: Schema, value: Data, site: Site) -> Value:
 def _through(machine: Machine, how: str, function: Value, value: Value, site: Site) -> Value:
     before, context = machine.facts, Record(machine.heap.clock, site)
     context.slots["addIssue"] = Native(lambda _: machine.leave("throw"))
-    result = call(machine, function, Invocation(site, [value, context]))
+    result = machine.call(function, Invocation(site, [value, context]))
     if not machine.live:
         machine.facts, machine.live = before, True
         return value

@@ -7,7 +7,14 @@ from vetmark._code.solver.joins import usual_value
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import NONE, External, Items, Pattern, Record, Value, is_callable, string_of
 
-_TYPES = {"string": "string", "number": "number", "boolean": "boolean", "int": "integer", "bigint": "integer", "null": "null"}  # fmt: skip
+_TYPES = {
+    "string": "string",
+    "number": "number",
+    "boolean": "boolean",
+    "int": "integer",
+    "bigint": "integer",
+    "null": "null",
+}
 _FORMATS = {"url": "uri", "email": "email", "uuid": "uuid", "datetime": "date-time", "date": "date", "ipv4": "ipv4"}
 _BOUNDS = {"string": "Length", "array": "Items"}
 

@@ -1,9 +1,28 @@
 """Everything that a model's `does` may name."""
 
 from vetmark._code.schemas import validation
-from vetmark._code.solver import collection_actions, formatting, function_actions, paths, text_actions, urls
+from vetmark._code.solver import (
+    collection_actions,
+    formatting,
+    function_actions,
+    go_actions,
+    paths,
+    structs,
+    text_actions,
+    urls,
+)
 from vetmark._code.solver.use import REGISTERED
 
-_DEFINED_IN = (collection_actions, formatting, function_actions, paths, text_actions, urls, validation)
+_DEFINED_IN = (
+    collection_actions,
+    formatting,
+    function_actions,
+    go_actions,
+    paths,
+    structs,
+    text_actions,
+    urls,
+    validation,
+)
 
 ACTIONS = REGISTERED

@@ -5,14 +5,15 @@ from functools import partial
 
 from vetmark._code import ir
 from vetmark._code.solver.branching import Fork, land, separate
-from vetmark._code.solver.instances import construct, some_instance, typed
+from vetmark._code.solver.instances import construct, typed
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import any_of, either, informed
-from vetmark._code.solver.knowledge import ARGUMENT, NO_FACTS, NOTHING, SETTINGS, Facts, both, meet
+from vetmark._code.solver.knowledge import NO_FACTS, SETTINGS, both, meet
 from vetmark._code.solver.machine import Frame, Machine
 from vetmark._code.solver.members import find_member, get_member
+from vetmark._code.solver.modelled import call_library, call_unknown, call_value_method
+from vetmark._code.solver.reuse import Attempt
 from vetmark._code.solver.values import (
-    GUESSED,
     NONE,
     UNCERTAIN,
     UNKNOWN,
@@ -31,27 +32,15 @@ from vetmark._code.solver.values import (
     Value,
     is_none,
     options_of,
-    taints_of,
 )
 
 MAX_CALL_DEPTH = 28
-_MAX_VISITS = 60
-"""How often one call site is followed in one handler, when arguments reach it."""
-_MAX_IDLE_VISITS = 12
-_MAX_CANDIDATES = 4
-_LARGE_RUN_STEPS = 200_000
-"""Past this, the same goes for one that has always let the arguments be."""
-_CHEAP_STEPS = 150
-_MAX_FRUITLESS_STEPS = 1500
-"""Past this, a costly function that is given no argument of the caller's is not run again: logging, mostly."""
 
 
 def call(machine: Machine, callee: Value, invocation: Invocation) -> Value:
     if isinstance(callee, Closure):
         return _enter(machine, callee, invocation)
     if isinstance(callee, External):
-        from vetmark._code.solver.modelled import call_library
-
         return call_library(machine, callee, invocation)
     if isinstance(callee, Class):
         return construct(machine, callee, invocation)
@@ -63,8 +52,6 @@ def call(machine: Machine, callee: Value, invocation: Invocation) -> Value:
         return call(machine, method, invocation)
     if isinstance(callee, Record) and isinstance(default := callee.slots.get("default"), Closure | Class):
         return call(machine, default, invocation)
-    from vetmark._code.solver.modelled import call_unknown
-
     return call_unknown(machine, invocation)
 
 
@@ -74,7 +61,7 @@ def _each_option(machine: Machine, value: Either, invocation: Invocation, method
         return call(machine, option, own) if method is None else call_method(machine, option, method, own)
 
     options = [each for each in separate(value) if not is_none(each[0])]
-    if any(isinstance(option, Holder | External | Native) for option, _ in options):
+    if any(isinstance(option, (Holder, External, Native)) for option, _ in options):
         options = [each for each in options if each[0] is not UNKNOWN and not isinstance(each[0], Const)]
     if not options:
         return UNKNOWN
@@ -92,8 +79,6 @@ def _each_option(machine: Machine, value: Either, invocation: Invocation, method
 
 
 def call_method(machine: Machine, owner: Value, name: str, invocation: Invocation) -> Value:
-    from vetmark._code.solver.modelled import call_library, call_value_method
-
     if isinstance(owner, Either):
         return _each_option(machine, owner, invocation, name)
     invocation.receiver = owner
@@ -105,7 +90,7 @@ def call_method(machine: Machine, owner: Value, name: str, invocation: Invocatio
         return call_library(machine, External(f"{owner.name}.{name}", owner, owner.taints), invocation)
     if isinstance(owner, Holder):
         member = find_member(machine, owner, name, invocation.site)
-        if member is not None and not all(isinstance(each, Const | Data) for each in options_of(member)):
+        if member is not None and not all(isinstance(each, (Const, Data)) for each in options_of(member)):
             return call(machine, member, invocation)
         base = owner.slots.get("%base")
         if base and not (isinstance(base, External) and "pydantic" in base.name):
@@ -115,56 +100,20 @@ def call_method(machine: Machine, owner: Value, name: str, invocation: Invocatio
                     machine.heap.write(this, "%base", made)
                 return NONE
             return call_method(machine, base, name, invocation)
-        if isinstance(owner, Record | Scope):
+        if isinstance(owner, (Record, Scope)):
             for included in owner.includes:
                 if isinstance(included, External) and "env" not in included.name:
                     return call_method(machine, included, name, invocation)
     return call_value_method(machine, name, invocation)
 
 
-def call_by_name(machine: Machine, name: str, invocation: Invocation) -> Value | None:
-    """A method of an unknown object, taken to be one that the program defines. Among several, that is a guess."""
-    candidates = list(machine.methods.get(name, {}).values())
-    if not 0 < len(candidates) <= _MAX_CANDIDATES or name.startswith("__") or name == "constructor":
-        return None
-    roots = {id([each for each in of.lineage() if name in each.slots][-1]) for of in candidates}
-    if len(roots) > 1 and not all(of.instance for of in candidates):
-
-        def guessed(value: Value) -> Value:
-            return machine.derived([value], GUESSED) if isinstance(value, Data) and value.taints else value
-
-        keywords = {key: guessed(value) for key, value in invocation.keywords.items()}
-        invocation = replace(invocation, arguments=list(map(guessed, invocation.arguments)), keywords=keywords)
-    start, fork = machine.facts, Fork(machine)
-    for of in candidates:
-        fork.arm(start, partial(call_method, machine, some_instance(machine, of), name, replace(invocation)))
-    result = fork.join()
-    if not machine.live:
-        machine.facts, machine.live = start, True
-    return result
-
-
 def _enter(machine: Machine, closure: Closure, invocation: Invocation) -> Value:
     node, key = closure.node, id(closure.node)
     depth = machine.caller.depth + 1 if machine.caller else 1
     given = [*invocation.arguments, *invocation.keywords.values(), *invocation.more_keywords]
-    summary_key = None
-    if machine.entry_time:
-        idle = closure.scope.born < machine.entry_time and not any(map(_holds_argument, given))
-        idle = idle and not (closure.this and _holds_argument(closure.this))
-        if idle:
-            summary_key = (key, id(closure.scope), id(closure.this), *invocation.keywords, *map(_signature, given))
-            if summary := machine.summaries.get(summary_key):
-                return summary[0]
-        machine.visits[invocation.site, key] += 1
-        if machine.visits[invocation.site, key] > (_MAX_IDLE_VISITS if idle else _MAX_VISITS):
-            return machine.derived(given, UNCERTAIN)
-    if machine.fruitless[key] > _MAX_FRUITLESS_STEPS and not any(map(_holds_argument, given)):
-        if not (closure.this and _holds_argument(closure.this)) and closure.scope.born < (machine.entry_time or 1):
-            return machine.last_results.get(key, UNKNOWN)
-    shape = (key, *map(_constants_in, given)) if machine.entry_time and machine.steps > _LARGE_RUN_STEPS else None
-    if shape and machine.harmless_steps[shape] > _MAX_FRUITLESS_STEPS:
-        return UNKNOWN
+    attempt = Attempt(machine, closure, given, list(invocation.keywords))
+    if (known := attempt.known_result(invocation.site)) is not None and not invocation.constructs:
+        return known
     if machine.spent or depth > MAX_CALL_DEPTH:
         machine.cut_short = True
         return machine.derived(given, UNCERTAIN)
@@ -173,9 +122,7 @@ def _enter(machine: Machine, closure: Closure, invocation: Invocation) -> Value:
 
     machine.entered.add(key)
     machine.heap.clock += 1
-    time, position, reads = machine.heap.clock, machine.heap.position(), machine.argument_reads
-    steps, discoveries, sinks_met, facts_before = machine.steps, machine.discoveries, machine.sinks_met, machine.facts
-    scope = Scope(time, closure.scope, "function", closure.file)
+    scope = Scope(machine.heap.clock, closure.scope, "function", closure.file)
     saved = machine.scope, machine.frame, machine.caller
     frame, exits = Frame(), len(machine.exits)
     machine.scope, machine.frame, machine.caller = (
@@ -202,65 +149,10 @@ def _enter(machine: Machine, closure: Closure, invocation: Invocation) -> Value:
     if node.body.returns:
         result = typed(machine, result, node.body.returns, closure.scope)
     machine.scope, machine.frame, machine.caller = saved
-    if discoveries == machine.discoveries and reads == machine.argument_reads and machine.steps - steps > _CHEAP_STEPS:
-        machine.fruitless[key] += min(machine.steps - steps, _MAX_FRUITLESS_STEPS // 2)
-        if not given or not isinstance(result, Const | Items):
-            machine.last_results[key] = _without_path_facts(result)
-    if (
-        shape
-        and sinks_met == machine.sinks_met
-        and machine.steps - steps > _CHEAP_STEPS
-        and not _holds_argument(result)
-    ):
-        if not _learned(facts_before, machine.facts, result) and not isinstance(result, Holder):
-            machine.harmless_steps[shape] += min(machine.steps - steps, _MAX_FRUITLESS_STEPS // 2)
-    if invocation.constructs and this and not isinstance(result, Holder | External):
+    if invocation.constructs and this and not isinstance(result, (Holder, External)):
         return this
-    reusable = summary_key and machine.live and reads == machine.argument_reads and _lasts(machine, result)
-    if reusable and not machine.heap.touched_before(position, time):
-        # The arguments are kept so that their identities, which the key holds, are not reused.
-        machine.summaries[summary_key] = (_without_path_facts(result), (given, closure))
+    attempt.remember(result)
     return result
-
-
-def _holds_argument(value: Value) -> bool:
-    if isinstance(value, Closure | Native):
-        return True
-    return any(taint.origin.kind == ARGUMENT for taint in taints_of(value))
-
-
-def _constants_in(value: Value, depth: int = 2) -> object:
-    """What may decide which way a function goes, such as a tool's name in a request."""
-    if isinstance(value, Record) and depth and len(value.slots) < 8:
-        return tuple(_constants_in(inner, depth - 1) for inner in value.slots.values())
-    return value.value if isinstance(value, Const) else id(value.node) if isinstance(value, Closure) else None
-
-
-def _learned(before: Facts, after: Facts, result: Value) -> bool:
-    paths = [after, *(facts for _, facts in (result.options if isinstance(result, Either) else ()))]
-    return any(known.checks - before.get(key, NOTHING).checks for facts in paths for key, known in facts.items())
-
-
-def _signature(value: Value) -> object:
-    if isinstance(value, Const):
-        return type(value.value), value.value
-    return value.text if isinstance(value, Data) and not value.taints else id(value)
-
-
-def _lasts(machine: Machine, result: Value) -> bool:
-    """Whether two calls may share it."""
-    return all(
-        option.born < machine.entry_time if isinstance(option, Holder | Items) else not _holds_argument(option)
-        for option in options_of(result)
-    )
-
-
-def _without_path_facts(value: Value) -> Value:
-    if not isinstance(value, Either):
-        return value
-    return Either(
-        [(each, {SETTINGS: facts[SETTINGS]} if SETTINGS in facts else NO_FACTS) for each, facts in value.options]
-    )
 
 
 def _bind(machine: Machine, closure: Closure, invocation: Invocation) -> Value | None:

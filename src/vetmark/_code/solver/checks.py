@@ -141,7 +141,7 @@ def outcomes(machine: Machine, value: Value, site: Site) -> tuple[Facts | None, 
             if if_false is not None:
                 falsy.append(both(facts, if_false))
         return meet(truthy) if truthy else None, meet(falsy) if falsy else None
-    if isinstance(value, Data | External):
+    if isinstance(value, (Data, External)):
         if isinstance(value, Data) and value.truthy:
             return NO_FACTS, None
         if not value.taints:
@@ -175,7 +175,7 @@ def narrowed(machine: Machine, value: Value, truth: bool, site: Site) -> Value:
     for option, facts in value.options if isinstance(value, Either) else [(value, NO_FACTS)]:
         learned = outcomes(machine, option, site)[0 if truth else 1]
         if learned is not None:
-            if isinstance(option, Data | External) and not truth:
+            if isinstance(option, (Data, External)) and not truth:
                 option = FALSE
             elif isinstance(option, Data) and not option.truthy:
                 option = Data(option.taints, option.text, True)
@@ -206,8 +206,8 @@ def compare(machine: Machine, operator: str, left: Value, right: Value, site: Si
 def _less(machine: Machine, left: Value, right: Value, site: Site, operator: str) -> Value:
     if (address := _address_test(machine, machine.derived([left, right]), site)) is not None:
         return result(address, address)
-    small = left.value if isinstance(left, Const) and isinstance(left.value, int | float) else None
-    large = right.value if isinstance(right, Const) and isinstance(right.value, int | float) else None
+    small = left.value if isinstance(left, Const) and isinstance(left.value, (int, float)) else None
+    large = right.value if isinstance(right, Const) and isinstance(right.value, (int, float)) else None
     if small is not None and large is not None:
         return Const(small < large if operator == "<" else small <= large)
     if right is POSITIVE and small is not None and small <= (0 if operator == "<" else 1):
@@ -227,11 +227,11 @@ def _equal(machine: Machine, left: Value, right: Value, site: Site, operator: st
         return FALSE
     if isinstance(left, External) and left.name == "%type()":
         return type_test(left.arguments[0], [string_of(right) or ""])
-    if isinstance(right, Const) and (isinstance(left, Holder | Items) or left is POSITIVE):
+    if isinstance(right, Const) and (isinstance(left, (Holder, Items)) or left is POSITIVE):
         return FALSE if left is not POSITIVE or right.value in (0, -1, None) else MAYBE
     if isinstance(left, Data) and isinstance(right, Const) and not right.value and (left.truthy or _is_setting(left)):
         return FALSE
-    taints = arguments_in(left) if isinstance(left, Data | External) else []
+    taints = arguments_in(left) if isinstance(left, (Data, External)) else []
     if not taints:
         return TRUE if left is right and isinstance(left, Holder) else MAYBE
     if (address := _address_test(machine, left, site)) is not None:
@@ -344,7 +344,7 @@ def contains(machine: Machine, container: Value, item: Value, site: Site) -> Val
         return _one_of(machine, machine.derived([item], view=None), list(str(container.value)[:100]), site)
     if arguments_in(container) and not isinstance(container, Record):
         return _holds_text(machine, container, item, site)
-    members = spread_items(machine, container)[0] if isinstance(container, Items | Class) else []
+    members = spread_items(machine, container)[0] if isinstance(container, (Items, Class)) else []
     if isinstance(container, Record):
         members = [Const(name) for name in container.slots if not name.startswith("%")]
         members += [UNKNOWN] if container.includes or Record.ANY in container.slots or container.of else []
@@ -355,7 +355,7 @@ def contains(machine: Machine, container: Value, item: Value, site: Site) -> Val
                 TRUE if isinstance(container, Record) or (isinstance(container, Items) and container.exact) else MAYBE
             )
         known = (
-            isinstance(container, Items | Record) and HOLE not in texts and (members or not is_old(machine, container))
+            isinstance(container, (Items, Record)) and HOLE not in texts and (members or not is_old(machine, container))
         )
         return FALSE if known else MAYBE
     if is_tool_name(item) and any(text != HOLE for text in texts):

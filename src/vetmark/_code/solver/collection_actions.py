@@ -7,7 +7,7 @@ from vetmark._code.solver.checks import MAYBE, negated, outcomes, result
 from vetmark._code.solver.containers import element_of, entries_of, one_item, spread_items, spread_record, store
 from vetmark._code.solver.joins import any_of, either, informed
 from vetmark._code.solver.knowledge import ARGUMENT, NO_FACTS, Facts, both, meet
-from vetmark._code.solver.members import get_item, is_settings, length_of, setting
+from vetmark._code.solver.members import first_read_at, get_item, is_settings, length_of, setting
 from vetmark._code.solver.use import Use, action
 from vetmark._code.solver.values import (
     CHANGED,
@@ -32,7 +32,7 @@ from vetmark._code.solver.values import (
 
 
 @action("list")
-def _list(use: Use) -> Value:
+def _list(use: Use) -> Value | None:
     if is_none(use[0]):
         return use.items([], True)
     made = use.items(*spread_items(use.machine, use[0]))
@@ -81,7 +81,7 @@ def _slice(use: Use) -> Value:
 @action("element")
 def _element(use: Use) -> Value | None:
     """`value` is the position, where the method implies one."""
-    if isinstance(use[0], Record | Data) and string_of(use[1]):
+    if isinstance(use[0], (Record, Data)) and string_of(use[1]):
         return _get(use)
     position = use[1] if isinstance(use[1], Const) and not is_none(use[1]) else Const(use.summary.value)
     if isinstance(use[0], Items) and use.summary.value is not None:
@@ -97,7 +97,7 @@ def _each(use: Use) -> tuple[list[tuple[Value, Value]], bool]:
     else:
         items, exact = spread_items(machine, use[0])
         pairs = [(item, UNKNOWN) for item in items]
-    results = []
+    results: list[tuple[Value, Value]] = []
     for item, key in pairs:
         if results and machine.spent:
             machine.cut_short, exact = True, False
@@ -257,7 +257,7 @@ def _merge(use: Use) -> Value | None:
     elif isinstance(target, Holder):
         for key, value in (entry for source in use.operands[1:] for entry in entries_of(use.machine, source)):
             store(use.machine, target, key, value)
-    return target if isinstance(target, Holder | Items) else None
+    return target if isinstance(target, (Holder, Items)) else None
 
 
 @action("entries")
@@ -283,11 +283,11 @@ def _get(use: Use) -> Value | None:
         return setting(machine, use[1], default, use.site)
     if isinstance(owner, Data) and not owner.taints and taints_of(use[1]):
         return None
-    found = get_item(machine, owner, use[1], use.site)
+    found = first_read_at(owner, get_item(machine, owner, use[1], use.site), use.site)
     if is_none(default):
         return found
     paths = list(found.options) if isinstance(found, Either) else [(found, NO_FACTS)]
-    maybe_absent = any(isinstance(value, Data | External) for value, _ in paths)
+    maybe_absent = any(isinstance(value, (Data, External)) for value, _ in paths)
     paths = [(default if is_none(value) else value, facts) for value, facts in paths]
     return either([*paths, *([(default, NO_FACTS)] if maybe_absent else [])])
 

@@ -74,7 +74,7 @@ def entries_of(machine: Machine, value: Value) -> list[tuple[Value, Value]]:
         return [entry for option in options_of(value) for entry in entries_of(machine, option)]
     if isinstance(value, Items):
         return [(UNKNOWN, item) for item in spread_items(machine, value)[0]]
-    if not isinstance(value, Record | Scope | Class):
+    if not isinstance(value, (Record, Scope, Class)):
         inner = machine.derived([value])
         return [] if is_none(value) else [(inner, inner)]
     entries: list[tuple[Value, Value]] = [
@@ -99,12 +99,12 @@ def spread_record(machine: Machine, target: Record, source: Value) -> None:
             for name, old in before.items():
                 if target.slots[name] is not old:
                     machine.heap.write(target, name, either([(old, {}), (target.slots[name], facts)]))
-    elif isinstance(source, Record | Scope):
+    elif isinstance(source, (Record, Scope)):
         for name, value in list(source.slots.items()):
             if name != "%map":
                 machine.heap.write(target, name, value)
         target.includes = [*target.includes, *source.includes][-8:]
-    elif isinstance(source, Data | External):
+    elif isinstance(source, (Data, External)):
         if any(taint.origin.kind == ARGUMENT for taint in source.taints):
             from vetmark._code.solver.members import get_member
 

@@ -52,7 +52,7 @@ def _assume(machine: Machine, test: ir.Node, truth: bool) -> None:
     elif isinstance(test, ir.Logical) and test.operator == ("and" if truth else "or"):
         for operand in test.operands:
             _assume(machine, operand, truth)
-    elif isinstance(test, ir.Name | ir.Binary):
+    elif isinstance(test, (ir.Name, ir.Binary)):
         none_test = isinstance(test, ir.Binary) and test.operator == "==" and isinstance(test.right, ir.Constant)
         name = test.left if isinstance(test, ir.Binary) else test
         if not isinstance(name, ir.Name):
@@ -167,7 +167,7 @@ def loop(machine: Machine, node: ir.Loop) -> Value:
     items, exact = spread_items(machine, machine.evaluate(node.items)) if node.items else ([UNKNOWN], False)
     if not machine.live:
         return UNKNOWN
-    if machine.entry_time and len(items) > _MAX_ROUNDS_IN_HANDLER and not isinstance(items[0], Record | Items):
+    if machine.entry_time and len(items) > _MAX_ROUNDS_IN_HANDLER and not isinstance(items[0], (Record, Items)):
         items, exact = [any_of(items)], False
     outer, jumps, exits = machine.scope, len(machine.frame.jumps), len(machine.exits)
     for position, item in enumerate(items):

@@ -10,18 +10,20 @@ from vetmark._code.solver.calls import call, call_method
 from vetmark._code.solver.checks import compare, negated
 from vetmark._code.solver.containers import element_of, spread_items, spread_record, store
 from vetmark._code.solver.formatting import percent_formatted
+from vetmark._code.solver.heap import MAX_ITEMS
 from vetmark._code.solver.instances import define_class, stand_in, typed
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import concatenated, informed
 from vetmark._code.solver.knowledge import ARGUMENT
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.members import get_item, get_member, library_value, lookup, set_member
+from vetmark._code.solver.members import first_read_at, get_item, get_member, library_value, lookup, set_member
 from vetmark._code.solver.paths import joined_path
 from vetmark._code.solver.values import (
     UNKNOWN,
     Closure,
     Const,
     Data,
+    Either,
     External,
     Items,
     Lazy,
@@ -32,6 +34,8 @@ from vetmark._code.solver.values import (
     string_of,
     taints_of,
 )
+
+_LOG_LEVELS = frozenset({"debug", "info", "log", "warn", "warning", "error", "exception", "trace", "critical"})
 
 
 def _concat(machine: Machine, node: ir.Concat) -> Value:
@@ -45,8 +49,9 @@ def _list(machine: Machine, node: ir.ListOf) -> Value:
         value = machine.evaluate(item)
         if isinstance(item, ir.Spread):
             items, exact = spread_items(machine, value)
-            made.items += items
-            made.exact = made.exact and exact
+            made.exact = made.exact and exact and len(made.items) + len(items) <= MAX_ITEMS
+            made.items += items[: max(0, MAX_ITEMS - len(made.items))]
+            machine.steps += len(items) // 20
         else:
             made.items.append(value)
     return made
@@ -68,8 +73,18 @@ def _record(machine: Machine, node: ir.RecordOf) -> Value:
     return stand_in(machine, record)
 
 
+def _only_logs(callee: ir.Member, node: ir.Call) -> bool:
+    """A log line is a large share of real code, and leads to no sink."""
+    named = callee.owner.name.lower() if isinstance(callee.owner, (ir.Name, ir.Member)) else ""
+    return named.endswith(("log", "logger", "logging", "console")) and not any(
+        isinstance(each, ir.Call) for each in node.arguments
+    )
+
+
 def _call(machine: Machine, node: ir.Call) -> Value:
     callee = node.callee
+    if isinstance(callee, ir.Member) and callee.name in _LOG_LEVELS and _only_logs(callee, node):
+        return UNKNOWN
     target = machine.evaluate(callee.owner if isinstance(callee, ir.Member) else callee)
     arguments: list[Value] = []
     invocation = Invocation(machine.site(node), arguments, constructs=node.constructs)
@@ -107,15 +122,15 @@ def _binary(machine: Machine, node: ir.Binary) -> Value:
     if operator == "+":
         if any(isinstance(option, Items) for side in (left, right) for option in options_of(side)):
             (first, exact), (second, also_exact) = spread_items(machine, left), spread_items(machine, right)
-            return Items(machine.heap.clock, [*first, *second][:5000], exact and also_exact)
-        if any(isinstance(side, Const) and isinstance(side.value, int | float) for side in (left, right)):
+            return Items(machine.heap.clock, [*first, *second][:MAX_ITEMS], exact and also_exact)
+        if any(isinstance(side, Const) and isinstance(side.value, (int, float)) for side in (left, right)):
             return (
                 concatenated([left, right]) if string_of(left) or string_of(right) else machine.derived([left, right])
             )
         return machine.noted(concatenated([left, right]), site, "joined into text")
     if operator == "/" and machine.library.about("%divide").summary and not _is_number(left) and not _is_number(right):
         return joined_path(machine, [left, right], site, resets=True)
-    if operator == "%" and isinstance(left, Const | Data) and not _is_number(left) and not _is_number(right):
+    if operator == "%" and isinstance(left, (Const, Data)) and not _is_number(left) and not _is_number(right):
         return percent_formatted(machine, left, right, site)
     if operator == "|" and isinstance(left, Record) and not left.of:
         merged = Record(machine.heap.clock, site)
@@ -129,7 +144,7 @@ def _binary(machine: Machine, node: ir.Binary) -> Value:
 
 
 def _is_number(value: Value) -> bool:
-    return isinstance(value, Const) and isinstance(value.value, int | float)
+    return isinstance(value, Const) and isinstance(value.value, (int, float))
 
 
 def _assign(machine: Machine, node: ir.Assign) -> Value:
@@ -178,26 +193,30 @@ def _import(machine: Machine, node: ir.Import) -> Value:
     return library_value(machine, front_end.library_name(node.specifier), None)
 
 
-def _count_read(machine: Machine, value: Value) -> None:
-    if machine.entry_time and any(taint.origin.kind == ARGUMENT for taint in taints_of(value, 0)):
-        machine.argument_reads += 1
+def _as_read(machine: Machine, value: Value) -> Value:
+    if not machine.entry_time or not isinstance(value, (Data, Either)) or not (taints := taints_of(value, 0)):
+        return value
+    for taint in taints:
+        if taint.origin.kind == ARGUMENT:
+            machine.argument_reads += 1
+            return informed(value, machine.facts)
+    return value
 
 
 def _name(machine: Machine, node: ir.Name) -> Value:
-    value = lookup(machine, node.name)
-    _count_read(machine, value)
-    return informed(value, machine.facts) if machine.facts else value
+    return _as_read(machine, lookup(machine, node.name))
 
 
 def _member(machine: Machine, node: ir.Member) -> Value:
-    value = get_member(machine, machine.evaluate(node.owner), node.name, machine.site(node))
-    _count_read(machine, value)
-    return informed(value, machine.facts)
+    site = machine.site(node)
+    owner = machine.evaluate(node.owner)
+    return _as_read(machine, first_read_at(owner, get_member(machine, owner, node.name, site), site))
 
 
 def _index(machine: Machine, node: ir.Index) -> Value:
     owner, key, site = machine.evaluate(node.owner), machine.evaluate(node.key), machine.site(node)
-    return informed(over_options(machine, owner, lambda option: get_item(machine, option, key, site)), machine.facts)
+    item = over_options(machine, owner, lambda option: get_item(machine, option, key, site))
+    return _as_read(machine, first_read_at(owner, item, site))
 
 
 def _unknown(machine: Machine, node: ir.Unknown) -> Value:

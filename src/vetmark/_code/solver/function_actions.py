@@ -36,9 +36,8 @@ _PACKAGE = re.compile(r"(?:@[\w.-]+/)?[\w.-]+")
 
 
 def _called(use: Use, function: Value, invocation: Invocation) -> Value:
-    from vetmark._code.solver.calls import call
 
-    return call(use.machine, function, invocation)
+    return use.machine.call(function, invocation)
 
 
 def _with_this(function: Value, this: Value) -> Value:
@@ -258,6 +257,6 @@ def _any_module(use: Use, start: str) -> Value:
 @action("object-with-prototype")
 def _object_with_prototype(use: Use) -> Value:
     made = use.record()
-    if isinstance(use[0], Record | Scope):
+    if isinstance(use[0], (Record, Scope)):
         spread_record(use.machine, made, use[0])
     return made

@@ -60,10 +60,10 @@ class Heap:
     def position(self) -> tuple[int, int]:
         return len(self._writes), len(self._growth)
 
-    def touched_before(self, position: tuple[int, int], time: int) -> bool:
-        """Whether anything born before `time` has been changed since `position`."""
-        changed = (*self._writes[position[0] :], *self._growth[position[1] :])
-        return any(entry[0].born < time for entry in changed)
+    def changed_before(self, position: tuple[int, int], time: int) -> list[Value]:
+        """What was born before `time` and has been changed since `position`."""
+        written = [holder for holder, _, _ in self._writes[position[0] :] if holder.born < time]
+        return [*written, *(items for items, _ in self._growth[position[1] :] if items.born < time)]
 
     def grown(self, mark: Mark) -> list[Items]:
         return [target for target, _ in self._growth[mark.growth :] if target.born < self._floor]

@@ -1,9 +1,11 @@
 """Classes and their instances."""
 
 from vetmark._code import ir
+from vetmark._code.solver.checks import restrict
 from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.joins import any_of
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.members import get_member
+from vetmark._code.solver.members import get_member, setting
 from vetmark._code.solver.values import (
     NONE,
     UNKNOWN,
@@ -60,8 +62,6 @@ def is_enum(of: Class) -> bool:
 
 
 def construct(machine: Machine, of: Class, invocation: Invocation) -> Value:
-    from vetmark._code.solver.calls import call
-    from vetmark._code.solver.checks import restrict
 
     if is_enum(of):
         given = invocation.arguments[0] if invocation.arguments else UNKNOWN
@@ -83,13 +83,13 @@ def construct(machine: Machine, of: Class, invocation: Invocation) -> Value:
         instance.slots[name] = typed(machine, value, field.annotation, owner.scope) if field.annotation else value
     machine.live = True
     if isinstance(constructor, Closure):
-        call(machine, constructor.bound(instance), invocation)
+        machine.call(constructor.bound(instance), invocation)
         # A constructor that seems always to throw lacks a setting, which a working server has.
         machine.live = True
     elif fields or not base:
         _fill(machine, instance, list(fields), invocation)
     else:
-        instance.slots["%base"] = call(machine, base, invocation)
+        instance.slots["%base"] = machine.call(base, invocation)
     if not machine.entry_time:
         for observer in machine.record_observers:
             observer(instance)
@@ -97,14 +97,12 @@ def construct(machine: Machine, of: Class, invocation: Invocation) -> Value:
 
 
 def _configurable(machine: Machine, name: str, default: Value, site: Site) -> Value:
-    from vetmark._code.solver.members import setting
 
     return setting(machine, Const(name.upper()), default, site)
 
 
 def _fill(machine: Machine, instance: Record, names: list[str], invocation: Invocation) -> None:
     from vetmark._code.schemas.validation import validate_fields
-    from vetmark._code.solver.calls import call
 
     for mapping in invocation.more_keywords:
         instance.slots.update({name: get_member(machine, mapping, name, invocation.site) for name in names})
@@ -113,17 +111,16 @@ def _fill(machine: Machine, instance: Record, names: list[str], invocation: Invo
     validate_fields(machine, instance, invocation.site)
     after = get_member(machine, instance, "__post_init__", invocation.site)
     if isinstance(after, Closure):
-        call(machine, after, Invocation(invocation.site))
+        machine.call(after, Invocation(invocation.site))
 
 
 def _default(machine: Machine, value: Value) -> Value:
     """Sees through `Field(default=...)` and `field(default_factory=...)`."""
-    from vetmark._code.solver.calls import call
 
     if not (isinstance(value, External) and value.name.lower().endswith("field()") and value.site):
         return value
     if factory := value.keywords.get("default_factory"):
-        return call(machine, factory, Invocation(value.site))
+        return machine.call(factory, Invocation(value.site))
     given = value.keywords.get("default") or next(iter(value.arguments), UNKNOWN)
     return UNKNOWN if isinstance(given, External) else given
 
@@ -155,7 +152,6 @@ def typed(machine: Machine, value: Value, annotation: ir.Node, scope: Scope) -> 
             for each in {id(c): c for name in declared.slots for c in machine.methods.get(name, {}).values()}.values()
             if each is not declared and declared in each.lineage()
         ]
-        from vetmark._code.solver.joins import any_of
 
         kinds = [declared] if declared.instance or not descendants else descendants[:6]
         return any_of(some_instance(machine, each) for each in kinds)

@@ -120,7 +120,7 @@ def either(paths: Sequence[tuple[Value, Facts]]) -> Value:
     made_at: dict[object, int] = {}
     for group in list(groups.values())[:MAX_OPTIONS]:
         value, facts = group[0]
-        if len(groups) > 12 and isinstance(value, Record | Items) and not _holds_function(value):
+        if len(groups) > 12 and isinstance(value, (Record, Items)) and not _holds_function(value):
             site = value.site if isinstance(value, Record) else None
             made_at[site] = made_at.get(site, 0) + 1
             if made_at[site] > MAX_FROM_ONE_SITE:
@@ -180,7 +180,7 @@ def pooled(values: Sequence[Value]) -> Data:
 def _common_text(texts: list[str]) -> str:
     if all(text == texts[0] for text in texts):
         return texts[0]
-    start = commonprefix(texts)
+    start = commonprefix(texts)  # noqa: RUF071 (these are not paths)
     for quote in "'\"":
         if start.count(quote) % 2:
             start = start[: start.rindex(quote)]

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from vetmark._code.solver.heap import Heap
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import distinct
 from vetmark._code.solver.knowledge import NO_FACTS, Facts, Origin
+from vetmark._code.solver.reuse import Memory
 from vetmark._code.solver.values import (
     CHANGED,
     UNKNOWN,
@@ -57,8 +59,12 @@ class Frame:
 
 class Machine:
     def __init__(self, program: Program, steps: int) -> None:
+        # These two modules, and all that they import, take a machine, so they cannot be imported before it exists.
+        from vetmark._code.solver.calls import call, call_method
         from vetmark._code.solver.evaluation import EVALUATORS
 
+        self.call: Callable[[Value, Invocation], Value] = partial(call, self)
+        self.call_method: Callable[[Value, str, Invocation], Value] = partial(call_method, self)
         self._evaluators: dict[type, Callable[[Machine, Any], Value]] = EVALUATORS
         self.program = program
         self.heap = Heap()
@@ -84,14 +90,8 @@ class Machine:
         self.addresses_tested = 0
         self.argument_reads = 0
         self.sinks_met = 0
-        self.harmless_steps: Counter[object] = Counter()
-        """Those used on calls that were given an argument and neither used, checked, stored nor returned it."""
         self.discoveries = 0
         """Grows whenever set-up registers or defines something like a tool."""
-        self.fruitless: Counter[int] = Counter()
-        """The steps that each function has used on calls that neither saw an argument nor discovered anything."""
-
-        self.last_results: dict[int, Value] = {}
 
         self.observers: list[Observer] = []
         self.record_observers: list[Callable[[Record], None]] = []
@@ -100,8 +100,7 @@ class Machine:
         """The latest of each function that was defined during set-up, by the identity of its node."""
         self.entered: set[int] = set()
         self.active: Counter[int] = Counter()
-        self.visits: Counter[tuple[Site, int]] = Counter()
-        self.summaries: dict[object, tuple[Value, object]] = {}
+        self.memory = Memory()
         self.methods: dict[str, dict[int, Class]] = {}
         """The classes that define each method name."""
         self.callbacks: list[Closure] = []
@@ -122,7 +121,7 @@ class Machine:
         self.limit = min(self.steps + steps, self.total_steps)
 
     def site(self, node: ir.Node) -> Site:
-        return Site(self.scope.file, node.start, node.end)
+        return tuple.__new__(Site, (self.scope.file, node.start, node.end))
 
     def evaluate(self, node: ir.Node) -> Value:
         self.steps += 1
@@ -158,7 +157,7 @@ class Machine:
             value = self.evaluate_in(lazy.scope, lazy.node)
         finally:
             lazy.busy = False
-        if isinstance(value, Closure | Class | External | Scope):
+        if isinstance(value, (Closure, Class, External, Scope)):
             lazy.result = value
         return value
 
@@ -225,6 +224,9 @@ class Machine:
                     own.born = 0
                     own.slots.update({name: Const(value) for name, value in lowered.constants.items()})
                     self._run_top_level(own, lowered.statements)
+                for position in range(len(module.phases)):
+                    for own, lowered in parts:
+                        self._run_top_level(own, lowered.phases[position])
         finally:
             self._import_depth -= 1
         return scope
@@ -253,7 +255,7 @@ class Machine:
         self.scope, self.frame, self.caller = Scope(self.heap.clock, None, "module", file), Frame(), None
         self.facts, self.live, self.exits, self.thrown, self.cut_short = NO_FACTS, True, [], [], False
         self.active.clear()
-        self.visits.clear()
+        self.memory.visits.clear()
         self.allow(STATEMENT_STEPS)
         try:
             run()

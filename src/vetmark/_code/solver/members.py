@@ -138,6 +138,16 @@ def get_member(machine: Machine, owner: Value, name: str, site: Site) -> Value:
     return owner if isinstance(owner, Const) and (name == "value" or owner.value is None) else UNKNOWN
 
 
+def first_read_at(owner: Value, field: Value, site: Site) -> Value:
+    """A schema takes the arguments apart before the handler runs. A trace starts better where the code reads one."""
+    if not isinstance(owner, Record) or not isinstance(field, Data) or len(field.taints) != 1:
+        return field
+    taint = field.taints[0]
+    if taint.step.site != owner.site or taint.step.previous:
+        return field
+    return Data((replace(taint, step=taint.step._replace(site=site)),), field.text, field.truthy)
+
+
 def length_of(machine: Machine, items: Items) -> Value:
     if items.items and items.exact:
         return POSITIVE
@@ -194,9 +204,7 @@ def find_member(machine: Machine, owner: Holder, name: str, site: Site) -> Value
             elif receiver == "this" or (inherited and not isinstance(owner, Class)):
                 value = value.bound(this)
         if value.node.getter:
-            from vetmark._code.solver.calls import call
-
-            return call(machine, value, Invocation(site))
+            return machine.call(value, Invocation(site))
     return value
 
 
@@ -204,7 +212,7 @@ def _own(machine: Machine, owner: Holder, name: str, depth: int) -> Value | None
     value = owner.slots.get(name)
     if value is not None and not (isinstance(value, Lazy) and value.busy):
         return _read(machine, owner, name, value)
-    if depth and isinstance(owner, Record | Scope):
+    if depth and isinstance(owner, (Record, Scope)):
         for included in owner.includes:
             if isinstance(included, Holder) and (value := _own(machine, included, name, depth - 1)):
                 return value
@@ -217,7 +225,7 @@ def _submodule(machine: Machine, owner: Scope, name: str) -> Value | None:
 
 
 def _missing(machine: Machine, owner: Holder, name: str) -> Value:
-    if isinstance(owner, Closure | Class):
+    if isinstance(owner, (Closure, Class)):
         return _of_definition(machine, owner, name)
     if not isinstance(owner, Record):
         return UNKNOWN

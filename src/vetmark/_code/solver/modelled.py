@@ -8,14 +8,15 @@ from msgspec.structs import replace
 from vetmark._code.library import Barrier, Known, Summary
 from vetmark._code.solver.actions import ACTIONS
 from vetmark._code.solver.branching import Fork, over_options
-from vetmark._code.solver.calls import call, call_by_name
 from vetmark._code.solver.checks import learn, tested
+from vetmark._code.solver.instances import some_instance
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import text_of
 from vetmark._code.solver.knowledge import ARGUMENT, Knowledge, Origin, both, lacks, safe_for
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.use import PURE, Use
 from vetmark._code.solver.values import (
+    GUESSED,
     NONE,
     UNCERTAIN,
     UNKNOWN,
@@ -33,6 +34,7 @@ from vetmark._code.solver.values import (
 )
 
 _MAX_NAME = 160
+_MAX_CANDIDATES = 4
 
 
 def call_library(machine: Machine, callee: External, invocation: Invocation) -> Value:
@@ -51,7 +53,7 @@ def call_library(machine: Machine, callee: External, invocation: Invocation) -> 
         return result
 
     given = [*invocation.arguments, *invocation.keywords.values()]
-    if len(given) == 1 and isinstance(given[0], Closure | Class) and _decorates(machine, invocation):
+    if len(given) == 1 and isinstance(given[0], (Closure, Class)) and _decorates(machine, invocation):
         if isinstance(given[0], Closure) and not machine.entry_time:
             machine.callbacks.append(given[0])
             given[0].slots["%decorator"] = callee
@@ -82,9 +84,9 @@ def call_value_method(machine: Machine, name: str, invocation: Invocation) -> Va
     invocation.name = "value." + name
     known = machine.library.about(invocation.name)
     blank = isinstance(owner, Data) and not any(taint.origin.kind == ARGUMENT for taint in owner.taints)
-    if isinstance(owner, Data | Const) and (decided := _observed(machine, invocation, known)) is not None:
+    if isinstance(owner, (Data, Const)) and (decided := _observed(machine, invocation, known)) is not None:
         return decided
-    if blank and not known.summary and (result := call_by_name(machine, name, invocation)) is not None:
+    if blank and not known.summary and (result := _call_by_name(machine, name, invocation)) is not None:
         return result
     if (result := _by_model(machine, invocation, known, known.summary, [owner, *invocation.arguments])) is not None:
         return result
@@ -95,9 +97,31 @@ def call_value_method(machine: Machine, name: str, invocation: Invocation) -> Va
     return derived
 
 
+def _call_by_name(machine: Machine, name: str, invocation: Invocation) -> Value | None:
+    """A method of an unknown object, taken to be one that the program defines. Among several, that is a guess."""
+    candidates = list(machine.methods.get(name, {}).values())
+    if not 0 < len(candidates) <= _MAX_CANDIDATES or name.startswith("__") or name == "constructor":
+        return None
+    roots = {id([each for each in of.lineage() if name in each.slots][-1]) for of in candidates}
+    if len(roots) > 1 and not all(of.instance for of in candidates):
+
+        def guessed(value: Value) -> Value:
+            return machine.derived([value], GUESSED) if isinstance(value, Data) and value.taints else value
+
+        keywords = {key: guessed(value) for key, value in invocation.keywords.items()}
+        invocation = copied(invocation, arguments=list(map(guessed, invocation.arguments)), keywords=keywords)
+    start, fork = machine.facts, Fork(machine)
+    for of in candidates:
+        fork.arm(start, partial(machine.call_method, some_instance(machine, of), name, copied(invocation)))
+    result = fork.join()
+    if not machine.live:
+        machine.facts, machine.live = start, True
+    return result
+
+
 def call_unknown(machine: Machine, invocation: Invocation) -> Value:
     given = [*invocation.arguments, *invocation.keywords.values()]
-    if len(given) == 1 and isinstance(given[0], Closure | Class) and _decorates(machine, invocation):
+    if len(given) == 1 and isinstance(given[0], (Closure, Class)) and _decorates(machine, invocation):
         return given[0]
     _run_callbacks(machine, invocation, UNKNOWN)
     return machine.derived(given, UNCERTAIN, view=f"part.{invocation.site.start}")
@@ -150,11 +174,11 @@ def _run_callbacks(machine: Machine, invocation: Invocation, given: Value) -> No
         for callback in (*options_of(value), *inner):
             if isinstance(callback, Closure) and not machine.entry_time:
                 machine.callbacks.append(callback)
-            elif isinstance(callback, Closure | Native):
+            elif isinstance(callback, (Closure, Native)):
                 start, fork = machine.facts, Fork(machine)
                 own = copied(invocation, arguments=(), keywords={}, more_arguments=given, constructs=False)
                 if isinstance(callback, Native):
                     own.arguments = [given]
-                fork.arm(start, partial(call, machine, callback, own))
+                fork.arm(start, partial(machine.call, callback, own))
                 fork.skip(start)
                 fork.join()

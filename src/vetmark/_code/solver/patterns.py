@@ -1,4 +1,4 @@
-"""What a regular expression in the code lets through. Patterns are parsed, or run by RE2, so none can hang the audit."""
+"""What a regular expression in the code lets through. Patterns are parsed, or run by RE2, so none can hang us."""
 
 import re
 import warnings
@@ -130,7 +130,7 @@ def _may_double_dot(tree: list[Any]) -> bool:
         (first, empty), inner = _first([item]), _inner(*item)
         ends_in_dot = "." in _first([item], -1)[0]
         repeats = item[0] not in (op.BRANCH, op.SUBPATTERN) and inner is not None and item[1][1] > 1
-        if "." in first and (after_dot or (repeats and ends_in_dot)) or any(map(_may_double_dot, inner or ())):
+        if ("." in first and (after_dot or (repeats and ends_in_dot))) or any(map(_may_double_dot, inner or ())):
             return True
         after_dot = ends_in_dot or (after_dot and empty)
     return False

@@ -205,7 +205,7 @@ def _split(use: Use) -> Value:
     words = text_of(value).partition(HOLE)[0].split(separator or None)[:-1] if text_of(value)[0:1] != HOLE else []
     if not separator and (start := text_of(value).partition(HOLE)[0]).endswith(" "):
         words = start.split()
-    known = Knowledge(lacks(separator) if separator in TOKENS and len(use.operands) < 3 else EMPTY)
+    known = Knowledge(lacks(separator) if separator and separator in TOKENS and len(use.operands) < 3 else EMPTY)
     pieces = [
         replace(taint, view=taint.view or "piece", before="", known=taint.known.plus(known))
         for taint in machine.derived([value], MANY).taints

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from vetmark._code.library import Summary
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.values import NONE, Items, Record, Value
+from vetmark._code.solver.values import NONE, UNKNOWN, Items, Record, Value
 from vetmark._code.source_file import Site
 
 
@@ -25,9 +25,12 @@ class Use:
         return self.invocation.site
 
     def call(self, function: Value, *arguments: Value) -> Value:
-        from vetmark._code.solver.calls import call
 
-        return call(self.machine, function, Invocation(self.site, arguments))
+        return self.machine.call(function, Invocation(self.site, arguments))
+
+    def then(self, name: str, *operands: Value) -> Value:
+        """What another action makes of these operands."""
+        return REGISTERED[name](Use(self.machine, self.invocation, self.summary, operands)) or UNKNOWN
 
     def items(self, items: Sequence[Value], exact: bool = False) -> Items:
         return Items(self.machine.heap.clock, list(items), exact)

@@ -268,7 +268,7 @@ def is_none(value: Value) -> bool:
 
 
 def is_callable(value: Value) -> bool:
-    return isinstance(value, Closure | Native)
+    return isinstance(value, (Closure, Native))
 
 
 def string_of(value: Value | None) -> str | None:
@@ -278,7 +278,7 @@ def string_of(value: Value | None) -> str | None:
 
 def taints_of(value: Value, depth: int = 3) -> tuple[Taint, ...]:
     """Those of the value, and of what it holds down to `depth`."""
-    if isinstance(value, Data | External):
+    if isinstance(value, (Data, External)):
         return value.taints
     if isinstance(value, Either):
         return tuple([taint for option, _ in value.options for taint in taints_of(option, depth)])

@@ -91,12 +91,15 @@ class Assessor:
             r"(?:&&|;|-c|\bshell|\bsudo|\bssh .*|\bexec .*|--|-[Cc]ommand|send-keys.*)\s*[\"']?$",
             reach.taint.before[-200:],
         )
-        if self._declared(flow, "command") and (not fixed_program or scene):
-            if reach.use == "program" or not (
-                weak in ("first-word", "prefix", "allow-list", "result-ignored")
-                or (weak and self._bounded(flow, "command"))
-            ):
-                return None
+        restricted = weak in ("first-word", "prefix", "allow-list", "result-ignored") or (
+            weak and self._bounded(flow, "command")
+        )
+        if (
+            self._declared(flow, "command")
+            and (not fixed_program or scene)
+            and (reach.use == "program" or not restricted)
+        ):
+            return None
         if reach.use == "program":
             return Assessment(COMMAND_INJECTION, "medium" if not self._powers & {"command"} else "low")
         return Assessment(COMMAND_INJECTION, "medium" if "command" in self._powers else "high")
@@ -107,7 +110,7 @@ class Assessor:
             return None
         many = MANY in reach.taint.marks and reach.taint.view == "piece"
         serious = (reach.danger or many) and "command" not in self._powers
-        return Assessment(ARGUMENT_INJECTION, "medium" if serious else "low")
+        return Assessment(ARGUMENT_INJECTION, "low" if not serious else "high" if reach.danger else "medium")
 
     def _code(self, flow: Flow) -> Assessment | None:
         reach = flow.reach
@@ -157,7 +160,7 @@ class Assessor:
         names_folder = bool(_FOLDER_PARAMETER.search(words(flow.parameter)))
         # A name joined to a folder of the server's is meant to stay in it.
         in_folder = bool(reach.taint.before) and reach.taint.before not in ("%cwd/", "~/", "~")
-        if weak and flow.verdict.state == "open" or in_folder or (self._bounded(flow, "path") and not names_folder):
+        if (weak and flow.verdict.state == "open") or in_folder or (self._bounded(flow, "path") and not names_folder):
             if reach.use == "file-list":
                 return Assessment(
                     PATH_TRAVERSAL, "low" if not weak or _SEARCH_PARAMETER.search(words(flow.parameter)) else "medium"

@@ -98,7 +98,7 @@ def _claim(group: list[_Assessed], cause: str, maps: SourceMaps) -> Claim:
     steps = [step(site, note) for site, note in way]
     if flow.verdict.guard:
         steps.append(step(flow.verdict.guard, explanations.why_guard_fails(flow) or "checked here"))
-    steps.append(step(sink, explanations.at_sink(flow)))
+    steps.append(step(sink, "the sink"))
     others = {each.reach.site: each for each in flows if each.reach.site != sink}
     steps += [
         step(site, "also " + explanations.at_sink(each)) for site, each in list(others.items())[:_MAX_OTHER_SINKS]

@@ -1,0 +1,63 @@
+"""What a finding shows."""
+
+import json
+
+from support.source import Audited, javascript_tool
+
+FILES = {
+    "server.py": """
+        from fastmcp import FastMCP
+        from shell import count
+        mcp = FastMCP()
+        @mcp.tool
+        def words(file: str):
+            return count("-w", file)
+        @mcp.tool
+        def lines(name: str):
+            return count("-l", name)
+    """,
+    "shell.py": """
+        import os
+        def count(flag, file):
+            line = f"wc {flag} {file}"
+            return os.system(line)
+    """,
+}
+
+
+def test_one_cause_is_one_finding_with_each_step(tmp_path):
+    (finding,) = Audited(tmp_path, FILES).findings
+    assert (finding.tools, finding.parameters, finding.cwe) == (("words", "lines"), ("file", "name"), (78,))
+    assert [(step.location.file, step.location.line, step.text, step.note) for step in finding.evidence] == [
+        ("server.py", 6, "file: str", "comes from the caller"),
+        ("server.py", 7, 'count("-w", file)', "passed to count()"),
+        ("shell.py", 4, 'f"wc {flag} {file}"', "joined into text"),
+        ("shell.py", 5, "os.system(line)", "the sink"),
+    ]
+    assert finding.location == finding.evidence[-1].location
+
+
+def test_a_fingerprint_survives_moved_lines(tmp_path):
+    (before,) = Audited(tmp_path / "a", FILES).findings
+    (after,) = Audited(tmp_path / "b", FILES | {"shell.py": "\n\n" + FILES["shell.py"]}).findings
+    assert before.location != after.location
+    assert before.fingerprint == after.fingerprint
+
+
+def test_equal_lines_in_two_places_are_two_findings(tmp_path):
+    assert len(javascript_tool(tmp_path, "exec(`wc ${value}`);\nexec(`wc ${value}`);").findings) == 2
+
+
+def test_a_source_map_labels_a_step_and_does_not_move_it(tmp_path):
+    code = 'server.tool("a", { f: z.string() }, (a) =>\neval("1" + a.f));\n//# sourceMappingURL=a.js.map'
+    source_map = json.dumps({"sources": ["../src/maths.ts"], "mappings": "AAAA;AAKA"})
+    (finding,) = Audited(tmp_path, {"dist/a.js": code, "dist/a.js.map": source_map}).findings
+    assert (finding.location.file, finding.location.line) == ("dist/a.js", 2)
+    assert finding.evidence[-1].note.endswith("(from src/maths.ts:6)")
+
+
+def test_a_method_matched_by_name_among_several_makes_a_lead(tmp_path):
+    above = "class A { go(x) { exec(`wc ${x}`); } } class B { go(x) {} }"
+    audited = javascript_tool(tmp_path, "job.go(value);", above="let job;" + above)
+    assert not audited.findings
+    assert ["by name alone" in lead.missing for lead in audited.leads] == [True]
