@@ -96,7 +96,7 @@ def test_a_value_is_shaped_by_its_name(name, value):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_replies_read_the_same_however_they_were_saved(tmp_path, encoding):
-    text = "# The account\r\nversion: 1\r\nreplies:\r\n  - {host: a.test, status: 201, body: café}\r\n"
+    text = "# The account\r\nversion: 1\r\nreplies:\r\n  - {host: a.test, status: '201', body: café}\r\n"
     (tmp_path / "replies.yaml").write_bytes(text.encode(encoding))
     assert read_replies(tmp_path / "replies.yaml") == (Reply(host="a.test", status=201, body="café"),)
 

@@ -64,7 +64,8 @@ def read_replies(path: Path) -> tuple[Reply, ...]:
             document = json.loads(text)
         except ValueError:
             document = YAML(typ="safe", pure=True).load(text)
-        return msgspec.convert({"replies": document} if isinstance(document, list) else document, _Script).replies
+        script = {"replies": document} if isinstance(document, list) else document
+        return msgspec.convert(script, _Script, strict=False).replies
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}:{mark.line + 1}" if mark else path
