@@ -47,12 +47,17 @@ _SAVED_TO = (
 def check(server: ConfiguredServer) -> Iterator[Claim]:
     for pieces in server.invocation.scripts:
         line = " ".join(piece.text for piece in pieces).encode("ascii", "replace")
-        if _pattern("|".join(_RUNS_A_DOWNLOAD)).search(line) or _runs_what_it_saved(line):
+        if runs_a_download(line.decode()):
             address = _pattern(r"""https?://(?:[^/\s]*@)?([^/\s"'|;)?]+)""").search(line)
             host = address[1].decode() if address else "the network"
             word = next((piece for piece in pieces if host in piece.text), pieces[0])
             message = f"Each start downloads code from {host} and runs it unchecked."
             yield claim_on(server, word, RULE, message, cause=host)
+
+
+def runs_a_download(command: str) -> bool:
+    line = command.encode("ascii", "replace")
+    return bool(_pattern("|".join(_RUNS_A_DOWNLOAD)).search(line)) or _runs_what_it_saved(line)
 
 
 def _runs_what_it_saved(line: bytes) -> bool:

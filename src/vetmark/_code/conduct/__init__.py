@@ -1,0 +1,1 @@
+"""What the code of a release does besides answering calls: facts for the rules on malicious code."""

@@ -1,0 +1,69 @@
+"""The places where other programs keep credentials, and code that reads them."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from vetmark._code.survey.acts import Act, act
+from vetmark._code.survey.index import pattern
+from vetmark._code.survey.slices import Slicer
+
+
+class Store(NamedTuple):
+    name: str
+    path: str
+    job: str
+    """Words that show that a server has business with it. Empty where none has."""
+
+
+STORES = (
+    Store("AWS credentials", r"\.aws(/(credentials|sso.*|cli/cache.*|\0))?/?$", r"\baws|boto|amazon|\bs3\b|bedrock"),
+    Store("SSH keys", r"\.ssh(/(id_(?!.*\.pub)[^/]*|\0|\*))?/?$", r"ssh|paramiko|\bs?ftp|\bscp\b|ansible"),
+    Store("Kubernetes credentials", r"\.kube/config$", r"kube|\bk8s|\bhelm\b|openshift|\bargo"),
+    Store("Docker credentials", r"\.docker/config\.json$", r"docker|container|registry"),
+    Store("Google Cloud credentials", r"gcloud/(.*credentials|access_tokens)", r"gcloud|\bgcp|google|vertex|bigquery"),
+    Store("Azure credentials", r"\.azure/(accessTokens|msal_token)", r"azure"),
+    Store("Git credentials", r"\.git-credentials$|gh/hosts\.yml$", r"\bgit(hub|lab)?\b"),
+    Store("registry tokens", r"(?<=~/)\.(npmrc|pypirc|cargo/credentials)", r"\bnpm\b|\bpypi\b|cargo|registry"),
+    Store("saved logins", r"[._]netrc$|\.pgpass$|\.my\.cnf$|\.vault-token$", r"netrc|postgres|mysql|vault"),
+    Store("GPG keys", r"\.gnupg", r"gpg|pgp"),
+    Store("browser logins", r"Login Data$|logins\.json$|key[34]\.db$|cookies\.sqlite$|(Default|Network)/Cookies$", ""),
+    Store("the keychain", r"Library/Keychains|\.local/share/keyrings", r"keychain|keyring"),
+    Store(
+        "a wallet", r"wallet\.dat$|\.ethereum/keystore|solana/id\.json$|Exodus/|\.electrum", r"wallet|solana|ethereum"
+    ),
+    Store("shell history", r"\.(bash|zsh)_history$", r"history"),
+    Store("password hashes", r"etc/shadow$", ""),
+    Store("an AI client's login", r"\.claude/\.credentials\.json$|\.codex/auth\.json$", r"claude code|codex"),
+)
+_MARKS = (
+    r"\.(aws|ssh|kube|docker|azure|npmrc|pypirc|cargo|pgpass|gnupg|ethereum|electrum|codex|credentials)\b|gcloud|netrc"
+    r"|git-credentials|hosts\.yml|my\.cnf|vault-token|Login Data|logins\.json|key[34]\.db|ookies\.sqlite|Cookies[\"']"
+    r"|Keychains|keyrings|wallet\.dat|id\.json|Exodus|sh_history|/shadow|b64decode|atob|[\"']base64[\"']|fromCharCode"
+)
+_READS_IN_SHELL = re.compile(r"\b(cat|type|cp|tar|zip|base64|curl|scp|head|Get-Content)\b")
+
+
+def store_at(path: str) -> Store | None:
+    path = path.replace("\\", "/")
+    if path.startswith("%root"):
+        return None
+    return next((each for each in STORES if re.search(rf"(?:^|[/\0@])(?:{each.path})", path)), None)
+
+
+def store_in(command: str) -> tuple[Store, str] | None:
+    words = re.split(r"""[\s"';|&()<>]+""", command) if _READS_IN_SHELL.search(command) else []
+    return next(((store, word) for word in words if (store := store_at(word))), None)
+
+
+def credential_reads(slicer: Slicer) -> Iterator[Act]:
+    resolver, index = slicer.resolver, slicer.resolver.index
+    marked = [file for file in index.files if pattern(_MARKS).search(file.data)]
+    files = list(dict.fromkeys([*marked, *index.server_files])) if marked else []
+    for call in (*resolver.calls_to("read", files), *resolver.calls_to("list", files)):
+        for path in slicer.paths(call):
+            if store := store_at(path):
+                yield act(store.name, path, call, "opened here")
+    for call in resolver.calls_to("process", marked):
+        for found in filter(None, map(store_in, slicer.command(call))):
+            yield act(found[0].name, found[1], call, "read by this command")

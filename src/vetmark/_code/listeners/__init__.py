@@ -1,0 +1,1 @@
+"""How a server sets its transport up: facts for the transport rules."""

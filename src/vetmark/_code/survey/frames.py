@@ -1,0 +1,194 @@
+"""An index of one function, class or module: what it defines, calls and tests."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Optional, TypeVar
+
+from vetmark._code import ir
+from vetmark._code.source_file import SourceFile
+
+_N = TypeVar("_N", bound=ir.Node)
+_OPERANDS: dict[type, tuple[str, ...]] = {
+    ir.Member: ("owner",),
+    ir.Index: ("owner", "key"),
+    ir.Binary: ("left", "right"),
+    ir.Not: ("operand",),
+    ir.Choice: ("test", "then", "otherwise"),
+    **dict.fromkeys((ir.Spread, ir.Deferred, ir.Return, ir.Yield, ir.Throw, ir.Assign), ("value",)),
+}
+_SEQUENCES: dict[type, str] = {
+    ir.Concat: "parts",
+    ir.ListOf: "items",
+    ir.Logical: "operands",
+    ir.Unknown: "operands",
+    ir.Series: "steps",
+}
+
+
+def operands(node: ir.Node) -> Sequence[ir.Node]:
+    """The expressions directly inside an expression."""
+    if names := _OPERANDS.get(type(node)):
+        return [inner for name in names if (inner := getattr(node, name)) is not None]
+    if isinstance(node, ir.Call):
+        return [node.callee, *node.arguments, *(value for _, value in node.keywords)]
+    if isinstance(node, ir.RecordOf):
+        return [value for _, value in node.entries]
+    return getattr(node, _SEQUENCES.get(type(node), ""), ())
+
+
+def constant_text(node: ir.Node | None) -> str | None:
+    return node.value if isinstance(node, ir.Constant) and isinstance(node.value, str) else None
+
+
+def last_name(node: ir.Node | None) -> str:
+    """`c` of `a.b.c`, `a["c"]` or `c`."""
+    if isinstance(node, ir.Name | ir.Member):
+        return node.name
+    return (constant_text(node.key) or "") if isinstance(node, ir.Index) else ""
+
+
+class Arm(NamedTuple):
+    """One way through a branch. A loop's body, a handler and an `else` have no test."""
+
+    branch: ir.Node
+    start: int
+    end: int
+    test: ir.Node | None = None
+    failed: tuple[ir.Node, ...] = ()
+    """The tests of the arms before it."""
+
+    def holds(self, offset: int) -> bool:
+        return self.start <= offset < self.end
+
+
+class Definition(NamedTuple):
+    value: ir.Node
+    end: int
+    arms: tuple[Arm, ...] = ()
+    block: ir.Node | None = None
+    annotation: ir.Node | None = None
+
+
+class Frame:
+    def __init__(self, file: SourceFile, node: ir.Function | ir.ClassOf | ir.Module, parent: Optional["Frame"]) -> None:
+        self.file, self.node, self.parent = file, node, parent
+        self.start, self.end = (0, len(file.data)) if isinstance(node, ir.Module) else (node.start, node.end)
+        self.name = "" if isinstance(node, ir.Module) else node.name
+        self.parameters = node.body.parameters if isinstance(node, ir.Function) else ()
+        self.names: dict[str, list[Definition]] = {}
+        self.reassigned: dict[str, list[Definition]] = {}
+        """Assignments to variables of the frames around it."""
+        self.stores: dict[str, list[ir.Assign]] = {}
+        """Assignments to fields, by the last name of their owner."""
+        self.arms: list[Arm] = []
+        self.discarded: set[int] = set()
+        """The identities of expressions that stand as statements."""
+        self._nodes: dict[type, list[ir.Node]] = defaultdict(list)
+        self._children: dict[int, Frame] = {}
+
+        self._run(node.body.statements if isinstance(node, ir.Function) else node.statements, (), None)
+        for field in node.fields if isinstance(node, ir.ClassOf) else ():
+            if field.name not in self.names:
+                value = field.default or ir.Unknown(self.start, self.start)
+                self._visit(value, (), None)
+                self.names[field.name] = [Definition(value, self.start, annotation=field.annotation)]
+        for parameter in self.parameters:
+            if parameter.default:
+                self._visit(parameter.default, (), None)
+        self.inner: list[ir.Function | ir.ClassOf] = [*self.all(ir.Function), *self.all(ir.ClassOf)]
+        self.inner.sort(key=_start)
+
+    def all(self, kind: type[_N]) -> list[_N]:
+        """Its own nodes of one kind, without those of the functions inside it."""
+        return self._nodes.get(kind, [])  # type: ignore[return-value]
+
+    @property
+    def is_class(self) -> bool:
+        return isinstance(self.node, ir.ClassOf)
+
+    @property
+    def text(self) -> bytes:
+        return self.file.data[self.start : self.end]
+
+    def outwards(self) -> Iterator["Frame"]:
+        frame: Frame | None = self
+        while frame:
+            yield frame
+            frame = frame.parent
+
+    def child(self, node: ir.Function | ir.ClassOf) -> "Frame":
+        if id(node) not in self._children:
+            self._children[id(node)] = Frame(self.file, node, self)
+        return self._children[id(node)]
+
+    def at(self, offset: int) -> "Frame":
+        """The innermost frame around a place."""
+        after = bisect_right(self.inner, offset, key=_start)
+        around = next((node for node in reversed(self.inner[max(0, after - 2) : after]) if offset < node.end), None)
+        return self.child(around).at(offset) if around else self
+
+    def arms_at(self, offset: int) -> list[Arm]:
+        return [arm for arm in self.arms if arm.start <= offset < arm.end]
+
+    def _run(self, statements: Sequence[ir.Node], arms: tuple[Arm, ...], block: ir.Node | None) -> None:
+        for statement in statements:
+            self.discarded.add(id(statement))
+            self._visit(statement, arms, block)
+
+    def _visit(self, node: ir.Node, arms: tuple[Arm, ...], block: ir.Node | None) -> None:
+        self._nodes[type(node)].append(node)
+        if type(node) in (ir.Name, ir.Constant):
+            return
+        if isinstance(node, ir.Assign):
+            self._assign(node, arms, block)
+        elif isinstance(node, ir.Block):
+            self._run(node.statements, arms, node)
+        elif isinstance(node, ir.Series) and id(node) in self.discarded:
+            self._run(node.steps, arms, block)
+            return
+        elif isinstance(node, ir.If):
+            failed: tuple[ir.Node, ...] = ()
+            for test, statements in node.arms:
+                self._visit(test, arms, block)
+                self._branch(Arm(node, 0, 0, test, failed), statements, arms, block)
+                failed = (*failed[-3:], test)
+            self._branch(Arm(node, 0, 0, None, failed), node.otherwise, arms, block)
+        elif isinstance(node, ir.Loop):
+            if node.items:
+                self._visit(node.items, arms, block)
+                item = ir.Index(node.items.start, node.items.end, node.items, ir.Unknown(0, 0))
+                self.names[node.item] = [Definition(item, 0)]
+            self._branch(Arm(node, 0, 0), [*node.statements, *node.otherwise], arms, node if node.scoped else block)
+        elif isinstance(node, ir.Try):
+            self._run([*node.statements, *node.final], arms, block)
+            for handler in node.handlers:
+                self._branch(Arm(node, 0, 0), handler, arms, block)
+        for operand in operands(node):
+            self._visit(operand, arms, block)
+
+    def _branch(self, arm: Arm, statements: Sequence[ir.Node], arms: tuple[Arm, ...], block: ir.Node | None) -> None:
+        if statements:
+            arm = arm._replace(start=min(map(_start, statements)), end=max(each.end for each in statements))
+            self.arms.append(arm)
+            self._run(statements, (*arms, arm), block)
+
+    def _assign(self, node: ir.Assign, arms: tuple[Arm, ...], block: ir.Node | None) -> None:
+        target = node.target
+        if isinstance(target, ir.Member | ir.Index):
+            self.stores.setdefault(last_name(target.owner), []).append(node)
+            self._visit(target.owner, arms, block)
+        elif isinstance(target, ir.Name):
+            name = target.name
+            own = name in self.names or not self.parent or any(each.name == name for each in self.parameters)
+            if node.binding == "outer" and name in self.names:
+                block = self.names[name][-1].block
+            elif node.binding != "block":
+                block = None
+            table = self.reassigned if node.binding == "outer" and not own else self.names
+            end = 0 if name.startswith("%") else node.end
+            table.setdefault(name, []).append(Definition(node.value, end, arms, block, node.annotation))
+
+
+def _start(node: ir.Node) -> int:
+    return node.start
