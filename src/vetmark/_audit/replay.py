@@ -91,7 +91,7 @@ def run_reproduction(
         dossier = _same_bytes(target, sha256, options, progress, saved_later)
         if start.launch:
             dossier.subject = msgspec.structs.replace(dossier.subject, launch=start.launch)
-        outcome = _start_and_run(dossier, start, reproduction)
+        outcome = start_and_run(dossier, start, reproduction)
     except (InputError, NotStarted, SandboxError) as error:
         return Outcome("not-run", str(error))
     return redacted(outcome, [*dossier.subject.secrets, *dossier.secrets])
@@ -133,7 +133,7 @@ def _same_bytes(
     return dossier
 
 
-def _start_and_run(dossier: Dossier, start: Start, reproduction: Reproduction) -> Outcome:
+def start_and_run(dossier: Dossier, start: Start, reproduction: Reproduction) -> Outcome:
     run = SandboxRun(dossier)
     started = run.start()
     server = started.server

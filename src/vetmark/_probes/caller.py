@@ -51,7 +51,8 @@ class Called:
 
     @functools.cached_property
     def text(self) -> str:
-        said = (each.text for each in passages(self.reply) if not each.is_key and not each.pointer.endswith("/type"))
+        parts = [self.reply.get(key) for key in ("content", "structuredContent", "message", "data")]
+        said = (each.text for each in passages(parts) if not each.is_key and not each.pointer.endswith("/type"))
         return "\n".join(dict.fromkeys(said))
 
 
