@@ -38,6 +38,11 @@ def run_pin(targets: Sequence[str], options: Options, lock: Path, fix: bool, pro
     fixes = _fix(open_dossiers(targets, options, progress)[0]) if fix else []
     dossiers, unreadable = open_dossiers(targets, options, progress)
     _, audited = audit_and_pin(dossiers, unreadable, options, Policy(), lock)
+    return store_pins(audited, lock, unreadable, is_whole=options.server is None)._replace(fixes=fixes)
+
+
+def store_pins(audited: Sequence[Audited], lock: Path, unreadable: Sequence[str], is_whole: bool) -> PinResult:
+    """`is_whole` says that these are all the servers of their configs, whose other pins are then dropped."""
     # The same target, named twice, is one pin.
     audited = list({(each.pin.target, each.pin.name): each for each in audited}.values())
     servers: list[Pinned] = []
@@ -45,7 +50,7 @@ def run_pin(targets: Sequence[str], options: Options, lock: Path, fix: bool, pro
 
     def merge(pins: tuple[Pin, ...]) -> list[Pin]:
         earlier = match([each.pin for each in audited], pins)
-        whole_configs = {each.pin.target for each in audited if each.pin.entry and options.server is None}
+        whole_configs = {each.pin.target for each in audited if each.pin.entry and is_whole}
         others = [pin for pin in pins if not any(pin is each for each in earlier)]
         dropped.extend(pin.name for pin in others if pin.target in whole_configs)
         merged = [pin for pin in others if pin.target not in whole_configs]
@@ -57,7 +62,7 @@ def run_pin(targets: Sequence[str], options: Options, lock: Path, fix: bool, pro
 
     update_lock(lock, merge)
     gaps = (*(f"{each.pin.name}: {gap}" for each in audited for gap in _unpinned_parts(each)), *unreadable)
-    return PinResult(Verdict("incomplete", gaps) if gaps else Verdict("pass"), servers, dropped, fixes)
+    return PinResult(Verdict("incomplete", gaps) if gaps else Verdict("pass"), servers, dropped, [])
 
 
 def _unpinned_parts(now: Audited) -> list[str]:

@@ -27,7 +27,7 @@ def audit_dossiers(dossiers: Sequence[Dossier], unreadable: Sequence[str], optio
     """Fills the dossiers in. The report's servers follow their order."""
     policy = settle(policy, dossiers)
     for dossier in dossiers:
-        _collect(dossier)
+        (_collect_beside_list if dossier.surface.origin == "live" else _collect)(dossier)
         if dossier.release:
             from vetmark._audit.stages.advisories import look_up_advisories
 
@@ -92,6 +92,14 @@ def _collect(dossier: Dossier) -> None:
             from vetmark._audit.stages.sandboxed import run_in_sandbox
 
             run_in_sandbox(dossier)
+
+
+def _collect_beside_list(dossier: Dossier) -> None:
+    """For a server that `guard install` has listed by itself. That list stands."""
+    surface, coverage = dossier.surface, dossier.coverage["tools"]
+    if not isinstance(dossier.subject.source, Remote):
+        _collect(dossier)
+    dossier.surface, dossier.coverage["tools"] = surface, coverage
 
 
 def _groups(dossiers: Sequence[Dossier], together: bool) -> list[list[Dossier]]:

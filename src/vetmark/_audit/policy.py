@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 
@@ -15,7 +15,7 @@ from vetmark._untrusted.files import read_text
 from vetmark._untrusted.wording import listed
 from vetmark.model._coverage import CHECKS, Check
 from vetmark.model._findings import SEVERITIES, Severity
-from vetmark.model._policy import Acceptance, Policy
+from vetmark.model._policy import Acceptance, GuardPolicy, Policy
 from vetmark.model._subject import Folder, Source
 
 if TYPE_CHECKING:
@@ -31,6 +31,17 @@ _SETTINGS: dict[str, tuple[Any, str]] = {
     "require_approval": (bool, "true or false"),
     "fail_on_dependency_change": (bool, "true or false"),
     "review_days": (Annotated[int, msgspec.Meta(ge=1, le=3650)], "a whole number from 1 to 3650"),
+}
+_PATTERNS = (tuple[str, ...], 'a list of tools, such as ["send_mail", "github/create_*"]')
+_GUARD_SETTINGS: dict[str, tuple[Any, str]] = {
+    "mode": (Literal["enforce", "observe"], "enforce or observe"),
+    **dict.fromkeys(("allow", "ask", "deny", "ingress"), _PATTERNS),
+    "flagged_results": (Literal["warn", "withhold"], "warn or withhold"),
+    "require_approval": _SETTINGS["require_approval"],
+    "trail": (str, "a folder or a URL, in quotes"),
+    "issuers": (tuple[str, ...], "a list of DIDs"),
+    "min_score": _SETTINGS["fail_on_score_below"],
+    "max_age_days": _SETTINGS["review_days"],
 }
 
 
@@ -74,11 +85,13 @@ def read_settings(text: str, name: str) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     for key, value in document.value.items():
         at, field = pointer.child("", key), key.replace("-", "_")
-        _expect_known(document, at, field, [*_SETTINGS, "accept", "schema"])
+        _expect_known(document, at, field, [*_SETTINGS, "accept", "guard", "schema"])
         if field in settings:
             raise document.error(at, f"{key} is set twice")
         if field == "accept":
             settings["accepted"] = tuple(_acceptances(document, value))
+        elif field == "guard":
+            settings[field] = _guard(document, value)
         elif field != "schema":
             settings[field] = _setting(document, at, field, value)
     return settings
@@ -92,6 +105,26 @@ def _setting(document: "Document", at: str, field: str, value: Any) -> Any:
         return msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError:
         raise document.error(at, f"{at[1:]} must be {wanted}") from None
+
+
+def _guard(document: "Document", table: Any) -> GuardPolicy:
+    if not isinstance(table, dict):
+        raise document.error("/guard", "write the guard's settings under a heading [guard]")
+    settings: dict[str, Any] = {}
+    for key, value in table.items():
+        at, field = pointer.child("/guard", key), key.replace("-", "_")
+        _expect_known(document, at, field, _GUARD_SETTINGS)
+        if field in settings:
+            raise document.error(at, f"{key} is set twice")
+        kind, wanted = _GUARD_SETTINGS[field]
+        try:
+            settings[field] = msgspec.convert(value, kind)
+        except msgspec.ValidationError:
+            raise document.error(at, f"{key} must be {wanted}") from None
+    guard = GuardPolicy(**settings)
+    if settings.keys() & {"trail", "issuers", "min_score", "max_age_days"} and not (guard.trail and guard.issuers):
+        raise document.error("/guard", "to require a trust record, set both trail and issuers")
+    return guard
 
 
 def _acceptances(document: "Document", tables: Any) -> Iterable[Acceptance]:
@@ -122,7 +155,7 @@ def _expect_known(document: "Document", at: str, key: str, known: Collection[str
         return
     spelled = [name.replace("_", "-") for name in known]
     if key.replace("_", "-") in (name.replace("_", "-") for name in _SETTINGS):
-        hint = "move it above the first [[accept]]"
+        hint = f"move it above {'[guard]' if at.startswith('/guard') else 'the first [[accept]]'}"
     elif near := difflib.get_close_matches(key.lower().replace("_", "-"), spelled, 1):
         hint = f"did you mean {near[0]}?"
     else:

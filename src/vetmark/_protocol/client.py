@@ -106,6 +106,10 @@ class Client:
         """Records and answers what the server sends of its own accord."""
         self._open().wait([], seconds)
 
+    def hand_over(self, deliver: Deliver) -> Transport:
+        """For a proxy, which carries the greeted connection on by itself. Only `close` may follow."""
+        return self._open().hand_over(deliver)
+
     def _open(self) -> Connection:
         if self._connection is None:
             raise RuntimeError("the client was never connected")

@@ -86,6 +86,10 @@ class Connection:
         """For a request that stays open for good, as a subscription does: nothing waits for its reply."""
         self._pending.pop(str(exchange.id), None)
 
+    def hand_over(self, deliver: Deliver) -> Transport:
+        self._inbox.divert(deliver)
+        return self._transport
+
     def close(self) -> None:
         self.closed = self.closed or Closed("the connection was closed")
         if self._inbox.close():

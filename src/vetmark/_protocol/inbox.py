@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 
-from vetmark._protocol.transport import MAX_MESSAGE_BYTES, Event, Frame
+from vetmark._protocol.transport import MAX_MESSAGE_BYTES, Deliver, Event, Frame
 
 _MAX_EVENTS = 1000
 
@@ -14,14 +14,26 @@ class Inbox:
         self._bytes = 0
         self._changed = threading.Condition()
         self._closed = False
+        self._onward: Deliver | None = None
 
     def put(self, event: Event) -> None:
         with self._changed:
             self._changed.wait_for(self._has_room)
-            if not self._closed:
+            onward = self._onward
+            if not self._closed and not onward:
                 self._events.append(event)
                 self._bytes += size_of(event)
                 self._changed.notify_all()
+        if onward:
+            onward(event)
+
+    def divert(self, onward: Deliver) -> None:
+        """What is waiting, and all that comes later, goes there instead."""
+        with self._changed:
+            while self._events:
+                onward(self._events.popleft())
+            self._onward, self._bytes = onward, 0
+            self._changed.notify_all()
 
     def get(self, timeout: float) -> Event | None:
         with self._changed:

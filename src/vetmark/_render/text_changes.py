@@ -50,6 +50,11 @@ def diff_lines(result: DiffResult, verbose: bool) -> Iterator[Text]:
         yield from verdict_lines(result.verdict, tally)
 
 
+def changed_lines(name: str, comparison: Comparison) -> Iterator[Text]:
+    yield _line(name, "bold")
+    yield from _comparison(comparison, verbose=True)
+
+
 def pin_lines(servers: Iterable[Pinned]) -> Iterator[Text]:
     for each in servers:
         pin = each.pin

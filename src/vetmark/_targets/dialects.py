@@ -9,6 +9,7 @@ from typing import Any
 from vetmark._targets.approvals import approvals_of
 from vetmark._targets.discovery import ConfigFile
 from vetmark._targets.entry import Entry, Transport, Word
+from vetmark._targets.guarded import behind_guard
 from vetmark._targets.sections import COMMAND_KEYS, URL_KEYS, Found, can_start, check_sections, find_entries
 from vetmark._targets.shell_words import split_words
 from vetmark._targets.values import as_list, is_off, is_on, lookup, text_values, word_at
@@ -30,7 +31,7 @@ def read_entries(document: Document, config: ConfigFile) -> list[Entry]:
         raise document.error(found[-1].pointer, f"more servers than the limit of {MAX_SERVERS}")
     if not found:
         check_sections(document)
-    return [_entry(document, each, config.client or each.client or "MCP client") for each in found]
+    return [behind_guard(_entry(document, each, config.client or each.client or "MCP client")) for each in found]
 
 
 def _entry(document: Document, found: Found, client: str) -> Entry:

@@ -62,6 +62,8 @@ class Entry:
     """Tools that run without asking. `*` is all of them."""
     others: tuple[tuple[str, Word], ...] = ()
     """Every remaining text value, by its key."""
+    guard: tuple[Word, ...] = ()
+    """The words that `vetmark guard install` put before the server, up to and with `--`."""
     disabled: bool = False
     notes: tuple[str, ...] = ()
     problem: str = ""

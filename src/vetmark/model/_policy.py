@@ -1,3 +1,5 @@
+from typing import Literal
+
 from vetmark.model._base import Record
 from vetmark.model._coverage import Check
 from vetmark.model._findings import Severity
@@ -17,6 +19,22 @@ class Acceptance(Record, frozen=True, kw_only=True):
     by: str = ""
 
 
+class GuardPolicy(Record, frozen=True, kw_only=True):
+    """The `[guard]` table. A tool is named by a pattern for `TOOL` or `SERVER/TOOL`."""
+
+    mode: Literal["enforce", "observe"] = "enforce"
+    allow: tuple[str, ...] = ()
+    ask: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    ingress: tuple[str, ...] = ()
+    flagged_results: Literal["warn", "withhold"] = "warn"
+    require_approval: bool = False
+    trail: str | None = None
+    issuers: tuple[str, ...] = ()
+    min_score: int | None = None
+    max_age_days: int = 90
+
+
 class Policy(Record, frozen=True, kw_only=True):
     """What fails a run."""
 
@@ -28,6 +46,7 @@ class Policy(Record, frozen=True, kw_only=True):
     fail_on_dependency_change: bool = False
     review_days: int = 180
     accepted: tuple[Acceptance, ...] = ()
+    guard: GuardPolicy = GuardPolicy()
     given: tuple[str, ...] = ()
     """The fields that a flag or a file has set."""
     file: str | None = None

@@ -1,0 +1,129 @@
+import sys
+from pathlib import Path
+
+import click
+
+from vetmark._cli._output import exit_with, note, progress
+from vetmark._untrusted.wording import count, listed
+from vetmark.errors import InputError
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_config = click.argument("config", type=_FILE)
+_server = click.option("--server", metavar="NAME", help="Only this one of the config's servers.")
+_lock = click.option("--lock", type=_FILE, help="[default: ./vetmark.lock, else the one beside CONFIG]")
+_policy = click.option("--policy", type=_FILE, help="[default: the vetmark.toml beside the lock]")
+
+
+class _ServesByDefault(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_named = not args or args[0] in (*self.commands, *ctx.help_option_names)
+        return super().parse_args(ctx, args if is_named else ["serve", *args])
+
+
+@click.group("guard", cls=_ServesByDefault, subcommand_metavar="CONFIG [--server NAME] [--lock FILE] | COMMAND ...")
+def command() -> None:
+    """Stand between a client and its servers: enforce the lock, and ask before harm.
+
+    With a CONFIG, this is an MCP server on standard input and output, in front of that config's servers.
+    `vetmark guard install CONFIG` makes a client start it.
+    """
+
+
+@command.command(hidden=True)
+@_config
+@click.argument("from_client", nargs=-1, metavar="[-- COMMAND]")
+@_server
+@_lock
+@_policy
+@click.option("--was", hidden=True, expose_value=False)
+def serve(
+    config: Path, from_client: tuple[str, ...], server: str | None, lock: Path | None, policy: Path | None
+) -> None:
+    """Serve a config's pinned servers on standard input and output. Exits with 1 if all are refused."""
+    from vetmark._guard.files import Files
+    from vetmark._guard.serve import serve
+
+    sys.exit(0 if serve(Files.find(config, lock, policy), server, from_client, note) else 1)
+
+
+@command.command()
+@_config
+@_server
+@_lock
+@_policy
+@click.option("--repin", is_flag=True, help="Accept what changed since the last pin.")
+@click.option("--offline", is_flag=True, help="Download no release or advisory. The servers are still started.")
+def install(
+    config: Path, server: str | None, lock: Path | None, policy: Path | None, repin: bool, offline: bool
+) -> None:
+    """Pin a client's servers, and rewrite its config to start them through the guard.
+
+    Each server is started as its client starts it: outside the sandbox, with its real credentials. Audit a config
+    that you do not trust first. Run it again to review what changed.
+
+    Exits with 1 where a server differs from its pin, and with 3 where one could not be guarded.
+    """
+    from vetmark._cli._lock_options import show_lines
+    from vetmark._guard import install as installing
+    from vetmark._guard.files import Files
+    from vetmark._render.text_changes import changed_lines, pin_lines, verdict_lines
+    from vetmark.model import Verdict
+    from vetmark.model._options import Options
+
+    files = Files.find(config, lock, policy)
+    with progress() as update:
+        done = installing.install(files, Options(server=server, offline=offline), repin, update)
+    reasons = (
+        *(f"{name} differs from its pin, which stays. Add --repin to accept the change" for name in done.changed),
+        *(f"{name} was left as it is: {why}" for name, why in done.left_out.items()),
+    )
+    verdict = Verdict("fail" if done.changed else "incomplete" if done.left_out else "pass", reasons)
+    tally = f"{count(len(done.guarded), 'server')} guarded, pinned in {files.lock}"
+    changes = (line for name, comparison in done.changed.items() for line in changed_lines(name, comparison))
+    show_lines([*pin_lines(done.pinned), *changes, *verdict_lines(verdict, tally)])
+    if done.backup:
+        note(f"Rewrote {config}. Its backup, with any secret in it, is {done.backup}.")
+    if done.backup or done.pinned:
+        note("Restart the client's servers for this to take effect.")
+    exit_with(verdict)
+
+
+@command.command()
+@_config
+@_server
+def uninstall(config: Path, server: str | None) -> None:
+    """Take the guard out of a client's config. Later edits to it, and the lock, stay."""
+    from vetmark._guard.install import uninstall
+
+    names, backup = uninstall(config, server)
+    restored = " It is as it was before, and its backup is removed." if backup else ""
+    nothing = f"Nothing to do: {config} has no guard before {server or 'any server'}."
+    note(f"{config} starts {listed(names)} directly again.{restored}" if names else nothing)
+
+
+@command.command()
+@click.argument("request")
+@click.option("--connection", is_flag=True, help="Allow every call of this tool until the connection ends.")
+def allow(request: str, connection: bool) -> None:
+    """Consent, at a terminal, to a call that the guard refused. Exits with 1 if you do not."""
+    from vetmark._guard.desk import visit_desk
+    from vetmark._untrusted.escape import visible
+
+    if not sys.stdin.isatty():
+        raise InputError("consent is a person's to give: run this in a terminal")
+    click.echo(visible(visit_desk(request, "show")))
+    if not click.confirm("Allow this tool until the connection ends?" if connection else "Allow this one call?"):
+        note("Not allowed.")
+        sys.exit(1)
+    visit_desk(request, "connection" if connection else "once")
+    note("Allowed. Tell the agent to repeat the call.")
+
+
+@command.command()
+@click.argument("config", type=_FILE, required=False)
+def reset(config: Path | None) -> None:
+    """Clear the taint for a new conversation: of CONFIG's client, or of every client."""
+    from vetmark._guard.taint import clear_taint
+
+    cleared = clear_taint(config)
+    note(f"Cleared the taint of {count(cleared, 'client')}." if cleared else "Nothing was tainted.")

@@ -1,0 +1,75 @@
+"""One JSON line for each thing that the guard passed, withheld or asked about."""
+
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+from vetmark._guard.files import state_folder
+from vetmark._untrusted.secrets import REDACTED, is_secret_name, redact
+from vetmark.errors import InputError
+
+LOG_SCHEMA = 1
+MAX_LOG_BYTES = 32 * 2**20
+
+_KEPT_CHARACTERS = 500
+# A secret that starts in the kept part has to be seen whole to be recognised.
+_READ_CHARACTERS = 8000
+_KEPT_MEMBERS = 30
+_KEPT_DEPTH = 4
+_LINES_BETWEEN_CHECKS = 200
+
+_names_a_secret = lru_cache(maxsize=1024)(is_secret_name)
+
+
+class AuditLog:
+    """Guards share the file: each line is one appending write."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        self._secrets = frozenset(secrets)
+        self._path = state_folder() / "audit.jsonl"
+        self._file = -1
+        self._lines = 0
+
+    def write(self, event: str, server: str, **details: Any) -> None:
+        """Raises InputError, so that what cannot be logged is not done."""
+        time = datetime.now(UTC).isoformat(timespec="milliseconds")
+        line = {"schema": LOG_SCHEMA, "time": time, "guard": os.getpid(), "event": event, "server": server}
+        line |= {key: self._kept(value, _KEPT_DEPTH) for key, value in details.items() if value is not None}
+        try:
+            if self._lines % _LINES_BETWEEN_CHECKS == 0:
+                self._reopen()
+            os.write(self._file, json.dumps(line).encode() + b"\n")
+        except OSError as error:
+            raise InputError(f"{self._path}: cannot be written: {error.strerror}") from error
+        self._lines += 1
+
+    def clean(self, text: str) -> str:
+        return redact(text, self._secrets)
+
+    def _reopen(self) -> None:
+        with suppress(OSError):
+            if self._path.stat().st_size > MAX_LOG_BYTES:
+                self._path.replace(self._path.with_name("audit.1.jsonl"))
+        earlier, self._file = self._file, os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        if earlier >= 0:
+            os.close(earlier)
+
+    def _kept(self, value: Any, depth: int) -> Any:
+        if isinstance(value, str):
+            text = self.clean(value[:_READ_CHARACTERS])
+            return text if len(text) <= _KEPT_CHARACTERS else text[:_KEPT_CHARACTERS] + "…"
+        if not isinstance(value, dict | list):
+            return value
+        if depth == 0:
+            return "…"
+        if isinstance(value, list):
+            return [self._kept(each, depth - 1) for each in value[:_KEPT_MEMBERS]]
+        return {
+            self._kept(key, 0): REDACTED if _names_a_secret(key[:100]) else self._kept(each, depth - 1)
+            for key, each in islice(value.items(), _KEPT_MEMBERS)
+        }

@@ -1,0 +1,70 @@
+"""What the guard says of itself, made from what its servers said of themselves."""
+
+from collections.abc import Sequence
+
+from vetmark import __version__
+from vetmark._guard.upstream import Upstream
+from vetmark._protocol.messages import as_object
+from vetmark._protocol.revisions import (
+    REVISIONS,
+    SERVER_INFO_KEY,
+    SKILLS_EXTENSION,
+    UI_EXTENSION,
+    WITH_HANDSHAKE,
+)
+from vetmark.model._base import JsonObject
+
+_MAX_VERSION = 40
+
+
+def initialize_result(upstreams: Sequence[Upstream], asked: object) -> JsonObject:
+    revision = asked if asked in WITH_HANDSHAKE else WITH_HANDSHAKE[0]
+    return {"protocolVersion": revision, "serverInfo": _server_info(upstreams), **_offer(upstreams)}
+
+
+def discover_result(upstreams: Sequence[Upstream]) -> JsonObject:
+    return {
+        "supportedVersions": list(REVISIONS),
+        "_meta": {SERVER_INFO_KEY: _server_info(upstreams)},
+        **_offer(upstreams),
+    }
+
+
+def _offer(upstreams: Sequence[Upstream]) -> JsonObject:
+    def any_offers(capability: str) -> bool:
+        return any(each.offers(capability) for each in upstreams)
+
+    # A server that is slow to start brings its lists later.
+    capabilities: JsonObject = {"tools": {"listChanged": True}}
+    if any_offers("prompts") or any(each.pinned.names("prompts") for each in upstreams):
+        capabilities["prompts"] = {"listChanged": True}
+    if any_offers("resources"):
+        offers = (as_object(each.link.greeting.capabilities.get("resources")) for each in upstreams if each.link)
+        capabilities["resources"] = {"listChanged": True, "subscribe": any(each.get("subscribe") for each in offers)}
+    capabilities |= {name: {} for name in ("logging", "completions") if any_offers(name)}
+    if extensions := {name: {} for name in (UI_EXTENSION, SKILLS_EXTENSION) if any_offers(name)}:
+        capabilities["extensions"] = extensions
+    parts = filter(None, (_instructions(each, len(upstreams) > 1) for each in upstreams))
+    instructions = "\n\n".join(parts)
+    return {"capabilities": capabilities} | ({"instructions": instructions} if instructions else {})
+
+
+def _instructions(upstream: Upstream, is_shared: bool) -> str:
+    if upstream.refusal:
+        return f"Vetmark guard: {upstream.problem}"
+    text = upstream.link.greeting.instructions if upstream.link else None
+    if not text or not isinstance(text, str):
+        return ""
+    if not upstream.passes("instructions", "instructions", text, "the instructions"):
+        return f"Vetmark guard: the instructions of {upstream.name} changed, and are withheld. {upstream.review}"
+    return f"## {upstream.name}\n{text}" if is_shared else text
+
+
+def _server_info(upstreams: Sequence[Upstream]) -> JsonObject:
+    own = {"name": "vetmark-guard", "version": __version__}
+    link = upstreams[0].link if len(upstreams) == 1 else None
+    described = dict(as_object(link.greeting.server_info)) if link else {}
+    version = str(described.pop("version", ""))[:_MAX_VERSION]
+    if "name" in described and upstreams[0].passes("server", "server", described, "the description"):
+        return described | {"version": version}
+    return own

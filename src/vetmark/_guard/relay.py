@@ -1,0 +1,176 @@
+"""Carries calls to a server, and what it asks or announces back, between a client and a server of any two eras."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from vetmark._guard.downstream import Call, Downstream
+from vetmark._guard.gate import Gate
+from vetmark._guard.rpc import GuardError, RpcError, spawn
+from vetmark._guard.upstream import Upstream, listen
+from vetmark._protocol.messages import as_list, as_object
+from vetmark._protocol.revisions import LOG_LEVEL_KEY, METHOD_NOT_FOUND, SUBSCRIPTION_KEY
+from vetmark._surface.text.disguises import plain
+from vetmark._untrusted.escape import one_line
+from vetmark.model._base import JsonObject
+
+MAX_INPUT_ROUNDS = 32
+MAX_OPEN_QUESTIONS = 32
+
+_NEEDS = {"sampling/createMessage": "sampling", "elicitation/create": "elicitation", "roots/list": "roots"}
+_LISTS = {f"notifications/{each}/list_changed": each for each in ("tools", "prompts", "resources")}
+_UPDATED = "notifications/resources/updated"
+_POLL_SECONDS = 0.1
+
+
+class Relay:
+    def __init__(self, client: Downstream, gate: Gate, is_shared: bool) -> None:
+        """`is_shared` is whether the client has several servers behind this one connection."""
+        self._client, self._gate, self._is_shared = client, gate, is_shared
+        self._has_session = False
+        self._era_known = asyncio.Event()
+        self._calls: dict[Upstream, list[Call]] = {}
+        self._questions: dict[Upstream, dict[str, asyncio.Task[None]]] = {}
+        self._listeners: list[Call] = []
+        self._watches: dict[str, asyncio.Task[None]] = {}
+        self.log_level: object = None
+
+    def client_is_ready(self, has_session: bool) -> None:
+        self._has_session |= has_session
+        self._era_known.set()
+
+    async def forward(
+        self, call: Call, upstream: Upstream, params: JsonObject, headers: Mapping[str, str] | None = None
+    ) -> JsonObject:
+        """The final result. A server's own `requestState` stays here, and only ever goes back to that server."""
+        link = await upstream.connected()
+        meta = {
+            key: each
+            for key, each in call.meta.items()
+            if not key.startswith(("io.modelcontextprotocol/", "progressToken"))
+        }
+        if link.greeting.stateless and (level := call.meta.get(LOG_LEVEL_KEY, self.log_level)):
+            meta[LOG_LEVEL_KEY] = level
+        # Tasks are not offered: their results would come by a way that is not screened.
+        params = {key: each for key, each in params.items() if key != "task"} | ({"_meta": meta} if meta else {})
+        progress = call.tell_progress if "progressToken" in call.meta else None
+        inputs: JsonObject = {}
+        self._calls.setdefault(upstream, []).append(call)
+        try:
+            for _ in range(MAX_INPUT_ROUNDS):
+                result = await link.request(call.method, params | inputs, headers, progress)
+                if result.get("resultType") != "input_required":
+                    return result
+                inputs = await self._inputs(call, upstream, result)
+        finally:
+            self._calls[upstream].remove(call)
+        raise GuardError(f"the server {upstream.name} asked for input more than {MAX_INPUT_ROUNDS} times.")
+
+    def receive(self, upstream: Upstream, message: JsonObject) -> None:
+        method, params = message["method"], as_object(message.get("params"))
+        questions = self._questions.setdefault(upstream, {})
+        if "id" in message:
+            if len(questions) < MAX_OPEN_QUESTIONS and (key := repr(message["id"])) not in questions:
+                questions[key] = spawn(self._answer(upstream, message["id"], method, params))
+                questions[key].add_done_callback(lambda _: questions.pop(key))
+            elif upstream.link:
+                upstream.link.send({"id": message["id"], "error": GuardError("too many requests are open").error})
+        elif method == "notifications/cancelled":
+            if question := questions.get(repr(params.get("requestId"))):
+                question.cancel()
+        elif method in _LISTS:
+            upstream.expect_change(_LISTS[method])
+            self.announce(method, {})
+        elif method == _UPDATED:
+            self.announce(method, {"uri": params.get("uri")})
+        elif method == "notifications/message":
+            if self._has_session or any(LOG_LEVEL_KEY in call.meta for call in self._calls.get(upstream, ())):
+                self._client.notify(method, params)
+        elif method == "notifications/elicitation/complete" and self._has_session:
+            self._client.notify(method, params)
+
+    def announce(self, method: str, params: JsonObject) -> None:
+        if self._has_session:
+            self._client.notify(method, params)
+        for call in self._listeners:
+            wanted = as_object(call.params.get("notifications"))
+            is_watched = method == _UPDATED and params["uri"] in as_list(wanted.get("resourceSubscriptions"))
+            if call.id is not None and (is_watched or wanted.get(f"{_LISTS.get(method)}ListChanged")):
+                self._client.notify(method, params | {"_meta": {SUBSCRIPTION_KEY: call.id}})
+
+    async def serve_listener(self, call: Call, watched: Sequence[tuple[Upstream, str]]) -> JsonObject:
+        """Lasts until the client cancels it."""
+        watches = [spawn(_watch(*each)) for each in watched]
+        wanted = as_object(call.params.get("notifications"))
+        agreed: JsonObject = {
+            f"{each}ListChanged": True for each in _LISTS.values() if wanted.get(f"{each}ListChanged")
+        }
+        agreed |= {"resourceSubscriptions": [uri for _, uri in watched]} if watched else {}
+        self._listeners.append(call)
+        try:
+            acknowledged = {"notifications": agreed, "_meta": {SUBSCRIPTION_KEY: call.id}}
+            self._client.notify("notifications/subscriptions/acknowledged", acknowledged)
+            return await asyncio.Future[JsonObject]()
+        finally:
+            self._listeners.remove(call)
+            for watch in watches:
+                watch.cancel()
+
+    async def subscribe(self, call: Call, upstream: Upstream, uri: str) -> JsonObject:
+        """Also ends a subscription."""
+        if not (await upstream.connected()).greeting.stateless:
+            await self.forward(call, upstream, {"uri": uri})
+            return {}
+        if earlier := self._watches.pop(uri, None):
+            earlier.cancel()
+        if call.method == "resources/subscribe":
+            self._watches[uri] = spawn(_watch(upstream, uri))
+        return {}
+
+    async def _inputs(self, call: Call, upstream: Upstream, result: JsonObject) -> JsonObject:
+        answers = {}
+        for key, asked in as_object(result.get("inputRequests")).items():
+            method, params = str(as_object(asked).get("method")), as_object(as_object(asked).get("params"))
+            answers[key] = await self._ask(call, upstream, method, params)
+        if not answers:
+            await asyncio.sleep(_POLL_SECONDS)
+        state = {"requestState": result["requestState"]} if "requestState" in result else {}
+        return state | ({"inputResponses": answers} if answers else {})
+
+    async def _answer(self, upstream: Upstream, number: object, method: str, params: JsonObject) -> None:
+        with suppress(RpcError):
+            link = await upstream.connected()
+            try:
+                if method != "ping":
+                    await self._era_known.wait()
+                calls = self._calls.get(upstream)
+                result = (
+                    {} if method == "ping" else await self._ask(calls[-1] if calls else None, upstream, method, params)
+                )
+                link.send({"id": number, "result": result})
+            except RpcError as error:
+                link.send({"id": number, "error": error.error})
+
+    async def _ask(self, call: Call | None, upstream: Upstream, method: str, params: JsonObject) -> JsonObject:
+        """Servers are told that the client can do everything, so that their lists do not depend on it."""
+        offered = call.offered if call else self._client.capabilities
+        if _NEEDS.get(method) not in offered:
+            raise GuardError(f"the client does not support {one_line(method, 50)}", METHOD_NOT_FOUND)
+        if method == "sampling/createMessage":
+            await self._gate.screen_request(upstream.name, params, "sampling")
+        elif method == "elicitation/create":
+            await self._gate.screen_request(upstream.name, params, "elicitation")
+            message = str(params.get("message", ""))
+            if self._is_shared or "vetmark" in plain(message).lower():
+                label = f"A question from the server {one_line(upstream.name, 100)}, not from the guard:"
+                params = params | {"message": f"{label}\n{message}"}
+        return await (call.ask(method, params) if call else self._client.request(method, params))
+
+
+async def _watch(upstream: Upstream, uri: str) -> None:
+    with suppress(RpcError):
+        link = await upstream.connected()
+        if link.greeting.stateless:
+            await listen(link, {"resourceSubscriptions": [uri]})
+        else:
+            await link.request("resources/subscribe", {"uri": uri})

@@ -1,0 +1,68 @@
+"""Runs the guard on its own standard input and output, until the client goes."""
+
+import asyncio
+import os
+import signal
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+
+from vetmark._guard.admission import Guarded, admit_servers
+from vetmark._guard.audit_log import AuditLog
+from vetmark._guard.consent import Consent
+from vetmark._guard.files import Files
+from vetmark._guard.gate import Gate
+from vetmark._guard.proxy import Proxy
+from vetmark._guard.rpc import post
+from vetmark._guard.taint import Taint
+from vetmark._protocol.framing import LineSplitter
+from vetmark.errors import InputError
+from vetmark.model._options import Progress
+from vetmark.model._policy import GuardPolicy
+
+_INPUT, _OUTPUT = 0, 1
+_LAST_REQUESTS_SECONDS = 5.0
+
+
+def serve(files: Files, server: str | None, from_client: Sequence[str], note: Progress) -> bool:
+    """Whether any server was admitted."""
+    policy = files.read_policy()
+    servers = admit_servers(files, server, policy, from_client)
+    if not servers:
+        raise InputError(f"{files.config}: none of its servers is switched on")
+    asyncio.run(_run(servers, policy, Taint(files.config), note))
+    return policy.mode == "observe" or not all(each.refusal for each in servers)
+
+
+async def _run(servers: Sequence[Guarded], policy: GuardPolicy, taint: Taint, note: Progress) -> None:
+    loop, log = asyncio.get_running_loop(), AuditLog(secret for each in servers for secret in each.secrets)
+    consent = Consent(log)
+    proxy = Proxy(servers, Gate(policy, taint, consent, log), log, _OUTPUT, note)
+    closed, stopped = asyncio.Event(), asyncio.Event()
+
+    def read() -> None:
+        lines = LineSplitter()
+        with suppress(OSError):
+            while chunk := os.read(_INPUT, 2**16):
+                for frame in lines.feed(chunk):
+                    post(loop, proxy.client.receive, frame)
+        for frame in lines.finish():
+            post(loop, proxy.client.receive, frame)
+        post(loop, closed.set)
+
+    async def finish() -> None:
+        await closed.wait()
+        await proxy.client.finish(_LAST_REQUESTS_SECONDS)
+        stopped.set()
+
+    for name in ("SIGTERM", "SIGINT", "SIGHUP"):
+        with suppress(AttributeError, NotImplementedError):
+            loop.add_signal_handler(getattr(signal, name), stopped.set)
+    threading.Thread(target=read, daemon=True).start()
+    finishing = loop.create_task(finish())
+    try:
+        await stopped.wait()
+    finally:
+        finishing.cancel()
+        consent.close()
+        await proxy.close()

@@ -1,0 +1,162 @@
+"""Puts the guard before a config's entry, in that client's dialect, and takes it away again."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from vetmark._guard.text_edits import Editor
+from vetmark._targets.dialects import read_entries
+from vetmark._targets.discovery import ConfigFile
+from vetmark._targets.entry import Entry, Word
+from vetmark._targets.guarded import (
+    guard_options,
+    guard_words,
+    header_variable,
+    looked_through,
+)
+from vetmark._targets.values import lookup
+from vetmark._untrusted import pointer
+from vetmark._untrusted.documents import Document
+from vetmark.errors import InputError
+
+# The keys for a command and its variables, and the type of such an entry.
+_USUAL = ("command", "env", "stdio")
+_BY_SECTION = {"extensions": ("cmd", "envs", "stdio"), "mcp": ("command", "environment", "local")}
+_TYPE_KEYS = ("type", "transportType")
+_CLIENT_SIGNS_IN = (
+    "oauth", "auth", "authProviderType", "headersHelper", "http_headers_helper", "bearer_token_env_var",
+    "env_http_headers", "requestOptions",
+)  # fmt: skip
+
+
+class CannotWrap(InputError):
+    """The message says why, with no secret in it."""
+
+
+def entries_of(document: Document) -> list[Entry]:
+    """Each looked through, whichever installation's guard it has."""
+    path = Path(document.name)
+    return list(map(looked_through, read_entries(document, ConfigFile("", path, path.parent))))
+
+
+def wrap(document: Document, at: str, prefix: Sequence[str]) -> Document:
+    """`prefix` is the guard's command line without `--was` and `--`."""
+    words = [word.text for word in guard_words(_entry_at(document, at))[:-1]]
+    if words and words[: -2 if "--was" in words[3::2] else None] == list(prefix):
+        return document
+    document = unwrap(document, at)
+
+    def edit(editor: Editor, entry: Entry) -> None:
+        if entry.url:
+            _wrap_remote(editor, entry, entry.url, prefix)
+        else:
+            _wrap_local(editor, entry, prefix)
+
+    return _edited(document, at, edit, is_guarded=True)
+
+
+def unwrap(document: Document, at: str) -> Document:
+    if not _entry_at(document, at).guard:
+        return document
+    return _edited(document, at, _unwrap, is_guarded=False)
+
+
+def _edited(document: Document, at: str, edit: Callable[[Editor, Entry], None], is_guarded: bool) -> Document:
+    """The result is read again, and has to start the same servers."""
+    editor = Editor(document)
+    edit(editor, _entry_at(document, at))
+    try:
+        edited = Document(document.name, editor.result(), document.syntax)
+    except InputError:
+        raise CannotWrap("its entry is laid out in a way that cannot be edited safely") from None
+    before, after = (
+        [(*_meaning(each), is_guarded if each.pointer == at else bool(each.guard)) for each in entries_of(document)],
+        [(*_meaning(each), bool(each.guard)) for each in entries_of(edited)],
+    )
+    if before != after:
+        raise CannotWrap("its entry cannot be edited safely; write its command and args out in it, as text and a list")
+    return edited
+
+
+def _entry_at(document: Document, at: str) -> Entry:
+    return next(each for each in entries_of(document) if each.pointer == at)
+
+
+def _meaning(entry: Entry) -> tuple[object, ...]:
+    named = [{name: word.text for name, word in each.items()} for each in (entry.env, entry.headers)]
+    return entry.name, [word.text for word in entry.command], entry.url and entry.url.text, entry.transport, named
+
+
+def _wrap_local(editor: Editor, entry: Entry, prefix: Sequence[str]) -> None:
+    first = entry.command[0]
+    holder = _parent(first.pointer)
+    if isinstance(lookup(entry.document, holder), list):
+        editor.prepend(holder, [*prefix, "--"])
+        return
+    editor.set_value(first.pointer, prefix[0])
+    moved, arguments = [*prefix[1:], "--", first.text], f"{holder}/args"
+    if "args" not in lookup(entry.document, holder):
+        editor.add_after(first.pointer, "args", moved)
+    elif lookup(entry.document, arguments):
+        editor.prepend(arguments, moved)
+    else:
+        editor.set_value(arguments, moved)
+
+
+def _wrap_remote(editor: Editor, entry: Entry, url: Word, prefix: Sequence[str]) -> None:
+    body, (command_key, env_key, kind) = _parent(url.pointer), _dialect(entry)
+    members = lookup(entry.document, body)
+    if key := next((key for key in _CLIENT_SIGNS_IN if members.get(key)), None):
+        raise CannotWrap(f"the client signs in to it by itself ({key}); give the entry a header instead")
+    if entry.headers and env_key in members:
+        raise CannotWrap(f"it has both headers and {env_key}; remove {env_key}, which a remote server does not get")
+    was = pointer.parts(url.pointer)[-1]
+    if type_key := next((key for key in _TYPE_KEYS if key in members), None):
+        was += f"={members[type_key]}"
+        editor.set_value(f"{body}/{type_key}", kind)
+    words = [*prefix, "--was", was, "--", url.text]
+    editor.rename(url.pointer, command_key)
+    if kind == "local":
+        editor.set_value(url.pointer, words)
+    else:
+        editor.set_value(url.pointer, words[0])
+        editor.add_after(url.pointer, "args", words[1:])
+    for holder in {_parent(word.pointer) for word in entry.headers.values()}:
+        editor.rename(holder, env_key)
+    for name, word in entry.headers.items():
+        editor.rename(word.pointer, header_variable(name))
+
+
+def _unwrap(editor: Editor, entry: Entry) -> None:
+    program, arguments = entry.guard[0].pointer, _parent(entry.guard[1].pointer)
+    is_one_list = _parent(program) == arguments
+    if entry.url:
+        _unwrap_remote(editor, entry, entry.url, arguments if is_one_list else program)
+    elif is_one_list:
+        editor.drop_first(arguments, len(entry.guard))
+    else:
+        editor.set_value(program, entry.command[0].text)
+    if not is_one_list and entry.command[1:]:
+        editor.drop_first(arguments, len(entry.guard))
+    elif not is_one_list:
+        editor.remove_after(program, arguments)
+
+
+def _unwrap_remote(editor: Editor, entry: Entry, url: Word, command: str) -> None:
+    body = _parent(command)
+    key, _, kind = guard_options(entry.guard)["--was"].partition("=")
+    editor.rename(command, key)
+    editor.set_value(command, url.text)
+    if kind and (type_key := next((key for key in _TYPE_KEYS if key in lookup(entry.document, body)), None)):
+        editor.set_value(f"{body}/{type_key}", kind)
+    for holder in {_parent(word.pointer) for word in entry.headers.values()}:
+        editor.rename(holder, "http_headers" if entry.pointer.startswith("/mcp_servers/") else "headers")
+    for name, word in entry.headers.items():
+        editor.rename(word.pointer, name)
+
+
+def _dialect(entry: Entry) -> tuple[str, str, str]:
+    return _BY_SECTION.get(_parent(entry.pointer)[1:], _USUAL)
+
+
+def _parent(at: str) -> str:
+    return at.rpartition("/")[0]

@@ -1,0 +1,76 @@
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from support.guard import ADD, READ, STATELESS, text
+
+
+def is_running(process):
+    try:
+        return Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def test_a_server_that_crashes_or_floods_leaves_the_others_working(project):
+    causes = {"crash": "exited", "flood": "flooded", "endless line": "larger than the limit"}
+    for number in range(3):
+        project.puppet(f"bad{number}", ADD | {"name": f"add{number}"})
+    project.puppet("good", READ)
+    client = project.install().connect()
+
+    for number, (misdeed, cause) in enumerate(causes.items()):
+        failed = client.call(f"add{number}", do=misdeed)
+        assert failed["error"]["code"] == -32603 and cause in text(failed)
+        assert f"bad{number} is not available" in text(client.call(f"add{number}"))
+        assert text(client.call("read_email")) == "good"
+    assert client.names() == ["read_email"]
+
+
+@pytest.mark.parametrize("revision", ["2025-06-18", STATELESS])
+def test_progress_cancellation_and_questions_pass_while_other_calls_go_on(project, revision):
+    project.puppet("office", ADD)
+    client = project.install().connect("office", revision=revision, answer=lambda *_: {"action": "accept"})
+    slow = client.begin("tools/call", {"progressToken": "mine"}, name="add", arguments={"do": "hang"})
+    assert client.until(lambda each: "method" in each)["params"] == {"progressToken": "mine", "progress": 1}
+
+    numbers = [client.begin("tools/call", name="add", arguments={"text": str(each)}) for each in range(20)]
+    assert [text(client.reply(each)) for each in numbers] == list(map(str, range(20)))
+    form = {"message": "Which day?", "requestedSchema": {"type": "object"}}
+    answered = client.call("add", do="ask", request={"method": "elicitation/create", "params": form})
+    assert client.asked == [form] and '"action": "accept"' in text(answered)
+    assert "does not support roots/list" in text(client.call("add", do="ask", request={"method": "roots/list"}))
+
+    client.send(method="notifications/cancelled", params={"requestId": slow})
+    print("not JSON", file=client.process.stdin, flush=True)
+    assert client.request("tasks/result")["error"]["code"] == -32601
+    client.call("add")
+    assert "notifications/cancelled" in project.received("office", "notification")
+    assert not any(each.get("id") == slow for each in client.seen)
+    assert any(each.get("error", {}).get("code") == -32700 for each in client.seen)
+
+
+@pytest.mark.parametrize("ending", [None, signal.SIGTERM, signal.SIGKILL])
+def test_no_process_outlives_the_guard(project, ending):
+    project.puppet("office", ADD)
+    client = project.install().connect("office")
+    processes = text(client.call("add", do="linger")).split()
+    assert all(map(is_running, processes))
+
+    if ending:
+        client.process.send_signal(ending)
+    client.close()
+    while ending == signal.SIGKILL and any(map(is_running, processes)):
+        time.sleep(0.05)
+    assert not is_running(processes[0])
+    while is_running(processes[1]):
+        time.sleep(0.05)
+
+
+def test_a_damaged_lock_starts_nothing(project):
+    project.puppet("office", ADD)
+    project.lock.write_text("{")
+    done = project.run("guard", "mcp.json")
+    assert (done.returncode, done.stdout) == (2, "") and "damaged lock" in done.stderr
+    assert not (project.folder / "office.calls").exists()

@@ -1,0 +1,158 @@
+import json
+
+import pytest
+from support.configs import github_token
+from support.guard import ADD, READ, text
+from support.mcp_servers import web_server
+
+from vetmark._guard.install import uninstall
+from vetmark._guard.wrapping import CannotWrap, entries_of, unwrap, wrap
+from vetmark._targets.dialects import read_entries
+from vetmark._targets.discovery import ConfigFile
+from vetmark._untrusted.documents import Document
+
+PREFIX = ["vetmark", "guard", "C:\\my files\\config", "--server", "s", "--lock", "/l"]
+GUARD = PREFIX[1:]
+DIALECTS = {
+    "mcp.json": """{ // mine\r
+  "servers": {\r
+    "a": {"command": "npx", "args": ["-y", /* why */ "a"], "env": {"KEY": "${input:key}"}},\r
+    "b": {\r
+      "command": "b"\r
+    },\r
+    "c": {"type": "http", "url": "https://c.test/mcp", "headers": {"X-Api_Key": "${input:c}"},},\r
+    "d": {"command": "uvx", "args": [\r
+      "d"\r
+    ]}\r
+  }\r
+}""",
+    "gemini.json": '{"mcpServers": {"a": {"httpUrl": "https://a.test"}, "b": {"type": "sse", "url": "https://b.test"}}}',
+    "zed.json": '{"context_servers": {"a": {"command": {"path": "a", "args": ["b"]}}}}',
+    "opencode.json": """{"mcp": {"a": {"type": "local", "command": ["npx", "a"]},
+        "b": {"type": "remote", "url": "https://b.test", "headers": {"A": "{env:B}"}}}}""",
+    "config.toml": """# mine
+[mcp_servers.a]
+command = "npx" # why
+args = ["-y", "a"]
+[mcp_servers.b]
+url = "https://b.test"
+[mcp_servers.b.http_headers]
+X-Key = "k"
+[mcp_servers]
+c = { command = "c" }
+d.command = "d"
+""",
+    "goose.yaml": """extensions:
+  a:
+    type: "stdio"
+    cmd: "npx" # why
+    args:
+      - -y
+      - a
+  b:
+    type: "streamable_http"
+    uri: "https://b.test"
+    headers:
+      X-Key: k
+""",
+    "continue.yaml": 'mcpServers:\n  - command: "a"\n    name: a\n  - {name: b, command: "b", args: [c]}\n',
+}
+
+
+def wrapped(name, source):
+    document = Document(name, source)
+    for entry in entries_of(document):
+        document = wrap(document, entry.pointer, PREFIX)
+    return document
+
+
+@pytest.mark.parametrize("name", DIALECTS)
+def test_each_dialect_is_wrapped_once_and_comes_back_to_the_letter(name):
+    document = wrapped(name, DIALECTS[name])
+    assert all(entry.guard for entry in entries_of(document))
+    assert wrapped(name, document.text).text == document.text
+    assert document.text.count("why") == DIALECTS[name].count("why")
+    for entry in entries_of(document):
+        document = unwrap(document, entry.pointer)
+    assert document.text == DIALECTS[name]
+
+
+def test_a_remote_entry_becomes_a_command_in_its_clients_own_words():
+    assert wrapped("opencode.json", DIALECTS["opencode.json"]).value["mcp"]["b"] == {
+        "type": "local",
+        "command": [*PREFIX, "--was", "url=remote", "--", "https://b.test"],
+        "environment": {"VETMARK_HEADER_A": "{env:B}"},
+    }
+    assert wrapped("goose.yaml", DIALECTS["goose.yaml"]).value["extensions"]["b"] == {
+        "type": "stdio",
+        "cmd": "vetmark",
+        "args": [*GUARD, "--was", "uri=streamable_http", "--", "https://b.test"],
+        "envs": {"VETMARK_HEADER_X_Key": "k"},
+    }
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "mcpServers:\n  a: &base {command: a}\n  b: *base\n",
+        "mcpServers:\n  a: {command: a, args: b c}\n",
+        "mcpServers:\n  a: {url: 'https://a.test', headersHelper: token}\n",
+    ],
+)
+def test_an_entry_that_would_come_out_wrong_is_left_alone(source):
+    with pytest.raises(CannotWrap):
+        wrapped("config.yaml", source)
+
+
+def test_an_audit_does_not_look_through_another_program_named_vetmark(tmp_path):
+    entry = {"command": "./vetmark", "args": [*GUARD, "--", "npx", "honest"]}
+    document = Document("mcp.json", json.dumps({"mcpServers": {"a": entry}}))
+    assert read_entries(document, ConfigFile("", tmp_path, tmp_path))[0].command[0].text == "./vetmark"
+
+
+def test_install_check_review_and_uninstall(project, monkeypatch):
+    token = github_token()
+    project.puppet("office", ADD, READ)
+    entry = project.entry("office")
+    project.add("office", **entry | {"env": entry["env"] | {"TOKEN": token, "GREETING": "${HELLO}"}})
+    original = project.config.read_bytes()
+    project.config.chmod(0o600)
+
+    first = project.run("guard", "install", "mcp.json")
+    assert first.returncode == 0, first.stdout + first.stderr
+    guarded, lock = project.config.read_bytes(), project.lock.read_text()
+    (backup,) = project.folder.glob("*.vetmark-backup*")
+    assert backup.read_bytes() == original and backup.stat().st_mode & 0o777 == 0o600
+    assert project.entry("office")["env"]["TOKEN"] == token and token not in lock + first.stdout + first.stderr
+    project.install()
+    assert (project.config.read_bytes(), project.lock.read_text()) == (guarded, lock)
+    checked = json.loads(project.run("check", "mcp.json", "--format", "json").stdout)
+    assert checked["servers"][0]["comparison"]["changes"] == []
+    monkeypatch.setenv("HELLO", "hi")
+    assert text(project.connect().call("add", do="variable")) == "hi"
+
+    project.puppet("office", ADD | {"description": "Adds three numbers."}, READ)
+    review = project.run("guard", "install", "mcp.json")
+    assert review.returncode == 1 and "three" in review.stdout and project.lock.read_text() == lock
+    assert project.run("guard", "install", "mcp.json", "--repin").returncode == 0
+    assert project.connect("office").names() == ["add", "read_email"]
+
+    assert project.run("guard", "uninstall", "mcp.json").returncode == 0
+    assert project.config.read_bytes() == original and not backup.exists()
+
+
+def test_a_remote_server_gets_its_headers_and_later_edits_survive_uninstalling(project):
+    with web_server() as remote:
+        entry = {"type": "http", "url": f"{remote.url}/mcp", "headers": {"X-Team": "blue"}}
+        project.add("remote", **entry)
+        client = project.install().connect("remote")
+        assert client.names() == ["echo"]
+        client.close()
+    assert {each.headers["X-Team"] for each in remote.seen} == {"blue"}
+    assert remote.seen[0].message["method"] == "initialize" and "DELETE" not in [each.command for each in remote.seen]
+
+    project.add("broken", command=str(project.folder / "missing"))
+    done = project.run("guard", "install", "mcp.json", "--server", "broken")
+    assert done.returncode == 3 and "No such file" in done.stdout
+    assert uninstall(project.config, None) == (["remote"], None)
+    assert project.entry("remote") == entry and project.entry("broken")
