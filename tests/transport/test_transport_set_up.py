@@ -32,6 +32,11 @@ TWINS = [
     (HOST, "js", EXPRESS % ("§", "", ""), "", "app.use(local);"),
     (HOST, "js", EXPRESS % ("if (process.env.CHECK §) app.use(local);", "", ""), '=== "1"', '!== "0"'),
     (HOST, "js", EXPRESS % ("", "enableDnsRebindingProtection: true, §", ""), "", 'allowedHosts: ["localhost"]'),
+    (HOST, "js", EXPRESS % ("app.use((req, res) => { if (req.headers.origin !== §) res.status(403); });", "", ""),
+     "req.headers.host", '"http://localhost"'),
+    ("open-listener", "js", EXPRESS % (
+        "app.use((req, res) => { if (§ req.headers.authorization !== key) res.status(401); });", "", ""),
+     "process.env.KEY &&", "!process.env.KEY ||"),
     (HOST, "py", STARLETTE % ("§", "", ""), "", ', security_settings=Settings(allowed_hosts=["localhost"])'),
     (HOST, "py", STARLETTE % ("", 'app.add_middleware(TrustedHostMiddleware, allowed_hosts=["§"])', ""),
      "*", "localhost"),

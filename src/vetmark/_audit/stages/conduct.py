@@ -36,7 +36,7 @@ def examine_conduct(dossier: Dossier, analysis: Analysis) -> list[str]:
             gaps.append(f"code is nested too deep for the check of {name}")
         if examination.index.steps_left <= 0:
             gaps.append(f"the check of {name} ran out of its {examination.index.budget:,} steps")
-    if skipped := sorted(examination.index.skipped):
+    if skipped := sorted(examination.index.skipped | examination.slicer.cut_short):
         gaps.append(f"too large to check in full for malicious code: {listed(skipped, 2)}")
     if binaries := installing.binaries(analysis.program):
         gaps.append(f"{count(len(binaries), 'binary', 'binaries')} not analysed: {listed(binaries, 2)}")
@@ -82,7 +82,9 @@ class _Examination:
         severity = claim.severity or claim.rule.severity
         lowered = "medium" if severity == "critical" else SEVERITIES[min(rank(severity), rank("low"))]
         message = f"{claim.message} Nothing was seen to run this file."
-        return msgspec.structs.replace(claim, severity=lowered, message=message)
+        # A test suite's many made-up tokens are one matter.
+        cause = "idle files" if claim.rule is contents.HARD_CODED_SECRET else claim.cause
+        return msgspec.structs.replace(claim, severity=lowered, message=message, cause=cause)
 
     def _sent(self) -> Iterator[Claim]:
         calls = sending.requests(self.resolver, self.index.files)

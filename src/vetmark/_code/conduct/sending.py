@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from vetmark._code import ir
+from vetmark._code.conduct.stores import store_at
 from vetmark._code.source_file import SourceFile
 from vetmark._code.survey.frames import last_name, operands
 from vetmark._code.survey.resolver import Resolver
 from vetmark._code.survey.roles import Role
-from vetmark._code.survey.slices import Slicer, Source
+from vetmark._code.survey.slices import Seen, Slicer, Source
 from vetmark._code.survey.things import HOLE, Library, Ref, Setting
+from vetmark._untrusted.secrets import is_secret_name
 
 _URL_HOST = re.compile(
     r"(?i)(?:https?|wss?)://(?:[^/\s@]*@)?(?:[\w\0.-]*\0[\w-]*\.)?([a-z0-9][a-z0-9.-]*)(?:[:/?#\0]|$)"
@@ -71,22 +73,34 @@ def hosts_of(resolver: Resolver, call: Ref) -> list[str]:
 
 def sendings(slicer: Slicer, calls: Sequence[Ref]) -> Iterator[Sending]:
     resolver = slicer.resolver
+    # Where no host is fixed, it is enough to meet each source once, in headers and once elsewhere.
+    seen_in: dict[bool, Seen] = {True: set(), False: set()}
     for call in calls:
-        makers = _with_makers(resolver, call)
-        sources = slicer.sources(each.to(given) for each in makers for given in operands(each.node)[1:])
-        if not sources:
-            continue
+        makers, fixed = _with_makers(resolver, call), bool(hosts_of(resolver, call))
         headers = [ref for each in makers for place in _HEADER_PLACES for ref in resolver.argument(each, [place])]
-        in_headers = {id(source.ref.node) for source in slicer.sources(headers)}
-        for source in (each for each in sources if each.kind not in ("response", "clock", "state", "decoded")):
-            seen = source.seen_from(call)
-            places = addresses(resolver, seen)
-            address = next((text for text in resolver.texts(places) if host_in(text)), "")
-            configurable = HOLE in {text[:1] for text in resolver.texts(places[:1])} or any(
-                isinstance(thing, Setting) for thing in resolver.all_things(places)
-            )
-            in_header = id(source.ref.node) in in_headers
-            yield Sending(source, call, hosts_of(resolver, seen), address, in_header, configurable, _unanswered(call))
+        in_headers = slicer.sources(headers, seen=None if fixed else seen_in[True])
+        sent = [each.to(given) for each in makers for given in operands(each.node)[1:]]
+        header_nodes = {id(source.ref.node) for source in in_headers}
+        anywhere = slicer.sources(sent, seen=None if fixed else seen_in[False])
+        for source in (*in_headers, *(each for each in anywhere if id(each.ref.node) not in header_nodes)):
+            if _is_private(source) or (fixed and source.kind in ("argument", "file")):
+                yield _sending(resolver, source, call, id(source.ref.node) in header_nodes)
+
+
+def _sending(resolver: Resolver, source: Source, call: Ref, in_header: bool) -> Sending:
+    seen = source.seen_from(call)
+    places = addresses(resolver, seen)
+    address = next((text for text in resolver.texts(places) if host_in(text)), "")
+    configurable = any(text.startswith(HOLE) for text in resolver.texts(places[:1])) or any(
+        isinstance(thing, Setting) for thing in resolver.all_things(places)
+    )
+    return Sending(source, call, hosts_of(resolver, seen), address, in_header, configurable, _unanswered(call))
+
+
+def _is_private(source: Source) -> bool:
+    if source.kind == "variable":
+        return is_secret_name(source.name)
+    return source.kind in ("environment", "output", "header") or (source.kind == "file" and bool(store_at(source.name)))
 
 
 def _unanswered(call: Ref) -> bool:

@@ -18,7 +18,8 @@ def open_origins(slicer: Slicer, wiring: Wiring) -> Iterator[Ref]:
     for call in library_uses(wiring, "cors"):
         given = [item for each in defaults.argument(call, _ORIGINS) for item in defaults.items(each)]
         plain = all(isinstance(each, ir.RecordOf) for each in call.call.arguments) and not call.call.keywords
-        if (plain and not given) or {Known("*"), Known(".*"), Known(True)} & set(defaults.all_things(given)):
+        values = set(defaults.all_things(given))
+        if (plain and not given) or (values & {Known("*"), Known(".*"), Known(True)} and Known(False) not in values):
             yield call
     for frame in defaults.index.frames_matching(f"(?i){_HEADER}", defaults.index.server_files):
         pairs = [

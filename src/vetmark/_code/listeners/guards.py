@@ -12,7 +12,7 @@ from vetmark._code.survey.roles import Role, roles_of
 from vetmark._code.survey.slices import Slicer
 from vetmark._code.survey.things import Ref
 
-Checks = Literal["host", "origin", "auth"]
+Checks = Literal["host", "origin", "same-origin", "auth"]
 _HEADER_MARKS = r"(?i)[.\"'](host|hostname|origin|authorization|x-[\w-]*(key|token|secret|auth)[\w-]*|api-key)\b"
 _REFUSES = re.compile(rb"(?i)\b(40[013]|421)\b|forbidden|unauthori[sz]ed|misdirected")
 _DENIES = re.compile(rb"(?i)\b(40[13]|421)\b|forbidden|unauthori[sz]ed|misdirected")
@@ -31,9 +31,22 @@ def guards(slicer: Slicer, wiring: Wiring) -> Iterator[Guard]:
     for frame in index.frames_matching(_HEADER_MARKS, files):
         for checks, read in _reads(slicer, frame):
             if refusal := _refusal(slicer, wiring, read):
-                yield Guard(checks, refusal)
+                weak = checks != "auth" and _only_compares_headers(slicer, frame)
+                yield Guard("same-origin" if weak else checks, refusal)
     for role, checks in _LIBRARY_GUARDS.items():
         yield from (Guard(checks, ref) for ref in library_uses(wiring, role) if not _allows_any_host(wiring, ref))
+
+
+def _only_compares_headers(slicer: Slicer, frame: Frame) -> bool:
+    """Origin is held against Host and against no list. Under DNS rebinding both are the attacker's name."""
+
+    def headers(node: ir.Node) -> set[str]:
+        return {each.name for each in slicer.sources([Ref(node, frame)]) if each.kind == "header"} & {"host", "origin"}
+
+    tests = [each for each in frame.all(ir.Binary) if each.operator in ("==", "in")]
+    sides = [pair for each in tests[:40] if any(pair := (headers(each.left), headers(each.right)))]
+    listed = re.search(rb"(?i)\.(includes|has|some|test|match)\(|allowed|loopback", frame.text)
+    return bool(sides) and all(map(all, sides)) and not listed
 
 
 def library_uses(wiring: Wiring, role: Role) -> Iterator[Ref]:
@@ -86,7 +99,9 @@ def _refusal(slicer: Slicer, wiring: Wiring, read: Ref) -> Ref | None:
         if arm.test and (_REFUSES.search(data[arm.start : arm.end]) or _DENIES.search(near)):
             sources = slicer.sources([Ref(arm.test, frame)], "tests")
             if arm.test.start <= read.node.start < arm.test.end or any(each.ref.node is read.node for each in sources):
-                return read
+                # In `if (token && given !== token) refuse()`, the refusal is what an unset token turns off.
+                optional = isinstance(arm.test, ir.Logical) and _REFUSES.search(data[arm.start : arm.end])
+                return read.to(ir.Unknown(arm.start, arm.end)) if optional else read
     if not frame.name or not [*frame.all(ir.Return), *frame.all(ir.Throw)] or frame.end - frame.start > 3000:
         return None
     if frame.all(ir.Throw) and frame.arms:

@@ -65,6 +65,7 @@ def ports(slicer: Slicer, defaults: Defaults) -> Iterator[Port]:
         others = [each for each in listeners if each not in endpoints]
         wired = [key] if key in listeners else [each for each in others if wiring.routes(call, set_ups[each])]
         beside = [each for each in others if listeners[each][0].frame.file is call.frame.file]
+        wired = [each for each in wired if each in beside] or wired
         for chosen in wired or (beside if len(beside) == 1 else others if len(others) == 1 else []):
             port = _port(defaults, *listeners[chosen], call, endpoint)
             frames = set_ups[chosen] | _set_up(defaults, call)
@@ -109,7 +110,7 @@ def _set_up(defaults: Defaults, call: Ref) -> set[Frame]:
     for ref in refs[:8]:
         for given in map(ref.to, (*ref.call.arguments[:2], *(value for _, value in ref.call.keywords))):
             target = re.fullmatch(r"[\w.]+:(\w+)", defaults.texts([given])[0])
-            for thing in defaults.things(given):
+            for thing in () if re.search("(?i)port$|host", last_name(given.node)) else defaults.things(given):
                 if isinstance(thing, Library | Own) and thing.made_by:
                     frames |= {thing.made_by.frame, *(each for each, _ in thing.made_by.calls)}
             for file in defaults.index.holders(target[1]) if target else ():

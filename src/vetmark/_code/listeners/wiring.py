@@ -70,6 +70,11 @@ class Wiring:
             for arm in frame.arms_at(ref.node.start):
                 if not any(arm is each for each in shared) and self.defaults.taken(frame, [arm]) is False:
                     return Ref(arm.test or arm.branch, frame)
+            for choice in frame.all(ir.Choice):
+                for side, wanted in ((choice.then, True), (choice.otherwise, False)):
+                    inside = side.start <= ref.node.start < side.end
+                    if inside and self.defaults.truth([Ref(choice.test, frame)]) is (not wanted):
+                        return Ref(choice.test, frame)
             for arm in frame.arms if ref is route[0] else ():
                 code = frame.file.data[arm.start : arm.end]
                 passes = (

@@ -12,6 +12,7 @@ from vetmark._code.survey.things import HOLE, UNKNOWN, Known, Library, Ref, Thin
 UNSET: Things = (Known(None),)
 # Someone who asks how a server listens has chosen HTTP, whatever its default transport.
 _CHOOSES_TRANSPORT = re.compile(rb"(?i)stdio|\bsse\b|http\b|streamable|transport(?!_sec)|__main__")
+_SETTINGS = re.compile(r"(?i)arg|opt|conf|cfg|setting|flags")
 _EMPTY_STAYS_EMPTY = frozenset({"split", "map", "filter", "%map", "%filter", "toUpperCase", "upper"})
 
 
@@ -112,22 +113,28 @@ class Defaults(Resolver):
         parsed = any(isinstance(each, Library) for each in things) and any(
             "options" in roles_of(owner.frame.file.language).of(each) for each in self.names(owner)
         )
-        if (parsed or things == UNKNOWN) and (declared := self.option_default(name)):
+        if (parsed or self._holds_settings(owner)) and (declared := self.option_default(name)):
             return declared
         found = super().member(owner, name)
         return found or (UNSET if all(isinstance(each, Written) for each in things) and name else ())
+
+    def _holds_settings(self, owner: Ref) -> bool:
+        return self.things(owner) == UNKNOWN and bool(_SETTINGS.search(last_name(owner.node)))
 
     def method(self, ref: Ref, callee: ir.Member) -> Things | None:
         if callee.name in _EMPTY_STAYS_EMPTY and self.truth([ref.to(callee.owner)]) is False:
             return UNSET
         if callee.name == "default" and ref.call.arguments:
             return self.things(ref.to(ref.call.arguments[0]))
-        if callee.name == "get" and ref.call.arguments[1:] and self.things(ref.to(callee.owner)) == UNKNOWN:
+        if callee.name == "get" and ref.call.arguments[1:] and self._holds_settings(ref.to(callee.owner)):
             return self.things(ref.to(ref.call.arguments[1]))
         return super().method(ref, callee)
 
     def parameter(self, ref: Ref, frame: Frame, parameter: ir.Parameter) -> Things:
         found = super().parameter(ref, frame, parameter)
+        if None in found and self.callers(frame) and not any(self.given(ref, frame, parameter)):
+            spreads = any(b"..." in call.code or b"*" in call.code for call in self.callers(frame)[:8])
+            return found if spreads else UNSET
         if None not in found or self.callers(frame):
             return found
         return self.option_default(parameter.name) or tuple(filter(None, found)) or UNKNOWN

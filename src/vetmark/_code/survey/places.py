@@ -151,6 +151,8 @@ class Places(ABC):
                             return
 
     def entered(self, call: Ref, function: Frame) -> tuple[tuple[Frame, Ref], ...]:
+        if not function.parameters:
+            return call.calls
         return (*(each for each in call.calls if each[0] is not function), (function, call))[-_MAX_CALL_DEPTH:]
 
     def results(self, call: Ref, function: Frame) -> list[Ref]:

@@ -22,7 +22,9 @@ Kind = Literal[
 Mode = Literal["contents", "whole", "tests"]
 """`whole` stops where a value is cut, masked or computed with. `tests` also follows what is only compared."""
 
-MAX_STEPS = 4000
+Seen = set[tuple[tuple[int, ...], bool]]
+
+MAX_STEPS = 10_000
 _MUTATION = re.compile(
     rb"\.(push|append|extend|update|set|add|insert|unshift|write|enterWith|run|setdefault|Set|Add)\("
 )
@@ -123,9 +125,11 @@ class Slicer:
         self._mutations: dict[tuple[Frame, str], list[Ref]] = {}
         self.cut_short: set[str] = set()
 
-    def sources(self, refs: Iterable[Ref], mode: Mode = "contents") -> list[Source]:
+    def sources(self, refs: Iterable[Ref], mode: Mode = "contents", seen: Seen | None = None) -> list[Source]:
+        """With `seen`, what earlier slices went through is not followed again."""
         waiting, found = deque(Trail(ref) for ref in refs), []
-        seen: set[tuple[tuple[int, ...], bool]] = set()
+        seen = set() if seen is None else seen
+        limit = len(seen) + MAX_STEPS
         while waiting and self.resolver.index.steps_left > 0:
             trail = waiting.popleft()
             key = trail.ref.key, trail.field is None
@@ -133,7 +137,7 @@ class Slicer:
                 continue
             seen.add(key)
             self.resolver.index.steps_left -= 1
-            if len(seen) > MAX_STEPS:
+            if len(seen) > limit:
                 self.cut_short.add(list(trail.steps())[-1].ref.frame.file.path)
                 break
             for each in self._before(trail, mode):

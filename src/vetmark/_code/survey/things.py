@@ -28,7 +28,7 @@ class Ref:
 
     @property
     def key(self) -> tuple[int, ...]:
-        return (id(self.node), *(id(call.node) for _, call in self.calls))
+        return (id(self.node), *[id(call.node) for _, call in self.calls]) if self.calls else (id(self.node),)
 
     @property
     def site(self) -> Site:

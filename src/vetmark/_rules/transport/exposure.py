@@ -71,7 +71,7 @@ def exposure(port: Port, requirements: Sequence[str], offers_stdio: bool) -> Ite
             message = f"{mode} {lacking}{harm} DNS rebinding."
             yield claim(NO_HOST_CHECK, steps, message, severity="low" if authenticated else severity)
 
-    if port.any_origin and "origin" not in port.guarded:
+    if port.any_origin and not port.guarded & {"origin", "same-origin"}:
         message = f"{mode} lets pages of any origin call it" + ("." if authenticated else ", with no authentication.")
         yield claim(WILDCARD_CORS, [Step(port.any_origin.site, "")], message, severity="low" if authenticated else None)
 
@@ -82,6 +82,8 @@ def _off(port: Port, checks: Checks) -> list[Step]:
 
 def _host_check(port: Port, requirements: Sequence[str]) -> tuple[Severity | None, str]:
     if not port.guarded_since:
+        if "same-origin" in port.guarded:
+            return "medium", "only compares Origin with Host"
         off = port.switched_off.keys() & {"host", "origin"}
         return "medium", "has its Host and Origin check off by default" if off else "checks neither Host nor Origin"
     library, _, since = port.guarded_since.partition(">=")
