@@ -74,7 +74,8 @@ class Visit:
         return next((called.breakdown for called in self.calls if called.breakdown), "")
 
     def missing_programs(self) -> set[str]:
-        return {name for called in self.calls for name in missing_programs(called.events(), called.text)}
+        missing = {name for called in self.calls for name in missing_programs(called.events(), called.text)}
+        return missing - {opening.marker for opening in self.openings}
 
 
 def visit_tool(caller: Caller, visit: Visit, base: str, suspects: Sequence[str]) -> None:
