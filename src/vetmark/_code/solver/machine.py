@@ -256,6 +256,7 @@ class Machine:
         self.facts, self.live, self.exits, self.thrown, self.cut_short = NO_FACTS, True, [], [], False
         self.active.clear()
         self.memory.visits.clear()
+        self.memory.checkers.clear()
         self.allow(STATEMENT_STEPS)
         try:
             run()
