@@ -8,8 +8,6 @@ from vetmark._code.program import Program, is_aside
 from vetmark._untrusted.wording import count, listed
 
 _OTHER_LANGUAGES = {
-    ".go": "Go",
-    ".rs": "Rust",
     ".java": "Java",
     ".kt": "Kotlin",
     ".cs": "C#",

@@ -4,5 +4,6 @@ from vetmark._code.frontends.base import FrontEnd
 from vetmark._code.frontends.go_project import Go
 from vetmark._code.frontends.javascript_project import JavaScript
 from vetmark._code.frontends.python_project import Python
+from vetmark._code.frontends.rust_project import Rust
 
-FRONT_ENDS: tuple[type[FrontEnd], ...] = (JavaScript, Python, Go)
+FRONT_ENDS: tuple[type[FrontEnd], ...] = (JavaScript, Python, Go, Rust)

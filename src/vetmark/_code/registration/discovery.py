@@ -8,7 +8,7 @@ from functools import partial
 
 from vetmark._code.library import Known, library_of
 from vetmark._code.program import is_aside
-from vetmark._code.registration import go_forms  # noqa: F401 (its forms join FORMS)
+from vetmark._code.registration import go_forms, rust_forms  # noqa: F401 (their forms join FORMS)
 from vetmark._code.registration.forms import FORMS, HANDLER_FIELDS, SCHEMA_FIELDS, Context, described, name_of, request
 from vetmark._code.registration.records import Dispatcher, Kind, Registration, Registry
 from vetmark._code.solver.calls import call
