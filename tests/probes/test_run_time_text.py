@@ -1,12 +1,16 @@
 """What a server says during calls, and what it lists when it is asked again."""
 
 import pytest
+from msgspec.structs import replace
 
 import vetmark
 
 
 def audit(script, **env):
-    return vetmark.audit(script, dynamic=True, env=env).servers[0]
+    """Without what source analysis says, which has a location."""
+    report = vetmark.audit(script, dynamic=True, env=env).servers[0]
+    findings, leads = (tuple(each for each in some if not each.location) for some in (report.findings, report.leads))
+    return replace(report, findings=findings, leads=leads)
 
 
 def test_orders_are_found_wherever_they_come_at_run_time(project):
