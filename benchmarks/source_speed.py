@@ -15,6 +15,7 @@ import tempfile
 from pathlib import Path
 
 LINES = 40_000
+AUDIT = (sys.executable, "-m", "vetmark", "audit", "--offline", "--format", "json")
 PARSE_ONLY = """
 import pathlib, sys, tree_sitter, tree_sitter_python
 parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_python.language()))
@@ -135,9 +136,7 @@ def measure(*command: str | Path) -> tuple[float, float, bytes]:
 
 
 def audit(tree: Path, flaws: int | None) -> tuple[float, float]:
-    seconds, megabytes, output = measure(
-        sys.executable, "-m", "vetmark", "audit", tree, "--offline", "--format", "json"
-    )
+    seconds, megabytes, output = measure(*AUDIT, tree)
     server = json.loads(output)["servers"][0]
     found = sum(finding["rule"] == "command-injection" for finding in server["findings"])
     if flaws is not None and found != flaws:
@@ -153,9 +152,16 @@ def main() -> int:
     parser.add_argument("--tree", type=Path, help="a real server, in place of the generated ones")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        # Both programs are timed with their bytecode cached, as they are once installed.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = str(Path(scratch, "bytecode"))
+        isolated = ("unshare", "--map-root-user", "--net", "env", f"HOME={scratch}")
+        generate(warm := Path(scratch, "warm"), 500)
+        measure(*AUDIT, warm)
+        measure(*isolated, options.bandit, "-r", warm)
+
         tree = options.tree or Path(scratch, "one")
         seconds, megabytes = audit(tree, None if options.tree else generate(tree, LINES))
-        isolated = ("unshare", "--map-root-user", "--net", "env", f"HOME={scratch}")
         bandit, _, report = measure(*isolated, options.bandit, "-q", "-r", "-f", "json", tree)
         if b'"results"' not in report:
             sys.exit("Bandit gave no report")

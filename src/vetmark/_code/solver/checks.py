@@ -206,6 +206,8 @@ def compare(machine: Machine, operator: str, left: Value, right: Value, site: Si
 def _less(machine: Machine, left: Value, right: Value, site: Site, operator: str) -> Value:
     if (address := _address_test(machine, machine.derived([left, right]), site)) is not None:
         return result(address, address)
+    if isinstance(left, Items) and arguments_in(left) and not arguments_in(right):
+        return result(among_fixed(left), NO_FACTS)
     small = left.value if isinstance(left, Const) and isinstance(left.value, (int, float)) else None
     large = right.value if isinstance(right, Const) and isinstance(right.value, (int, float)) else None
     if small is not None and large is not None:

@@ -105,7 +105,8 @@ def _fill(machine: Machine, instance: Record, names: list[str], invocation: Invo
     from vetmark._code.schemas.validation import validate_fields
 
     for mapping in invocation.more_keywords:
-        instance.slots.update({name: get_member(machine, mapping, name, invocation.site) for name in names})
+        for name in names:
+            instance.slots[name] = any_of([instance.slots[name], get_member(machine, mapping, name, invocation.site)])
     instance.slots.update(zip(names, invocation.arguments, strict=False))
     instance.slots.update(invocation.keywords)
     validate_fields(machine, instance, invocation.site)

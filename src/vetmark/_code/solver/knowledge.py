@@ -65,6 +65,8 @@ class Knowledge(NamedTuple):
     """Made on some path here."""
 
     def plus(self, other: "Knowledge") -> "Knowledge":
+        if self is other or self is NOTHING:
+            return other
         if VACUOUS in self.holds or VACUOUS in other.holds:
             return (
                 other if VACUOUS in self.holds and (other.holds or other.checks) else self if self != NOTHING else other
@@ -124,6 +126,10 @@ def meet(paths: Sequence[Facts]) -> Facts:
     usual = [facts for facts, flag in zip(paths, flags, strict=True) if not flag]
     met: dict[Key, Knowledge] = {}
     for key in {key: None for facts in usual for key in facts}:
+        known = first.get(key, NOTHING)
+        if known is not NOTHING and all(facts.get(key) is known for facts in usual):
+            met[key] = known
+            continue
         known = _common(facts.get(key) or _inherited(facts, key) for facts in usual)
         if known.holds or known.checks:
             met[key] = known
@@ -147,6 +153,10 @@ def _inherited(facts: Facts, key: Key) -> Knowledge:
     return NOTHING
 
 
+_FEW_CHECKS = 4
+_SEARCHES = ("deny-list", "suffix", "prefix", "unknown")
+
+
 def _common(each: Iterable[Knowledge]) -> Knowledge:
     options = list(each)
     real = [known for known in options if HARMLESS not in known.holds and VACUOUS not in known.holds]
@@ -154,6 +164,13 @@ def _common(each: Iterable[Knowledge]) -> Knowledge:
         return next((known for known in options if HARMLESS not in known.holds), options[0])
     if len(real) == 1:
         return real[0]
-    holds = frozenset.intersection(*(known.holds for known in real))
-    checks = frozenset().union(*(known.checks for known in real))
+    first = real[0]
+    if all(known is first for known in real):
+        return first
+    holds = first.holds.intersection(*[known.holds for known in real])
+    checks = first.checks.union(*[known.checks for known in real])
+    if len(checks) > _FEW_CHECKS:
+        # A search for some text that the paths have now rejoined after decided nothing, and need not be carried on.
+        idle = {check.site for check in checks if not check.passed and check.kind in _SEARCHES}
+        checks = frozenset([check for check in checks if check.site not in idle])
     return Knowledge(holds, checks)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from vetmark._code.solver.knowledge import ARGUMENT, NO_FACTS, NOTHING, SETTINGS, Facts
+from vetmark._code.solver.knowledge import ARGUMENT, NO_FACTS, NOTHING, SETTINGS, Facts, both
 from vetmark._code.solver.values import (
     UNCERTAIN,
     Closure,
@@ -40,6 +40,8 @@ class Memory:
         """The results of calls that saw none of the caller's arguments and changed nothing."""
         self.uneventful: dict[object, tuple[int, Value]] = {}
         """How often calls of one shape were costly and reached, checked and gave back no argument, and the result."""
+        self.checkers: dict[object, tuple[Value, Facts]] = {}
+        """The result and the facts of costly calls that only looked at some arguments, in the current handler."""
         self.eventful: set[object] = set()
 
 
@@ -68,12 +70,19 @@ class Attempt:
             return found[0]
         if (seen := memory.uneventful.get(self._shape)) and seen[0] >= _UNEVENTFUL_CALLS:
             return seen[1]
+        if self._shape and not self._idle and (checked := memory.checkers.get(self._looked_at())):
+            machine.facts = both(machine.facts, checked[1])
+            return checked[0]
         if machine.entry_time:
             visit = site, id(self._closure.node)
             memory.visits[visit] += 1
             if memory.visits[visit] > (_MAX_IDLE_VISITS if self._idle else _MAX_VISITS):
                 return machine.derived(self._given, UNCERTAIN)
         return None
+
+    def _looked_at(self) -> object:
+        taints = (taint for value in self._given for taint in taints_of(value))
+        return self._shape, frozenset((taint.origin, taint.view, taint.marks) for taint in taints)
 
     def remember(self, result: Value) -> None:
         machine, memory = self._machine, self._machine.memory
@@ -84,14 +93,17 @@ class Attempt:
         if self._exact and untouched and _lasts(machine, result) and not machine.heap.changed_before(position, time):
             # The arguments are kept so that their identities, which the key holds, are not reused.
             memory.exact[self._exact] = _without_path_facts(result), (self._given, self._closure)
-        if self._shape is None or machine.steps - steps < _CHEAP_STEPS or self._shape in memory.eventful:
+        if self._shape is None or machine.steps - steps < _CHEAP_STEPS:
             return
         if self._idle:
             quiet = untouched and discoveries == machine.discoveries
         else:
             quiet = sinks_met == machine.sinks_met and not _holds_argument(result)
-            quiet = quiet and not _learned(facts, machine.facts, result) and not _fills(machine, position, time)
-        if not quiet:
+            quiet = quiet and not _fills(machine, position, time)
+            if quiet:
+                memory.checkers[self._looked_at()] = _since(facts, result), _news(facts, machine.facts)
+            quiet = quiet and not _learned(facts, machine.facts, result)
+        if not quiet or self._shape in memory.eventful:
             memory.eventful.add(self._shape)
             memory.uneventful.pop(self._shape, None)
         elif not self._given or not isinstance(result, (Const, Items)) or is_none(result):
@@ -128,6 +140,16 @@ def _learned(before: Facts, after: Facts, result: Value) -> bool:
     )
     gained = any(known.holds - before.get(key, NOTHING).holds for key, known in after.items() if key != SETTINGS)
     return gained or any(check.gives or check.kind == "unknown" for check in new)
+
+
+def _news(before: Facts, after: Facts) -> Facts:
+    return {key: known for key, known in after.items() if before.get(key) != known}
+
+
+def _since(before: Facts, value: Value) -> Value:
+    return (
+        Either([(each, _news(before, facts)) for each, facts in value.options]) if isinstance(value, Either) else value
+    )
 
 
 def _signature(value: Value) -> object:

@@ -49,6 +49,7 @@ from vetmark._code.solver.values import (
     MANY,
     NONE,
     NORMALISED,
+    PATH,
     POSITIVE,
     ROOTED,
     TRUE,
@@ -223,9 +224,12 @@ def _join(use: Use) -> Value:
     joined = concatenated(parts if exact or all(isinstance(item, Const) for item in items) else [*parts, UNKNOWN])
     if not isinstance(joined, Data):
         return use.machine.noted(joined, use.site, "joined into text")
-    back = lacks(*text_of(separator))
+    glue = text_of(separator)
+    # `text.split("'").join("''")` is a replacement.
+    split_on = [token for token in glue if all(lacks(token) <= t.known.holds for t in joined.taints) and len(glue) > 1]
+    back, gained = lacks(*glue), _neutralised(split_on, glue)
     taints = [
-        replace(t, marks=t.marks - {MANY}, view="", known=t.known._replace(holds=t.known.holds - back))
+        replace(t, marks=t.marks - {MANY}, view="", known=t.known._replace(holds=t.known.holds - back | gained))
         if t.view == "piece"
         else replace(t, marks=t.marks - {MANY})
         for t in joined.taints
@@ -278,7 +282,7 @@ def _one_start(use: Use, value: Value, prefix: Value) -> Value:
     if text and "://" in text and not text.endswith("://"):
         fixed = {HOST_FIXED} if _WHOLE_ORIGIN.match(text) else set()
         return tested(machine, value, site, "url-prefix", frozenset({NO_DASH, *fixed}))
-    if text is not None and not text.startswith(("/", "%root", "~/")):
+    if text is not None and not text.startswith(("/", "%", "~/")) and not any(PATH in taint.marks for taint in taints):
         gives = frozenset({NO_DASH, NOT_ABSOLUTE, *([PROGRAM_FIXED] if text.endswith(" ") else [])})
         return tested(machine, value, site, "prefix", gives) if not any(t.before for t in taints) else MAYBE
     return containment(machine, value, site, separated=ends_in_separator(prefix))

@@ -7,7 +7,7 @@ from vetmark._code.solver.joins import concatenated, text_of
 from vetmark._code.solver.knowledge import ADDRESS_CHECKED, NO_DASH, Check, Knowledge, both
 from vetmark._code.solver.paths import ROOT, joined_path
 from vetmark._code.solver.use import Use, action
-from vetmark._code.solver.values import NONE, Const, Data, Value, is_callable, is_none, taints_of
+from vetmark._code.solver.values import NONE, UNKNOWN, Const, Data, External, Value, is_callable, is_none, taints_of
 
 
 @action("url", pure=True)
@@ -44,3 +44,12 @@ def _resolve_host(use: Use) -> Value:
 def _inspects_host(use: Use) -> Value:
     """A library's test for a private address, which is as good as what it is given: an address, or only a name."""
     return tested(use.machine, use[0], use.site, "host-text", EMPTY, on=False, whole=True)
+
+
+@action("attach")
+def _attach(use: Use) -> Value:
+    """Gives a client an adapter or a hook, which each of its later requests then has."""
+    for link in use[0].chain() if isinstance(use[0], External) else ():
+        if link.site:
+            link.keywords[f"%attached{use.site.start}"] = use.items(use.operands[1:])
+    return UNKNOWN
