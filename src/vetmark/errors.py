@@ -1,6 +1,6 @@
 """The errors that Vetmark raises. Each message names the cause, for a person to read."""
 
-__all__ = ["InputError", "TrustError", "VetmarkError"]
+__all__ = ["InputError", "RefusedError", "TrustError", "VetmarkError"]
 
 
 class VetmarkError(Exception):
@@ -11,5 +11,9 @@ class InputError(VetmarkError):
     """A target, file or option cannot be read or used. The command line exits with 2."""
 
 
-class TrustError(VetmarkError):
-    """A trust trail does not hold, or does not vouch for the server. The command line exits with 1."""
+class RefusedError(VetmarkError):
+    """A step is not allowed, or stored evidence does not hold. The command line exits with 1."""
+
+
+class TrustError(RefusedError):
+    """A trust trail does not hold, or does not vouch for the server."""

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from vetmark._version import VERSION
-from vetmark.errors import TrustError, VetmarkError
+from vetmark.errors import RefusedError, VetmarkError
 
 COMMANDS = {
     "audit": "Audit servers: releases, folders, configs, tool lists or URLs.",
@@ -20,6 +20,9 @@ COMMANDS = {
     "replay": "Run a finding's saved reproduction again, in the sandbox.",
     "explain": "Say what a rule reports and how to fix it.",
     "doctor": "Check what this machine can do, and say what to install.",
+    "case": "Audit one server in depth, with gates and an evidence ledger.",
+    "cvss": "Score a CVSS 4.0 vector.",
+    "guard": "Stand between a client and its servers: enforce the lock, and ask before harm.",
     "trust": "Sign audits into a trail, and verify one.",
 }
 
@@ -46,7 +49,7 @@ class _LazyGroup(click.Group):
             from vetmark._untrusted.secrets import redact
 
             click.echo(f"vetmark: {visible(redact(str(error)))}", err=True)
-            sys.exit(1 if isinstance(error, TrustError) else 2)
+            sys.exit(1 if isinstance(error, RefusedError) else 2)
         except KeyboardInterrupt:
             click.echo("vetmark: interrupted", err=True)
             sys.exit(130)

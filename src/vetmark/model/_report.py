@@ -60,4 +60,9 @@ class Report(Record, frozen=True, kw_only=True):
 
     def to_json(self) -> str:
         """In ASCII, so that a lone surrogate survives and no control or bidi character reaches a terminal."""
-        return json.dumps(msgspec.to_builtins(self), indent=2) + "\n"
+        fields = msgspec.to_builtins(self)
+        try:
+            # The standard library indents in pure Python, which is several times slower.
+            return msgspec.json.format(json.dumps(fields), indent=2) + "\n"
+        except msgspec.DecodeError:
+            return json.dumps(fields, indent=2) + "\n"

@@ -1,0 +1,138 @@
+"""A case's folder: its ledger, and its evidence stored by digest."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from vetmark._approval.lock_file import sole_writer
+from vetmark._audit.redaction import redacted
+from vetmark._audit.stored_report import read_report
+from vetmark._case import ledger
+from vetmark._case.pinned_source import PinnedSource
+from vetmark._case.state import State
+from vetmark._untrusted.files import read_bytes
+from vetmark._untrusted.storage import write_atomically
+from vetmark.errors import InputError, RefusedError
+from vetmark.model import ServerReport
+from vetmark.model._ledger import Event, LedgerEntry, Opened
+
+T = TypeVar("T")
+
+MAX_EVIDENCE_BYTES = 2**30
+
+
+class Evidence:
+    def __init__(self, case_folder: Path) -> None:
+        self._folder = case_folder / "evidence"
+
+    def put(self, data: bytes) -> str:
+        sha256 = hashlib.sha256(data).hexdigest()
+        try:
+            self._folder.mkdir(exist_ok=True)
+        except OSError as error:
+            raise InputError(f"{self._folder}: cannot be made: {error.strerror}") from error
+        write_atomically(self._folder / sha256, data)
+        return sha256
+
+    def put_json(self, value: object) -> str:
+        return self.put(json.dumps(msgspec.to_builtins(value), indent=2).encode() + b"\n")
+
+    def get(self, sha256: str) -> bytes:
+        path = self._folder / sha256
+        if not re.fullmatch("[0-9a-f]{64}", sha256) or not path.exists():
+            raise RefusedError(f"{path}: this evidence is missing")
+        data = read_bytes(path, MAX_EVIDENCE_BYTES)
+        if hashlib.sha256(data).hexdigest() != sha256:
+            raise RefusedError(f"{path}: this evidence was edited")
+        return data
+
+    def get_json(self, sha256: str, kind: type[T]) -> T:
+        try:
+            return msgspec.convert(json.loads(self.get(sha256)), kind)
+        except (ValueError, RecursionError, msgspec.ValidationError) as error:
+            raise RefusedError(f"{self._folder / sha256}: not the evidence that the ledger says: {error}") from error
+
+    def path(self, sha256: str) -> Path:
+        self.get(sha256)
+        return self._folder / sha256
+
+
+class Case:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.evidence = Evidence(folder)
+        self.reload()
+
+    def reload(self) -> None:
+        self.entries = ledger.read_ledger(self.folder)
+        self.state = _replay(self.entries, self.folder / ledger.LEDGER)
+
+    @cached_property
+    def server(self) -> ServerReport:
+        return read_report(self.evidence.path(self.state.opened.report)).servers[0]
+
+    @cached_property
+    def source(self) -> PinnedSource:
+        opened = self.state.opened
+        return PinnedSource(self.evidence.get(opened.source) if opened.source else None)
+
+    def record(self, *events: Event) -> None:
+        with self.recording() as add:
+            for event in events:
+                add(event)
+
+    @contextmanager
+    def recording(self) -> Iterator[Callable[[Event], None]]:
+        """Gives `add`, with the state brought up to date. On leaving, all that was added is on disk, or none of it."""
+        with sole_writer(self.folder / ledger.LEDGER):
+            self.reload()
+            known = len(self.entries)
+
+            def add(event: Event) -> None:
+                entry = ledger.next_entry(self.entries, redacted(event, ()))
+                self.state.apply(entry)
+                self.entries.append(entry)
+
+            try:
+                yield add
+                if self.entries[known:]:
+                    ledger.append(self.folder, self.entries[known:])
+            except BaseException:
+                self.reload()
+                raise
+
+
+def start_ledger(folder: Path, events: Iterable[Event]) -> Case:
+    entries: list[LedgerEntry] = []
+    for event in events:
+        entries.append(ledger.next_entry(entries, redacted(event, ())))
+    with sole_writer(folder / ledger.LEDGER):
+        refuse_existing(folder)
+        # Git must not change a line ending: evidence is named by its digest.
+        write_atomically(folder / ".gitattributes", b"* -text\n")
+        ledger.append(folder, entries)
+    return Case(folder)
+
+
+def refuse_existing(folder: Path) -> None:
+    if (folder / ledger.LEDGER).exists():
+        raise InputError(f"{folder}: a case is already here; name another folder")
+
+
+def _replay(entries: list[LedgerEntry], path: Path) -> State:
+    if not isinstance(opened := entries[0].event, Opened):
+        raise RefusedError(f"{path}:1: the ledger does not start by opening a case")
+    state = State(opened)
+    for entry in entries[1:]:
+        try:
+            state.apply(entry)
+        except (InputError, RefusedError) as error:
+            raise RefusedError(f"{path}:{entry.number}: the ledger breaks a rule: {error}") from error
+    return state

@@ -1,0 +1,70 @@
+"""The audited files, kept in a case as one zip. It is read in memory, so no name in it can reach the disk."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator
+
+from vetmark._untrusted.files import encoding_of, read_bytes
+from vetmark._untrusted.secrets import redact
+from vetmark.errors import InputError
+from vetmark.model._release import Release
+
+MAX_FILE_BYTES = 32 * 2**20
+LONGEST_SHOWN_LINE = 400
+
+_MAX_PACKED_FILE_BYTES = 2**29
+
+
+def pack(release: Release) -> bytes:
+    """The same files give the same bytes. Dependencies that a release bundles are kept too."""
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name in release.files:
+            member = zipfile.ZipInfo(name.encode("utf-8", "replace").decode())
+            member.create_system = 3
+            member.external_attr = (0o100755 if (release.root / name).stat().st_mode & 0o100 else 0o100644) << 16
+            archive.writestr(member, read_bytes(release.root / name, _MAX_PACKED_FILE_BYTES), zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
+
+
+class PinnedSource:
+    def __init__(self, packed: bytes | None) -> None:
+        try:
+            self._archive = zipfile.ZipFile(io.BytesIO(packed)) if packed else None
+        except zipfile.BadZipFile as error:
+            raise InputError(f"the pinned source is damaged: {error}") from error
+        self.sizes = {each.filename: each.file_size for each in self._archive.infolist()} if self._archive else {}
+
+    def lines(self, file: str) -> list[str]:
+        """With secrets redacted: nothing that quotes them may hold one."""
+        if not self._archive or file not in self.sizes:
+            raise InputError(f"the pinned source has no file {file}")
+        if self.sizes[file] > MAX_FILE_BYTES:
+            raise InputError(f"{file} is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
+        try:
+            data = self._archive.read(file)
+        except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+            raise InputError(f"the pinned source is damaged: {error}") from error
+        text = data.decode(encoding_of(data), "replace").replace("\r\n", "\n")
+        return _redacted_lines(text)
+
+    def excerpt(self, file: str, first: int, last: int) -> str:
+        first = max(first, 1)
+        numbered = enumerate(self.lines(file)[first - 1 : max(last, 0)], first)
+        return "\n".join(f"{number:>4}| {line[:LONGEST_SHOWN_LINE]}" for number, line in numbered)
+
+    def search(self, text: str) -> Iterator[str]:
+        for file, size in self.sizes.items():
+            for number, line in enumerate(self.lines(file) if size <= MAX_FILE_BYTES else (), 1):
+                if (at := line.find(text)) >= 0:
+                    yield f"{file}:{number}: {line[max(0, at - 100) : at + 200].strip()}"
+
+
+def _redacted_lines(text: str) -> list[str]:
+    """A secret that spans lines, such as a private key, leaves blank ones, so that later lines keep their numbers."""
+    lines, cleared = text.split("\n"), redact(text).split("\n")
+    if len(cleared) == len(lines):
+        return cleared
+    kept = set(cleared)
+    return [safe if (safe := redact(line)) in kept else "[redacted]" for line in lines]

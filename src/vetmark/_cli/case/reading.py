@@ -1,0 +1,101 @@
+"""The commands that only read a case."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from vetmark._cli._output import emit, note, show
+from vetmark._cli.case.options import FILE, FOLDER, folder_option
+from vetmark._untrusted.wording import count
+
+if TYPE_CHECKING:
+    from vetmark._case.case import Case
+
+_ENDINGS = {".md": "markdown", ".html": "html", ".json": "json", ".csv": "csv", ".svg": "svg", ".txt": "text"}
+
+_output = click.option("-o", "--output", type=FILE, help="Write to a file, in the format that its ending names.")
+
+
+def show_status(case: "Case") -> None:
+    from vetmark._case.state import WAITS_FOR
+    from vetmark._case.views import case_report
+    from vetmark._render.text_case import render_status
+
+    show(render_status(case_report(case, reveal=True), WAITS_FOR))
+
+
+@click.command()
+@folder_option
+def status(folder: Path) -> None:
+    """Say what waits for you, and how each disclosure's clock stands."""
+    from vetmark._case.case import Case
+
+    show_status(Case(folder))
+
+
+@click.command()
+@folder_option
+def verify(folder: Path) -> None:
+    """Check the ledger's chain and rules, all evidence, and every citation again."""
+    from vetmark._case.case import Case
+    from vetmark._case.verification import verify_case
+
+    case = Case(folder)
+    checked = verify_case(case)
+    parts = (
+        count(len(case.entries), "entry", "entries"),
+        count(checked.evidence, "file"),
+        count(checked.citations, "citation"),
+    )
+    emit(f"VERIFIED  {parts[0]}, {parts[1]} of evidence and {parts[2]}. Head: {case.entries[-1].sha256}\n")
+
+
+@click.command()
+@folder_option
+@click.option("--format", "form", type=click.Choice(["markdown", "html", "json"]), help="[default: markdown]")
+@_output
+@click.option("--reveal", is_flag=True, help="Also show what is under embargo.")
+def report(folder: Path, form: str | None, output: Path | None, reveal: bool) -> None:
+    """Write the case's report. What is still under embargo is anonymised."""
+    from vetmark._case.case import Case
+    from vetmark._case.verification import verify_case
+    from vetmark._case.views import case_report
+    from vetmark._render.case_report import render_html, render_markdown
+
+    verify_case(case := Case(folder))
+    view = case_report(case, reveal)
+    form = form or _ENDINGS.get(output.suffix.lower() if output else "")
+    emit(_as_json(view) if form == "json" else render_html(view) if form == "html" else render_markdown(view), output)
+    if withheld := sum(claim.details is None for claim in view.claims):
+        note(f"{count(withheld, 'claim')} anonymised; --reveal shows all.")
+
+
+@click.command()
+@click.argument("folders", metavar="[DIR]...", nargs=-1, type=FOLDER)
+@click.option("--dir", "more", type=FOLDER, multiple=True, help="A case's folder.  [default: .]")
+@click.option(
+    "--format", "form", type=click.Choice(["text", "json", "csv", "svg"]), help="svg is a plot.  [default: text]"
+)
+@_output
+def stats(folders: tuple[Path, ...], more: tuple[Path, ...], form: str | None, output: Path | None) -> None:
+    """Measure each model and the scanner against what was confirmed, over one case or many."""
+    from vetmark._case.case import Case
+    from vetmark._case.stats import measure
+    from vetmark._render.case_stats import render_csv, render_plot, render_tables
+
+    distinct = dict.fromkeys(folder.resolve() for folder in (*folders, *more) or [Path()])
+    measured = measure([Case(folder).state for folder in distinct])
+    form = form or _ENDINGS.get(output.suffix.lower() if output else "")
+    if form in ("json", "csv", "svg"):
+        emit({"json": _as_json, "csv": render_csv, "svg": render_plot}[form](measured), output)
+    else:
+        show(render_tables(measured), output)
+
+
+def _as_json(value: object) -> str:
+    import json
+
+    import msgspec
+
+    return json.dumps(msgspec.to_builtins(value), indent=2) + "\n"
