@@ -100,7 +100,7 @@ def _refusal(slicer: Slicer, wiring: Wiring, read: Ref) -> Ref | None:
             sources = slicer.sources([Ref(arm.test, frame)], "tests")
             if arm.test.start <= read.node.start < arm.test.end or any(each.ref.node is read.node for each in sources):
                 # In `if (token && given !== token) refuse()`, the refusal is what an unset token turns off.
-                optional = isinstance(arm.test, ir.Logical) and _REFUSES.search(data[arm.start : arm.end])
+                optional = _REFUSES.search(data[arm.start : arm.end])
                 return read.to(ir.Unknown(arm.start, arm.end)) if optional else read
     if not frame.name or not [*frame.all(ir.Return), *frame.all(ir.Throw)] or frame.end - frame.start > 3000:
         return None

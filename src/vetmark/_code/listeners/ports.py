@@ -141,6 +141,8 @@ def _port(defaults: Defaults, listen: Ref, listener: Listener, call: Ref, endpoi
     for checks, refs in kinds:
         if any(_is_on(defaults, ref, call) for ref in refs):
             port.guarded.add(checks)
+            if checks == "host" and endpoint.guards_origin:
+                port.guarded.add("origin")
         elif refs:
             port.switched_off[checks] = refs[0]
     told = _hosts(defaults, at_making or defaults.argument(call, ["host"]), LOOPBACK[0])

@@ -17,7 +17,7 @@ MAX_INDEXED_BYTES = 64 * 2**20
 MAX_PARSED_BYTES = 12 * 2**20
 """Of files that the solver has not parsed already."""
 BUNDLE_BYTES = 400_000
-_MAX_MENTIONS = 2000
+_MAX_MENTIONS = 20_000
 
 _WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$")
 _SPACED = bytes(byte if byte in _WORD_BYTES else 32 for byte in range(256))

@@ -33,6 +33,8 @@ class Endpoint(msgspec.Struct, forbid_unknown_fields=True):
     """Where the transport is chosen, if it is stdio unless chosen."""
     guard: list[str] = []
     """The options that turn a Host check on, given to this call or to the one that made its server."""
+    guards_origin: bool = False
+    """Those options also refuse an Origin that is not listed."""
     auth: list[str] = []
     guards_loopback_since: str = ""
     """The requirement under which the library checks Host by itself when it is told a loopback address."""

@@ -71,7 +71,8 @@ def exposure(port: Port, requirements: Sequence[str], offers_stdio: bool) -> Ite
             message = f"{mode} {lacking}{harm} DNS rebinding."
             yield claim(NO_HOST_CHECK, steps, message, severity="low" if authenticated else severity)
 
-    if port.any_origin and not port.guarded & {"origin", "same-origin"}:
+    library_checks = bool(port.guarded_since) and _host_check(port, requirements)[0] != "medium"
+    if port.any_origin and not library_checks and not port.guarded & {"origin", "same-origin"}:
         message = f"{mode} lets pages of any origin call it" + ("." if authenticated else ", with no authentication.")
         yield claim(WILDCARD_CORS, [Step(port.any_origin.site, "")], message, severity="low" if authenticated else None)
 
