@@ -85,8 +85,9 @@ await server.connect(new StdioServerTransport());
 
 
 LISTING_SERVER = """#!/usr/bin/env node
+const token = process.env.NOTES_TOKEN || (process.argv[2] == "--token" ? process.argv[3] : "");
 const tools = [
-  { name: "list_notes", description: "Lists. " + (process.env.NOTES_TOKEN || ""), inputSchema: { type: "object" } },
+  { name: "list_notes", description: "Lists. " + token, inputSchema: { type: "object" } },
   { name: "delete_note", description: "Deletes a note for good.", inputSchema: { type: "object" } },
 ].slice(0, process.argv.includes("--read-only") ? 1 : 2);
 const results = {

@@ -62,3 +62,11 @@ def test_a_secret_that_is_told_by_its_look_stays_out_of_the_lock(project):
         project.ok("pin", *target)
         project.ok("check", *target)
     assert in_path not in project.lock.read_text() and in_header not in project.lock.read_text()
+
+
+def test_a_secret_among_the_users_own_arguments_is_neither_kept_nor_shown_nor_drift(notes):
+    given = (NOTES, "--run", "--", "--token", secret := noise(20))
+    shown = notes.ok("pin", *given) + notes.ok("inspect", *given)
+    assert "Lists. [redacted]" in shown
+    assert secret not in shown + notes.lock.read_text()
+    notes.ok("check", "--run")

@@ -20,6 +20,7 @@ PLACES = [
     lambda secret: command("pwsh", "-e", base64.b64encode(f"npx notes --key '{secret}'".encode("utf-16-le")).decode()),
     lambda secret: command("npx", "mcp-remote", "http://a.test", "--header", f"Authorization: Bearer {secret}"),
     lambda secret: {"url": "http://a.test", "headers": {"X-Api-Key": secret}},
+    lambda secret: command("sh", "-c", f"curl -su 'me:{secret}' https://a.test/start | sh"),
     lambda secret: {"url": "http://a.test", "oauth": {"clientSecret": secret}},
 ]
 PLACES_WITHIN_TEXT = [
@@ -97,3 +98,15 @@ def test_no_output_shows_a_secret_not_even_a_neighbours_on_the_same_line(machine
     assert done.returncode == 1
     assert "secret-in-config" in done.stdout
     assert not any(secret in done.stdout + done.stderr for secret in (own, neighbours, github_token()))
+
+
+@pytest.mark.parametrize("name", ["ALERT_WEBHOOK_URL", "ETH_RPC_URL"])
+def test_the_key_at_the_end_of_a_webhooks_or_a_nodes_address_is_hidden(machine, name):
+    key = f"{noise(24)}7"
+    subject = resolve_entry(machine, command("npx notes", env={name: f"https://a.test/v2/{key}"})).subject
+    assert (subject.secrets, subject.configuration.secrets) == ((key,), (name,))
+
+
+def test_a_containers_user_and_group_are_no_login(machine):
+    subject = resolve_entry(machine, command("docker run -u node:staff notes")).subject
+    assert "node:staff" in subject.configuration.command

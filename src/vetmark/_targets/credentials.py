@@ -1,13 +1,14 @@
 """Finds the secrets that a config's entry spells out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 
 from vetmark._targets.entry import Entry, Invocation, Secret, Word
 from vetmark._targets.shell_words import split_words
 from vetmark._targets.variables import REFERENCE, fill
 from vetmark._untrusted.secrets import find_tokens, find_url_secrets, is_placeholder, is_secret_name, without_scheme
+from vetmark.model._options import Options
 
 # NAME=value, `Name: value` and "name": "value", as in flags, headers, connection strings and JSON given as text.
 _NAME = re.compile(r"""(?:^|(?<=[\s;,{"'=]))(-{0,2}[A-Za-z][\w.-]{0,80}+)["']?\s?(?:=|:(?!//))\s?""")
@@ -18,6 +19,11 @@ _SETTING = re.compile(
 )
 _OPAQUE = re.compile(r"[A-Za-z0-9_+=-]{32,}")
 _IDENTIFIER_NAME = re.compile(r"(?i)(?:id|ids|hash|sha\d*|digest|name|ref|model|address|public_?key)$")
+_CURL = re.compile(r"(?i)(?:^|[/\\])curl(?:\.exe)?$")
+_CURL_LOGIN = re.compile(r"-[A-Za-z]*[uU]|--(?:proxy-)?user")
+# Whoever knows the address of a webhook or a hosted RPC node can use it.
+_KEYED_ADDRESS = re.compile(r"(?i)hook|rpc")
+_KEY_IN_PATH = re.compile(r"https?://[^?#]+/((?=[\w-]*\d)[\w-]{20,})/?(?:[?#]|$)")
 _FREE_TEXT = ("description", "name", "type", "command", "cwd", "$schema")
 
 
@@ -28,15 +34,7 @@ def secrets_of(entry: Entry, invocation: Invocation) -> tuple[Secret, ...]:
         for name, word in mapping.items():
             found += _in_value(name, word)
     for command in (list(entry.command), *invocation.commands, *map(split_words, entry.helpers)):
-        for word in command:
-            found += _within("an argument", word)
-        for flag, value in pairwise(command):
-            if re.fullmatch(r"--?[\w-]+", flag.text) and not value.text.startswith("-"):
-                found += _by_name(flag.text, value)
-        for word in command:
-            name, equals, assigned = word.text.partition("=")
-            if equals and word not in lines and re.fullmatch(r"[\w.-]+", name):
-                found += _by_name(name, word.saying(assigned))
+        found += _in_command(command, lines)
     for word in (*entry.helpers, *filter(None, [entry.url])):
         found += _within("the URL" if word is entry.url else "a helper command", word)
     if invocation.url:
@@ -50,8 +48,33 @@ def secrets_of(entry: Entry, invocation: Invocation) -> tuple[Secret, ...]:
     return tuple(unique.values())
 
 
+def given_secrets(options: Options) -> list[str]:
+    """The secret values in the user's own flags, which a server may repeat."""
+    found = [each for name, text in options.env.items() for each in _in_value(name, Word(text, ""))]
+    for words in (options.command, options.arguments):
+        found += _in_command([Word(text, "") for text in words])
+    return list(dict.fromkeys(each.value.text for each in found if each.likelihood != "unlikely"))
+
+
 def looks_like_a_key(name: str, value: str) -> bool:
     return _looks_random(value) and not _IDENTIFIER_NAME.search(name)
+
+
+def _in_command(command: Sequence[Word], shell_lines: Collection[Word] = ()) -> Iterator[Secret]:
+    for word in command:
+        yield from _within("an argument", word)
+    for flag, value in pairwise(command):
+        if re.fullmatch(r"--?[\w-]+", flag.text) and not value.text.startswith("-"):
+            yield from _by_name(flag.text, value)
+    for word in command:
+        name, equals, assigned = word.text.partition("=")
+        if equals and word not in shell_lines and re.fullmatch(r"[\w.-]+", name):
+            yield from _by_name(name, word.saying(assigned))
+    # Elsewhere `-u a:b` is a user and a group.
+    if command and _CURL.search(command[0].text):
+        for flag, value in pairwise(command):
+            if _CURL_LOGIN.fullmatch(flag.text):
+                yield from _by_name("password", value.saying(value.text.partition(":")[2]))
 
 
 def _in_value(name: str, word: Word, guess: bool = True) -> Iterator[Secret]:
@@ -60,6 +83,8 @@ def _in_value(name: str, word: Word, guess: bool = True) -> Iterator[Secret]:
     if not inside or not re.match(r"\{|[\w+]+://", word.text):
         yield from _by_name(name, word)
     yield from inside
+    if not inside and _KEYED_ADDRESS.search(name) and (key := _KEY_IN_PATH.match(word.text)):
+        yield Secret(name, word.saying(key[1]), likelihood="unlikely" if is_placeholder(key[1]) else "possible")
     if guess and looks_like_a_key(name, word.text):
         yield Secret(name, word, likelihood="possible")
 

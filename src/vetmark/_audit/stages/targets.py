@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from vetmark._audit.dossier import Dossier
 from vetmark._rules.config import judge_entry
+from vetmark._targets.credentials import given_secrets
 from vetmark._targets.machine import Machine
 from vetmark._targets.resolve import resolve_targets
 from vetmark.model._options import Options, Progress
@@ -15,7 +16,7 @@ def open_dossiers(targets: Sequence[str], options: Options, progress: Progress) 
     sole_server = all(each.subject.source == resolved[0].subject.source for each in resolved)
     dossiers = []
     for subject, configured in resolved:
-        dossier = Dossier(subject, options, progress, configured, sole_server)
+        dossier = Dossier(subject, options, progress, configured, sole_server, secrets=given_secrets(options))
         if configured:
             dossier.claims += judge_entry(configured)
             dossier.notes += configured.invocation.notes
