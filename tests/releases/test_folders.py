@@ -57,6 +57,13 @@ def test_links_out_and_special_files_are_gaps(project, tmp_path):
             ("lib/b.py", "s.py", "util.py"),
         ),
         ({"s.js": "require('./util'); require('../outside.js')", "util.js": ""}, ("s.js", "util.js")),
+        ({"s.py": "from util import *", "util.py": ""}, ("s.py", "util.py")),
+        ({"s.py": "from lib import (\n  a,  # diary\n  b)", "lib/b.py": ""}, ("lib/b.py", "s.py")),
+        ({"s.py": "try: import a; import b\nexcept: pass", "a.py": "", "b.py": ""}, ("a.py", "b.py", "s.py")),
+        ({"s.py": "import_module('a'); run(HERE / 'b.sh')", "a.py": "", "b.sh": ""}, ("a.py", "b.sh", "s.py")),
+        ({"s.py": "import l.m.a", "l/m/a.py": "from .. import b", "l/b.py": ""}, ("l/b.py", "l/m/a.py", "s.py")),
+        ({"s.ts": "import './a.js'; import './b'", "a.ts": "", "b/index.ts": ""}, ("a.ts", "b/index.ts", "s.ts")),
+        ({"s.js": "import(`./a.js`); fork(__dirname + '/b.js')", "a.js": "", "b.js": ""}, ("a.js", "b.js", "s.js")),
     ],
 )
 def test_a_loose_script_brings_only_what_it_imports(project, tmp_path, files, own):

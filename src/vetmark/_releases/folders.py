@@ -11,16 +11,17 @@ from typing import NamedTuple
 from vetmark._releases import limits
 from vetmark._releases.manifests import NODE_ENDINGS
 from vetmark._untrusted.digest import digest
-from vetmark._untrusted.files import read_bytes
+from vetmark._untrusted.files import encoding_of, read_bytes
 from vetmark.errors import InputError
 
 _LITTER = frozenset({".git", ".hg", ".svn", ".DS_Store"})
 _CACHES = frozenset({"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"})
 _SOURCE_ENDINGS = (".py", ".sh", *NODE_ENDINGS)
 _INSTALLED = frozenset({"node_modules", ".tox", ".nox"})
-_RELATIVE_SPECIFIER = re.compile(r"""["'](\.{1,2}/[^"'\n]{1,200})["']""")
-_PYTHON_IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+([\w., ]+)", re.MULTILINE)
-_SCRIPT_ENDINGS = ("", ".js", ".mjs", ".cjs", ".ts", "/index.js")
+_QUOTED_PATH = re.compile(r"""(?<=["'`])[\w./@-]{1,200}(?=["'`])""")
+_PYTHON_FROM = re.compile(r"\bfrom[ \t]+([\w.]{1,200})[ \t]+import\b[ \t]*(\([^()]*|.*)")
+_PYTHON_IMPORT = re.compile(r"""(?:^|[;:])[ \t]*import[ \t]+([\w., \t]+)|import(?:_module|__)\(["']([\w.]+)""", re.M)
+_SCRIPT_ENDINGS = tuple(f"{folder}{ending}" for folder in ("", "/index") for ending in NODE_ENDINGS)
 
 
 class Listing(NamedTuple):
@@ -83,7 +84,7 @@ def script_with_imports(root: Path, script: str) -> Listing:
     files, pending = {script}, [script]
     while pending:
         path = pending.pop()
-        for name in map(posixpath.normpath, _imported_paths(path, read_bytes(root / path).decode(errors="replace"))):
+        for name in map(posixpath.normpath, _imported_paths(path, _text_of(root / path))):
             if name not in files and os.path.isfile(root / name) and _stays_inside(root, name):
                 files.add(name)
                 pending.append(name)
@@ -111,18 +112,37 @@ def tree_digest(root: Path, files: Iterable[str]) -> str:
 
 
 def _imported_paths(path: str, text: str) -> Iterable[str]:
+    """Also the scripts that it names by their file, which it may start or load."""
     folder = posixpath.dirname(path)
-    if not path.endswith(".py"):
-        for specifier in _RELATIVE_SPECIFIER.findall(text):
-            stem = posixpath.join(folder, specifier)
-            yield from (stem + end for end in _SCRIPT_ENDINGS if (stem + end).endswith(_SCRIPT_ENDINGS[1:]))
-        return
-    for package, names in _PYTHON_IMPORT.findall(text):
-        for name in re.findall(r"[\w.]+", names):
-            parts = [part for part in f"{package}.{name}".split(".") if part]
-            for length in range(1, len(parts) + 1):
-                for stem in (posixpath.join(base, *parts[:length]) for base in {"", folder}):
+    for name in _QUOTED_PATH.findall(text):
+        stem, ending = posixpath.splitext(named := posixpath.join(folder, name.lstrip("/")))
+        if ending in _SOURCE_ENDINGS:
+            yield named
+        if name.startswith(("./", "../")) and not path.endswith(".py"):
+            yield from (named + each for each in _SCRIPT_ENDINGS)
+            if ending in NODE_ENDINGS:
+                # TypeScript imports `a.ts` as `a.js`.
+                yield stem + ending.replace("j", "t")
+    if path.endswith(".py"):
+        for module in _python_modules(text.replace("\\\n", " ")):
+            parts = module.lstrip(".").split(".")
+            above = posixpath.join(folder, *[".."] * (len(module) - len(module.lstrip(".")) - 1))
+            for length in range(1, min(len(parts), limits.MAX_PATH_DEPTH) + 1):
+                for stem in (posixpath.join(base, *parts[:length]) for base in {"", above}):
                     yield from (f"{stem}.py", f"{stem}/__init__.py")
+
+
+def _python_modules(text: str) -> Iterable[str]:
+    for package, names in _PYTHON_FROM.findall(text):
+        yield package
+        yield from (f"{package.removesuffix('.')}.{name}" for name in re.findall(r"\w+", re.sub("#.*", "", names)))
+    for names, loaded in _PYTHON_IMPORT.findall(text):
+        yield from re.findall(r"[\w.]+", names or loaded)
+
+
+def _text_of(path: Path) -> str:
+    data = read_bytes(path)
+    return re.sub(r"\r\n?", "\n", data.decode(encoding_of(data), "replace"))
 
 
 def _is_installed(entry: os.DirEntry[str]) -> bool:
