@@ -123,3 +123,19 @@ def test_a_mistake_in_the_policy_is_named_with_its_line(project, text, cause):
     project.tools(HONEST)
     project.write("vetmark.toml", text)
     assert cause in project.fails("audit", "tools.json", code=2)
+
+
+@pytest.mark.parametrize("target", ["src", "src/server.py", "server.json"])
+def test_a_packages_policy_does_not_reach_the_audit_of_a_part_of_it(project, target):
+    project.write("requirements.txt", "")
+    project.write("src/server.py", "print()")
+    project.write("server.json", {"name": "test.a/notes", "remotes": [{"type": "sse", "url": "https://a.test/sse"}]})
+    project.write("vetmark.toml", 'fail-on = "critical"')
+    assert "was not read" in project.fails("audit", target, "--offline", code=3)
+
+
+def test_a_repositorys_policy_reaches_a_server_that_has_its_own_manifest(project):
+    project.server()
+    project.write("package.json", {})
+    project.write("vetmark.toml", "fail-on-score-below = 100")
+    assert "is below 100" in project.fails("audit", "notes", "--offline")

@@ -106,3 +106,14 @@ def test_a_key_is_its_owners_alone_and_never_replaced(tmp_path, signer):
 def test_a_version_stays_text_in_the_badge(sign, signer):
     history = verify_trail(open_trail(str(sign(version="<script>\x1b"))), [signer.did])
     assert "90/100 · <script><U+001B>" in "".join(ElementTree.fromstring(render_badge(history.entries[0])).itertext())
+
+
+def test_a_lock_that_came_with_the_target_is_not_signed_unasked(tmp_path, signer):
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes/server.py").write_text("print()")
+    here = {"cwd": tmp_path / "notes"}
+    vetmark("approve", ".", "--offline", "--refuse", "Not needed.", "--by", "its author", **here)
+    publish = ("trust", "publish", ".", "--offline", "--approval", "--key", "../key.json", "--dir", "../trails", *ID)
+    refused = vetmark(*publish, **here)
+    assert (refused.returncode, "add --lock" in refused.stderr) == (1, True)
+    assert vetmark(*publish, "--lock", "vetmark.lock", **here).returncode == 0

@@ -49,7 +49,7 @@ def run_check(
     return result
 
 
-def _brought_along(lock: Path, dossier: Dossier) -> bool:
+def brought_along(lock: Path, dossier: Dossier) -> bool:
     """Whether the lock is one of the files of a folder that is itself the target."""
     return not dossier.subject.configuration and lies_inside(lock, dossier.subject.source)
 
@@ -61,7 +61,7 @@ def _checks(
 
     matches = match([each.pin for each in audited], pins)
     for now, pin in zip(audited, matches, strict=True):
-        trusted = not (unnamed_lock and _brought_along(unnamed_lock, now.dossier))
+        trusted = not (unnamed_lock and brought_along(unnamed_lock, now.dossier))
         pin = pin or _twin(now.pin, pins)
         yield standing(now, pin, policy, trusted) if pin else unpinned(now)
     seen = {(pin.name, place_of(pin.target)) for pin in matches if pin}

@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import msgspec
 
 from vetmark._audit.dossier import Dossier
+from vetmark._targets.local_code import has_manifest, project_of
+from vetmark._targets.machine import Machine
+from vetmark._targets.registry_listing import CLIENT as REGISTRY
 from vetmark._untrusted import pointer
 from vetmark._untrusted.files import read_text
 from vetmark._untrusted.wording import listed
@@ -50,18 +53,28 @@ def settle(policy: Policy, dossiers: Sequence[Dossier]) -> Policy:
     if policy.nearby is None:
         return policy
     path, policy = Path(policy.nearby), msgspec.structs.replace(policy, nearby=None)
-    around = [dossier for dossier in dossiers if lies_inside(path, dossier.subject.source)]
+    around = [dossier for dossier in dossiers if _came_with(path, dossier)]
     for dossier in around:
         dossier.notes.append(f"{path.name} lies in the audited folder and was not read. If it is yours, add --policy.")
     return policy if around else with_file(policy, path)
 
 
 def lies_inside(path: Path, source: Source) -> bool:
-    """Whether the file, or the link to it, is one of the audited ones."""
+    """Whether the file, or the link to it, is one of the audited ones, or of the package that they are a part of."""
     if not isinstance(source, Folder):
         return False
     root, folders = source.path.resolve(), (path.absolute().parent.resolve(), path.resolve().parent)
+    if project_of(root, Machine.current()) in folders:
+        return True
     return root in folders if source.entry_only else any(folder.is_relative_to(root) for folder in folders)
+
+
+def _came_with(path: Path, dossier: Dossier) -> bool:
+    """A package's repository also holds its `server.json`."""
+    entry = dossier.configured.entry if dossier.configured else None
+    if entry and entry.client == REGISTRY and has_manifest(path.parent):
+        return lies_inside(path, Folder(Path(entry.document.name).parent))
+    return lies_inside(path, dossier.subject.source)
 
 
 def with_file(flags: Policy, path: Path) -> Policy:

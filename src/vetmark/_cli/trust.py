@@ -113,7 +113,7 @@ def publish(
         result = saved_result(report, options.server)
     else:
         with progress() as update:
-            result = new_result(str(target), options, (lock or LOCK_FILE) if approval else None, update)
+            result = new_result(str(target), options, (lock or LOCK_FILE) if approval else None, bool(lock), update)
     assessment = assess(
         result.server,
         result.scanner_version,

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from vetmark._approval.check import brought_along
 from vetmark._approval.comparison import compare, drift
 from vetmark._approval.identity import match
 from vetmark._approval.lock_file import read_lock
@@ -33,10 +34,12 @@ def saved_result(path: Path, name: str | None) -> Result:
     return Result(servers[0], report.vetmark)
 
 
-def new_result(target: str, options: Options, lock: Path | None, progress: Progress) -> Result:
+def new_result(target: str, options: Options, lock: Path | None, lock_was_named: bool, progress: Progress) -> Result:
     """With a `lock`, the server must still be the configuration that was decided on."""
     pins = read_lock(lock) if lock else ()
     dossier = open_one(target, options, progress)
+    if lock and not lock_was_named and brought_along(lock, dossier):
+        raise TrustError(f"{lock} lies in the audited folder, and may have come with it; if it is yours, add --lock")
     report, (audited,) = audit_and_pin([dossier], [], options, Policy(), lock or Path("vetmark.lock"))
     return Result(audited.server, report.vetmark, _decision(audited, pins) if lock else None)
 
