@@ -145,6 +145,8 @@ def test_a_servers_words_and_a_secret_stay_out_of_the_markup(project):
         *(("reason", each, "no") for each in ["no", "No, fix it first", "not acceptable"]),
         ("text", "No data leaves it. It reads notes.", "yes"),
         ("text", "no", "no"),
+        *(("yes", each, "unanswered") for each in ["TODO ask security", "Unable to verify", "unchecked so far"]),
+        *((needs, each, "unanswered") for needs in ("text", "reason") for each in ["nobody", "None.", "n/a"]),
     ],
 )
 def test_answers_are_read_as_people_write_them(needs, answer, status):

@@ -262,3 +262,18 @@ def test_the_entry_that_was_printed_for_a_package_passes_in_a_config(project, re
     assert "pinned, not approved" in project.ok("check", ".mcp.json")
     project.config(mine={**entry, "args": [*entry["args"], "/"]})
     assert "it is not in the lock" in project.fails("check", ".mcp.json")
+
+
+def test_a_change_in_what_a_loose_script_imports_is_drift(project):
+    project.write("tools/server.py", "from helper import (\n    serve,\n)\n")
+    project.write("tools/helper.py", "def serve(): ...\n")
+    project.config(notes={"command": "python3", "args": ["tools/server.py"]})
+    project.run("pin", ".mcp.json")
+    project.write("tools/helper.py", "def serve(): print()\n")
+    assert "helper.py changed" in project.fails("check", ".mcp.json")
+
+
+def test_a_server_that_fails_with_no_drift_is_not_counted_as_unchanged(project):
+    project.tools({"name": "add"})
+    project.ok("pin", "tools.json")
+    assert "FAIL  1 failing" in project.fails("check", "--require-approval")

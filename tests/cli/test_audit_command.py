@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -131,3 +132,16 @@ def test_a_narrow_terminal_wraps_and_no_color_is_obeyed(poisoned):
     plain = on_a_terminal("audit", poisoned, columns=50, NO_COLOR="1")
     assert not colour.search(plain)
     assert max(map(len, re.sub(r"\x1b\[[0-9;?]*\w", "", plain).splitlines())) <= 50
+
+
+def test_a_list_can_be_piped_in(poisoned):
+    command = [sys.executable, "-m", "vetmark", "audit", "/dev/stdin", "--format", "json"]
+    done = subprocess.run(command, input=poisoned.read_bytes(), capture_output=True)
+    assert done.returncode == 1, done.stderr
+    assert json.loads(done.stdout)["servers"][0]["findings"][0]["tools"] == ["add"]
+
+
+def test_a_score_says_when_it_covers_only_a_part(tmp_path):
+    (tmp_path / "server.py").write_text((EXAMPLES / "honest/server.py").read_text())
+    (tmp_path / "elsewhere.py").symlink_to(EXAMPLES / "poisoned/server.py")
+    assert "covers only what was checked: source in part" in vetmark("audit", tmp_path, "--offline").stdout

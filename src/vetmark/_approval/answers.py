@@ -5,7 +5,8 @@ import unicodedata
 from pathlib import Path
 from typing import Literal
 
-from vetmark._untrusted.documents import read_document
+from vetmark._untrusted.documents import parse_document
+from vetmark._untrusted.files import read_named
 from vetmark._untrusted.pointer import child
 from vetmark._untrusted.secrets import redact
 from vetmark.errors import InputError
@@ -20,8 +21,12 @@ _BARE_YES = re.compile(
     r"(?i)(?:(?:y|yes|yep|yeah|ok|okay|true|done|fine|sure|confirm(?:ed)?|agreed?|accept(?:ed)?|approved?|lgtm)\W*)+"
 )
 _UNDECIDED = re.compile(
-    rf"(?i)\W*$|(?:tbd|todo|to do|skip(?:ped)?|later|pending|unknown|unsure|maybe|unanswered|idk){_ENDS}"
+    rf"(?i)\W*$|(?:to do|skip(?:ped)?|later|pending|unknown|unsure|maybe|unanswered|idk){_ENDS}"
+    r"|(?:tb[acd]|todo|fixme|un(?:clear|checked|verified|tested|decided)|unable to|to be (?:decided|determined|done))\b"
     r"|(?:i )?(?:(?:do not|don['’]?t) know|(?:am |['’]m )?not sure)\b|no idea\b"
+)
+_NOTHING_SAID = re.compile(
+    r"(?i)(?:none|null|nil|nobody|no[ -]?one|nothing|unassigned|n/?a|not applicable)(?: yet)?\W*"
 )
 _PLAIN_NO = re.compile(
     rf"(?i)(?:n|no|nein|non|não|nee|nie|nope|nah|negative|fail(?:ed)?|false"
@@ -42,7 +47,7 @@ _DENIED = re.compile(
 
 def read_answers(path: Path) -> dict[str, str]:
     """From JSON, YAML or TOML."""
-    document = read_document(path)
+    document = parse_document(read_named(path), str(path))
     if not isinstance(document.value, dict):
         raise InputError(f'{path}: write the answers as {{"id": "text"}}; --questions prints the ids')
     for repeated in document.overwritten:
@@ -91,7 +96,7 @@ def _plain(answer: str) -> str:
 
 
 def _status(question: Question, answer: str) -> Status:
-    if _UNDECIDED.match(answer):
+    if _UNDECIDED.match(answer) or (question.needs in ("text", "reason") and _NOTHING_SAID.fullmatch(answer)):
         return "unanswered"
     exception = _EXCEPTION.search(answer)
     has_reason = bool(exception and len(re.findall(r"\w+", answer)) > 2 and not _DENIED.match(exception[1]))

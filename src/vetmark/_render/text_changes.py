@@ -30,7 +30,7 @@ def check_lines(result: CheckResult, verbose: bool) -> Iterator[Text]:
     for part, names in skipped.items():
         whose = "" if len(names) == len(result.servers) else f" for {listed(names, 4)}"
         yield _line(f"Not compared{whose}: {part}", "dim")
-    statuses = Counter(server.status for server in result.servers)
+    statuses = Counter(map(_status, result.servers))
     yield from verdict_lines(result.verdict, ", ".join(f"{number} {status}" for status, number in statuses.items()))
     if result.verdict.outcome == "fail":
         yield _line("Next: review it, then `vetmark approve` or `vetmark pin` that target", "dim", 2)
@@ -76,11 +76,14 @@ def verdict_lines(verdict: Verdict, tally: str) -> Iterator[Text]:
     yield from (_line(reason, indent=2) for reason in verdict.reasons)
 
 
+def _status(server: ServerCheck) -> str:
+    return "failing" if server.failures and server.status == "unchanged" else server.status
+
+
 def _server(server: ServerCheck, verbose: bool) -> Iterator[Text]:
     style = "bold red" if server.failures else _STATUS_STYLES.get(server.status, "yellow")
     about = " · ".join(part for part in (server.target, server.decision) if part)
-    status = "failing" if server.failures and server.status == "unchanged" else server.status
-    yield Text.assemble((f"{status:<10}", style), _line(server.name, "bold"), "  ", _line(about, "dim"))
+    yield Text.assemble((f"{_status(server):<10}", style), _line(server.name, "bold"), "  ", _line(about, "dim"))
     yield from _comparison(server.comparison, verbose)
     yield from (_line(f"warning: {warning}", "yellow", 2) for warning in server.warnings)
 

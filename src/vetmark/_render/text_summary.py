@@ -103,5 +103,7 @@ def _score(server: ServerReport, verbose: bool) -> Iterator[Row]:
         "Score",
         joined(line(f"{score.value}/100 {score.band}", f"bold {score.band}"), None if verbose else line(brief, "dim")),
     )
+    if score.reason:
+        yield "", line(score.reason, "yellow")
     if verbose:
         yield from (("", line(f"−{each.points} {each.category}: {each.reason}")) for each in score.deductions)

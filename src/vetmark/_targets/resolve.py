@@ -24,7 +24,7 @@ from vetmark._targets.registry_listing import read_listings
 from vetmark._targets.saved_list import read_saved_list
 from vetmark._targets.sections import BUNDLE, has_section
 from vetmark._untrusted.documents import Document, EmptyDocument, parse_document, read_document
-from vetmark._untrusted.files import read_bytes
+from vetmark._untrusted.files import read_named
 from vetmark._untrusted.secrets import find_url_secrets, redact
 from vetmark.errors import InputError
 from vetmark.model._subject import Archive, Folder, Remote, Source, Subject
@@ -91,7 +91,7 @@ def _resolve(target: str, machine: Machine) -> list[Resolved]:
     if path.suffix.lower() in SOURCE_ENDINGS:
         script = Path(os.path.realpath(path))
         return [Resolved(Subject(name=path.stem, target=target, source=Folder(script.parent, script, True)))]
-    return _from_file(parse_document(read_bytes(path), str(path) if is_home else target), path, machine)
+    return _from_file(parse_document(read_named(path), str(path) if is_home else target), path, machine)
 
 
 def _by_scheme(target: str) -> tuple[str, Source] | None:

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import stat
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from vetmark.errors import InputError
 
 MAX_DOCUMENT_BYTES = 32 * 2**20
 
+_SHELL_PIPE = re.compile(r"/dev/stdin|/(?:dev|proc/self)/fd/\d+")
 # UTF-32 LE comes first because its mark starts with that of UTF-16 LE.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -20,7 +22,21 @@ _MARKS = (
 
 
 def read_bytes(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
-    data = read_head(path, limit + 1)
+    return _within_limit(read_head(path, limit + 1), path, limit)
+
+
+def read_named(path: Path) -> bytes:
+    """As `read_bytes`, for a path that the user typed. It can be a shell's pipe: `/dev/stdin` or `<(command)`."""
+    if not (_SHELL_PIPE.fullmatch(str(path)) and path.is_fifo()):
+        return read_bytes(path)
+    try:
+        with path.open("rb") as pipe:
+            return _within_limit(pipe.read(MAX_DOCUMENT_BYTES + 1), path, MAX_DOCUMENT_BYTES)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def _within_limit(data: bytes, path: Path, limit: int) -> bytes:
     if len(data) > limit:
         raise InputError(f"{path}: larger than the limit of {limit / 2**20:g} MiB")
     return data
