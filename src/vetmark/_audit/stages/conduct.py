@@ -9,6 +9,7 @@ from vetmark._audit.purpose import purpose_of, requirements_of
 from vetmark._code.analysis import Analysis
 from vetmark._code.conduct import descriptions, disguises, execution, installing, inventory, recipients, sending, stores
 from vetmark._code.listeners import credentials
+from vetmark._code.listeners.compiled import Endpoints
 from vetmark._code.listeners.ports import ports
 from vetmark._code.solver.values import Closure
 from vetmark._code.survey.acts import Step
@@ -17,7 +18,7 @@ from vetmark._code.survey.index import Index, is_vendored, running_files
 from vetmark._code.survey.resolver import Resolver
 from vetmark._code.survey.slices import Slicer
 from vetmark._rules.malware import contents, hidden_code, theft
-from vetmark._rules.transport import exposure, handling
+from vetmark._rules.transport import compiled, exposure, handling
 from vetmark._surface.capabilities import capabilities_of, profile_tools
 from vetmark._untrusted.wording import count, listed
 from vetmark.model._claims import Claim
@@ -56,6 +57,7 @@ class _Examination:
         handlers = (*self.tools.values(), *self.dispatchers)
         self.slicer = Slicer(self.resolver, [each.node for each in handlers if isinstance(each, Closure)])
         self.purpose = purpose_of(dossier)
+        self.endpoints = Endpoints(self.program, analysis.listens.everywhere)
 
     def checks(self) -> dict[str, Callable[[], Iterable[Claim]]]:
         """Each has a budget of its own, so that code which exhausts one cannot hide from the others."""
@@ -107,6 +109,8 @@ class _Examination:
         yield from map(hidden_code.computed_import, execution.computed_imports(self.slicer))
 
     def _listeners(self) -> Iterator[Claim]:
+        for served in self.endpoints.served():
+            yield from compiled.exposure(served, any(b"stdio" in file.data.lower() for file in self.program.files))
         found = list(ports(self.slicer, self.defaults))
         if found:
             offers_stdio = any(b"stdio" in file.data.lower() for file in self.index.server_files)

@@ -126,5 +126,6 @@ def unchecked_audiences(resolver: Resolver) -> Iterator[Act]:
 def keeps_a_log(resolver: Resolver, frame: Frame, depth: int = 2) -> bool:
     if _LOGS.search(frame.text):
         return True
-    callees = resolver.all_things(Ref(call.callee, frame) for call in frame.all(ir.Call)[:40]) if depth else ()
+    calls = frame.all(ir.Call)[:40] if depth else ()
+    callees = (each for call in calls for each in resolver.all_things([Ref(call.callee, frame)]))
     return any(keeps_a_log(resolver, each.frame, depth - 1) for each in callees if isinstance(each, Own))
