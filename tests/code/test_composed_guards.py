@@ -46,7 +46,7 @@ JAVASCRIPT_GUARDS = {
         "exec(value ? `wc ${value}` : 'wc');",
     ),
     "every field at once": (
-        "function plain(all) { for (const [, v] of Object.entries(all)) if (v && !/^\\w+$/.test(v)) throw new Error(); }",
+        "function plain(all) { for (const [, v] of Object.entries(all)) if (!/^\\w+$/.test(v)) throw new Error(); }",
         "plain({ value, other }); exec(`wc ${value}`);",
         "plain({ other }); exec(`wc ${value}`);",
     ),

@@ -92,3 +92,10 @@ def test_a_server_that_cannot_be_analysed_never_reads_as_clean(tmp_path, files, 
     coverage = Audited(tmp_path, files).coverage
     assert coverage["source"].status == coverage["tools"].status == "failed"
     assert reason in coverage["source"].reason
+
+
+@pytest.mark.parametrize("ending", ["@mcp.tool()\ndef add(title: st", "@mcp.tool()\ndef add(title):\n", 'x = ("a", "b'])
+def test_a_file_that_was_cut_makes_the_audit_incomplete(tmp_path, ending):
+    audited = Audited(tmp_path, {"a.py": PYTHON + ending})
+    assert audited.dossier.tools_cut_short
+    assert "may be cut short" in audited.coverage["source"].reason

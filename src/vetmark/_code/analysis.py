@@ -7,11 +7,13 @@ from contextlib import contextmanager
 from functools import partial
 
 from vetmark._code.flows.tracing import Tracer
+from vetmark._code.listeners.compiled import Listens
 from vetmark._code.program import Program, is_aside
 from vetmark._code.registration.discovery import Discovery, call_blind
 from vetmark._code.registration.records import Registry
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import Closure
+from vetmark._code.source_file import CUT_SHORT
 
 TOTAL_STEPS = 3_000_000
 _RECURSION_LIMIT = 6000
@@ -37,6 +39,8 @@ class Analysis:
     def __init__(self, program: Program, steps: int = TOTAL_STEPS) -> None:
         self.program = program
         self.machine = Machine(program, steps)
+        self.listens = Listens()
+        self.machine.observers.append(self.listens)
         self._discovery = Discovery(self.machine)
         self.registry: Registry = self._discovery.registry
         self.tracer = Tracer(self.machine, self.registry)
@@ -47,6 +51,10 @@ class Analysis:
         broken = (gap for path, scope in self.machine.modules.items() for gap in scope.file.gaps)
         unread = any(not is_aside(path) for path in self.program.unread)
         return unread or self.machine.steps >= self.machine.total_steps or any("modelled" not in gap for gap in broken)
+
+    @property
+    def has_cut_file(self) -> bool:
+        return any(gap.endswith(CUT_SHORT) for scope in self.machine.modules.values() for gap in scope.file.gaps)
 
     def run(self, entry: str | None = None) -> None:
         """`entry` is the file that a config starts."""

@@ -58,6 +58,11 @@ def gaps_of(analysis: Analysis) -> list[str]:
     gaps = troubles[:2] + (
         [f"{count(len(troubles) - 2, 'more problem')} in reading files"] if len(troubles) > 2 else []
     )
+    tools = [each for each in analysis.registry.registrations if each.kind == "tool" and each.name]
+    handled = {each.name for each in tools if each.handler}
+    untraced = list(dict.fromkeys(str(each.name) for each in tools if each.name not in handled))
+    if untraced and not any(each.method == "tools/call" for each in analysis.registry.dispatchers):
+        gaps.append(f"the handler of {listed(untraced, 3)} was not found")
     if machine.steps >= machine.total_steps:
         gaps.append(f"the budget of {machine.total_steps:,} steps ran out")
     elif cut := list(dict.fromkeys(entry.name or "an unnamed handler" for entry in analysis.tracer.cut_short)):

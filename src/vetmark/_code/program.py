@@ -11,7 +11,7 @@ from tree_sitter import Tree
 from vetmark._code import ir
 from vetmark._code.frontends import FRONT_ENDS
 from vetmark._code.frontends.base import FrontEnd
-from vetmark._code.source_file import SourceFile
+from vetmark._code.source_file import CUT_SHORT, SourceFile
 from vetmark._untrusted.files import encoding_of, read_bytes
 from vetmark.errors import InputError
 
@@ -91,7 +91,9 @@ class Program:
             node = tree.root_node
             while inner := next((child for child in node.children if child.has_error), None):
                 node = inner
-            file.gaps.add(f"a syntax error at line {file.line_of(node.start_byte)}")
+            line = file.line_of(node.start_byte)
+            at_end = node.end_byte >= len(file.data.rstrip()) and not file.data.endswith(b"\n")
+            file.gaps.add(f"a syntax error at line {line}" + (CUT_SHORT if at_end else ""))
         return tree
 
     def module(self, file: SourceFile) -> ir.Module | None:

@@ -5,6 +5,8 @@ from bisect import bisect_right
 from functools import cached_property
 from typing import NamedTuple
 
+CUT_SHORT = ", where it ends in the middle of a statement; it may be cut short"
+
 _EXCERPT_BYTES = 160
 _LONG_LINE = 400
 

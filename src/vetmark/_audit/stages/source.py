@@ -27,6 +27,7 @@ def analyse_source(dossier: Dossier) -> None:
         reason = "" if analysis.tracer.traced else why_no_server(analysis)
         gaps = [*release.gaps, *own_gaps, *examine_conduct(dossier, analysis)]
 
+    dossier.tools_cut_short = analysis.has_cut_file
     if not dossier.surface.tools:
         dossier.cover("tools", "failed", "; ".join([*list_gaps, "no tools were found in the source; try --run"]))
     elif list_gaps := [*list_gaps, *(["some code could not be read"] if analysis.lost_code else [])]:

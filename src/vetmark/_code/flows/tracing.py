@@ -19,6 +19,9 @@ from vetmark._code.source_file import Site
 
 HANDLER_STEPS = 120_000
 _LEAST_HANDLER_STEPS = 15_000
+_AMPLE_STEPS = 600_000
+"""Shared among the handlers. Once it is gone, each gets the least."""
+_FAVOUR = 4
 _MAX_DISPATCHED_NAMES = 2000
 _CALLS = {"tools/call": "tool", "prompts/get": "prompt", "resources/read": "resource"}
 
@@ -79,9 +82,8 @@ class Tracer:
         machine.entry_time, self.entry = machine.heap.clock, entry
 
         def within_budget() -> None:
-            machine.allow(
-                max(_LEAST_HANDLER_STEPS, min(HANDLER_STEPS, (machine.total_steps - machine.steps) // self._share))
-            )
+            share = (_AMPLE_STEPS - machine.steps) * _FAVOUR // self._share
+            machine.allow(max(_LEAST_HANDLER_STEPS, min(HANDLER_STEPS, share)))
             run()
 
         machine.guarded(entry.site.file.path, within_budget)

@@ -5,6 +5,7 @@ from tree_sitter import Node as Syntax
 from vetmark._code import ir
 from vetmark._code.frontends.base import method_call
 from vetmark._code.frontends.python_expressions import Expressions
+from vetmark._code.source_file import CUT_SHORT
 
 _GETTERS = ("property", "cached_property", "computed_field")
 _RECEIVERS: dict[str, ir.Receiver] = {"staticmethod": "none", "classmethod": "class"}
@@ -14,6 +15,10 @@ class PythonLowering(Expressions):
     def module(self, root: Syntax) -> ir.Module:
         self.outer_names = set()
         package = "." if "/" in self.file.path else ""
+        last = root.named_children[-1] if root.named_child_count else None
+        last = last and (last.child_by_field_name("definition") or last)
+        if last and last.type.endswith("_definition") and not self.children(last.child_by_field_name("body")):
+            self.file.gaps.add(f"a syntax error at line {self.file.line_of(last.start_byte)}{CUT_SHORT}")
         return ir.Module(self.each(root), None, {"__file__": f"%root/{self.file.path}", "__package__": package})
 
     def block(self, node: Syntax | None, name: str = "body") -> list[ir.Node]:

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from vetmark._code.solver.heap import MAX_ITEMS
 from vetmark._code.solver.joins import any_of, either
 from vetmark._code.solver.knowledge import ARGUMENT
 from vetmark._code.solver.machine import Machine
@@ -42,7 +43,8 @@ def spread_items(machine: Machine, value: Value) -> tuple[list[Value], bool]:
         return value.items, value.exact
     if isinstance(value, Either):
         found = {id(item): item for each in options_of(value) for item in spread_items(machine, each)[0]}
-        return list(found.values()), False
+        machine.steps += len(found)
+        return list(found.values())[:MAX_ITEMS], False
     if isinstance(value, Record) and not value.of:
         if "%map" in value.slots:
             return [Items(machine.heap.clock, list(entry)) for entry in entries_of(machine, value)], False

@@ -22,8 +22,10 @@ from vetmark._code.solver.values import (
     Value,
     is_none,
     options_of,
+    taints_of,
 )
 
+_FEW_ROUNDS = 3
 _MAX_ROUNDS_IN_HANDLER = 48
 
 
@@ -167,7 +169,7 @@ def loop(machine: Machine, node: ir.Loop) -> Value:
     items, exact = spread_items(machine, machine.evaluate(node.items)) if node.items else ([UNKNOWN], False)
     if not machine.live:
         return UNKNOWN
-    if machine.entry_time and len(items) > _MAX_ROUNDS_IN_HANDLER and not isinstance(items[0], (Record, Items)):
+    if machine.entry_time and _too_many(items, exact):
         items, exact = [any_of(items)], False
     outer, jumps, exits = machine.scope, len(machine.frame.jumps), len(machine.exits)
     for position, item in enumerate(items):
@@ -189,6 +191,15 @@ def loop(machine: Machine, node: ir.Loop) -> Value:
         machine.run(node.otherwise)
     _arrive(machine, "break", jumps, exits)
     return UNKNOWN
+
+
+def _too_many(items: list[Value], exact: bool) -> bool:
+    """A table of tools or of forbidden words is worth unrolling. What piled up from several paths is not."""
+    if len(items) <= _FEW_ROUNDS:
+        return False
+    if isinstance(items[0], (Record, Items)):
+        return not exact and bool(taints_of(items[0]))
+    return len(items) > _MAX_ROUNDS_IN_HANDLER or all(isinstance(item, (Data, Either)) for item in items)
 
 
 def attempt(machine: Machine, node: ir.Try) -> Value:

@@ -40,6 +40,8 @@ _LOG_LEVELS = frozenset({"debug", "info", "log", "warn", "warning", "error", "ex
 
 def _concat(machine: Machine, node: ir.Concat) -> Value:
     text = concatenated([machine.evaluate(part) for part in node.parts])
+    if isinstance(text, Const) or (isinstance(text, Data) and not text.taints):
+        return text
     return machine.noted(text, machine.site(node), "joined into text")
 
 

@@ -125,6 +125,8 @@ class Machine:
 
     def evaluate(self, node: ir.Node) -> Value:
         self.steps += 1
+        if type(node) is ir.Constant:
+            return Const(node.value)
         return self._evaluators[type(node)](self, node)
 
     def run(self, statements: Sequence[ir.Node]) -> Value:

@@ -127,6 +127,8 @@ def _make(use: Use) -> Value:
     made = instance_of(machine, of, given, use.site)
     if not machine.entry_time:
         of.instance = made if VARIANT not in given else of.instance
+        for observer in machine.record_observers if any(isinstance(each, External) for each in given.values()) else ():
+            observer(made)
         if {"description", "inputSchema"} <= {field.wire_name or field.name for field in of.node.fields}:
             listed = on_the_wire(machine, made)
             for observer in machine.record_observers if isinstance(listed, Record) else ():
