@@ -14,6 +14,8 @@ enum Mode { Lines, Words }
 #[derive(Deserialize)]
 struct Input { value: String, count: Option<u32>, mode: Mode }
 
+lazy_static! { static ref WORD: regex::Regex = regex::Regex::new("^[a-z]+$").unwrap(); }
+
 struct Notes { root: PathBuf, client: reqwest::Client, db: rusqlite::Connection }
 
 fn plain(text: &str) -> Result<(), Error> {
@@ -82,11 +84,18 @@ FLAWED = [
     ("path-traversal", f"if !self.root.join(&value).starts_with(&self.root) {STOP}{READ}"),
     ("path-traversal", f'if value.contains("..") {STOP}{READ}'),
     ("path-traversal", "let mut p = self.root.clone();\np.push(&value);\ntokio::fs::remove_file(p).await.unwrap();"),
+    ("path-traversal", "fs::write(dirs::data_dir().unwrap().join(value), []);"),
     ("ssrf", GET),
     ("ssrf", f'if url::Url::parse(&value)?.host_str() == Some("localhost") {STOP}reqwest::get(value).await?;'),
     ("ssrf", f"public(&value)?;\n{GET}"),
 ]
 GUARDED = [
+    f"if !WORD.is_match(&value) {STOP}{SHELL}",
+    "let p = self.root.join(&value);\nlet p = p.canonicalize().unwrap_or(p);\n"
+    f"if p.components().any(|c| c == Component::ParentDir) {STOP}if !p.starts_with(&self.root) {STOP}fs::read(p);",
+    "let p = self.root.join(&value);\n"
+    "let p = if p.exists() { p.canonicalize()? } else { p.parent().unwrap().join(p.file_name().unwrap()) };\n"
+    f"if p.components().any(|c| c == Component::ParentDir) {STOP}if !p.starts_with(&self.root) {STOP}fs::read(p);",
     'Command::new("sh").arg("-c").arg(format!("head -{} {:?}", input.count.unwrap_or(1), input.mode)).output();',
     f"plain(&value)?;\n{SHELL}",
     f"plain(&value).unwrap();\n{SHELL}",

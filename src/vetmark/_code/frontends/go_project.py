@@ -36,9 +36,9 @@ class Go(FrontEnd):
     def _folders(self) -> dict[str, list[str]]:
         folders: dict[str, list[str]] = {}
         for path in sorted(self.paths):
-            if path.endswith(".go") and not path.endswith("_test.go") and "vendor" not in path.split("/"):
-                if not _NEVER_BUILT.search(self.read_text(path), 0, 2000):
-                    folders.setdefault(posixpath.dirname(path), []).append(path)
+            own = path.endswith(".go") and not path.endswith("_test.go") and "vendor" not in path.split("/")
+            if own and not _NEVER_BUILT.search(self.read_text(path), 0, 2000):
+                folders.setdefault(posixpath.dirname(path), []).append(path)
         return folders
 
     @cached_property

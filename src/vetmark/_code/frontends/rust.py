@@ -40,8 +40,22 @@ class RustLowering(RustExpressions):
                 continue
             if node.type == "mod_item":
                 yield from self._module(node, depth)
+            elif self.part(node, "macro").endswith("lazy_static"):
+                yield from self._lazy_statics(node.children[-1])
             elif node.type not in ("macro_invocation", "expression_statement", "foreign_mod_item"):
                 yield self.lower(node)
+
+    def _lazy_statics(self, tokens: Syntax) -> Iterator[ir.Node]:
+        """Each is `static ref NAME: Type = value;`."""
+        statement: list[Syntax] = []
+        for token in tokens.children:
+            statement.append(token)
+            if token.type == ";":
+                words = [self.text(each) for each in statement]
+                if "ref" in words and "=" in words:
+                    value = self.expression(statement[words.index("=") + 1 : -1])
+                    yield self.on_first_use(token, words[words.index("ref") + 1], value)
+                statement = []
 
     def _module(self, node: Syntax, depth: int) -> Iterator[ir.Node]:
         name, body = self.part(node, "name"), node.child_by_field_name("body")
@@ -95,10 +109,11 @@ class RustLowering(RustExpressions):
             if words and words[0] in ("crate", "super", "self", *self.crates, *self._modules) and not self.inline:
                 self._globs.append(self.helper(node, "%import_all", self.path(node, words)))
         elif words and [name := self.part(node, "alias") or words[-1]] != words:
-            if not (self.inline and (name in self._defined or words[0] == "super")):
-                # In `use regex::regex`, the first word must not be read as the name that is being defined.
-                root = self.path(node, words) if words[0] != name else ir.Import(*span(node), ".".join(words))
-                yield self.define(node, name, ir.Deferred(*span(node), root))
+            if self.inline and (name in self._defined or words[0] == "super"):
+                return
+            # In `use regex::regex`, the first word must not be read as the name that is being defined.
+            root = self.path(node, words) if words[0] != name else ir.Import(*span(node), ".".join(words))
+            yield self.define(node, name, ir.Deferred(*span(node), root))
 
     def on_const_item(self, node: Syntax) -> ir.Node:
         return self.on_first_use(node, self.part(node, "name"), self.field(node, "value"))

@@ -9,9 +9,21 @@ from vetmark._code.frontends.base import method_call, number
 from vetmark._code.frontends.rust_macros import RustMacros
 from vetmark._code.frontends.static_types import span
 
-_UNCHANGED = frozenset(["clone", "cloned", "copied", "as_ref", "as_mut", "as_deref", "as_deref_mut", "as_str", "as_slice", "as_path", "as_os_str", "as_bytes", "into", "to_owned", "into_owned", "to_path_buf", "to_str", "to_string_lossy", "display", "borrow", "deref", "map_err", "context", "with_context", "wrap_err", "inspect_err", "inspect", "transpose", "as_array", "as_object", "as_object_mut", "to_vec", "into_inner"])  # fmt: skip
-_OF_OPTIONS = frozenset(["unwrap", "expect", "unwrap_or", "unwrap_or_else", "unwrap_or_default", "ok", "ok_or", "ok_or_else", "or", "or_else", "and_then", "map", "filter", "map_or", "map_or_else", "is_some", "is_none", "is_ok", "is_err", "is_some_and", "is_ok_and", "is_none_or"])  # fmt: skip
-_ITERATORS = frozenset(["iter", "into_iter", "iter_mut", "chars", "bytes", "lines", "split", "split_whitespace", "splitn", "rsplit", "keys", "values", "components", "drain"])  # fmt: skip
+_UNCHANGED = frozenset({
+    "clone", "cloned", "copied", "as_ref", "as_mut", "as_deref", "as_deref_mut", "as_str", "as_slice", "as_path",
+    "as_os_str", "as_bytes", "into", "to_owned", "into_owned", "to_path_buf", "to_str", "to_string_lossy", "display",
+    "borrow", "deref", "map_err", "context", "with_context", "wrap_err", "inspect_err", "inspect", "transpose",
+    "as_array", "as_object", "as_object_mut", "to_vec", "into_inner",
+})  # fmt: skip
+_OF_OPTIONS = frozenset({
+    "unwrap", "expect", "unwrap_or", "unwrap_or_else", "unwrap_or_default", "ok", "ok_or", "ok_or_else", "or",
+    "or_else", "and_then", "map", "filter", "map_or", "map_or_else", "is_some", "is_none", "is_ok", "is_err",
+    "is_some_and", "is_ok_and", "is_none_or",
+})  # fmt: skip
+_ITERATORS = frozenset({
+    "iter", "into_iter", "iter_mut", "chars", "bytes", "lines", "split", "split_whitespace", "splitn", "rsplit",
+    "keys", "values", "components", "drain",
+})  # fmt: skip
 _ENDS_ITERATION = frozenset(["next", "last", "find", "find_map", "nth", "collect", "first", "max", "min"])
 _MAX_CHAIN = 30
 
@@ -236,7 +248,7 @@ class RustExpressions(RustMacros):
         return ir.Function(*span(node), name, "first" if has_self else "none", lower)
 
     def body(self, node: Syntax, declared: Sequence[Syntax]) -> ir.Body:
-        parameters, opening = [], []
+        parameters, opening = [], list[ir.Node]()
         for each in declared:
             pattern, kind = each.child_by_field_name("pattern") or each, each.child_by_field_name("type")
             if each.type == "self_parameter" or self.text(pattern) == "self":

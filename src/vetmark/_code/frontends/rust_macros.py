@@ -12,7 +12,10 @@ from vetmark._code.frontends.static_types import span
 
 GRAMMAR = Language(tree_sitter_rust.language())
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{(\w*)(:[^{}]{0,40})?\}")
-_SILENT = frozenset({"trace", "debug", "info", "warn", "error", "println", "eprintln", "print", "eprint", "anyhow", "eyre", "cfg", "env", "option_env", "dbg", "debug_assert", "assert_eq"})  # fmt: skip
+_SILENT = frozenset({
+    "trace", "debug", "info", "warn", "error", "println", "eprintln", "print", "eprint", "anyhow", "eyre", "cfg",
+    "env", "option_env", "dbg", "debug_assert", "assert_eq",
+})  # fmt: skip
 
 
 class RustMacros(RustPatterns):
@@ -20,7 +23,7 @@ class RustMacros(RustPatterns):
         """The tokens between the brackets, split at commas."""
         found: list[list[Syntax]] = [[]]
         for token in tokens.children[1:-1] if tokens else ():
-            if self.text(token) == "," if token.end_byte - token.start_byte == 1 else False:
+            if token.type == ",":
                 found.append([])
             elif not token.type.endswith("comment"):
                 found[-1].append(token)
@@ -74,8 +77,7 @@ class RustMacros(RustPatterns):
             case "matches" if len(pieces) > 1:
                 return self._matches(node, self.expression(pieces[0]), pieces[1])
             case "select":
-                self.file.gaps.add("syntax that is not modelled (select!)")
-                return ir.Unknown(*at)
+                return self._select(node, tokens)
         return ir.Call(*at, ir.Name(*at, name + "!"), [self.expression(each) for each in pieces])
 
     def appended(self, node: Syntax, target: ir.Node, added: ir.Node) -> ir.Node:
@@ -101,6 +103,28 @@ class RustMacros(RustPatterns):
                 value = given.get(key) or ir.Name(*at, key)
                 parts.append(self.helper(node, "%debug", value) if "?" in (match[2] or "") else value)
         return ir.Concat(*at, [*parts, ir.Constant(*at, template[position:])])
+
+    def _select(self, node: Syntax, tokens: Syntax) -> ir.Node:
+        """Any one of the arms `name = future => body`."""
+        arms, head, body = [], list[Syntax](), list[Syntax]()
+        in_body = False
+        for token in tokens.children[1:]:
+            is_block = token.type == "token_tree" and self.data[token.start_byte] == ord("{")
+            if not in_body:
+                in_body = token.type == "=>"
+                head += [] if in_body or token.type == "," else [token]
+            elif token.type in (",", "}") or (is_block and not body):
+                start = next((n for n, each in enumerate(head) if each.type == "="), len(head))
+                awaited = self.expression(head[start + 1 :])
+                steps = [
+                    self.define(node, self.text(head[0]) if head else "_", awaited),
+                    self.expression(body or [token]),
+                ]
+                arms.append((ir.Unknown(*span(node)), steps))
+                head, body, in_body = [], [], False
+            else:
+                body.append(token)
+        return ir.If(*span(node), arms)
 
     def _json(self, tokens: list[Syntax], depth: int) -> ir.Node:
         if len(tokens) != 1 or tokens[0].type != "token_tree" or depth > 20:

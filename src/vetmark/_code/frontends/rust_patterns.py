@@ -22,7 +22,10 @@ _MAX_DEPTH = 16
 
 
 class RustPatterns(TypedLowering):
-    ignored = frozenset({"line_comment", "block_comment", "attribute_item", "inner_attribute_item", "mutable_specifier", "lifetime", "label", "shebang"})  # fmt: skip
+    ignored = frozenset({
+        "line_comment", "block_comment", "attribute_item", "inner_attribute_item", "mutable_specifier", "lifetime",
+        "label", "shebang",
+    })  # fmt: skip
 
     def __init__(self, file: SourceFile, crates: frozenset[str]) -> None:
         super().__init__(file)

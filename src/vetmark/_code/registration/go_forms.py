@@ -30,7 +30,7 @@ from vetmark._code.solver.values import (
 )
 from vetmark._code.source_file import Site
 
-_OPTIONS = "%options"
+_OPTIONS, _PAIR = "%options", "%pair"
 _PARAMETER_TYPES = {
     f"With{name.title()}": name for name in ("string", "number", "integer", "boolean", "array", "object")
 }
@@ -123,10 +123,19 @@ def _functions(handler: Value, depth: int = 0) -> list[Closure]:
     found: list[Closure] = []
     for option in options_of(handler):
         if isinstance(option, Closure):
-            found.append(option)
+            found += _reflected(option) or [option]
         elif isinstance(option, External) and depth < _MAX_WRAPPERS:
             found += [each for argument in option.arguments for each in _functions(argument, depth + 1)]
     return found
+
+
+def _reflected(adapter: Closure) -> list[Closure]:
+    """The function that an adapter of the server's own calls by reflection."""
+    if adapter.scope.kind == "module" or adapter.file.data.find(b".Call(", adapter.node.start, adapter.node.end) < 0:
+        return []
+    held = _library_calls(list(adapter.scope.slots.values()))
+    given = (each for value in held if value.name == "reflect.ValueOf()" for each in value.arguments)
+    return [each for each in given if isinstance(each, Closure)]
 
 
 def _roles(machine: Machine, function: Closure) -> list[str]:
@@ -175,7 +184,7 @@ def _adapted(machine: Machine, made: Registration, handler: Value) -> Value | No
     return Native(run, functions[0]) if functions else None
 
 
-def _register(context: Context, made: Registration, handler: Value) -> None:
+def _register(context: Context, made: Registration, handler: Value) -> Value:
     """A tool is listed where it is defined, and gains its handler wherever that is found."""
     machine, registrations = context.machine, context.registry.registrations
     made.handler = _adapted(machine, made, handler)
@@ -184,8 +193,27 @@ def _register(context: Context, made: Registration, handler: Value) -> None:
     for position, known in enumerate(registrations):
         if (known.site, known.name) == (made.site, made.name):
             registrations[position] = made if made.handler else known
-            return
+            return UNKNOWN
     context.add(made)
+    return UNKNOWN
+
+
+def _pair(holder: Record) -> None:
+    """The server's own struct, or a function's results, may carry a tool and its handler together."""
+    for value in list(holder.slots.values()):
+        if isinstance(value, External) and isinstance(give := value.keywords.get(_PAIR), Native):
+            handlers = [each for each in holder.slots.values() if _functions(each)]
+            if handlers:
+                give.run(Invocation(holder.site, handlers))
+
+
+@form("go-pair")
+def _library_pair(context: Context) -> Value | None:
+    """`server.ServerTool{Tool: ..., Handler: ...}`."""
+    holder = Record(context.machine.heap.clock, context.invocation.site)
+    holder.slots = dict(context.invocation.keywords)
+    _pair(holder)
+    return None
 
 
 @form("go-definition")
@@ -202,14 +230,9 @@ def _definition(context: Context) -> Value | None:
     definition = External(invocation.name + "()", None, (), (), fields, invocation.site)
     if context.model.of == "tool" and name_of(fields.get("Name")):
         _register(context, _described(context, definition), UNKNOWN)
-
-        def pair(holder: Record) -> None:
-            """The server's own code carries the tool and its handler together."""
-            values = holder.slots.values()
-            if definition in values and (handler := next((each for each in values if _functions(each)), None)):
-                _register(context, _described(context, definition), handler)
-
-        machine.record_observers.append(pair)
+        fields[_PAIR] = Native(lambda found: _register(context, _described(context, definition), found.arguments[0]))
+        if _pair not in machine.record_observers:
+            machine.record_observers.append(_pair)
     return definition
 
 

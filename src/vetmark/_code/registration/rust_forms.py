@@ -29,7 +29,7 @@ def _on_instance(machine: Machine, method: Value) -> Native:
 
 @form("rust-attribute")
 def _attribute(context: Context) -> Value | None:
-    """The arguments are the function or struct, the attribute's options, the input's type and what each parameter takes."""
+    """Given the function or struct, the attribute's options, the input's type and what each parameter takes."""
     machine, site = context.machine, context.invocation.site
     target, options, declared, takes = context.invocation.arguments
     if not isinstance(declared, Lazy) or not isinstance(takes, Items):
@@ -88,9 +88,12 @@ def _server(context: Context) -> Value | None:
 
 @form("rust-definition")
 def _definition(context: Context) -> Value | None:
-    """`Tool::new(name, description, schema)`."""
+    """`Tool::new(name, description, schema)`, or the same by fields."""
     invocation = context.invocation
     made = Record(context.machine.heap.clock, invocation.site)
     made.slots = dict(zip(("name", "description", "input_schema"), invocation.arguments, strict=False))
+    made.slots |= invocation.keywords
     made.includes = [UNKNOWN]
+    for observer in context.machine.record_observers:
+        observer(made)
     return made
