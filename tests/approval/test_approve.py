@@ -174,6 +174,9 @@ def test_a_person_walks_the_seven_steps_in_a_terminal(notes):
         ("Deletes a note for good.", ""),
         ("2/7", ""),
         ("All credentials are listed", "yes"),
+        ("The narrowest scope", "yes, it uses none"),
+        ("The gap is documented", "yes"),
+        ("No personal admin token", "yes"),
         ("Irreversible", ""),
         ("It was exercised with decoys only", "no"),
         ("unless you give the reason", "Only its list was sent to us"),
@@ -203,7 +206,7 @@ def test_a_person_walks_the_seven_steps_in_a_terminal(notes):
 def test_an_interrupted_review_keeps_its_answers_and_decides_nothing(notes):
     review = start_review(notes)
     reply(review, ("1/7", ""), ("2/7", ""), ("All credentials are listed", "yes, I asked its author"))
-    review.expect_exact("4/7")
+    review.expect_exact("The narrowest scope")
     review.expect_exact(" > ")
     review.sendintr()
     review.expect(pexpect.EOF)
@@ -211,3 +214,12 @@ def test_an_interrupted_review_keeps_its_answers_and_decides_nothing(notes):
     (kept,) = (notes.root / "vetmark-approvals").iterdir()
     assert json.loads(kept.read_text())["credentials-listed"] == "yes, I asked its author"
     assert review.exitstatus == 130 and not notes.lock.exists()
+
+
+def test_no_credential_line_is_ticked_for_code_that_was_not_read(project):
+    def asked(target):
+        return [name for name in json.loads(project.ok("approve", target, "--questions")) if "credentials" in name]
+
+    project.tools({"name": "add"})
+    project.server()
+    assert (len(asked("tools.json")), asked("notes")) == (4, [])

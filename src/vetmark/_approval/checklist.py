@@ -37,6 +37,11 @@ FINDING_PREFIX = "finding-"
 
 _WHY_ANYWAY = "Why is that acceptable?"
 _BY_HAND = ("read its tools for instructions", "grouped its tools", "named its irreversible tools")
+_OF_ANY_CREDENTIAL = (
+    "have you identified the narrowest scope of each",
+    "do you accept the gap between what it is given and what it needs",
+    "is none a person's admin token",
+)
 _NOT_RUN = "Vetmark did not watch it run."
 
 
@@ -118,8 +123,12 @@ def _credentials(now: Audited, rows: Sequence[Credential]) -> Iterator[_Line]:
     else:
         found = f"Its code was not read in full. Known: {names or 'none'}."
         yield _Line("yes", found, "Are those all of its credentials, files and logins included?")
+    if not rows and _is_done(now, "source"):
+        yield from [_shown("Its code and configuration name no credential.")] * 3
+        return
     if not rows:
-        yield from [_shown("It is known to use no credential.")] * 3
+        unseen = "No credential is known, but its code was not read in full."
+        yield from (_Line("yes", unseen, f"Does it use none, or {question}?") for question in _OF_ANY_CREDENTIAL)
         return
     least = "; ".join(f"{row.service}: {row.minimum}" for row in rows if row.minimum != UNKNOWN)
     if unknown := [row.names[0] for row in rows if UNKNOWN in row.minimum]:

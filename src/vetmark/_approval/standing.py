@@ -133,6 +133,8 @@ def _gaps(now: Audited, pin: Pin, policy: Policy) -> Iterator[str]:
         yield f"its code could not be compared: {reasons['source']}"
     elif asked_to_list and now.pin.listed not in ("live", "file"):
         yield f"it could not be listed live: {reasons['runtime' if now.pin.sha256 else 'tools']}"
+    elif now.dossier.tools_cut_short and now.pin.listed != "source":
+        yield f"its tool list broke off, so the rest was not compared: {reasons['tools']}"
     elif asked_to_list and not lists_compare(pin, now.pin):
         yield "the pin holds no live list to compare with; pin it with --run"
     elif not pin.sha256 and pin.listed == "none":

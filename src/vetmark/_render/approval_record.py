@@ -36,7 +36,7 @@ def approval_record(review: Review, decision: Decision) -> str:
         ),
     }
     for heading, rows in sections.items():
-        parts += [f"## {heading}", "\n".join(rows) or "None."]
+        parts += [f"## {heading}", "\n".join(rows) or "None is known."]
     return "\n\n".join(parts) + "\n"
 
 
