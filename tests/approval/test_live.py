@@ -1,4 +1,6 @@
 import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from support.configs import noise
@@ -70,3 +72,36 @@ def test_a_secret_among_the_users_own_arguments_is_neither_kept_nor_shown_nor_dr
     assert "Lists. [redacted]" in shown
     assert secret not in shown + notes.lock.read_text()
     notes.ok("check", "--run")
+
+
+def test_a_package_is_a_target_of_every_command_and_keeps_its_place(notes):
+    notes.tools({"name": "add"})
+    report = notes.run("audit", "--package", "notes-mcp@1.0.0", "tools.json", "--format", "json").stdout
+    assert [server["target"] for server in json.loads(report)["servers"]] == [NOTES, "tools.json"]
+    notes.ok("pin", "--package=notes-mcp@1.0.0", "--run")
+    assert notes.pins[0]["target"] == NOTES
+
+
+def test_a_list_that_breaks_off_after_the_pinned_tools_is_not_unchanged(project):
+    page = {"tools": [{"name": "add", "inputSchema": {"type": "object"}}]}
+
+    class Paging(BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            results = {
+                "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}},
+                "tools/list": page,
+            }
+            result = None if "cursor" in request.get("params", {}) else results.get(request["method"])
+            answer = {"result": result} if result else {"error": {"code": -32601, "message": "no"}}
+            self.send_response(200 if "id" in request else 202)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps({"jsonrpc": "2.0", "id": request.get("id"), **answer}).encode())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Paging) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        project.ok("pin", f"http://127.0.0.1:{server.server_port}/mcp")
+        page["nextCursor"] = "for-other-clients"
+        assert "broke off" in project.fails("check", "--run", code=3)
+        server.shutdown()

@@ -145,3 +145,9 @@ def test_a_score_says_when_it_covers_only_a_part(tmp_path):
     (tmp_path / "server.py").write_text((EXAMPLES / "honest/server.py").read_text())
     (tmp_path / "elsewhere.py").symlink_to(EXAMPLES / "poisoned/server.py")
     assert "covers only what was checked: source in part" in vetmark("audit", tmp_path, "--offline").stdout
+
+
+def test_a_report_never_replaces_its_target(honest):
+    before = honest.read_bytes()
+    done = vetmark("audit", honest, "-o", honest.name, cwd=honest.parent)
+    assert (done.returncode, "is a target" in done.stderr, honest.read_bytes()) == (2, True, before)

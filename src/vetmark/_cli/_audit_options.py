@@ -2,7 +2,7 @@
 
 import functools
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, get_args
 
 import click
@@ -18,7 +18,15 @@ class TargetCommand(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         split = args.index("--") if "--" in args else len(args)
         ctx.meta[_SERVER_ARGUMENTS] = tuple(args[split + 1 :])
-        return super().parse_args(ctx, args[:split])
+        return super().parse_args(ctx, list(_packages_as_targets(args[:split])))
+
+
+def _packages_as_targets(args: list[str]) -> Iterator[str]:
+    """`--package NAME` is a target, and keeps its place among the others."""
+    words = iter(args)
+    for word in words:
+        flag, _, name = word.partition("=")
+        yield f"npm:{name}" if flag == "--package" and (name := name or next(words, "")) else word
 
 
 def _pairs(separator: str, form: str) -> Callable[[click.Context, click.Parameter, tuple[str, ...]], dict[str, str]]:
@@ -40,6 +48,7 @@ def _words(_: click.Context, __: click.Parameter, value: str | None) -> tuple[st
 
 
 _LISTING_FLAGS = (
+    click.option("--package", metavar="NAME", expose_value=False, help="The same as the target npm:NAME."),
     click.option("--server", metavar="NAME", help="Only this server of a config."),
     click.option("--offline", is_flag=True, help="Use no network at all, only the cache."),
     click.option("--run", is_flag=True, help="Start the server in the sandbox; connect to a config's remote servers."),

@@ -1,7 +1,8 @@
 """The flags that say how and where a report is written."""
 
 import functools
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,12 @@ class Destination:
     def path(self) -> str:
         """The files, named for a person. Empty where the report is printed."""
         return ", ".join(str(path) for _, path in self.outputs if path)
+
+    def refuse_to_replace(self, targets: Iterable[str]) -> None:
+        audited = {os.path.realpath(os.path.expanduser(target)) for target in targets}
+        for _, path in self.outputs:
+            if path and os.path.realpath(path) in audited:
+                raise click.BadParameter(f"{path} is a target, and the report would replace it", param_hint="--output")
 
     def write(self, report: Report) -> None:
         for form, path in self.outputs:

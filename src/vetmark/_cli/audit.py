@@ -10,13 +10,10 @@ from vetmark.model._policy import Policy
 
 @click.command("audit", cls=TargetCommand)
 @click.argument("targets", nargs=-1, metavar="[TARGET]... [-- SERVER ARGS]")
-@click.option("--package", "packages", metavar="NAME", multiple=True, help="The same as the target npm:NAME.")
 @audit_options
 @policy_options
 @report_options
-def command(
-    targets: tuple[str, ...], packages: tuple[str, ...], options: Options, policy: Policy, destination: Destination
-) -> None:
+def command(targets: tuple[str, ...], options: Options, policy: Policy, destination: Destination) -> None:
     """Audit MCP servers. Without --run, this reads and downloads but starts nothing.
 
     \b
@@ -32,8 +29,9 @@ def command(
     """
     from vetmark._audit.pipeline import run_audit
 
+    destination.refuse_to_replace(targets)
     with progress() as update:
-        report = run_audit([*targets, *(f"npm:{name}" for name in packages)], options, policy, update)
+        report = run_audit(targets, options, policy, update)
     destination.write(report)
     if destination.path:
         note(f"{report.verdict.outcome.upper()}: the report is in {destination.path}")
