@@ -208,3 +208,14 @@ def test_a_case_of_schema_1_still_opens():
 @pytest.mark.parametrize(("hits", "total", "low", "high"), [(0, 10, 0, 0.2775), (8, 10, 0.4902, 0.9433)])
 def test_intervals_are_wilsons(hits, total, low, high):
     assert (wilson(hits, total).low, wilson(hits, total).high) == (low, high)
+
+
+def test_a_server_that_needs_the_pocs_files_to_start_gets_them(case, run, tmp_path):
+    require("bwrap")
+    require("strace")
+    run("gate", "recon", *BY)
+    run("gate", "static", name := own_claim(run), *BY)
+    (tmp_path / "poc.json").write_text(json.dumps(poc("read_note", "../outside/sample.txt", "read", "/outside")))
+    command = "sh -c 'test -d /workspace/.git && exec python server.py'"
+    run("reproduce", name, "--poc", tmp_path / "poc.json", "--command", command)
+    assert case.state.claim(name).state == "reproduced"

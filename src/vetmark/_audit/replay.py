@@ -13,6 +13,7 @@ from vetmark._audit.sandbox_run import NotStarted, SandboxRun
 from vetmark._audit.stages.release import obtain_release
 from vetmark._audit.stages.targets import open_dossiers
 from vetmark._audit.start_record import Start, read_start
+from vetmark._audit.watching_again import as_audited, watch_again
 from vetmark._probes.reproduce import check, reproduce
 from vetmark._releases.folders import tree_digest
 from vetmark._releases.obtain import CodeSource
@@ -42,16 +43,16 @@ def find_reproducible(report: Report, fingerprint: str, server_name: str | None)
         raise InputError(f"the report has no finding with the fingerprint {shown}")
     if len(matching) > 1:
         raise InputError(f"{len(matching)} findings have the fingerprint {shown}; give all of it, and --server NAME")
-    if not matching[0][1].reproduction:
-        raise InputError(f"finding {shown} has no saved reproduction: only one that a probe of --dynamic showed does")
-    return matching[0]
+    server, finding = matching[0]
+    if not finding.reproduction and not (finding.proof == "reproduced" and server.runtime):
+        raise InputError(f"finding {shown} was not reproduced in the sandbox, so there is nothing to run again")
+    return server, finding
 
 
 def replay(
     server: ServerReport, finding: Finding, target: str | None, options: Options, progress: Progress, report: Path
 ) -> Outcome:
     """`target` says where the same bytes are now, and `report` where the report itself lies."""
-    assert finding.reproduction
     if target is None:
         target = _published_as(server) or server.target
         if _NAMES_A_HOST.search(target):
@@ -63,6 +64,11 @@ def replay(
     else:
         options = msgspec.structs.replace(options, server=None)
     sha256 = server.artifact.sha256 if server.artifact else None
+    if not finding.reproduction:
+        try:
+            return watch_again(_same_bytes(target, sha256, as_audited(server, finding, options), progress, report), server, finding)
+        except (InputError, NotStarted) as error:
+            return Outcome("not-run", str(error))
     return run_reproduction(target, sha256, finding.reproduction, options, progress, saved_later=report)
 
 
@@ -134,12 +140,13 @@ def _same_bytes(
 
 
 def start_and_run(dossier: Dossier, start: Start, reproduction: Reproduction) -> Outcome:
+    """A server that fails to start is tried once more among the reproduction's files, which may be what it lacks."""
     run = SandboxRun(dossier)
     started = run.start()
     server = started.server
     if start.recipe and start.recipe.as_of_release == server.recipe.as_of_release:
         server = dataclasses.replace(server, recipe=start.recipe)
-    elif not started.listed:
+    elif not started.listed and not (reproduction.folders or reproduction.files):
         raise NotStarted(run.judge_failure(started))
     server = dataclasses.replace(server, replies=(*server.replies, *start.replies))
     dossier.progress("Running the reproduction in a fresh sandbox")
