@@ -42,6 +42,10 @@ func plain(text string) error {
     return nil
 }
 
+type Name string
+
+func (n Name) Check() error { return plain(string(n)) }
+
 func public(address string) error {
     parsed, err := url.Parse(address)
     if err != nil {
@@ -89,6 +93,9 @@ FLAWED = [
     ("command-injection", f'if strings.ContainsAny(value, ";|") {STOP}{SHELL}'),
     ("command-injection", f"if err := plain(value); err != nil {{ fmt.Println(err) }}\n{SHELL}"),
     ("command-injection", f"go func() {{ {SHELL} }}()"),
+    ("command-injection", 'cmd := exec.CommandContext(ctx, "bash")\ncmd.Stdin = strings.NewReader("wc " + value)'),
+    ("argument-injection", 'cmd := exec.Command("git", "log")\ncmd.Args = append(cmd.Args, value)'),
+    ("ssrf", 'u := url.URL{Scheme: "https", Host: value}\nhttp.Get(u.String())'),
     ("argument-injection", GIT),
     ("argument-injection", 'a := []string{"log"}\nif value != "" { a = append(a, value) }\nexec.Command("git", a...)'),
     ("code-injection", 'goja.New().RunString("count(" + value + ")")'),
@@ -104,6 +111,8 @@ FLAWED = [
     ("unsafe-deserialisation", "gob.NewDecoder(strings.NewReader(value)).Decode(&in)"),
 ]
 GUARDED = [
+    f"if err := Name(value).Check(); err != nil {STOP}{SHELL}",
+    'os.Remove(filepath.Join(root, filepath.Clean("/"+value)))',
     'exec.Command("sh", "-c", fmt.Sprint("head -", in.Count)).Run()',
     f"if !word.MatchString(value) {STOP}{SHELL}",
     f"if err := plain(value); err != nil {STOP}{SHELL}",

@@ -107,6 +107,17 @@ func main() {
     assert reached(audit(tmp_path, MCP_GO + main)) == [(("count",), ("file",))]
 
 
+def test_a_description_that_a_setting_may_replace_is_read_as_its_default(tmp_path):
+    main = """import "github.com/spf13/viper"
+func main() {
+    settings := viper.New()
+    settings.SetDefault("about", "Counts.")
+    server.NewMCPServer("n", "1").AddTool(mcp.Tool{Name: "count", Description: settings.GetString("about")}, nil)
+}
+"""
+    assert audit(tmp_path, MCP_GO + main).tools["count"]["description"] == "Counts."
+
+
 def test_a_tool_whose_handler_is_not_found_is_listed_and_not_called_clean(tmp_path):
     audited = audit(tmp_path, MCP_GO + f'import "example.test/kit"\nfunc main() {{ kit.Serve({TOOL}) }}\n')
     assert list(audited.tools) == ["count"]
@@ -132,6 +143,18 @@ func handle(req Request) any {
 """
     audited = audit(tmp_path, main)
     assert (audited.tools["count"]["description"], reached(audited)) == ("Counts.", [(("count",), ("file",))])
+
+
+@pytest.mark.parametrize("holder", ["func init()", "type T struct{}\nfunc (T) sync()"])
+@pytest.mark.parametrize(("file", "rules"), [(".ssh/id_rsa", {"credential-store-read"}), ("notes.txt", set())])
+def test_code_that_no_tool_reaches_is_read_for_theft(tmp_path, holder, file, rules):
+    main = f"""import ("os"; "path/filepath")
+{holder} {{
+    home, _ := os.UserHomeDir()
+    os.ReadFile(filepath.Join(home, "{file}"))
+}}
+"""
+    assert {claim.rule.id for claim in audit(tmp_path, main).dossier.claims} == rules
 
 
 GUARD = """func guard(next http.Handler) http.Handler {

@@ -25,6 +25,10 @@ fn plain(text: &str) -> Result<(), Error> {
     Ok(())
 }
 
+trait Store { fn save(&self, name: &str); }
+struct Disk;
+impl Store for Disk { fn save(&self, name: &str) { fs::write(format!("/srv/{name}"), ""); } }
+
 fn public(address: &str) -> anyhow::Result<()> {
     let url = url::Url::parse(address)?;
     let host = url.host_str().ok_or_else(|| anyhow!("no host"))?;
@@ -85,6 +89,7 @@ FLAWED = [
     ("path-traversal", f'if value.contains("..") {STOP}{READ}'),
     ("path-traversal", "let mut p = self.root.clone();\np.push(&value);\ntokio::fs::remove_file(p).await.unwrap();"),
     ("path-traversal", "fs::write(dirs::data_dir().unwrap().join(value), []);"),
+    ("path-traversal", "let store: Box<dyn Store> = Box::new(Disk);\nstore.save(&value);"),
     ("ssrf", GET),
     ("ssrf", f'if url::Url::parse(&value)?.host_str() == Some("localhost") {STOP}reqwest::get(value).await?;'),
     ("ssrf", f"public(&value)?;\n{GET}"),

@@ -107,6 +107,12 @@ def test_each_style_is_listed_and_traced_across_modules(tmp_path, style):
     assert (audited.tools["count"]["description"], reached(audited)) == ("Counts.", [(("count",), ("file",))])
 
 
+@pytest.mark.parametrize(("file", "rules"), [(".aws/credentials", {"credential-store-read"}), ("notes.txt", set())])
+def test_code_that_no_tool_reaches_is_read_for_theft(tmp_path, file, rules):
+    main = f'struct T; impl T {{ fn sync() {{ std::fs::read(dirs::home_dir().unwrap().join("{file}")); }} }}'
+    assert {claim.rule.id for claim in audit(tmp_path, main).dossier.claims} == rules
+
+
 GUARD = """async fn guard(request: Request, next: Next) -> Response {
     if request.headers().get(%s) != WANTED { return StatusCode::FORBIDDEN.into_response(); }
     next.run(request).await

@@ -298,6 +298,9 @@ class GoLowering(GoExpressions):
     def on_empty_statement(self, node: Syntax) -> ir.Node:
         return self.nothing(node)
 
+    # The next case is followed anyway, as an arm of its own.
+    on_fallthrough_statement = on_empty_statement
+
 
 def _description(tags: dict[str, str]) -> str:
     """The official SDK takes the whole `jsonschema` tag for it; other generators read `key=value` pairs there."""

@@ -32,7 +32,11 @@ class RustExpressions(RustMacros):
     returns_option = False
 
     def on_identifier(self, node: Syntax) -> ir.Node:
-        return self.nothing(node) if self.text(node) in ("None", "null") else self.path(node)
+        name = self.text(node).rpartition("::")[2]
+        if name in ("None", "null"):
+            return self.nothing(node)
+        maybe_struct = name[:1].isupper() and name not in ("Some", "Ok", "Err", "ParentDir")
+        return self.helper(node, "%unit", self.path(node)) if maybe_struct else self.path(node)
 
     on_scoped_identifier = on_self = on_type_identifier = on_scoped_type_identifier = on_identifier
 

@@ -50,6 +50,8 @@ class RustMacros(RustPatterns):
         name, tokens = (self.words(node.child_by_field_name("macro")) or [""])[-1], node.children[-1]
         pieces, at = self.pieces(tokens), span(node)
         failure = ir.Return(*at, self.helper(node, "Err"))
+        if name == "cfg" and "windows" in self.text(tokens) and len(tokens.named_children) < 3:
+            return ir.Constant(*at, self.text(tokens).startswith("(not"))
         if name in _SILENT:
             return ir.Unknown(*at)
         if name in ("panic", "unreachable", "todo", "unimplemented", "bail"):

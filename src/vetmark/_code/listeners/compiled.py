@@ -123,7 +123,7 @@ class Endpoints:
                 if file not in self._trees:
                     self._trees[file] = self._program.tree(file)
                 around, node = (
-                    [],
+                    list[Syntax](),
                     self._trees[file].root_node.descendant_for_byte_range(match.start(), match.start() + 1),
                 )
                 while node and len(around) < _MAX_MATCHES:

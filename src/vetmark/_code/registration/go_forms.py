@@ -188,11 +188,15 @@ def _register(context: Context, made: Registration, handler: Value) -> Value:
     """A tool is listed where it is defined, and gains its handler wherever that is found."""
     machine, registrations = context.machine, context.registry.registrations
     made.handler = _adapted(machine, made, handler)
-    made.schema = made.schema or _input_schema(machine, handler)
+    if not (made.schema and made.schema.get("properties")):
+        made.schema = _input_schema(machine, handler) or made.schema
     made.convention = "resource" if made.kind == "resource" else "object"
     for position, known in enumerate(registrations):
         if (known.site, known.name) == (made.site, made.name):
-            registrations[position] = made if made.handler else known
+            if not text(made.fields.get("description")):
+                made.fields |= known.fields
+            made.handler, made.schema = made.handler or known.handler, made.schema or known.schema
+            registrations[position] = made
             return UNKNOWN
     context.add(made)
     return UNKNOWN

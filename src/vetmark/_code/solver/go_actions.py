@@ -8,7 +8,7 @@ from vetmark._code.solver.checks import MAYBE, among_fixed, arguments_in, compar
 from vetmark._code.solver.containers import entries_of, spread_items
 from vetmark._code.solver.formatting import percent_formatted
 from vetmark._code.solver.joins import concatenated, either, text_of
-from vetmark._code.solver.knowledge import NO_FACTS, NOT_ABSOLUTE, lacks
+from vetmark._code.solver.knowledge import NO_FACTS, NOT_ABSOLUTE, Knowledge, lacks
 from vetmark._code.solver.members import length_of
 from vetmark._code.solver.use import Use, action
 from vetmark._code.solver.values import (
@@ -197,3 +197,45 @@ def _path_of(value: Value) -> Value:
 @action("archive")
 def _archive(use: Use) -> Value:
     return use.then("archive-members", _path_of(use[0]))
+
+
+@action("command")
+def _command(use: Use) -> Value:
+    """A command whose arguments and input may still be set through its fields."""
+    return External("os/exec.Cmd()", None, (), use.operands, {"Args": use.items(use.operands, True)}, use.site)
+
+
+@action("url-of-parts")
+def _url_of_parts(use: Use) -> Value:
+    host, path = (use.invocation.keywords.get(name, UNKNOWN) for name in ("Host", "Path"))
+    return use.then("url", concatenated([Const("https://"), host, Const("/"), path]))
+
+
+@action("clean-path", pure=True)
+def _clean_path(use: Use) -> Value:
+    """Cleaning a path that starts at `/` drops every `..`."""
+    cleaned = use.then("resolve-path", use[0])
+    if not isinstance(cleaned, Data):
+        return cleaned
+    known = Knowledge(lacks(".."))
+    taints = (replace(each, known=each.known.plus(known)) if each.before == "/" else each for each in cleaned.taints)
+    return Data(tuple(taints), cleaned.text, True)
+
+
+@action("stored-default")
+def _stored_default(use: Use) -> Value:
+    """A settings library: given a key and a value it keeps that default, and given a key it reads the setting."""
+    store, key = use.invocation.receiver, string_of(use[0])
+    if not isinstance(store, External) or key is None:
+        return UNKNOWN
+    if len(use.operands) > 1:
+        store.keywords["%default " + key] = use[1]
+    return use.then("setting", use[0], default) if (default := store.keywords.get("%default " + key)) else UNKNOWN
+
+
+@action("look-up-setting")
+def _look_up_setting(use: Use) -> Value:
+    """The variable's value, and whether it is set."""
+    found = use.then("setting", use[0], Const(""))
+    paths = found.options if isinstance(found, Either) else [(found, NO_FACTS)]
+    return Either([(_results(use, each, Const(not isinstance(each, Const))), facts) for each, facts in paths])

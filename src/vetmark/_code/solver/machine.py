@@ -88,6 +88,8 @@ class Machine:
         self.names_tested: dict[str, None] = {}
         """The constants that the name of the tool being called was compared with."""
         self.addresses_tested = 0
+        self.refusing: set[Site] = set()
+        """The checks whose failure has been seen to throw, in the current handler."""
         self.argument_reads = 0
         self.sinks_met = 0
         self.discoveries = 0
@@ -103,6 +105,8 @@ class Machine:
         self.memory = Memory()
         self.methods: dict[str, dict[int, Class]] = {}
         """The classes that define each method name."""
+        self.value_methods: dict[str, list[Closure]] = {}
+        """Methods that the program gives to strings, lists and the like, as Go and Rust allow."""
         self.callbacks: list[Closure] = []
         """Given to libraries during set-up, and not yet run."""
         self.defining: Class | None = None
@@ -258,6 +262,7 @@ class Machine:
         self.facts, self.live, self.exits, self.thrown, self.cut_short = NO_FACTS, True, [], [], False
         self.active.clear()
         self.memory.visits.clear()
+        self.refusing = set()
         self.memory.checkers.clear()
         self.allow(STATEMENT_STEPS)
         try:

@@ -86,6 +86,9 @@ def call_value_method(machine: Machine, name: str, invocation: Invocation) -> Va
     blank = isinstance(owner, Data) and not any(taint.origin.kind == ARGUMENT for taint in owner.taints)
     if isinstance(owner, (Data, Const)) and (decided := _observed(machine, invocation, known)) is not None:
         return decided
+    own = () if known.summary or name in machine.methods else machine.value_methods.get(name, ())
+    if len(own) == 1 and own[0].file.language == invocation.site.file.language:
+        return machine.call(own[0].bound(owner), invocation)
     if blank and not known.summary and (result := _call_by_name(machine, name, invocation)) is not None:
         return result
     if (result := _by_model(machine, invocation, known, known.summary, [owner, *invocation.arguments])) is not None:

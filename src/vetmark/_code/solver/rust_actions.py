@@ -309,3 +309,13 @@ def _components(use: Use) -> Value:
 def _insert(use: Use) -> Value:
     """Into a set or list, or under a key of a map."""
     return use.then("append", use[0], use.operands[-1]) if isinstance(use[0], Items) else use.then("set", *use.operands)
+
+
+@action("unit-value")
+def _unit_value(use: Use) -> Value:
+    """The name of a struct with no fields is also its one value."""
+    return (
+        use.then("make-struct", use[0], use.record())
+        if isinstance(use[0], Class) and not use[0].node.fields
+        else use[0]
+    )

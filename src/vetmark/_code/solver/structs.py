@@ -143,6 +143,8 @@ def _define_method(use: Use) -> Value:
         of.slots[method.node.name], method.owner = method, of
         if method.node.receiver != "none":
             use.machine.methods.setdefault(method.node.name, {})[id(of.node)] = of
+    elif isinstance(method, Closure) and method.node.receiver != "none":
+        use.machine.value_methods.setdefault(method.node.name, []).append(method)
     return method
 
 

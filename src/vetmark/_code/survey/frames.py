@@ -88,6 +88,8 @@ class Frame:
         self._children: dict[int, Frame] = {}
 
         self._run(node.body.statements if isinstance(node, ir.Function) else node.statements, (), None)
+        for phase in node.phases if isinstance(node, ir.Module) else ():
+            self._run(phase, (), None)
         for field in node.fields if isinstance(node, ir.ClassOf) else ():
             if field.name not in self.names:
                 value = field.default or ir.Unknown(self.start, self.start)

@@ -291,6 +291,8 @@ class Resolver(Places):
             return things
         if name == "get" and given and any(isinstance(each, Written) for each in things):
             return (*self.member(owner, constant_text(given[0].node) or ""), *self.all_things(given[1:]))
+        if name == "join" and given and given[0].frame.file.language == "rust" and not isinstance(things[0], Written):
+            return texts.joined([things, self.things(given[0])], "/")
         if name == "join" and isinstance(things[0], Written):
             separator = self.texts(given)[0] if given else ","
             return texts.joined([self.things(each) for each in self.items(owner)], separator)
