@@ -46,6 +46,9 @@ def settings_of(
         for name, weight in _votes(frozenset(), frozenset(name_words(title))).items():
             shares[name] = shares.get(name, 0) + weight
     usual = max(((share, name) for name, share in shares.items() if share >= _ENOUGH_FROM_SIBLINGS), default=(0, ""))
+    # Hosted tables are spoken of as a database is, and only a tool or two may name the product.
+    if usual[1] in ("", "database") and _products_in(wordings) == {"workspace"}:
+        usual = (max(usual[0], _ENOUGH_FROM_SIBLINGS), "workspace")
 
     covers = SETTINGS.get(usual[1], NO_SETTING).covers
     settings = []
@@ -55,6 +58,11 @@ def settings_of(
         _, name = max(own, usual) if own[0] >= _ENOUGH_WITH_OWN_WORD and not covered else usual
         settings.append(SETTINGS.get(name, NO_SETTING))
     return settings
+
+
+def _products_in(wordings: Sequence[Wording]) -> set[str]:
+    meanings = (SETTING_WORDS[word] for each in wordings for word in _SETTING_WORDS & (each.in_name | each.in_lead))
+    return {name for name, weight in meanings if weight == PRODUCT_WEIGHS}
 
 
 def _votes(in_name: Words, in_lead: Words) -> dict[str, int]:

@@ -44,7 +44,7 @@ def _run_of_code(tool: Reading, verb: Verb) -> Judgement | None:
     words, runs = tool.words, bool(verb.kind)
     # A calculator may borrow a language's syntax, and `run_code_analysis` runs an analysis.
     calculates = "expression" in words.in_lead and words.leads("arithmetic") and not words.named("code")
-    if calculates or (runs and words.name[-1:] and words.name[-1] in CUES["looking"]):
+    if calculates or (runs and _ends_in(tool, "looking")):
         return None
     if runs and (word := words.leads("code")):
         return Judgement("code", words.cite(word), True, verb.sure, verb.word)
@@ -59,11 +59,16 @@ def _run_of_code(tool: Reading, verb: Verb) -> Judgement | None:
         return Judgement("shell", words.cite(verb.word), True)
     if words.named("runnable") and tool.setting.name == "files":
         return Judgement("code", words.cite(verb.word), True)
+    picks_operation = "action" in tool.takes or ("identifier" in tool.takes and _ends_in(tool, "any_call"))
     if words.leads("any_call") and (
-        pick(words.in_lead, "arbitrary") or (verb.word == "invoke" and "action" in tool.takes)
+        pick(words.in_lead, "arbitrary") or (verb.word in ("invoke", "execute", "call") and picks_operation)
     ):
         return Judgement("call", words.cite(verb.word), True)
     return None
+
+
+def _ends_in(tool: Reading, cue: str) -> bool:
+    return not CUES[cue].isdisjoint(tool.words.name[-1:])
 
 
 def _start_of_code(tool: Reading, verb: Verb) -> Judgement | None:
@@ -149,6 +154,8 @@ def _plain_deed(tool: Reading, verb: Verb) -> Deed:
             return "read"
         case "view":
             return "view" if tool.setting.name in _SCREENS or verb.word != "resize" else "change"
+        case "compute" if verb.word == "format" and "path" in tool.takes:
+            return "change"
         case "compute":
             return "create" if verb.word == "generate" and words.named("media") else "compute"
         case "run":
@@ -157,8 +164,10 @@ def _plain_deed(tool: Reading, verb: Verb) -> Deed:
             return "press" if verb.sure or tool.setting.name in _SCREENS else "change"
         case "destroy":
             return "change" if words.named("recoverable") and not words.says("final") else "destroy"
+        case "pay" if _ends_in(tool, "enquiry"):
+            return "compute"
         case "pay":
-            return "pay" if verb.word not in ("place", "sign", "book") or words.leads("money") else "change"
+            return "pay" if verb.word not in ("place", "sign", "book", "claim") or words.leads("money") else "change"
         case "send":
             return "create" if verb.word == "post" and tool.setting.name == "system" else "send"
         case "overwrite":
@@ -178,7 +187,7 @@ def _mild_verb(tool: Reading, verb: Verb) -> Deed:
         return "read"
     if verb.word in ("create", "make", "confirm", "capture", "process", "finalize") and words.named("money"):
         return "pay"
-    if verb.word in ("save", "download", "export") and ("destination" in takes or "path" in takes):
+    if verb.word in ("save", "download", "export", "backup") and ("destination" in takes or "path" in takes):
         return "save"
     if verb.word == "download" and words.named("prose"):
         return "read"
@@ -206,6 +215,8 @@ def _run_of_no_code(tool: Reading) -> Deed:
         return "compute"
     if words.named("money"):
         return "pay"
+    if any(SURE_VERBS.get(word) == "destroy" for word in words.lead):
+        return "destroy"
     return "read" if words.leads("looking") else "change"
 
 

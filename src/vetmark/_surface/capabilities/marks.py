@@ -49,6 +49,8 @@ def ingress_of(tool: Reading, judged: Judgement) -> Mark | None:
         word = words.leads("prose") or (tool.subject_word if subject.name in _PROSE_AMONG_FACTS else "")
         word = word or ("search" if "search" in words.in_name else "")
         return Mark(_planted(subject), words.cite(word)) if word else None
+    if "code" in tool.takes and words.leads("code") and tool.takes.keys().isdisjoint(("path", "identifier")):
+        return None  # it reports on what the caller gave it
     if subject.planted and tool.subject_word:
         return Mark(subject.planted, tool.cite_subject())
     if word := words.leads("prose") or words.named("searching"):
@@ -72,7 +74,7 @@ def is_bare(tool: Reading) -> bool:
     if len(nouns) > 1 and nouns[-1] == "tool":
         nouns.pop()
     head = nouns[-1] if nouns else ""
-    if head in ("file", "files") and setting.name == "files" and words.named("listing"):
+    if head in ("file", "files", "documents") and setting.name == "files" and words.named("listing"):
         return not words.leads("inside")
     if head not in _BARE_OR_BRIEF or words.named("prose"):
         return False
@@ -83,6 +85,11 @@ def is_bare(tool: Reading) -> bool:
     if head in CUES["brief"]:
         if tool.subject.name == "listing" and head != "status":
             return False
+        if len(nouns) > 1 and head != "status":  # `table_details` are a table's, and `customer_details` a customer's
+            if nouns[-2] in CUES["bare"] and setting.name in ("workspace", "database", ""):
+                return True
+            if setting.name in ("database", "payments"):
+                return False
         return not setting.prose and (setting.private or setting.name == "facts" or head == "status")
     return True
 

@@ -1,5 +1,6 @@
 """Reads a schema of any shape for what its parameters hold."""
 
+import re
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -13,6 +14,10 @@ _MOST_SCHEMAS = 24
 _MOST_PROPERTIES = 200
 _MOST_CHOICES = 50
 _DESCRIPTION_READ = 160
+_OPENING_READ = 40
+_MADE_FROM_A_URL = re.compile(
+    r"\b(?:in|from|of|for|by|match\w*|not)\b.*URL|URL[- ](?:encoded|friendly|safe|slug|path|pattern)"
+)
 _URL_SWITCHES = ("isUrl", "isURL", "is_url", "fromUrl", "from_url")
 _NOT_TEXT = ("boolean", "integer", "number")
 _BY_LAST_WORD: dict[str, ParameterKind] = {
@@ -66,7 +71,14 @@ def _parameter(name: str, schema: dict[str, Any], owner: str) -> Parameter:
             kind = "url"
         elif _is_destination(words):
             kind = "destination"
+    elif kind in ("other", "identifier") and _is_described_as_a_url(schema.get("description")):
+        kind = "url"
     return Parameter(name, kind, owner)
+
+
+def _is_described_as_a_url(description: Any) -> bool:
+    opening = description[:_OPENING_READ] if isinstance(description, str) else ""
+    return "URL" in opening and not _MADE_FROM_A_URL.search(opening)
 
 
 def _is_destination(words: list[str]) -> bool:
