@@ -15,6 +15,7 @@ from vetmark._audit.stages.targets import open_dossiers
 from vetmark._audit.start_record import Start, read_start
 from vetmark._audit.watching_again import as_audited, watch_again
 from vetmark._probes.reproduce import check, reproduce
+from vetmark._probes.scene.furnishing import Scene
 from vetmark._releases.folders import tree_digest
 from vetmark._releases.obtain import CodeSource
 from vetmark._sandbox.backends.interface import SandboxError
@@ -66,7 +67,9 @@ def replay(
     sha256 = server.artifact.sha256 if server.artifact else None
     if not finding.reproduction:
         try:
-            return watch_again(_same_bytes(target, sha256, as_audited(server, finding, options), progress, report), server, finding)
+            return watch_again(
+                _same_bytes(target, sha256, as_audited(server, finding, options), progress, report), server, finding
+            )
         except (InputError, NotStarted) as error:
             return Outcome("not-run", str(error))
     return run_reproduction(target, sha256, finding.reproduction, options, progress, saved_later=report)
@@ -140,13 +143,13 @@ def _same_bytes(
 
 
 def start_and_run(dossier: Dossier, start: Start, reproduction: Reproduction) -> Outcome:
-    """A server that fails to start is tried once more among the reproduction's files, which may be what it lacks."""
+    """The server starts among the reproduction's files, which its arguments may name."""
     run = SandboxRun(dossier)
-    started = run.start()
+    started = run.start(Scene(reproduction.folders, reproduction.files, reproduction.programs))
     server = started.server
     if start.recipe and start.recipe.as_of_release == server.recipe.as_of_release:
         server = dataclasses.replace(server, recipe=start.recipe)
-    elif not started.listed and not (reproduction.folders or reproduction.files):
+    elif not started.listed:
         raise NotStarted(run.judge_failure(started))
     server = dataclasses.replace(server, replies=(*server.replies, *start.replies))
     dossier.progress("Running the reproduction in a fresh sandbox")

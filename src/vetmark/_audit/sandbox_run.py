@@ -9,6 +9,7 @@ import msgspec
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.runtime_record import activity_log, decoy_verdicts, egress_log
 from vetmark._audit.stages.advisories import known_malware
+from vetmark._probes.scene.furnishing import Scene
 from vetmark._releases.install import install
 from vetmark._rules.runtime.behaviour import judge_behaviour
 from vetmark._rules.runtime.gated_listing import judge_failed_listing
@@ -100,9 +101,11 @@ class SandboxRun:
             f"Install scripts were run under watch for {names}." if found else "It has no install scripts."
         )
 
-    def start(self) -> Attempt:
+    def start(self, scene: Scene | None = None) -> Attempt:
         """The attempt that listed its tools, or else the one that got furthest."""
         dossier, release = self._dossier, self._dossier.release
+        if scene:
+            self._blank.files, self._blank.folders = scene.placed(), scene.mounts()
 
         @functools.cache
         def install_as_of_release() -> Installation | None:
@@ -114,14 +117,20 @@ class SandboxRun:
 
         configured = dossier.subject.configuration is not None
         code = release.artifact.sha256 if release else ""
-        circumstances = [self._given.image, release and release.entry, self._blank.replies, configured]
+        circumstances = [
+            self._given.image,
+            release and release.entry,
+            self._blank.replies,
+            configured,
+            *self._blank.folders,
+        ]
         memory = RecipeMemory(code, self._given, circumstances)
         search = Search(self._blank, self._hints, install_as_of_release, dossier.progress)
         outcome = search.run(memory.recall(), configured=configured)
 
         detours = [each for server in search.servers if server is not outcome.server for each in server.observed()]
         # What a server did on a start that failed counts too, and would be missed by going straight to the recipe.
-        if judge_behaviour(detours, self._expectations(outcome.server)):
+        if judge_behaviour(detours, self.expectations(outcome.server)):
             self._other_observed += detours
         elif outcome.listed:
             memory.remember(outcome.server.recipe)
@@ -149,7 +158,7 @@ class SandboxRun:
 
     def conclude(self, server: Server) -> None:
         """Judges all that was seen, and writes the report's record of it."""
-        dossier, expected = self._dossier, self._expectations(server)
+        dossier, expected = self._dossier, self.expectations(server)
         observed = [*self._other_observed, *server.observed()]
         dossier.claims += judge_behaviour(observed, expected)
         # A decoy that the server echoes would make each report differ from the last.
@@ -186,7 +195,7 @@ class SandboxRun:
             return installation.interpreter.name
         return text.replace(f"{installation.package_root}/", "").replace(f"{installation.root}/", "")
 
-    def _expectations(self, server: Server) -> Expectations:
+    def expectations(self, server: Server) -> Expectations:
         dossier, given = self._dossier, self._given
         # A bundle's settings are the target's own words, and vouch for nothing.
         launch = given.launch if dossier.subject.configuration else Launch()

@@ -79,6 +79,9 @@ class Server:
     revision: str | None = None
     boxes: list[Sandbox] = field(default_factory=list)
     """Every sandbox that was opened, for the report."""
+    files: Sequence[Placed] = ()
+    folders: Sequence[str] = ()
+    """What a sandbox holds where it is opened with none of its own, as are `files`."""
 
     def prepared(self) -> Prepared:
         return prepare(self.given, self.recipe, self.installation)
@@ -95,8 +98,8 @@ class Server:
         prepared, recipe = self.prepared(), self.recipe
         plan = msgspec.structs.replace(
             prepared.plan,
-            files=(*prepared.plan.files, *files),
-            folders=(*prepared.plan.folders, *folders),
+            files=(*prepared.plan.files, *(files or self.files)),
+            folders=(*prepared.plan.folders, *(folders or self.folders)),
             environment={**prepared.plan.environment, **(environment or {})},
         )
         script = (*replies, *self.replies, Reply(status=recipe.reply_status, body=recipe.reply_body))
