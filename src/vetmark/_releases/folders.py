@@ -19,7 +19,7 @@ _CACHES = frozenset({"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache
 _SOURCE_ENDINGS = (".py", ".sh", *NODE_ENDINGS)
 _INSTALLED = frozenset({"node_modules", ".tox", ".nox"})
 _QUOTED_PATH = re.compile(r"""(?<=["'`])[\w./@-]{1,200}(?=["'`])""")
-_PYTHON_FROM = re.compile(r"\bfrom[ \t]+([\w.]{1,200})[ \t]+import\b[ \t]*(\([^()]*|.*)")
+_PYTHON_FROM = re.compile(r"\bfrom[ \t]+([\w.]{1,200})[ \t]+import\b[ \t]*(\([^()]*|[^;\n]*)")
 _PYTHON_IMPORT = re.compile(r"""(?:^|[;:])[ \t]*import[ \t]+([\w., \t]+)|import(?:_module|__)\(["']([\w.]+)""", re.M)
 _SCRIPT_ENDINGS = tuple(f"{folder}{ending}" for folder in ("", "/index") for ending in NODE_ENDINGS)
 
