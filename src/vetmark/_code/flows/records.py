@@ -48,6 +48,12 @@ class Reach:
     danger: str = ""
     """What an option injected into this program can do."""
     follows_redirects: bool = False
+    refusing: frozenset[Site] = frozenset()
+    """The checks whose failure throws on some path."""
+    stacks: bool = False
+    """The driver runs every statement in the text."""
+    transaction: Site | None = None
+    """Where a read-only transaction was begun before the query."""
     agent_checks: bool = False
     """The HTTP client itself checks each address that it connects to."""
 

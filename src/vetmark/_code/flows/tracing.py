@@ -1,6 +1,7 @@
 """Calls each handler with arguments that the caller controls."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from vetmark._code.flows.records import Entry, Flow, Reach
@@ -10,11 +11,12 @@ from vetmark._code.registration.records import Dispatcher, Registration, Registr
 from vetmark._code.schemas.annotations import AnnotationReader, unwrapped
 from vetmark._code.schemas.validation import validated
 from vetmark._code.solver.calls import call
+from vetmark._code.solver.containers import element_of
 from vetmark._code.solver.instances import some_instance
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.knowledge import ARGUMENT, TOOL_NAME, Origin
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.values import UNKNOWN, Closure, Const, Value
+from vetmark._code.solver.values import UNKNOWN, Closure, Const, Record, Value
 from vetmark._code.source_file import Site
 
 HANDLER_STEPS = 120_000
@@ -38,9 +40,21 @@ class Tracer:
         """The tool names that a dispatcher tests for."""
         self.cut_short: list[Entry] = []
         self.traced = 0
+        self._context: Value = UNKNOWN
         self._share = 1
 
+    def _enter_lifespan(self, lifespan: Closure) -> None:
+        machine = self._machine
+        machine.allow(_LEAST_HANDLER_STEPS)
+        state = element_of(machine, call(machine, lifespan, Invocation(lifespan.site, more_arguments=UNKNOWN)))
+        context = Record(machine.heap.clock, lifespan.site)
+        context.slots, context.includes = {"lifespan_context": state}, [UNKNOWN]
+        self._context = outer = Record(machine.heap.clock, lifespan.site)
+        outer.slots, outer.includes = {"request_context": context, **context.slots}, [UNKNOWN]
+
     def run(self) -> None:
+        if isinstance(lifespan := self._registry.lifespan, Closure):
+            self._machine.guarded(lifespan.file.path, partial(self._enter_lifespan, lifespan))
         self._machine.observers.append(SinkWatcher(self._machine, frozenset({ARGUMENT}), self._on_reach))
         done: set[object] = set()
         # No handler may take so much of what is left that the last ones get nothing.
@@ -62,7 +76,7 @@ class Tracer:
     def _on_reach(self, reach: Reach) -> None:
         if self.entry is None or reach.taint.origin.path[:1] == ("%hook",):
             return
-        verdict = judge(reach)
+        verdict = judge(replace(reach, refusing=frozenset(self._machine.refusing)))
         key = (
             self.entry,
             reach.site,
@@ -112,7 +126,9 @@ class Tracer:
             for parameter, schema in AnnotationReader(machine).parameters(function) if function else ():
                 at = Site(function.file, parameter.start, parameter.end) if function else site
                 given = (
-                    UNKNOWN if schema is None else validated(machine, schema, self._arguments(at, parameter.name), at)
+                    self._context
+                    if schema is None
+                    else validated(machine, schema, self._arguments(at, parameter.name), at)
                 )
                 invocation.keywords[parameter.name] = given
             if not invocation.keywords:

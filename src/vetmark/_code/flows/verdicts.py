@@ -13,16 +13,18 @@ from vetmark._code.solver.knowledge import (
     NO_DASH,
     NOT_ABSOLUTE,
     PROGRAM_FIXED,
+    QUOTED_WITH_OTHERS,
     Check,
 )
 from vetmark._code.solver.values import GUESSED, RESETS, ROOTED, UNCERTAIN
 from vetmark._code.source_file import Site
 
 SAFE = Verdict("safe")
+_SECOND_SHELL = re.compile(r"\b(?:(?:ba|z)?sh -l?c|ssh|adb .*shell) ")
 _FILE_USES = ("file-read", "file-write", "file-delete", "file-list", "extract")
 _GUARDS_OF = {
     "path": ("prefix-without-separator", "prefix-before-resolving", "deny-list", "replace", "replace-first"),
-    "request": ("url-prefix", "host-suffix", "host-text"),
+    "request": ("url-prefix", "host-suffix", "host-text", "url-text"),
     "argument": ("deny-list", "allow-list"),
     "text": ("replace-first", "deny-list", "replace", "allow-list", "first-word", "prefix"),
 }
@@ -61,6 +63,8 @@ def let_through(reach: Reach, holds: frozenset[str]) -> tuple[str, ...]:
         if before.endswith("["):
             return passing("[", False)
         return passing(quote, True) if quote else passing(" (", False) and passing(" (;'", False)
+    if not quote and {"lacks:a", "lacks:["} <= holds:
+        return ()
     if not quote:
         return passing("(", False) + (passing(";", False) if reach.dialect in ("PowerShell", "AppleScript") else ())
     if reach.dialect == "PowerShell":
@@ -73,7 +77,9 @@ def let_through(reach: Reach, holds: frozenset[str]) -> tuple[str, ...]:
 def _is_safe(reach: Reach, holds: frozenset[str]) -> bool:
     use, taint = reach.use, reach.taint
     # A quoting function protects a word that stands bare, not one inside further quotes.
-    requoted = use == "shell" and open_quote(taint.before, "\"'") == '"'
+    requoted = use == "shell" and bool(
+        open_quote(taint.before, "\"'") or (QUOTED_WITH_OTHERS in holds and _SECOND_SHELL.search(taint.before[:300]))
+    )
     if HARMLESS in holds or (f"safe:{family(use)}" in holds and not requoted):
         return True
     if use == "argument":
@@ -135,7 +141,9 @@ def _unguarded(reach: Reach, checks: list[Check]) -> Verdict:
     bypassed = (
         reach.use in _FILE_USES and any(ABSOLUTE in check.gives for check in passed) and NOT_ABSOLUTE not in holds
     )
-    if check := suffices([each for each in gates if each.kind != "not-absolute" or not bypassed]):
+    # An absolute path that left by a way of its own never met the checks that relative ones go on to.
+    left_early = bypassed and ABSOLUTE in holds
+    if not left_early and (check := suffices([each for each in gates if each.kind != "not-absolute" or not bypassed])):
         return Verdict("unsure", "some-paths", check.site)
     outcomes = {(check.site, check.passed) for check in checks if check.kind == "unknown"}
     for check in checks:
@@ -146,7 +154,9 @@ def _unguarded(reach: Reach, checks: list[Check]) -> Verdict:
         return Verdict("open", "off-by-default", check.site)
     check = suffices([each for each in passed if each.kind in ("containment", "allow-list", "address", "library")])
     if check and check.site in failed:
-        return Verdict("open", "result-ignored", check.site)
+        # One that does refuse, and yet has a way round, usually allows everything only when it is so configured.
+        refuses = check.site in reach.refusing
+        return Verdict("unsure", "some-paths", check.site) if refuses else Verdict("open", "result-ignored", check.site)
 
     if reach.use == "argument" and (check := next((each for each in checks if each.kind == "dash"), None)):
         return Verdict("open", "deny-list", check.site)
@@ -156,6 +166,8 @@ def _unguarded(reach: Reach, checks: list[Check]) -> Verdict:
             if check.kind == kind and _is_attempt(check, group, failed):
                 through = let_through(reach, holds) if group == "text" and reach.use != "program" else ()
                 return Verdict("open", "off-by-default" if check.optional else kind, check.site, through)
+    if reach.transaction and not {"lacks:;"} & holds:
+        return Verdict("open", "transaction", reach.transaction)
     return Verdict("open")
 
 

@@ -53,6 +53,8 @@ def _append(use: Use) -> Value | None:
         added, exact = spread_items(machine, use[1])
     else:
         exact = use.invocation.more_arguments is None
+        # `push("--glob", word)` gives each word an option of its own.
+        added = [one_item(each) for each in added] if exact and len(added) > 1 else added
     targets = [option for option in options_of(use[0]) if isinstance(option, Items)]
     for target in targets:
         noted = [machine.noted(each, use.site, "added to a list") for each in added]

@@ -166,6 +166,7 @@ def _arrive(machine: Machine, kind: str, jumps: int, exits: int) -> None:
 
 def loop(machine: Machine, node: ir.Loop) -> Value:
     """A known list is unrolled. Otherwise one round stands for all, and what it checks counts for every item."""
+    items: list[Value]
     items, exact = spread_items(machine, machine.evaluate(node.items)) if node.items else ([UNKNOWN], False)
     if not machine.live:
         return UNKNOWN
@@ -224,6 +225,8 @@ def attempt(machine: Machine, node: ir.Try) -> Value:
 
     for handler in node.handlers:
         fork.arm(both(start, failures), partial(handle, handler))
+        if machine.live:
+            machine.refusing -= {check.site for known in failures.values() for check in known.checks}
     value = fork.join()
     if node.final:
         live, left_by, machine.live = machine.live, machine.left_by, True
@@ -251,6 +254,9 @@ def throw(machine: Machine, node: ir.Throw) -> Value:
     if node.value and not machine.entry_time:
         machine.evaluate(node.value)
     machine.thrown.append(machine.facts)
+    machine.refusing.update(
+        check.site for known in machine.facts.values() for check in known.checks if not check.passed
+    )
     return machine.leave("throw")
 
 

@@ -103,7 +103,9 @@ def _parent_path(use: Use) -> Value:
 @action("relative-path")
 def _relative_path(use: Use) -> Value:
     """The operands are the folder, then the path."""
-    return use.machine.derived([use[1]], NORMALISED, view="relative")
+    folder, path = ({taint.origin for taint in arguments_in(each)} for each in (use[0], use[1]))
+    # A file found under the caller's own folder is named relative to it, which tests nothing.
+    return use.machine.derived([use[1]], NORMALISED, view="part" if path <= folder else "relative")
 
 
 @action("common-path")

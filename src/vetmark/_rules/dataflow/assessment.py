@@ -24,6 +24,15 @@ _FOLDER_PARAMETER = re.compile(r"\b(?:dir|directory|folder|root|cwd|workspace|pr
 _SEARCH_PARAMETER = re.compile(r"\b(?:pattern|glob)\b")
 
 
+_POWERS: dict[str, Power] = {
+    "shell": "command",
+    "program": "command",
+    "query": "query",
+    "code": "code",
+    "file-write": "path",
+}
+
+
 class Assessment(NamedTuple):
     rule: Rule
     severity: Severity
@@ -54,10 +63,10 @@ class Assessor:
 
     def _open_power(self, flow: Flow) -> Power | None:
         """What the server openly lets any caller do. Reaching the same by another way gains an attacker little."""
-        power: Power | None = {"shell": "command", "query": "query", "code": "code", "file-write": "path"}.get(
-            flow.reach.use
-        )  # type: ignore[assignment]
+        power: Power | None = _POWERS.get(flow.reach.use)
         plain = flow.verdict.state == "open" and not flow.verdict.weakness and not flow.reach.taint.before.strip(HOLE)
+        if flow.reach.use == "program" and self._declared(flow, "command"):
+            return power
         if power and plain and self._declared(flow, power) and not self._bounded(flow, power):
             return (
                 None
@@ -117,7 +126,9 @@ class Assessor:
         if self._declared(flow, "code") or (
             reach.use == "template" and "template" in words(flow.parameter) and not flow.entry.name
         ):
-            confined = self._bounded(flow, "code") or flow.verdict.weakness == "deny-list"
+            confined = self._bounded(flow, "code") or (
+                flow.verdict.weakness == "deny-list" and not self._declared(flow, "command")
+            )
             return (
                 Assessment(CODE_INJECTION, "medium") if confined and not reach.dialect.startswith("browser") else None
             )
@@ -136,6 +147,9 @@ class Assessor:
         reach = flow.reach
         quoted = reach.taint.before[-2:].rstrip("%")[-1:] in ("'", '"', "`")
         if self._declared(flow, "query") and not quoted:
+            stacked = reach.stacks and "lacks:;" not in reach.taint.known.holds
+            if stacked and flow.verdict.weakness in ("prefix", "first-word", "transaction"):
+                return Assessment(QUERY_INJECTION, "medium", (89, 284))
             if flow.verdict.weakness in ("prefix", "deny-list", "first-word") and self._bounded(flow, "query"):
                 return Assessment(
                     QUERY_INJECTION, "medium", missing="a statement that passes this test of the text and still writes"
