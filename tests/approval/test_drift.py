@@ -268,7 +268,7 @@ def test_a_change_in_what_a_loose_script_imports_is_drift(project):
     project.write("tools/server.py", "from helper import (\n    serve,\n)\n")
     project.write("tools/helper.py", "def serve(): ...\n")
     project.config(notes={"command": "python3", "args": ["tools/server.py"]})
-    project.run("pin", ".mcp.json")
+    project.fails("pin", ".mcp.json", code=3)
     project.write("tools/helper.py", "def serve(): print()\n")
     assert "helper.py changed" in project.fails("check", ".mcp.json")
 
