@@ -122,10 +122,8 @@ class Endpoints:
                     return found
                 if file not in self._trees:
                     self._trees[file] = self._program.tree(file)
-                around, node = (
-                    list[Syntax](),
-                    self._trees[file].root_node.descendant_for_byte_range(match.start(), match.start() + 1),
-                )
+                around: list[Syntax] = []
+                node = self._trees[file].root_node.descendant_for_byte_range(match.start(), match.start() + 1)
                 while node and len(around) < _MAX_MATCHES:
                     around.append(node)
                     node = node.parent
