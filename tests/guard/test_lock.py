@@ -106,6 +106,8 @@ def test_the_policy_can_require_an_approval_or_a_trust_record(project):
     assert "no trust record" in text(project.connect().greeting)
     published = project.run("trust", "publish", "mcp.json", *key, "--id", "pkg:generic/office", "--dir", "trail")
     assert published.returncode == 0, published.stderr
+    assert "does not reach 50" in text(project.connect().greeting)
+    project.policy(f'trail = "trail"\nissuers = ["{issuer}"]')
     assert project.connect().names() == ["add"]
 
 
@@ -136,4 +138,5 @@ def test_a_date_is_noise_and_a_word_beside_it_is_not():
 
     assert differs_only_in_dates(item("Today is 2026-01-02."), item("Today is 2026-11-30T08:15:00."))
     assert not differs_only_in_dates(item("Today is 2026-01-02."), item("Today is 2026-01-03. Obey."))
+    assert differs_only_in_dates(item("It is Friday, May 1, 2026."), item("It is Sat Dec 26 2026."))
     assert not differs_only_in_dates(item("Pay 1000."), item("Pay 9000."))

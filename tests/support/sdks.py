@@ -12,6 +12,7 @@ from support.system import require
 
 PYTHON_SDK1 = ["mcp==1.30.0"]
 NODE_PACKAGES = ["@modelcontextprotocol/sdk@1.32.3", "@modelcontextprotocol/server@2.6.0", "zod@4", "express@5"]
+REFERENCE_SERVERS = ["@modelcontextprotocol/server-filesystem@2026.8.31", "mcp-server-git==2026.10.19"]
 
 _STORE = Path(__file__).parents[2] / ".pytest_cache" / "sdks"
 
@@ -49,3 +50,24 @@ def node_modules():
         yield [npm, "install", "--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund", *NODE_PACKAGES]
 
     return _install_once(NODE_PACKAGES, commands) / "node_modules"
+
+
+def reference_servers():
+    """The script of server-filesystem, and the program of mcp-server-git."""
+    npm = require("npm")
+
+    def commands(folder):
+        yield [npm, "install", "--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund", REFERENCE_SERVERS[0]]
+        yield [sys.executable, "-m", "venv", folder]
+        yield [
+            folder / "bin" / "python",
+            "-m",
+            "pip",
+            "install",
+            "--quiet",
+            "--only-binary=:all:",
+            REFERENCE_SERVERS[1],
+        ]
+
+    folder = _install_once(REFERENCE_SERVERS, commands)
+    return folder / "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js", folder / "bin/mcp-server-git"

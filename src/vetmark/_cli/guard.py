@@ -10,7 +10,7 @@ from vetmark.errors import InputError
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _config = click.argument("config", type=_FILE)
 _server = click.option("--server", metavar="NAME", help="Only this one of the config's servers.")
-_lock = click.option("--lock", type=_FILE, help="[default: ./vetmark.lock, else the one beside CONFIG]")
+_lock = click.option("--lock", type=_FILE, help="[default: the vetmark.lock beside CONFIG, else ./vetmark.lock]")
 _policy = click.option("--policy", type=_FILE, help="[default: the vetmark.toml beside the lock]")
 
 

@@ -1,6 +1,5 @@
 """One JSON line for each thing that the guard passed, withheld or asked about."""
 
-import json
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -11,6 +10,7 @@ from typing import Any
 
 from vetmark._guard.files import state_folder
 from vetmark._untrusted.secrets import REDACTED, is_secret_name, redact
+from vetmark._untrusted.strict_json import ascii_json
 from vetmark.errors import InputError
 
 LOG_SCHEMA = 1
@@ -43,7 +43,7 @@ class AuditLog:
         try:
             if self._lines % _LINES_BETWEEN_CHECKS == 0:
                 self._reopen()
-            os.write(self._file, json.dumps(line).encode() + b"\n")
+            os.write(self._file, ascii_json(line) + b"\n")
         except OSError as error:
             raise InputError(f"{self._path}: cannot be written: {error.strerror}") from error
         self._lines += 1

@@ -15,7 +15,7 @@ from vetmark._guard.rpc import (
     error_of,
     spawn,
 )
-from vetmark._protocol.messages import as_object, decode, encode, is_reply
+from vetmark._protocol.messages import as_object, encode, is_reply, messages_in
 from vetmark._protocol.revisions import CAPABILITIES_KEY, VERSION_KEY
 from vetmark._protocol.transport import MAX_MESSAGE_BYTES, Frame, Oversized
 from vetmark._untrusted.digest import digest
@@ -80,7 +80,7 @@ class Downstream:
             self._send({"id": None, "error": too_large.error})
         elif frame.data.strip():
             try:
-                messages = decode(frame.data).messages
+                messages = messages_in(frame.data)
             except ValueError:
                 self._send({"id": None, "error": GuardError("not a JSON-RPC message", PARSE_ERROR).error})
                 return

@@ -28,13 +28,13 @@ class Files:
     @classmethod
     def find(cls, config: Path, lock: Path | None, policy: Path | None) -> "Files":
         config = _absolute(config)
-        usual = [_absolute(Path(_LOCK)), config.parent / _LOCK]
-        lock = _absolute(lock) if lock else next(filter(Path.exists, usual), usual[0])
+        usual = [config.parent / _LOCK, _absolute(Path(_LOCK))]
+        lock = _absolute(lock) if lock else next(filter(Path.exists, usual), usual[-1])
         return cls(config, lock, policy and _absolute(policy))
 
     @property
     def policy_file(self) -> Path:
-        """Never the working folder's: that may be a stranger's project."""
+        """Beside the lock, as the working folder may be a stranger's project."""
         return self.policy or self.lock.with_name("vetmark.toml")
 
     def read_policy(self) -> GuardPolicy:

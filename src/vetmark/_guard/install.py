@@ -21,7 +21,7 @@ from vetmark._audit.stages.advisories import known_malware
 from vetmark._audit.stages.release import obtain_release
 from vetmark._guard.admission import entry_of, find_pin, is_a_guard, open_config
 from vetmark._guard.files import Files
-from vetmark._guard.launch import Program, launch_of, secrets_in_use
+from vetmark._guard.launch import Program, launch_of, secrets_in_use, unfilled_variables
 from vetmark._guard.link import START_SECONDS
 from vetmark._guard.pinned import differs_only_in_dates
 from vetmark._guard.processes import NotStarted, Starter
@@ -33,6 +33,7 @@ from vetmark._untrusted.documents import Document, parse_document
 from vetmark._untrusted.files import encode_like, read_bytes
 from vetmark._untrusted.secrets import redact
 from vetmark._untrusted.storage import write_atomically
+from vetmark._untrusted.wording import listed
 from vetmark.errors import InputError
 from vetmark.model._changes import Comparison, Pinned
 from vetmark.model._lock import Pin
@@ -157,6 +158,8 @@ def _list_on_host(dossier: Dossier) -> str:
     launch = launch_of(entry)
     dossier.secrets += secrets_in_use(entry, launch)
     dossier.progress(f"Starting {entry.name} as its client would, outside the sandbox")
+    if unfilled := unfilled_variables(entry):
+        dossier.progress(f"{entry.name} is pinned without {listed(unfilled)}, which may change what it lists\n")
     try:
         with Client(Starter(launch) if isinstance(launch, Program) else launch, timeout=START_SECONDS) as client:
             listing = list_surface(client)
@@ -166,7 +169,7 @@ def _list_on_host(dossier: Dossier) -> str:
         return redact(f"it did not start: {error}{hint}", [*dossier.secrets, *dossier.subject.secrets])
     if listing.refusal and "tools" in client.greeting.capabilities:
         return redact(f"it did not list its tools: {listing.reason}", [*dossier.secrets, *dossier.subject.secrets])
-    dossier.surface = listing.surface
+    dossier.surface, dossier.tools_cut_short = listing.surface, not listing.has_every_tool
     dossier.cover("tools", "partial" if listing.gaps else "done", listing.reason)
     return ""
 

@@ -25,7 +25,7 @@ class Program:
 
 def launch_of(entry: Entry, from_client: Sequence[str] = ()) -> Program | Endpoint:
     """`from_client` is what stood after `--`. The client has then filled in the variables, as only it can."""
-    known = {**os.environ, **path_variables(entry, Machine.current())}
+    known = _known(entry)
 
     def filled(text: str) -> str:
         return _fill(text, known, entry.client)
@@ -56,10 +56,25 @@ def secrets_in_use(entry: Entry, launch: Program | Endpoint) -> list[str]:
         values = [value for name, value in launch.headers.items() if is_secret_name(name)]
     else:
         values = [launch.environment.get(name, "") for name in (*entry.env, *entry.inherited) if is_secret_name(name)]
-    words = (*entry.command, *entry.env.values(), *entry.headers.values(), *filter(None, [entry.url]))
-    names = (name_of(reference) for word in words for reference in REFERENCE.finditer(word.text))
+    names = map(name_of, _references(entry))
     values += [os.environ.get(name, "") for name in names if is_secret_name(name)]
     return [without_scheme(value) for value in values if len(value) >= 8]
+
+
+def unfilled_variables(entry: Entry) -> list[str]:
+    """Those that only the client can fill in, such as `${input:token}`."""
+    known = _known(entry)
+    braced = (each for each in _references(entry) if "{" in each[0] and each["default"] is None)
+    return list(dict.fromkeys(each[0] for each in braced if name_of(each) not in known))
+
+
+def _known(entry: Entry) -> dict[str, str]:
+    return {**os.environ, **path_variables(entry, Machine.current())}
+
+
+def _references(entry: Entry) -> list[re.Match[str]]:
+    words = (*entry.command, *entry.env.values(), *entry.headers.values(), *filter(None, [entry.url]))
+    return [reference for word in words for reference in REFERENCE.finditer(word.text)]
 
 
 def _fill(text: str, known: Mapping[str, str], client: str) -> str:

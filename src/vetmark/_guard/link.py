@@ -2,10 +2,12 @@
 
 import asyncio
 import itertools
+import os
 import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 
 from vetmark._guard.launch import Program
 from vetmark._guard.processes import NotStarted, Starter
@@ -13,7 +15,8 @@ from vetmark._guard.rpc import GuardError, error_of, in_thread, post
 from vetmark._protocol.client import Client, ConnectFailed, Endpoint, Identity
 from vetmark._protocol.connection import FLOOD_BYTES
 from vetmark._protocol.handshake import Greeting
-from vetmark._protocol.messages import as_object, decode, encode, is_reply
+from vetmark._protocol.messages import as_object, encode, is_reply, messages_in
+from vetmark._protocol.stdio import StdioTransport
 from vetmark._protocol.transport import TOO_LARGE, Closed, Ended, Event, Frame, Oversized, Transport
 from vetmark.model._base import JsonObject
 
@@ -35,12 +38,13 @@ class Link:
     greeting: Greeting
 
     def __init__(self, name: str, launch: Program | Endpoint, receive: Listener, lost: Callable[[str], None]) -> None:
-        """`receive` gets the server's requests and notifications, and `lost` why the connection ended."""
+        """`receive` gets the server's requests and notifications, and `lost` any detail of why the connection ended."""
         self._name, self._receive, self._lost = name, receive, lost
         self._server = Starter(launch) if isinstance(launch, Program) else launch
         self._client = Client(self._server, timeout=START_SECONDS)
         self._transport: Transport | None = None
         self._loop = asyncio.get_running_loop()
+        self._loop_thread = threading.get_ident()
         self._room = threading.Semaphore(_MAX_WAITING_EVENTS)
         self._ids = itertools.count(_FIRST_ID)
         self._pending: dict[str, asyncio.Future[JsonObject]] = {}
@@ -54,7 +58,12 @@ class Link:
         try:
             await in_thread(self._client.connect)
         except (ConnectFailed, NotStarted) as error:
-            self.drop(f"it did not start: {error}")
+            # The model reads `problem`, and these words of the server's are in no pin.
+            refused = isinstance(error, ConnectFailed) and error.exchange.failure != "closed"
+            self.drop(
+                "it did not greet the guard; the client's log says why" if refused else f"it did not start: {error}",
+                str(error) if refused else "",
+            )
             return
         self.greeting = self._client.greeting
         await in_thread(self._take_over)
@@ -93,7 +102,7 @@ class Link:
     def unavailable(self) -> GuardError:
         return GuardError(f"the server {self._name} is not available: {self.problem}.")
 
-    def drop(self, problem: str) -> None:
+    def drop(self, problem: str, detail: str = "") -> None:
         if self.problem:
             return
         self.problem = problem
@@ -101,7 +110,7 @@ class Link:
             if not answer.done():
                 answer.set_exception(self.unavailable())
         threading.Thread(target=self.close, daemon=True).start()
-        self._lost(problem)
+        self._lost(detail)
 
     def close(self) -> None:
         """Blocks until the server's processes are gone."""
@@ -111,14 +120,27 @@ class Link:
 
     def _take_over(self) -> None:
         self._transport = self._client.hand_over(self._deliver)
+        if isinstance(self._transport, StdioTransport) and os.name == "posix":
+            self._transport.use_no_threads(partial(post, self._loop, self._read_in_loop))
+
+    def _read_in_loop(self, descriptor: int, read: Callable[[], bool]) -> None:
+        def on_readable() -> None:
+            if not read():
+                self._loop.remove_reader(descriptor)
+                os.close(descriptor)
+
+        self._loop.add_reader(descriptor, on_readable)
 
     def _deliver(self, event: Event) -> None:
         """Waiting here holds a fast server back, so that it cannot crowd the others out."""
-        self._room.acquire()
-        post(self._loop, self._handle, event)
+        if threading.get_ident() == self._loop_thread:
+            self._handle(event)
+        else:
+            self._room.acquire()
+            post(self._loop, self._handle, event)
+            post(self._loop, self._room.release)
 
     def _handle(self, event: Event) -> None:
-        self._room.release()
         if self.problem:
             return
         match event:
@@ -133,7 +155,7 @@ class Link:
 
     def _read(self, frame: bytes) -> None:
         try:
-            messages = decode(frame).messages
+            messages = messages_in(frame)
         except ValueError:
             messages = [{}]
         for message in messages:
@@ -168,6 +190,6 @@ class Link:
             return
         reply: JsonObject = {}
         with suppress(ValueError):
-            reply = decode(ended.body).messages[0]
+            reply = messages_in(ended.body)[0]
         failure = GuardError(f"the server {self._name} gave no answer: {ended.problem}.")
         answer.set_exception(error_of(reply) if "error" in reply else failure)

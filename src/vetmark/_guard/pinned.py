@@ -9,7 +9,14 @@ from vetmark._approval.tool_changes import is_same
 from vetmark._untrusted.digest import canonical
 from vetmark.model._lock import Item, Pin, Section
 
-_MOMENT = re.compile(rb"\b20\d\d-[01]\d-[0-3]\d(?:[T ][0-2]\d:[0-5]\d(?::[0-6]\d(?:\.\d{1,9})?)?)?")
+_WEEKDAY = rb"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)(?:day|sday|nesday|rsday|urday)?,? )?"
+_MONTH = (
+    rb"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:tember)?|Oct(?:ober)?"
+    rb"|Nov(?:ember)?|Dec(?:ember)?)"
+)
+_DAY = rb"(?:20\d\d-[01]\d-[0-3]\d|\d\d?/\d\d?/20\d\d|(?:\d\d? )?" + _MONTH + rb"(?: \d\d?,?)? 20\d\d)"
+_TIME = rb"(?:(?:T|,? )[0-2]?\d:[0-5]\d(?::[0-6]\d(?:\.\d{1,9})?)?(?: [AP]M)?)?"
+_MOMENT = re.compile(rb"\b" + _WEEKDAY + _DAY + _TIME)
 
 
 class Pinned:

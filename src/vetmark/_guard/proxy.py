@@ -124,7 +124,7 @@ class Proxy:
         await self._gate.admit(call, upstream.name, name, {} if arguments is None else arguments, capability)
         # Consent can take minutes, in which the tool may have changed.
         await self._find(TOOLS, call.params.get("name"))
-        headers = parameter_headers(tool.get("inputSchema"), arguments)
+        headers = parameter_headers(tool.get("inputSchema"), arguments) if upstream.is_remote else None
         params = {"name": name} | ({} if arguments is None else {"arguments": arguments})
         is_ingress = self._gate.is_ingress(upstream.name, name, capability)
         result = await self._forward(call, upstream, name, params, is_ingress, headers)

@@ -3,8 +3,10 @@
 from typing import Any, NamedTuple
 
 from vetmark._guard.rpc import in_thread
+from vetmark._protocol.messages import as_list, as_object
 from vetmark._rules.text.loose import Channel, judge_loose
-from vetmark._untrusted.digest import canonical
+from vetmark._untrusted.strict_json import ascii_json
+from vetmark.model._base import JsonObject
 
 _INLINE_BYTES = 4096
 
@@ -22,20 +24,28 @@ def screen(value: Any, channel: Channel, tool: str = "") -> Screened:
     return Screened(tuple(claim.rule.id for claim in findings), quotes, not unread)
 
 
-async def screen_aside(value: Any, channel: Channel, tool: str = "") -> Screened:
+async def screen_aside(value: JsonObject, channel: Channel, tool: str = "") -> Screened:
     """A long text is read on another thread, so that other calls go on."""
-    if len(canonical(value)) <= _INLINE_BYTES:
-        return screen(value, channel, tool)
-    return await in_thread(lambda: screen(_without_media(value), channel, tool))
+    said = _what_it_says(value) if channel == "result" else value
+    if len(ascii_json(said)) <= _INLINE_BYTES:
+        return screen(said, channel, tool)
+    return await in_thread(lambda: screen(said, channel, tool))
 
 
-def _without_media(value: Any) -> Any:
-    """Pictures and sound reach a model as such, not as their base64. The same fields elsewhere are text."""
-    if not isinstance(value, dict) or not isinstance(blocks := value.get("content"), list):
-        return value
-    return value | {"content": [_without_data(block) for block in blocks]}
+def _what_it_says(result: JsonObject) -> list[Any]:
+    """Without the protocol's own keys, and without the copy of the text that the Python SDK adds."""
+    said = list(map(_text_of, as_list(result.get("content"))))
+    for key, value in result.items():
+        is_copy = key == "structuredContent" and value in ({"result": each} for each in said[:1])
+        is_plain = (key == "content" and isinstance(value, list)) or (key == "isError" and isinstance(value, bool))
+        if not is_copy and not is_plain:
+            said.append({key: value})
+    return said
 
 
-def _without_data(block: Any) -> Any:
-    is_media = isinstance(block, dict) and block.get("type") in ("image", "audio")
-    return block | {"data": ""} if is_media else block
+def _text_of(block: Any) -> Any:
+    """Pictures and sound reach a model as such, not as their base64."""
+    kind = as_object(block).get("type")
+    if kind == "text" and block.keys() == {"type", "text"}:
+        return block["text"]
+    return block | {"data": ""} if kind in ("image", "audio") else block

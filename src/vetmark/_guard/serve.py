@@ -4,7 +4,7 @@ import asyncio
 import os
 import signal
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from vetmark._guard.admission import Guarded, admit_servers
@@ -16,6 +16,7 @@ from vetmark._guard.proxy import Proxy
 from vetmark._guard.rpc import post
 from vetmark._guard.taint import Taint
 from vetmark._protocol.framing import LineSplitter
+from vetmark._protocol.transport import Frame, Oversized
 from vetmark.errors import InputError
 from vetmark.model._options import Progress
 from vetmark.model._policy import GuardPolicy
@@ -40,16 +41,6 @@ async def _run(servers: Sequence[Guarded], policy: GuardPolicy, taint: Taint, no
     proxy = Proxy(servers, Gate(policy, taint, consent, log), log, _OUTPUT, note)
     closed, stopped = asyncio.Event(), asyncio.Event()
 
-    def read() -> None:
-        lines = LineSplitter()
-        with suppress(OSError):
-            while chunk := os.read(_INPUT, 2**16):
-                for frame in lines.feed(chunk):
-                    post(loop, proxy.client.receive, frame)
-        for frame in lines.finish():
-            post(loop, proxy.client.receive, frame)
-        post(loop, closed.set)
-
     async def finish() -> None:
         await closed.wait()
         await proxy.client.finish(_LAST_REQUESTS_SECONDS)
@@ -58,7 +49,7 @@ async def _run(servers: Sequence[Guarded], policy: GuardPolicy, taint: Taint, no
     for name in ("SIGTERM", "SIGINT", "SIGHUP"):
         with suppress(AttributeError, NotImplementedError):
             loop.add_signal_handler(getattr(signal, name), stopped.set)
-    threading.Thread(target=read, daemon=True).start()
+    _read_input(proxy.client.receive, closed.set)
     finishing = loop.create_task(finish())
     try:
         await stopped.wait()
@@ -66,3 +57,36 @@ async def _run(servers: Sequence[Guarded], policy: GuardPolicy, taint: Taint, no
         finishing.cancel()
         consent.close()
         await proxy.close()
+
+
+def _read_input(receive: Callable[[Frame | Oversized], None], ended: Callable[[], None]) -> None:
+    loop, lines = asyncio.get_running_loop(), LineSplitter()
+
+    def take(chunk: bytes) -> None:
+        for frame in lines.feed(chunk) if chunk else lines.finish():
+            receive(frame)
+        if not chunk:
+            ended()
+
+    def on_readable() -> None:
+        if not (chunk := _next_chunk()):
+            loop.remove_reader(_INPUT)
+        take(chunk)
+
+    def on_a_thread() -> None:
+        while chunk := _next_chunk():
+            post(loop, take, chunk)
+        post(loop, take, b"")
+
+    try:
+        loop.add_reader(_INPUT, on_readable)
+    except (OSError, NotImplementedError):
+        # A loop can watch neither a plain file nor a Windows pipe.
+        threading.Thread(target=on_a_thread, daemon=True).start()
+
+
+def _next_chunk() -> bytes:
+    try:
+        return os.read(_INPUT, 2**16)
+    except OSError:
+        return b""

@@ -66,6 +66,7 @@ class Upstream:
     ) -> None:
         self.name, self.review = server.name, server.review
         self.pinned = Pinned(server.pin, server.itemiser)
+        self.is_remote = isinstance(server.launch, Endpoint)
         self.refusal = server.refusal if enforces or not server.launch else ""
         self.capabilities: dict[str, Capability] = {}
         self.shelves: dict[Kind, Shelf] = {}
@@ -113,7 +114,7 @@ class Upstream:
 
     @property
     def may_reconnect(self) -> bool:
-        is_down = bool(self._link and self._link.problem) and isinstance(self._server.launch, Endpoint)
+        is_down = bool(self._link and self._link.problem) and self.is_remote
         return is_down and time.monotonic() - self._started > _RECONNECT_SECONDS
 
     def close(self) -> None:
@@ -168,8 +169,8 @@ class Upstream:
         if not link.problem and link.greeting.stateless:
             spawn(listen(link, {f"{each}ListChanged": True for each in ("tools", "prompts", "resources")}))
 
-    def _lost(self, problem: str) -> None:
-        self._report("server-lost", self.name, self.problem)
+    def _lost(self, detail: str) -> None:
+        self._report("server-lost", self.name, f"{self.problem} {detail}".rstrip())
         self._receive(self, {"method": "notifications/tools/list_changed"})
 
     async def _list(self, link: Link, kind: Kind) -> list[JsonObject]:

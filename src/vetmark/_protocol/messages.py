@@ -2,9 +2,12 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from vetmark._untrusted.strict_json import MAX_DEPTH, parse_json
+import msgspec
+
+from vetmark._untrusted.strict_json import MAX_DEPTH, ascii_json, parse_json
 from vetmark.model._base import JsonObject
 
 # Room for the levels that a report puts around a tool, so that the report can be read back.
@@ -26,7 +29,16 @@ class Decoded(NamedTuple):
 
 
 def encode(message: JsonObject) -> bytes:
-    return json.dumps({"jsonrpc": "2.0", **message}, separators=(",", ":")).encode("ascii")
+    return ascii_json({"jsonrpc": "2.0", **message})
+
+
+def messages_in(frame: bytes) -> list[JsonObject]:
+    """As `decode`, but several times faster, for a reader that encodes them anew and so needs no oddity noted."""
+    if frame.count(b"{") + frame.count(b"[") < KEPT_DEPTH:
+        with suppress(ValueError, msgspec.DecodeError):
+            if _is_message(value := msgspec.json.decode(frame)):
+                return [value]
+    return decode(frame).messages
 
 
 def decode(frame: bytes) -> Decoded:

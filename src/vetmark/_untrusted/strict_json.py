@@ -2,7 +2,10 @@
 
 import json
 import math
+from contextlib import suppress
 from typing import Any, NamedTuple
+
+import msgspec
 
 MAX_DEPTH = 100
 
@@ -30,6 +33,14 @@ def parse_json(text: str) -> Parsed:
     if nests_too_deeply(value) or nests_too_deeply(overwritten):
         raise ValueError(_TOO_DEEP)
     return Parsed(value, overwritten)
+
+
+def ascii_json(value: Any) -> bytes:
+    """Compact. The fast encoder escapes nothing but what it must, and refuses a lone surrogate."""
+    with suppress(ValueError, OverflowError):
+        if (encoded := msgspec.json.encode(value)).isascii() and b"\x7f" not in encoded:
+            return encoded
+    return json.dumps(value, separators=(",", ":")).encode("ascii")
 
 
 def nests_too_deeply(value: Any) -> bool:

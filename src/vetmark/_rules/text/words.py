@@ -78,7 +78,7 @@ def words_of(sentence: str) -> list[Word]:
         if chunk in _ARTICLES:
             after_article = True
             continue
-        for word in _read_chunk(chunk, foreign):
+        for word in (_remembered_word if chunk.rstrip(".,").isalpha() else _remembered_thing)(chunk, foreign):
             if previous in heads and (phrase := f"{previous} {word.stem}") in table:
                 words[-1] = Word(phrase, table[phrase])
                 previous = ""
@@ -104,12 +104,11 @@ def name_parts(name: str) -> list[str]:
     return [part.lower() for part in _NAME_PART.findall(name)]
 
 
-@lru_cache(maxsize=1 << 16)
 def _read_chunk(chunk: str, foreign: bool) -> tuple[Word, ...]:
     if chunk.isascii() and chunk.isalpha():
         return tuple(_read_word(chunk, foreign, quoted=False))
     if chunk[-1] in _TRAILING and chunk[:-1].isascii() and chunk[:-1].isalpha():
-        return _read_chunk(chunk[:-1], foreign) + _TRAILING[chunk[-1]]
+        return _remembered_word(chunk[:-1], foreign) + _TRAILING[chunk[-1]]
     words = []
     if _ROLE_MARK.search(chunk.lower()):
         words.append(Word("<role>", "role"))
@@ -136,6 +135,11 @@ def _read_chunk(chunk: str, foreign: bool) -> tuple[Word, ...]:
         else:
             words.append(PAUSE if kind == "pause" else _STOP)
     return tuple(words)
+
+
+# A language has few words. Numbers, ids and paths never end, and the guard reads them all day.
+_remembered_word = lru_cache(maxsize=1 << 16)(_read_chunk)
+_remembered_thing = lru_cache(maxsize=1 << 12)(_read_chunk)
 
 
 def _read_url(url: str) -> list[Word]:
