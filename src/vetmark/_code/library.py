@@ -23,9 +23,13 @@ second on, `all` every argument and `self` the receiver."""
 
 SinkKind = Literal[
     "shell",
+    "shell-text",
     "process",
+    "words",
+    "template-words",
     "arguments",
     "stdin",
+    "file-content",
     "code",
     "template",
     "query",
@@ -51,7 +55,8 @@ class Sink(Entry, frozen=True, kw_only=True):
     input: Selector | tuple[Selector, ...]
     kind: SinkKind
     when: dict[str, Scalar] = {}
-    """Options, given as keywords or in an object, that must have these values. `true` is any truthy value."""
+    """Options, given as keywords or in an object, that must have these values. `true` is any truthy value.
+    A selector may stand for the name."""
     unless: dict[str, Scalar] = {}
     program: str = ""
     """For `arguments`: the program that the library starts with them."""
@@ -59,6 +64,8 @@ class Sink(Entry, frozen=True, kw_only=True):
     """For `code` and `query`: the language of the text."""
     needs_text: bool = False
     """The receiver's type is not known, so the constant text must itself look like a query."""
+    stacks: bool = False
+    """For `query`: text that is given by itself may hold several statements."""
     mode: Selector | None = None
     """For `file-read`: the argument that may say to write instead."""
     redirects: bool = False
@@ -128,6 +135,10 @@ class Command(_Strict, frozen=True, kw_only=True):
     """What an injected option can do."""
     switches: tuple[str, ...] = ()
     """Options that take no value, so that what follows them may be read as an option."""
+    operands: Literal["", "file-read", "file-delete", "request"] = ""
+    """What it does with each word that is no option."""
+    output: tuple[str, ...] = ()
+    """The options whose value names a file that it writes."""
     wraps: bool = False
     """It starts the program that its arguments name, as `sudo` does."""
 

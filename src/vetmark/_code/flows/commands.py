@@ -1,13 +1,14 @@
 """What a value means at its place in a program's argument vector."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from vetmark._code.flows.records import Use
 from vetmark._code.library import Command
 from vetmark._code.solver.joins import text_of, usual_value
-from vetmark._code.solver.values import HOLE, MANY, Taint, Value, options_of, string_of, taints_of
+from vetmark._code.solver.values import HOLE, MANY, Const, Items, Taint, Value, options_of, string_of, taints_of
 
 
 class Placed(NamedTuple):
@@ -20,6 +21,7 @@ class Placed(NamedTuple):
 
 def program_name(text: str) -> str:
     name = posixpath.basename(text.replace("\\", "/")).lower().removesuffix(".exe")
+    name = re.sub(r"(?<=python3)\.\d+$", "", name)
     return "" if HOLE in name else name
 
 
@@ -35,12 +37,19 @@ def place_arguments(vector: Sequence[Value], commands: Mapping[str, Command]) ->
         yield from place_arguments(vector[1:], commands)
         return
 
-    options_ended, running = False, False
+    if inner := _inner_interpreter(vector, command, commands):
+        yield from place_arguments(vector[:inner], commands)
+        yield from place_arguments(vector[inner:], commands)
+        return
+
+    # Windows PowerShell takes a first word that is no option as a command.
+    options_ended, running = False, program == "powershell" and len(vector) == 2
     for position, word in enumerate(vector[1:], 1):
         previous = string_of(usual_value(vector[position - 1])) or ""
         runs_next = previous.lower() in command.after if command else previous in ("-c", "/c") and not program
         # `ssh host ...` and `adb shell ...` hand all that follows to a shell.
-        running = runs_next or (running and not (command and command.after and command.after[0].startswith("-")))
+        takes_one = command and command.after and command.after[0].startswith("-") and position > 1
+        running = runs_next or (running and not takes_one)
         if command and command.runs and not command.after and position > 1 and not previous.startswith("-"):
             running = text_of(word)[:1] != "-" and any(text_of(each)[:1] != "-" for each in vector[1:position])
         for taint in taints_of(word):
@@ -48,9 +57,44 @@ def place_arguments(vector: Sequence[Value], commands: Mapping[str, Command]) ->
                 yield Placed(
                     command.runs if command and command.runs else "shell", taint, text_of(word), program, command
                 )
-            elif not options_ended and not taint.before and _may_be_option(taint, previous, command):
+            elif not options_ended and taint.before in ("", "--") and _may_be_option(taint, previous, command):
                 yield Placed("argument", taint, text_of(word), program, command)
+            if command and not running and previous in command.output:
+                yield Placed("file-write", taint, text_of(word), program, command)
+            elif command and command.operands and not running:
+                is_operand = previous == "--" or _may_be_option(taint, previous, command)
+                if (
+                    is_operand
+                    and not taint.before.startswith("-")
+                    and not (command.operands == "request" and taint.before)
+                ):
+                    yield Placed(command.operands, taint, text_of(word), program, command)
         options_ended = options_ended or any(string_of(each) in ("--", "--end-of-options") for each in options_of(word))
+
+
+def _inner_interpreter(vector: Sequence[Value], outer: Command | None, commands: Mapping[str, Command]) -> int:
+    """Where `sh -c` or its like stands among another program's arguments, as in `docker exec app sh -c`."""
+    if outer and outer.runs:
+        return 0
+    words = [text_of(usual_value(word)) for word in vector[:40]]
+    for position in range(1, len(words) - 1):
+        command = commands.get(program_name(words[position]))
+        if command and command.runs and words[position + 1].lower() in command.after:
+            return position
+    return 0
+
+
+def template_words(arguments: Sequence[Value]) -> list[Value]:
+    """The words of a tagged template, in which each value is one word and a list is several."""
+    if not arguments or not isinstance(texts := arguments[0], Items):
+        return []
+    words: list[Value] = []
+    for position, text in enumerate(texts.items, 1):
+        words += map(Const, text_of(text).split())
+        for value in arguments[position : position + 1]:
+            if not text_of(text).strip() or text_of(text)[-1].isspace():
+                words += value.items if isinstance(value, Items) else [value]
+    return words
 
 
 def _may_be_option(taint: Taint, previous: str, command: Command | None) -> bool:

@@ -1,21 +1,25 @@
 """Looks at each call of a modelled sink, and says which origins reach it and in what role."""
 
+import dataclasses
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
 from msgspec.structs import replace
 
-from vetmark._code.flows.commands import place_arguments, program_name
+from vetmark._code.flows.commands import place_arguments, program_name, template_words
 from vetmark._code.flows.records import Reach, Use
 from vetmark._code.flows.requests import agent_checks_addresses, follows_redirects, is_authenticated
-from vetmark._code.library import Known, Sink
+from vetmark._code.flows.scripts import WrittenScripts
+from vetmark._code.flows.verdicts import open_quote
+from vetmark._code.library import Command, Known, Sink
 from vetmark._code.solver.containers import spread_items
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import concatenated, known_of, text_of, usual_value
-from vetmark._code.solver.knowledge import CONTAINED
+from vetmark._code.solver.knowledge import ARGUMENT, CONTAINED
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import (
+    CONTENT,
     HOLE,
     Const,
     Data,
@@ -28,12 +32,15 @@ from vetmark._code.solver.values import (
     options_of,
     taints_of,
 )
+from vetmark._code.source_file import Site
 
 _QUERY_WORDS = re.compile(
     r"\b(select\s|insert\s+into\s|update\s.{0,200}\sset\s|delete\s+from\s|(drop|create|alter|truncate)\s+\w+\s|describe\s"
-    r"|show\s+\w+|pragma\s|explain\s|match\s*\(|merge\s*\(|call\s+\w+\.|use\s|grant\s|\|\s*(where|take|project|getschema)\b)",
+    r"|show\s+\w+|pragma\s|explain\s|match\s*\(|merge\s*\(|call\s+\w+\.|use\s|grant\s)|\|\s*(where|take|project|getschema)\b",
     re.I | re.S,
 )
+_READ_ONLY_TRANSACTION = re.compile(r"\s*(begin|start|set)\b[\w ]{0,60}read only", re.I)
+_STARTS = ("shell", "process")
 _HOST_STILL_OPEN = re.compile(r"(\w+:)?(//)?|[\w\0]+://[^/?#]*")
 
 
@@ -44,19 +51,37 @@ class SinkWatcher:
         self._machine = machine
         self._origins = origins
         self._report = report
+        self._entry_time = 0
+        self._scripts = WrittenScripts()
+        self._transaction: Site | None = None
+        """Where this handler began a read-only transaction."""
 
     def __call__(self, invocation: Invocation, known: Known) -> None:
         self._machine.sinks_met += bool(known.sinks)
+        if known.sinks and self._entry_time != self._machine.entry_time:
+            self._entry_time, self._scripts, self._transaction = self._machine.entry_time, WrittenScripts(), None
+        stacks = any(sink.stacks for sink in known.sinks) and len(invocation.arguments) == 1
+        if stacks and _READ_ONLY_TRANSACTION.match(text_of(invocation.arguments[0])):
+            self._transaction = invocation.site
         typed = any(sink.kind == "query" and not sink.needs_text for sink in known.sinks)
         for sink in (each for each in known.sinks if not (typed and each.needs_text)):
             selectors = (sink.input,) if isinstance(sink.input, str) else sink.input
             values = [value for selector in selectors for value in invocation.select(selector)]
+            if sink.kind == "deserialise":
+                values = [_opened_path(value) for value in values]
             reached = any(taint.origin.kind in self._origins for value in values for taint in taints_of(value))
-            if reached and _applies(sink, invocation):
+            if sink.kind == "file-content":
+                if reached:
+                    self._scripts.note(invocation, values[0])
+            elif (reached or (self._scripts.by_path and sink.kind in _STARTS)) and _applies(sink, invocation):
                 for reach in self._reaches(sink, invocation, values):
+                    if stacks and not isinstance(invocation.arguments[0], Record):
+                        reach = dataclasses.replace(reach, stacks=True, transaction=self._transaction)
                     self._report(reach)
 
-    def _reaches(self, sink: Sink, invocation: Invocation, values: list[Value]) -> Iterator[Reach]:
+    def _reaches(
+        self, sink: Sink, invocation: Invocation, values: list[Value], no_shell: bool = False
+    ) -> Iterator[Reach]:
         machine = self._machine
 
         def reach(use: Use, taint: Taint, text: str, **details: object) -> Iterator[Reach]:
@@ -64,9 +89,16 @@ class SinkWatcher:
                 informed = replace(taint, known=known_of(taint, machine.facts))
                 yield Reach(use, informed, invocation.site, invocation.name, machine.caller, text, **details)  # type: ignore[arg-type]
 
-        if sink.kind in ("process", "arguments"):
-            for vector in self._vectors(sink, invocation, values):
-                for placed in place_arguments(vector, machine.library.commands):
+        if sink.kind in ("shell-text", "words"):
+            texts = [option for value in values for option in options_of(value) if isinstance(option, Data)]
+            for each in texts:
+                yield from self._reaches(replace(sink, kind="shell"), invocation, [each], sink.kind == "words")
+        elif sink.kind in ("process", "arguments", "template-words"):
+            tagged = sink.kind == "template-words"
+            for vector in [template_words(values)] if tagged else self._vectors(sink, invocation, values):
+                commands = machine.library.commands
+                written = self._scripts.run_by([text_of(usual_value(word)) for word in vector], commands)
+                for placed in (*place_arguments(vector, commands), *written):
                     dialect, danger = (placed.command.dialect, placed.command.danger) if placed.command else ("", "")
                     yield from reach(
                         placed.use, placed.taint, placed.text, program=placed.program, dialect=dialect, danger=danger
@@ -83,8 +115,16 @@ class SinkWatcher:
                 text = text_of(option)
                 program = program_name(text.split(" ", 1)[0].strip("\"'"))
                 command = machine.library.commands.get(program)
+                for placed in self._scripts.run_by(re.findall(r"[^ \"']+", text), machine.library.commands):
+                    yield from reach(placed.use, placed.taint, placed.text, dialect=command.dialect if command else "")
                 for taint in taints_of(option):
-                    yield from reach("shell", taint, text, program=program)
+                    in_script = command and command.runs and any(f" {each} " in taint.before for each in command.after)
+                    if not no_shell or (in_script and command and command.runs == "shell"):
+                        yield from reach("shell", taint, text, program=program)
+                    elif not taint.before:
+                        yield from reach("program", taint, text)
+                    if command and command.runs == "code" and in_script and (script := _quoted_script(taint, command)):
+                        yield from reach("code", script, text, dialect=command.dialect)
                     if command and command.danger and _starts_operand(taint.before, command.switches):
                         yield from reach("argument", taint, text, program=program, danger=command.danger)
         elif sink.kind == "request":
@@ -97,7 +137,7 @@ class SinkWatcher:
                         yield from reach("request", taint, text, follows_redirects=redirects, agent_checks=checked())
                     elif taint.before.endswith("/") and "?" not in taint.before and is_authenticated(invocation):
                         yield from reach("request-path", taint, text)
-        else:
+        elif sink.kind != "file-content":
             for value in (option for each in values for option in options_of(each)):
                 text = text_of(value)
                 if (
@@ -107,6 +147,8 @@ class SinkWatcher:
                 ):
                     continue
                 taints = taints_of(value, 1)
+                if sink.kind.startswith("file"):
+                    taints = tuple(taint for taint in taints if CONTENT not in taint.marks)
                 if sink.kind.startswith("file") and len({taint.origin for taint in taints}) > 1:
                     taints = _under_callers_folder(taints)
                 for taint in taints:
@@ -140,6 +182,21 @@ class SinkWatcher:
         return concatenated([part for word in words for part in (Const(" "), word)][1:])
 
 
+def _quoted_script(taint: Taint, command: Command) -> Taint | None:
+    """A value that is safe from the shell in `osascript -e '...'`, as it stands in the script."""
+    for option in command.after:
+        _, found, script = taint.before.rpartition(f" {option} '")
+        if found and "lacks:'" in taint.known.holds and open_quote(script, '"'):
+            return replace(taint, before=script)
+    return None
+
+
+def _opened_path(value: Value) -> Value:
+    """Whoever chooses a file chooses what is read from it."""
+    opened = isinstance(value, External) and value.name.endswith("open()") and value.arguments
+    return opened[0] if opened else value
+
+
 def _started_program(invocation: Invocation) -> str:
     """The interpreter whose input is written, unless it was given a script, which makes that input mere data."""
     links = invocation.receiver.chain() if isinstance(invocation.receiver, External) else ()
@@ -152,7 +209,8 @@ def _started_program(invocation: Invocation) -> str:
 
 def _under_callers_folder(taints: tuple[Taint, ...]) -> tuple[Taint, ...]:
     """A name joined to a folder that the caller also chose was never confined, and the folder tells the story."""
-    leading = tuple(taint for taint in taints if not taint.before and CONTAINED not in taint.known.holds)
+    chosen = (taint for taint in taints if taint.origin.kind == ARGUMENT)
+    leading = tuple(taint for taint in chosen if not taint.before and CONTAINED not in taint.known.holds)
     origins = {taint.origin for taint in leading}
     return tuple(taint for taint in taints if taint.origin in origins or not leading or taint.before[:1] != HOLE)
 
@@ -180,7 +238,7 @@ def _only_a_subdomain(taint: Taint, text: str) -> bool:
 
 def _applies(sink: Sink, invocation: Invocation) -> bool:
     def has(name: str, wanted: object) -> bool:
-        given = invocation.option(name)
+        given = invocation.first(name) if name.startswith("arg[") else invocation.option(name)
         if given is None:
             return False
         if wanted is True:

@@ -147,6 +147,9 @@ class Expressions(Lowering, ABC):
                 specifier = arguments[0]
                 if isinstance(specifier, ir.Constant) and isinstance(specifier.value, str):
                     return ir.Import(start, end, specifier.value)
+            # The grammar reads `await (0, module.run)(x)`, which compilers write, as a call of something named `await`.
+            if callee.name == "await" and arguments:
+                return arguments[-1]
             if callee.name in _COMPILER_HELPERS:
                 callee = ir.Name(callee.start, callee.end, "%" + callee.name)
             elif callee.name == "super":

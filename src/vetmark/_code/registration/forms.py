@@ -289,6 +289,24 @@ def _method_decorator(context: Context) -> Value | None:
     return Native(register)
 
 
+@form("method-options")
+def _method_options(context: Context) -> Value | None:
+    """A decorator on a method, `@Tool({name, parameters})` or `@mcp_tool(name=...)`, whose class a framework serves."""
+    machine, invocation = context.machine, context.invocation
+
+    def register(call: Invocation) -> Value:
+        handler = call.arguments[0] if call.arguments else UNKNOWN
+        if invocation.arguments and isinstance(invocation.arguments[0], Record):
+            made = described(machine, context.model.of, invocation.arguments[0], invocation.site)
+            made.name, made.handler = made.name or name_of(get_member(machine, handler, "name", call.site)), handler
+        else:
+            made = _from_function(context, handler, invocation.keywords)
+        context.add(made)
+        return handler
+
+    return Native(register)
+
+
 @form("server")
 def _server(context: Context) -> Value | None:
     """A server's constructor: its name and instructions, and any handlers and tools given to it."""
@@ -301,6 +319,7 @@ def _server(context: Context) -> Value | None:
         keyword = "on" + "".join("_" + letter.lower() if letter.isupper() else letter for letter in name)
         if handler := invocation.keywords.get(keyword):
             _dispatcher(context, method, handler, "context")
+    context.registry.lifespan = invocation.keywords.get("lifespan") or context.registry.lifespan
     for function in invocation.select("arg[tools].*"):
         if _runs(function):
             context.add(_from_function(context, function, {}))

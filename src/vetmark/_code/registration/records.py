@@ -47,6 +47,8 @@ class Registry:
     dispatchers: list[Dispatcher] = field(default_factory=list)
     server_fields: dict[str, tuple[Value, Site]] = field(default_factory=dict)
     """`name`, `version` and `instructions`."""
+    lifespan: Value | None = None
+    """The function that makes the state which handlers reach through their context."""
     root_setting: str | None = None
     """An option or variable by which the operator names the folder that the server is to stay in."""
     gaps: list[str] = field(default_factory=list)

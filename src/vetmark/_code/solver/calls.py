@@ -93,6 +93,9 @@ def call_method(machine: Machine, owner: Value, name: str, invocation: Invocatio
         if member is not None and not all(isinstance(each, (Const, Data)) for each in options_of(member)):
             return call(machine, member, invocation)
         base = owner.slots.get("%base")
+        kind = owner.of.library_base() if name == "start" and isinstance(owner, Record) and owner.of else None
+        if kind and kind.name in ("threading.Thread", "multiprocessing.Process"):
+            return call_method(machine, owner, "run", invocation)
         if base and not (isinstance(base, External) and "pydantic" in base.name):
             if name in ("constructor", "__init__") and isinstance(base, External) and base.parent:
                 made = call(machine, base.parent, invocation)

@@ -1,5 +1,7 @@
 """Tests in the code, and what each outcome establishes. A guard is judged by these, never by its name."""
 
+import re
+
 from msgspec.structs import replace
 
 from vetmark._code.solver.branching import over_options
@@ -56,6 +58,8 @@ EMPTY: frozenset[str] = frozenset()
 MAYBE = Either([(TRUE, NO_FACTS), (FALSE, NO_FACTS)])
 _HARMLESS = Knowledge(frozenset({HARMLESS}))
 _WHOLE_VIEWS = ("", "piece")
+_LOCAL_HOSTS = ("localhost", "127.0.0.1", "169.254.169.254")
+_DOMAIN = re.compile(r"[\w.-]{1,99}\.(?:com|org|net|io|dev|ai|app|gov|edu)/?")
 _ALIASES = {"../": "..", "/..": "..", "/../": "..", "$(": "$", "\r\n": "\n", "__": "_"}
 
 
@@ -239,6 +243,8 @@ def _equal(machine: Machine, left: Value, right: Value, site: Site, operator: st
     if (address := _address_test(machine, left, site)) is not None:
         return result(address, address)
     views = {taint.view for taint in taints}
+    if all(INSPECTED in taint.marks for taint in taints):
+        return tested(machine, left, site, "host-text", EMPTY, on=False, whole=True)
     if arguments_in(right):
         return _unchanged(machine, left, right, site)
     if views & {"common", "common-text"}:
@@ -271,7 +277,7 @@ def _one_of(machine: Machine, value: Value, texts: list[str], site: Site) -> Val
     views = {taint.view for taint in arguments_in(value)}
     if "host" in views:
         if_false = learn(value, site, "host-text", EMPTY, whole=True)
-        if any(text in ("localhost", "127.0.0.1", "169.254.169.254") for text in texts):
+        if any(text in _LOCAL_HOSTS for text in texts):
             if_true = both(if_true, learn(value, site, "host-text", EMPTY, passed=False, whole=True))
     elif "relative" in views:
         return result(_same_folder(value), NO_FACTS) if texts in ([HOLE], ["."]) else MAYBE
@@ -343,6 +349,8 @@ def contains(machine: Machine, container: Value, item: Value, site: Site) -> Val
     if isinstance(container, Const):
         if isinstance(item, Const):
             return Const(isinstance(container.value, str) and str(item.value) in container.value)
+        if (address := _address_test(machine, item, site)) is not None:
+            return result(address, address)
         return _one_of(machine, machine.derived([item], view=None), list(str(container.value)[:100]), site)
     if arguments_in(container) and not isinstance(container, Record):
         return _holds_text(machine, container, item, site)
@@ -379,6 +387,8 @@ def _holds_text(machine: Machine, container: Value, item: Value, site: Site) -> 
         return tested(machine, container, site, "host-text", EMPTY, whole=True)
     if text is None:
         return tested(machine, container, site, "deny-list", EMPTY, on=False) if not arguments_in(item) else MAYBE
+    if (local := text in _LOCAL_HOSTS) or _DOMAIN.fullmatch(text):
+        return tested(machine, container, site, "url-text", EMPTY, on=not local)
     token = _ALIASES.get(text, text)
     if token in TOKENS:
         return tested(machine, container, site, "deny-list", lacks(token, *(("..",) if token == "." else ())), on=False)

@@ -29,6 +29,8 @@ LINKS_RESOLVED = "links-resolved"
 HOST_FIXED = "host-fixed"
 ADDRESS_CHECKED = "address-checked"
 PROGRAM_FIXED = "program-fixed"
+QUOTED_WITH_OTHERS = "quoted-with-others"
+"""Quoted only as part of a whole command, so that the shell which runs that command finds it bare."""
 
 TOKENS = (*";&|`$\n()<>'\"\\ /%#?@:.[{_=*", "..")
 """The characters that matter to some sink."""

@@ -37,6 +37,7 @@ from vetmark._code.solver.values import (
     Scope,
     Taint,
     Value,
+    is_callable,
     is_none,
     options_of,
     string_of,
@@ -122,6 +123,8 @@ def get_member(machine: Machine, owner: Value, name: str, site: Site) -> Value:
             return setting(machine, Const(name), NONE, site)
         if name == "default" and not owner.parent:
             return owner
+        if name == "constructor" and owner.name == "Object.getPrototypeOf()" and any(map(is_callable, owner.arguments)):
+            return External("Function")
         if owner.taints and name in _HOST_FIELDS:
             return machine.derived([owner], view="host")
         return library_value(machine, f"{owner.name}.{name}", owner)

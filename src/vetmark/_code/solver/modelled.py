@@ -12,7 +12,7 @@ from vetmark._code.solver.checks import learn, tested
 from vetmark._code.solver.instances import some_instance
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import text_of
-from vetmark._code.solver.knowledge import ARGUMENT, Knowledge, Origin, both, lacks, safe_for
+from vetmark._code.solver.knowledge import ARGUMENT, QUOTED_WITH_OTHERS, Knowledge, Origin, both, lacks, safe_for
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.use import PURE, Use
 from vetmark._code.solver.values import (
@@ -166,7 +166,11 @@ def _barred(machine: Machine, invocation: Invocation, barrier: Barrier, result: 
     plain = invocation.first(barrier.input)
     if isinstance(result or plain, Const):
         return result or plain or UNKNOWN
-    cleaned = [replace(taint, known=taint.known.plus(Knowledge(gives))) for taint in taints_of(result or subject)]
+    cleaned = []
+    for taint in taints_of(result or subject):
+        in_command = barrier.clears == ("shell",) and " " in taint.before and not gives <= taint.known.holds
+        known = Knowledge(gives | {QUOTED_WITH_OTHERS} if in_command else gives)
+        cleaned.append(replace(taint, known=taint.known.plus(known)))
     return machine.noted(Data(tuple(cleaned)), invocation.site, f"passed through {invocation.name}")
 
 

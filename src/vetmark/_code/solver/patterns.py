@@ -75,6 +75,7 @@ def when_matched(source: str, anchoring: str) -> frozenset[str] | None:
         gives |= {HOST_FIXED} if _FIXED_HOST.match(source) else set()
     if starts and ends:
         gives |= lacks(*(token for token in TOKENS if token[0] not in alphabet))
+        gives |= lacks("a") if not alphabet & {"a", "_", "\\"} else set()
         gives |= lacks("..") if r"(?!.*\.\.)" in source or not _may_double_dot(tree) else set()
         gives |= {HARMLESS} if not alphabet - {"a"} else set()
     return frozenset(gives)

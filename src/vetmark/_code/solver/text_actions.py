@@ -39,13 +39,16 @@ from vetmark._code.solver.knowledge import (
     escaped,
     lacks,
     meet,
+    safe_for,
 )
 from vetmark._code.solver.members import is_tool_name
 from vetmark._code.solver.paths import containment, is_absolute
 from vetmark._code.solver.use import Use, action
 from vetmark._code.solver.values import (
+    CONTENT,
     FALSE,
     HOLE,
+    INSPECTED,
     MANY,
     NONE,
     NORMALISED,
@@ -106,6 +109,10 @@ def _text(use: Use) -> Value:
             return Const(getattr(str(value.value), str(use.summary.value))(characters))
         return Const(fold(value.value)) if isinstance(value.value, str) else value
     taints = use.machine.derived([value], *use.summary.marks).taints
+    if CONTENT not in use.summary.marks and any(CONTENT in taint.marks for taint in taints):
+        encoded = string_of(use[1]) in ("base64", "base64url", "hex")
+        safe = Knowledge(safe_for("shell", "query", "path") | {NO_DASH} if encoded else EMPTY)
+        taints = tuple(replace(t, marks=t.marks - {CONTENT}, known=t.known.plus(safe)) for t in taints)
     if use.summary.value in ("lstrip", "strip") and (characters := string_of(use[1])):
         gives = frozenset(atom for each, atom in (("-", NO_DASH), ("/", NOT_ABSOLUTE)) if each in characters)
         taints = tuple(replace(taint, known=taint.known.plus(Knowledge(gives))) for taint in taints)
@@ -150,6 +157,8 @@ def _number(use: Use) -> Value:
         return Const(int(text)) if text.isascii() and text.isdigit() and len(text) < 12 else use[0]
     if any(taint.view == "address" for taint in taints_of(use[0], 0)):
         return use[0]
+    if any(taint.view == "host" for taint in taints_of(use[0], 0)):
+        return use.machine.derived([use[0]], INSPECTED)
     if use.summary.value == "whole" and arguments_in(use[0]):
         return External("%number()", None, (), [use[0]], site=use.site)
     return restrict(use.machine, use[0], use.site) if use.summary.value == "throws" else UNKNOWN
@@ -341,6 +350,8 @@ def _matches(use: Use) -> Value | None:
     if any(taint.view in ("host", "address") for taint in arguments_in(subject)):
         fixed = bool(allowed and lacks("/") <= allowed and re.search(r"[a-z]\\\.[a-z]{2,}", source or ""))
         return tested(machine, subject, site, "host-text", frozenset({HOST_FIXED} if fixed else ()), whole=True)
+    if source and re.search(r"localhost|\b127\\\.", source) and HOST_FIXED not in (allowed or EMPTY):
+        return tested(machine, subject, site, "url-text", allowed or EMPTY, on=len(allowed or EMPTY) > 2)
     if allowed and isinstance(pattern, Pattern) and "m" in pattern.flags:
         allowed = EMPTY
     if source is None or allowed is None:
@@ -385,6 +396,8 @@ def _replace(use: Use) -> Value:
 
     caught = patterns.caught_by(source) if is_regex else [each for each in TOKENS if each == source]
     gives = _neutralised(caught, text_of(replacement)) if everywhere else EMPTY
+    if is_regex and new == "" and (once := patterns.compiled(source)) and ".." in once.sub("", "a/....//a"):
+        gives -= lacks("..")
     if is_regex and source.startswith("^") and new is not None and new[:1] not in ("-", "/"):
         gives |= patterns.when_unmatched(source) & {NO_DASH, NOT_ABSOLUTE} if source[-1] in "+*" else EMPTY
     noted = bool(caught) or ".." in source.replace("\\", "")

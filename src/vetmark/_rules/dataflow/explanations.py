@@ -26,6 +26,8 @@ _WEAKNESSES = {
     "host-text": "the host is tested as text and never resolved, so a name for a private address passes",
     "host-suffix": "the host's ending is tested with no dot, so another domain with that ending passes",
     "url-prefix": "the URL's start is tested with no slash after the host, so a longer host passes",
+    "url-text": "a host's name is looked for anywhere in the URL, which says nothing of where the request goes",
+    "transaction": "the driver runs several statements at once, so `COMMIT;` ends the read-only transaction",
     "deny-list": "the deny-list is not complete",
     "allow-list": "the pattern admits too much",
     "replace": "the replacement does not neutralise everything",

@@ -1,0 +1,35 @@
+"""Text that a handler writes to a file, and that an interpreter is then started on."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from vetmark._code.flows.commands import Placed, program_name
+from vetmark._code.library import Command
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.joins import text_of, usual_value
+from vetmark._code.solver.values import HOLE, Data, External, Value, options_of
+
+
+class WrittenScripts:
+    def __init__(self) -> None:
+        self.by_path: dict[str, Value] = {}
+        """By what is known of the path's text, which is nothing for a temporary file."""
+
+    def note(self, invocation: Invocation, content: Value) -> None:
+        path = invocation.arguments[0] if len(invocation.arguments) > 1 else invocation.receiver
+        if isinstance(path, External):
+            opened = next((link for link in path.chain() if link.name.endswith("open()") and link.arguments), None)
+            path = opened.arguments[0] if opened else None
+        self.by_path[text_of(usual_value(path)) if path else HOLE] = content
+
+    def run_by(self, words: Sequence[str], commands: Mapping[str, Command]) -> Iterator[Placed]:
+        program = program_name(words[0]) if words else ""
+        command = commands.get(program)
+        if not command or not command.runs or not command.after or not command.after[0].startswith("-"):
+            return
+        after_file = [words[at + 1] for at in range(len(words) - 1) if words[at].lower() == "-file"]
+        script = next(iter(after_file or [word for word in words[1:] if not word.startswith("-")]), None)
+        if script not in self.by_path or any(word.lower() in (*command.after, "-m") for word in words):
+            return
+        for option in options_of(self.by_path[script]):
+            for taint in option.taints if isinstance(option, Data) else ():
+                yield Placed(command.runs, taint, text_of(option), program, command)

@@ -1,0 +1,43 @@
+"""Actions by which code looks at itself: its variables, an object's methods, a container of services."""
+
+from vetmark._code.solver.checks import outcomes
+from vetmark._code.solver.instances import some_instance
+from vetmark._code.solver.knowledge import NO_FACTS, both
+from vetmark._code.solver.members import get_member
+from vetmark._code.solver.use import Use, action
+from vetmark._code.solver.values import NONE, Class, Const, Holder, Record, Value
+
+
+@action("locals")
+def _locals(use: Use) -> Value:
+    variables = use.record()
+    variables.slots.update(use.machine.scope.slots)
+    return variables
+
+
+@action("members")
+def _members(use: Use) -> Value | None:
+    """Pairs of a name and what an object, class or module holds under it."""
+    owner = use[0]
+    if not isinstance(owner, Holder):
+        return None
+    holders = owner.of.lineage() if isinstance(owner, Record) and owner.of else [owner]
+    names = dict.fromkeys(name for each in holders for name in each.slots if not name.startswith(("%", "__")))
+    return use.items([use.items([Const(name), get_member(use.machine, owner, name, use.site)], True) for name in names])
+
+
+@action("instance-of")
+def _instance_of(use: Use) -> Value | None:
+    """What a dependency injector gives for a class."""
+    return some_instance(use.machine, use[0]) if isinstance(use[0], Class) else None
+
+
+@action("require-true")
+def _require_true(use: Use) -> Value:
+    """An assertion that is written as a call."""
+    machine = use.machine
+    holds, fails = outcomes(machine, use[0], use.site)
+    if fails is not None:
+        machine.thrown.append(both(machine.facts, fails))
+    machine.facts = both(machine.facts, holds or NO_FACTS)
+    return NONE
