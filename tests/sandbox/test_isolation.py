@@ -13,6 +13,7 @@ from support.sandboxes import PYTHON, as_ordinary_user, descendants, eventually,
 
 from vetmark._sandbox.backends import bubblewrap as bubblewrap_module
 from vetmark._sandbox.backends.interface import SandboxError
+from vetmark._sandbox.box import Sandbox
 from vetmark._sandbox.plan import Limits, Placed, Plan
 from vetmark._sandbox.self_check import check_isolation
 
@@ -93,6 +94,16 @@ def test_the_same_program_sees_them_all_outside_a_sandbox(host, tmp_path):
     harmless = SNOOP.replace("/usr/new", "system")
     done = subprocess.run([PYTHON, "-c", harmless, *map(str, host)], capture_output=True, cwd=tmp_path)
     assert all(json.loads(done.stdout).values())
+
+
+def test_settings_beside_the_interpreter_are_hidden(tracing_backend, tmp_path):
+    for path in ("bin/node", "etc/npmrc", "lib/module.js"):
+        (tmp_path / path).parent.mkdir()
+        (tmp_path / path).touch()
+    command = ("/bin/sh", "-c", f"cd {tmp_path}; echo */*")
+    plan = Plan(command=command, shown=(tmp_path,), interpreter=tmp_path / "bin/node")
+    with Sandbox(tracing_backend, plan, Limits()) as box:
+        assert box.stdout.readline().split() == [b"bin/node", b"lib/module.js"], box.errors()
 
 
 def test_it_is_as_isolated_when_the_auditor_is_not_root(tracing_backend, host):

@@ -11,7 +11,9 @@ from vetmark.model._release import Release
 
 # A working copy's own secrets, which the server must not be handed.
 _PRIVATE = re.compile(
-    r"(^|/)(\.env(\.(?!example$|sample$|template$)[^/]*)?|\.envrc|\.npmrc|\.pypirc|\.netrc|\.git-credentials)$"
+    r"(^|/)(\.env(\.(?!example$|sample$|template$)[^/]*)?|\.envrc|\.npmrc|\.pypirc|\.netrc|\.git-credentials"
+    r"|\.dev\.vars|\.mcp\.json|\.(cursor|vscode)/mcp\.json|\.claude/settings\.local\.json|\.aws/credentials"
+    r"|id_(rsa|ecdsa|ed25519))$"
 )
 _PROGRAM_NAME = re.compile(r"\w[\w.+-]{0,100}")
 _HELPER_WORDS = re.compile(r"setup|install|init|config|login|auth|migrate|test|debug|client|dev|http|sse")
@@ -20,8 +22,15 @@ _HELPER_WORDS = re.compile(r"setup|install|init|config|login|auth|migrate|test|d
 def copy_release(release: Release, into: Path) -> None:
     into.mkdir(parents=True, exist_ok=True)
     for path in release.files:
-        if release.archive or not _PRIVATE.search(path):
+        if not is_private(release, path):
             copy_file(release.root / path, into / path)
+
+
+def is_private(release: Release, path: str) -> bool:
+    """Whether this is one of the user's own files of secrets, or a link to one."""
+    file = release.root / path
+    names = [path, file.resolve().as_posix()] if file.is_symlink() else [path]
+    return not release.archive and any(map(_PRIVATE.search, names))
 
 
 def copy_file(source: Path, target: Path) -> None:

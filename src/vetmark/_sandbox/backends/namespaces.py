@@ -31,6 +31,8 @@ HOST_NAME = "workstation"
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
 _SYSTEM_SETTINGS = ("alternatives", "fonts", "ld.so.cache", "mime.types", "os-release", "protocols", "services")
+# Settings, data and sources that lie among programs: a registry's token, a database, the user's own project.
+_NO_PROGRAMS = ("etc", "var", "src", "home")
 _GENERATED = {
     "/etc/passwd": f"root:x:0:0:root:/root:/bin/sh\nuser:x:{USER_ID}:{USER_ID}:User:/home/user:/bin/sh\n",
     "/etc/group": f"root:x:0:\nuser:x:{USER_ID}:\n",
@@ -101,10 +103,21 @@ def stage(plan: Plan) -> tuple[Order, list[Binding]]:
         order.place(f"{SCRATCH}/{number}", posixpath.relpath(file.path, layout.mounts[number].path), file)
     for number, file in enumerate(layout.covers):
         bindings.append(Binding(order.place(PRIVATE, f"cover-{number}", file), file.path))
+    order.folders.append(empty := f"{PRIVATE}/empty")
+    bindings += [Binding(empty, path) for path in _hidden_folders(plan)]
     generated = [Placed(path, text.encode()) for path, text in _GENERATED.items()]
     for file in (*generated, *(file for file in layout.loose if not within(file.path, system)), *links):
         order.place(ROOT, file.path.lstrip("/"), file)
     return order, bindings
+
+
+def _hidden_folders(plan: Plan) -> list[str]:
+    """Those under `/usr` and the interpreter's prefix, unless the server itself lies there."""
+    own_prefix = plan.interpreter and plan.interpreter.parent.parent
+    prefixes = {Path("/usr"), Path("/usr/local"), *(path for path in plan.shown if path == own_prefix)}
+    folders = {prefix / name for prefix in prefixes for name in _NO_PROGRAMS}
+    real = (folder for folder in folders if os.path.isdir(folder) and folder.resolve() == folder)
+    return sorted(str(folder) for folder in real if not any(path.is_relative_to(folder) for path in plan.shown))
 
 
 class Launched(Running):
