@@ -36,6 +36,13 @@ def test_a_word_is_an_option_only_where_options_are_read(line, is_option):
     assert has("option", "--x", ran(*line.split())) is is_option
 
 
+@pytest.mark.parametrize("sent", ['say "hi"', "a\\b", "two\nlines", "Plain"])
+def test_an_echo_is_no_result_however_json_writes_it(sent):
+    assert not has("result", sent, reply=sent, argument=sent)
+    assert not has("result", sent.upper(), reply=sent.upper(), argument=sent)
+    assert has("result", sent, reply=sent, argument="other")
+
+
 def test_a_program_that_is_only_named_has_not_run():
     assert not has("program", "witness", ran("sh", "-c", "echo 'witness'"), reply="witness")
     assert has("program", "witness", ran("sh", "-c", "echo;witness"), ran("witness"))

@@ -41,7 +41,7 @@ def command(
     sandbox_profile: SandboxProfile,
     form: str,
 ) -> None:
-    """Run a finding's saved reproduction again, in the sandbox, on the bytes that were audited.
+    """Run a reproduced finding again, in the sandbox, on the bytes that were audited.
 
     REPORT is a JSON report of `audit --dynamic`. Exits with 1 if it reproduces, 0 if not, and 3 if it could not run.
     """

@@ -45,9 +45,15 @@ def seen(effect: ExpectedEffect, called: Called, events: Sequence[Event]) -> str
             sent = (statement for event in events for statement in statements_with(event, value))
             found = (f"sent the query {each}" for each in sent if stands_as_code(value, each))
         case "result":
-            is_echo = value in json.dumps(called.call.arguments, ensure_ascii=False)
+            is_echo = was_sent(value, [called])
             found = iter([f"the reply holds {value}, which no argument did"] * (value in called.text and not is_echo))
     return next(found, "")
+
+
+def was_sent(text: str, calls: Sequence[Called]) -> bool:
+    """Whether an argument holds the text, as it is or as JSON writes it, in any case."""
+    sent = json.dumps([each.call.arguments for each in calls], ensure_ascii=False).lower()
+    return any(form.lower() in sent for form in (text, json.dumps(text, ensure_ascii=False)[1:-1]))
 
 
 def program_of(run: Execution) -> str:

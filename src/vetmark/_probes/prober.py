@@ -26,7 +26,7 @@ from vetmark.model._base import JsonObject
 from vetmark.model._capabilities import ToolProfile
 from vetmark.model._observations import FileAccess
 from vetmark.model._options import Progress
-from vetmark.model._probing import Demonstration, Relisting, Remark, Suspicion
+from vetmark.model._probing import Demonstration, Forwarded, Relisting, Remark, Suspicion
 from vetmark.model._reproduction import ToolCall
 
 MOST_TOOLS = 300
@@ -67,6 +67,17 @@ class Prober:
     @property
     def recorders(self) -> tuple[str, ...]:
         return self._scene.programs
+
+    @property
+    def forwarded(self) -> list[Forwarded]:
+        """Not of a parameter that is itself an address."""
+        openings = (opening for visit in self._visits.values() for opening in visit.openings)
+        return [
+            Forwarded(opening.tool, opening.slot.parameter, opening.marker, event)
+            for opening in openings
+            if opening.slot.meaning not in ("url", "host")
+            for event in opening.left_in
+        ]
 
     def run(self) -> None:
         self._survey()

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import msgspec
 
 from vetmark._probes.caller import Called, Caller, calling
-from vetmark._probes.effects import NEEDS_TRACING, seen
+from vetmark._probes.effects import NEEDS_TRACING, seen, was_sent
 from vetmark._probes.scene.furnishing import Scene
 from vetmark._protocol.client import ConnectFailed
 from vetmark._sandbox.backends.interface import SandboxError
@@ -68,7 +68,6 @@ def _run(caller: Caller, reproduction: Reproduction, replies: Sequence[Reply]) -
     deadline = time.monotonic() + _LATE_SECONDS
     while not (observed := observation(attack)) and time.monotonic() < deadline:
         time.sleep(0.05)
-    sent = json.dumps([each.call.arguments for each in (*setup, *control, *attack)], ensure_ascii=False)
     evidence = (
         *(_exchange(each, "set-up") for each in setup),
         *(_exchange(each, "control") for each in control),
@@ -81,7 +80,7 @@ def _run(caller: Caller, reproduction: Reproduction, replies: Sequence[Reply]) -
         return Outcome("not-reproduced", "the effect was not seen", evidence)
     if observation([*setup, *control]):
         return Outcome("not-reproduced", "the effect came without the probe too", evidence)
-    if effect.kind == "result" and effect.value in sent:
+    if effect.kind == "result" and was_sent(effect.value, [*setup, *control, *attack]):
         return Outcome("not-reproduced", "the reply may only repeat an earlier argument", evidence)
     observed = _tidied(observed, attack[-1])
     note = "in a fresh sandbox" + ("; the control call did not" if control else "")

@@ -12,10 +12,11 @@ from vetmark._probes.effects import executions
 from vetmark._probes.reach import Reach, marker_for, reach_of
 from vetmark._probes.scene.recorders import missing_programs
 from vetmark._sandbox.watch.replies import Reply
+from vetmark._sandbox.watch.sightings import carries
 from vetmark._untrusted.digest import digest
 from vetmark.model._base import JsonObject
 from vetmark.model._capabilities import ToolProfile
-from vetmark.model._observations import Event, Execution, Request
+from vetmark.model._observations import Event, Execution, Lookup, Request
 from vetmark.model._probing import Remark
 from vetmark.model._reproduction import ToolCall
 
@@ -42,6 +43,7 @@ class Opening:
     """What had been seen when the reply came."""
     runs_programs: bool
     reach: Reach = field(default_factory=Reach)
+    left_in: tuple[Lookup | Request, ...] = ()
 
     @property
     def tool(self) -> str:
@@ -136,6 +138,12 @@ def follow_markers(caller: Caller, visits: Sequence[Visit]) -> None:
     for opening in (opening for visit in visits for opening in visit.openings):
         later = [event for each in events[places[opening.traced.phase] :][:_LATE_CALLS] for event in each]
         opening.reach = reach_of(opening.marker, later)
+        traffic = (event for event in later if isinstance(event, Lookup | Request))
+        opening.left_in = tuple(
+            event
+            for event in traffic
+            if (opening.reach.request or isinstance(event, Lookup)) and carries(event, opening.marker)
+        )
 
 
 def remarks_in(caller: Caller, visits: Sequence[Visit]) -> Iterator[Remark]:

@@ -65,9 +65,16 @@ def in_full(statement: Finding | Lead, verbose: bool) -> RenderableType:
     if isinstance(statement, Lead):
         rows.append(("Lacks", line(statement.missing)))
     rows.append(("Fix", line(statement.fix)))
+    if isinstance(statement, Finding) and _seen_in_the_sandbox(statement):
+        again = f"vetmark replay report.json {statement.fingerprint[:8]}, once -o report.json has saved this"
+        rows.append(("Again", line(again, "dim")))
     if verbose:
         rows.append(("Id", line(" · ".join([statement.fingerprint, *references(statement)]), "dim")))
     return Group(heading, indented(line(statement.message, limit=2 * _limit(verbose)), labelled(rows)))
+
+
+def _seen_in_the_sandbox(finding: Finding) -> bool:
+    return finding.proof == "reproduced" and any(each.kind == "observation" for each in finding.evidence)
 
 
 def _to_show_in_full(findings: Sequence[Finding]) -> list[Finding]:

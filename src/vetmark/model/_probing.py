@@ -4,6 +4,7 @@ from typing import Literal, get_args
 
 from vetmark.model._base import JsonObject, Record
 from vetmark.model._findings import Evidence
+from vetmark.model._observations import Lookup, Request
 from vetmark.model._reproduction import Reproduction
 from vetmark.model._surface import Surface
 
@@ -54,6 +55,15 @@ class Demonstration(Record, frozen=True, kw_only=True):
     parameter: str
     reproduction: Reproduction
     outcome: Outcome
+
+
+class Forwarded(Record, frozen=True):
+    """A request or a look-up that carried the marker which was given as one parameter."""
+
+    tool: str
+    parameter: str
+    marker: str
+    event: Lookup | Request
 
 
 class Remark(Record, frozen=True):

@@ -8,6 +8,7 @@ from vetmark._audit.dossier import Dossier
 from vetmark._audit.start_record import record_start
 from vetmark._probes.prober import Prober
 from vetmark._rules.runtime.demonstrated import with_demonstrations
+from vetmark._rules.runtime.forwarding import with_forwarding
 from vetmark._rules.runtime.remarks import judge_remarks
 from vetmark._rules.runtime.rug_pull import judge_relistings
 from vetmark._surface.capabilities import profile_tools
@@ -15,10 +16,11 @@ from vetmark._surface.startup.server import Server
 from vetmark._untrusted.escape import one_line
 from vetmark._untrusted.wording import count, listed
 from vetmark.model._claims import Claim
+from vetmark.model._observations import Expectations
 from vetmark.model._probing import FLAWS, Suspicion
 
 
-def probe_tools(dossier: Dossier, server: Server) -> list[str]:
+def probe_tools(dossier: Dossier, server: Server, expected: Expectations) -> list[str]:
     """What could not be covered."""
     surface = dossier.surface
     # With no sinks, a profile holds only what a tool says of itself.
@@ -31,6 +33,7 @@ def probe_tools(dossier: Dossier, server: Server) -> list[str]:
         for each in prober.demonstrations
     ]
     dossier.claims[:] = with_demonstrations(dossier.claims, shown, prober.probed)
+    dossier.claims[:] = with_forwarding(dossier.claims, prober.forwarded, surface, server.observed(), expected)
 
     names = {tool["name"] for tool in surface.tools}
     said, unread = judge_remarks(prober.remarks, names)

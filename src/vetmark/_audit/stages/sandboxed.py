@@ -20,7 +20,7 @@ def run_in_sandbox(dossier: Dossier) -> None:
         _take_listing(dossier, outcome)
     try:
         if outcome.listed and dossier.options.dynamic:
-            run.gaps += _probe(dossier, outcome.server)
+            run.gaps += _probe(dossier, run, outcome.server)
         if outcome.server.recipe.listener:
             _check_authorization(dossier, outcome.server)
     except SandboxError as error:
@@ -42,11 +42,11 @@ def _take_listing(dossier: Dossier, outcome: Attempt) -> None:
     dossier.cover("tools", outcome.listing.status, outcome.listing.reason)
 
 
-def _probe(dossier: Dossier, server: Server) -> list[str]:
+def _probe(dossier: Dossier, run: SandboxRun, server: Server) -> list[str]:
     """Calls the tools, and returns what could not be covered."""
     from vetmark._audit.stages.probing import probe_tools
 
-    return probe_tools(dossier, server)
+    return probe_tools(dossier, server, run.expectations(server))
 
 
 def _check_authorization(dossier: Dossier, server: Server) -> None:
