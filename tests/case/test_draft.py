@@ -1,5 +1,6 @@
 import http.server
 import json
+import socket
 import threading
 
 import pytest
@@ -60,6 +61,17 @@ def draft(request, run):
 
 def own(case):
     return [claim for claim in case.state.claims.values() if claim.raised.by == "small"]
+
+
+def test_a_local_model_is_asked_past_any_proxy(draft, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        for name in ("http_proxy", "HTTP_PROXY"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{closed.getsockname()[1]}")
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        draft("recon", {"transport": "stdio", "auth_model": "none", "remarks": ""})
+    assert len(draft.requests) == 1
 
 
 def test_a_model_reads_and_drafts_every_phase_and_establishes_nothing(case, run, draft):

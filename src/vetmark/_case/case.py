@@ -15,13 +15,14 @@ from vetmark._approval.lock_file import sole_writer
 from vetmark._audit.redaction import redacted
 from vetmark._audit.stored_report import read_report
 from vetmark._case import ledger
+from vetmark._case.clearing import as_stored
 from vetmark._case.pinned_source import PinnedSource
 from vetmark._case.state import State
 from vetmark._untrusted.files import read_bytes
 from vetmark._untrusted.storage import write_atomically
 from vetmark.errors import InputError, RefusedError
 from vetmark.model import ServerReport
-from vetmark.model._ledger import Event, LedgerEntry, Opened
+from vetmark.model._ledger import Cited, Claimed, Event, LedgerEntry, Opened
 
 T = TypeVar("T")
 
@@ -96,7 +97,7 @@ class Case:
             known = len(self.entries)
 
             def add(event: Event) -> None:
-                entry = ledger.next_entry(self.entries, redacted(event, ()))
+                entry = ledger.next_entry(self.entries, _without_secrets(event))
                 self.state.apply(entry)
                 self.entries.append(entry)
 
@@ -112,7 +113,7 @@ class Case:
 def start_ledger(folder: Path, events: Iterable[Event]) -> Case:
     entries: list[LedgerEntry] = []
     for event in events:
-        entries.append(ledger.next_entry(entries, redacted(event, ())))
+        entries.append(ledger.next_entry(entries, _without_secrets(event)))
     with sole_writer(folder / ledger.LEDGER):
         refuse_existing(folder)
         # Git must not change a line ending: evidence is named by its digest.
@@ -124,6 +125,19 @@ def start_ledger(folder: Path, events: Iterable[Event]) -> Case:
 def refuse_existing(folder: Path) -> None:
     if (folder / ledger.LEDGER).exists():
         raise InputError(f"{folder}: a case is already here; name another folder")
+
+
+def refuse_as_output(path: Path) -> None:
+    path = path.resolve()
+    folder = path.parent.parent if path.parent.name == "evidence" else path.parent
+    if (folder / ledger.LEDGER).exists() and (folder != path.parent or path.name in (ledger.LEDGER, ledger.HEAD)):
+        raise InputError(f"{path}: this is one of a case's own files; name another")
+
+
+def _without_secrets(event: Event) -> Event:
+    if isinstance(event, Claimed | Cited) and event.citation:
+        event = msgspec.structs.replace(event, citation=as_stored(event.citation))
+    return redacted(event, ())
 
 
 def _replay(entries: list[LedgerEntry], path: Path) -> State:

@@ -2,9 +2,9 @@
 
 import msgspec
 
+from vetmark._case.clearing import as_stored, cleared
 from vetmark._case.pinned_source import PinnedSource
 from vetmark._untrusted import pointer
-from vetmark._untrusted.secrets import redact
 from vetmark.errors import InputError
 from vetmark.model import Surface
 from vetmark.model._ledger import Citation
@@ -15,11 +15,13 @@ _CONTEXT = 5
 
 def citation_problem(citation: Citation, source: PinnedSource, surface: Surface) -> str:
     """Empty where it holds. Only white space may differ."""
-    quote = _folded(redact(citation.quote))
+    citation = as_stored(citation)
+    quote = _folded(citation.quote)
     if len(quote) < _SHORTEST_QUOTE:
         return f"a quote needs at least {_SHORTEST_QUOTE} characters"
     if citation.pointer:
-        return "" if quote in _folded(text_at(surface, citation.pointer)) else f"the quote is not at {citation.pointer}"
+        holds = quote in _folded(cleared(text_at(surface, citation.pointer)))
+        return "" if holds else f"the quote is not at {citation.pointer}"
     if not citation.file or not citation.line or citation.line < 1:
         return "it names no file and line"
     try:
@@ -42,7 +44,7 @@ def text_at(surface: Surface, place: str) -> str:
     """The key and the string at a pointer."""
     try:
         value = pointer.follow(msgspec.structs.asdict(surface), place)
-    except LookupError:
+    except (LookupError, ValueError):
         return ""
     return f"{pointer.parts(place)[-1]}: {value if isinstance(value, str) else ''}" if "/" in place else ""
 

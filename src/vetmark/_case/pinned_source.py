@@ -5,8 +5,9 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 
+from vetmark._case.clearing import cleared, names_alone
+from vetmark._releases.placing import is_private
 from vetmark._untrusted.files import encoding_of, read_bytes
-from vetmark._untrusted.secrets import redact
 from vetmark.errors import InputError
 from vetmark.model._release import Release
 
@@ -17,14 +18,15 @@ _MAX_PACKED_FILE_BYTES = 2**29
 
 
 def pack(release: Release) -> bytes:
-    """The same files give the same bytes. Dependencies that a release bundles are kept too."""
+    """The same files give the same bytes. Bundled dependencies are kept, and a working copy's secrets are not."""
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for name in release.files:
             member = zipfile.ZipInfo(name.encode("utf-8", "replace").decode())
             member.create_system = 3
             member.external_attr = (0o100755 if (release.root / name).stat().st_mode & 0o100 else 0o100644) << 16
-            archive.writestr(member, read_bytes(release.root / name, _MAX_PACKED_FILE_BYTES), zipfile.ZIP_DEFLATED)
+            data = read_bytes(release.root / name, _MAX_PACKED_FILE_BYTES)
+            archive.writestr(member, names_alone(data) if is_private(release, name) else data, zipfile.ZIP_DEFLATED)
     return packed.getvalue()
 
 
@@ -63,8 +65,8 @@ class PinnedSource:
 
 def _redacted_lines(text: str) -> list[str]:
     """A secret that spans lines, such as a private key, leaves blank ones, so that later lines keep their numbers."""
-    lines, cleared = text.split("\n"), redact(text).split("\n")
-    if len(cleared) == len(lines):
-        return cleared
-    kept = set(cleared)
-    return [safe if (safe := redact(line)) in kept else "[redacted]" for line in lines]
+    lines, without = text.split("\n"), cleared(text).split("\n")
+    if len(without) == len(lines):
+        return without
+    kept = set(without)
+    return [safe if (safe := cleared(line)) in kept else "[redacted]" for line in lines]

@@ -19,6 +19,7 @@ from vetmark._releases.archives import unpack
 from vetmark._releases.obtain import obtain
 from vetmark._sandbox.backends.interface import SandboxError
 from vetmark._surface.startup.values import secret
+from vetmark._targets.credentials import given_secrets
 from vetmark._untrusted.digest import canonical
 from vetmark._untrusted.secrets import is_secret_name
 from vetmark.errors import InputError, RefusedError
@@ -62,7 +63,7 @@ def how_to_run(dossier: Dossier) -> JsonObject:
         image=source.reference if isinstance(source, Image) else None,
         archive_name=source.path.name if isinstance(source, Archive) else None,
         entry=release.entry if release and not is_package else None,
-        start=msgspec.to_builtins(start),
+        start=msgspec.to_builtins(redacted(start, [*dossier.subject.secrets, *given_secrets(options)])),
     )
     stored: JsonObject = json.loads(json.dumps(msgspec.to_builtins(run_from)))
     return stored
@@ -72,7 +73,7 @@ def as_poc(document: Any, name: str) -> Reproduction:
     """How the server is started is the case's business, not a proof of concept's."""
     try:
         poc = msgspec.structs.replace(msgspec.convert(document, Reproduction), start={})
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise InputError(f"{name}: not a proof of concept: {error}") from error
     check(poc)
     return poc
@@ -94,8 +95,9 @@ def reproduce_claim(
             outcome = _run(case, claim, poc, options, progress, Path(scratch))
         except (InputError, NotStarted, SandboxError, msgspec.ValidationError) as error:
             outcome = Outcome("not-run", str(error))
-    stored = case.evidence.put_json(redacted(RunEvidence(poc, outcome), ()))
-    ran = Ran(claim=claim.id, by=by, status=outcome.status, summary=outcome.summary, evidence=stored)
+    run = redacted(RunEvidence(poc, outcome), [*given_secrets(options), *options.headers.values()])
+    stored = case.evidence.put_json(run)
+    ran = Ran(claim=claim.id, by=by, status=outcome.status, summary=run.outcome.summary, evidence=stored)
     case.record(ran)
     return ran
 
@@ -118,7 +120,8 @@ def _run(
     dossier = Dossier(subject, options, progress)
     if not isinstance(source, Image):
         dossier.release = obtain(source, offline=options.offline, progress=progress)
-        if dossier.release.artifact.sha256 != opened.sha256:
+        # A folder comes out of the case's own evidence, whose digest is checked, and lacks the working copy's secrets.
+        if not isinstance(source, Folder) and dossier.release.artifact.sha256 != opened.sha256:
             raise NotStarted("the bytes that would run are not the ones that the case pinned")
     if poc:
         return start_and_run(dossier, start, poc)

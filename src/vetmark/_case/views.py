@@ -1,6 +1,8 @@
 """Turns a case into its report, without what is under embargo."""
 
+import json
 from collections import Counter
+from collections.abc import Iterator
 from datetime import date, timedelta
 
 import msgspec
@@ -9,11 +11,12 @@ from vetmark._case.case import Case
 from vetmark._case.reproducing import RunEvidence
 from vetmark._case.state import Claim, Gate, State
 from vetmark._case.vectors import score_of
+from vetmark.model import Evidence
 from vetmark.model._case import CaseIdentity, CaseReport, ClaimDetails, ClaimView, Clock, GateView
 
 USUAL_DAYS = 90
 
-_LIKELY_REAL = ("reproduced", "to-rate", "confirmed")
+_LIKELY_REAL = ("to-reproduce", "not-run", "reproduced", "to-rate", "confirmed")
 
 
 def case_report(case: Case, reveal: bool) -> CaseReport:
@@ -74,12 +77,22 @@ def claim_view(case: Case, claim: Claim) -> ClaimView:
             citation=claim.citation or raised.citation,
             citation_problem="" if claim.citation else raised.citation_problem,
             run=f"{claim.run.status}: {claim.run.summary}" if claim.run else "",
-            evidence=case.evidence.get_json(claim.run.evidence, RunEvidence).outcome.evidence if claim.run else (),
+            evidence=tuple(_exhibits(case.evidence.get_json(claim.run.evidence, RunEvidence))) if claim.run else (),
             justifications=rating.justifications if rating else {},
             note=rating.note if rating else "",
             reason=rejection.reason if rejection else "",
         ),
     )
+
+
+def _exhibits(run: RunEvidence) -> Iterator[Evidence]:
+    """What the proof of concept itself put in the sandbox comes first: the effect may be its doing alone."""
+    for file in run.poc.files if run.poc else ():
+        placed = f"a link to {file.link_to}" if file.link_to else file.text
+        yield Evidence("quote", placed, f"the proof of concept placed this at {file.path}")
+    for reply in run.poc.replies if run.poc else ():
+        yield Evidence("quote", json.dumps(reply), "the proof of concept had requests answered with this")
+    yield from run.outcome.evidence
 
 
 def same_flaw(state: State, claim: Claim) -> list[Claim]:

@@ -62,6 +62,9 @@ class Model:
             os.environ.get(KEY_VARIABLE) or (None if self.endpoint else os.environ.get(_MAKERS[self.api][1])) or "none"
         )
         settings = {"base_url": self.url, "api_key": key, "max_retries": self.retries, "timeout": self.timeout}
+        if self.is_local:
+            # A proxy that the environment names would carry the source off this machine.
+            settings["http_client"] = sdk.DefaultHttpxClient(trust_env=False, follow_redirects=False)
         try:
             with (sdk.OpenAI if self.api == "openai" else sdk.Anthropic)(**settings) as client:
                 ask = self._ask_openai if self.api == "openai" else self._ask_anthropic

@@ -92,7 +92,7 @@ def call_tool(case: Case, model: str, name: str, arguments: object, options: Opt
             return _result(f"Recorded as {text}.", failed=False)
         text, failed = _answer(case, model, name, given, options), False
         went_to = f"a run for {given.claim}" if isinstance(given, _Run) else "the agent"
-    except (VetmarkError, msgspec.ValidationError) as error:
+    except (VetmarkError, msgspec.ValidationError, UnicodeError) as error:
         text, failed, went_to = str(error), True, f"nowhere: {str(error)[:300]}"
     case.record(ai_step(case, model, "serve", phase, prompt, text, went_to))
     return _result(text, failed)

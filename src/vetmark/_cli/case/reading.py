@@ -14,7 +14,18 @@ if TYPE_CHECKING:
 
 _ENDINGS = {".md": "markdown", ".html": "html", ".json": "json", ".csv": "csv", ".svg": "svg", ".txt": "text"}
 
-_output = click.option("-o", "--output", type=FILE, help="Write to a file, in the format that its ending names.")
+
+def _checked_output(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
+    from vetmark._case.case import refuse_as_output
+
+    if path:
+        refuse_as_output(path)
+    return path
+
+
+_output = click.option(
+    "-o", "--output", type=FILE, callback=_checked_output, help="Write to a file, in the format that its ending names."
+)
 
 
 def show_status(case: "Case") -> None:
