@@ -172,3 +172,14 @@ def test_a_python_guard_quiets_what_is_flagged_without_it(tmp_path, form):
     above, guarded, flawed = PYTHON_GUARDS[form]
     assert [each.message for each in python_tool(tmp_path / "a", guarded, above=above).alarms] == []
     assert python_tool(tmp_path / "b", flawed, above=above).alarms
+
+
+def test_a_request_hook_guards_every_request_that_has_it(tmp_path):
+    busy = "".join(f"    text = str(request).strip() + '{n}'\n" for n in range(40))
+    above = (
+        f"def hook(request):\n{busy}"
+        "    if ipaddress.ip_address(socket.gethostbyname(request.url.host)).is_private:\n        raise ValueError\n"
+        "def warm():\n" + "    [str(n) for n in (1, 2, 3, 4, 5, 6, 7, 8, 9)]\n" * 400
+    )
+    request = 'httpx.Client(event_hooks={"request": [hook]}).get(value)\n'
+    assert not python_tool(tmp_path, "warm()\n" + request * 3, above=above).findings

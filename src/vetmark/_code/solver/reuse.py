@@ -61,7 +61,7 @@ class Attempt:
             self._exact = (node, id(closure.scope), id(closure.this), *keywords, *map(_signature, given))
         if top_level and (self._idle or (machine.entry_time and machine.steps > _SMALL_RUN_STEPS)):
             self._shape = (node, self._idle, *(() if self._idle else map(_constants_in, given)))
-        counts = machine.discoveries, machine.sinks_met, machine.argument_reads
+        counts = machine.discoveries, machine.sinks_met + machine.addresses_tested, machine.argument_reads
         self._before = machine.steps, counts, machine.facts, machine.heap.position(), machine.heap.clock + 1
 
     def known_result(self, site: Site) -> Value | None:
@@ -98,7 +98,7 @@ class Attempt:
         if self._idle:
             quiet = untouched and discoveries == machine.discoveries
         else:
-            quiet = sinks_met == machine.sinks_met and not _holds_argument(result)
+            quiet = sinks_met == machine.sinks_met + machine.addresses_tested and not _holds_argument(result)
             quiet = quiet and not _fills(machine, position, time)
             if quiet:
                 memory.checkers[self._looked_at()] = _since(facts, result), _news(facts, machine.facts)
