@@ -36,8 +36,8 @@ def audit(folder, language, tool, text):
 
 @pytest.mark.parametrize(("language", "rule", "tool", "text"), list(read_cases()))
 def test_the_flaw_is_found_and_its_fix_is_quiet(tmp_path, language, rule, tool, text):
-    flawed = audit(tmp_path / "flawed", language, tool, CHOICE.sub(r"\1", text))
+    flawed = audit(tmp_path / "flawed", language, CHOICE.sub(r"\1", tool), CHOICE.sub(r"\1", text))
     assert rule in {finding.rule for finding in flawed.alarms}
-    fixed = audit(tmp_path / "fixed", language, tool, CHOICE.sub(r"\2", text))
+    fixed = audit(tmp_path / "fixed", language, CHOICE.sub(r"\2", tool), CHOICE.sub(r"\2", text))
     assert fixed.tools.keys() == flawed.tools.keys()
     assert not fixed.alarms

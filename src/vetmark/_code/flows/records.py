@@ -50,6 +50,8 @@ class Reach:
     follows_redirects: bool = False
     refusing: frozenset[Site] = frozenset()
     """The checks whose failure throws on some path."""
+    sends_credential: bool = False
+    """The request carries a secret of the server's."""
     stacks: bool = False
     """The driver runs every statement in the text."""
     transaction: Site | None = None

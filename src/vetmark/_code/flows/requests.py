@@ -7,7 +7,7 @@ from vetmark._code.library import Sink
 from vetmark._code.solver.calls import call
 from vetmark._code.solver.invocation import Invocation, fields_of
 from vetmark._code.solver.joins import usual_value
-from vetmark._code.solver.knowledge import ARGUMENT, Origin
+from vetmark._code.solver.knowledge import ARGUMENT, ENVIRONMENT, Origin
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.members import find_member
 from vetmark._code.solver.values import (
@@ -20,6 +20,7 @@ from vetmark._code.solver.values import (
     Value,
     is_callable,
     options_of,
+    taints_of,
 )
 
 _REDIRECT_OPTIONS = (
@@ -56,6 +57,14 @@ def is_authenticated(invocation: Invocation) -> bool:
     headers = _option(invocation, "headers")
     names = [name for each in options_of(headers) if isinstance(each, Record) for name in each.slots] if headers else []
     return bool(_option(invocation, "auth")) or any(map(_CREDENTIAL.search, names))
+
+
+def sends_own_credential(invocation: Invocation) -> bool:
+    """Whether a header carries a secret from the server's environment, as opposed to one that the caller gave."""
+    headers = _option(invocation, "headers")
+    records = [each for each in options_of(headers) if isinstance(each, Record)] if headers else []
+    values = (value for each in records for name, value in each.slots.items() if _CREDENTIAL.search(name))
+    return any(taint.origin.kind == ENVIRONMENT for value in values for taint in taints_of(value))
 
 
 def _configuration(invocation: Invocation) -> Iterator[Value]:

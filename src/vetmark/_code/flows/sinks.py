@@ -9,7 +9,12 @@ from msgspec.structs import replace
 
 from vetmark._code.flows.commands import place_arguments, program_name, template_words
 from vetmark._code.flows.records import Reach, Use
-from vetmark._code.flows.requests import agent_checks_addresses, follows_redirects, is_authenticated
+from vetmark._code.flows.requests import (
+    agent_checks_addresses,
+    follows_redirects,
+    is_authenticated,
+    sends_own_credential,
+)
 from vetmark._code.flows.scripts import WrittenScripts
 from vetmark._code.flows.verdicts import open_quote
 from vetmark._code.library import Command, Known, Sink
@@ -134,7 +139,14 @@ class SinkWatcher:
                 for taint in value.taints if isinstance(value, Data) else ():
                     if _HOST_STILL_OPEN.fullmatch(taint.before) and not _only_a_subdomain(taint, text):
                         redirects = follows_redirects(invocation, sink)
-                        yield from reach("request", taint, text, follows_redirects=redirects, agent_checks=checked())
+                        yield from reach(
+                            "request",
+                            taint,
+                            text,
+                            follows_redirects=redirects,
+                            agent_checks=checked(),
+                            sends_credential=sends_own_credential(invocation),
+                        )
                     elif taint.before.endswith("/") and "?" not in taint.before and is_authenticated(invocation):
                         yield from reach("request-path", taint, text)
         elif sink.kind != "file-content":

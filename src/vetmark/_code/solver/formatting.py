@@ -50,6 +50,8 @@ def _format_braces(use: Use) -> Value:
     invocation, positional = use.invocation, use.operands[1:]
     mappings = [*invocation.more_keywords, *(positional[:1] if use.summary.value == "mapping" else ())]
     text, position, automatic = text_of(use[0]), 0, 0
+    if invocation.name.endswith("substitute"):
+        text = re.sub(r"\$(\w+)", r"${\1}", text)
     parts: list[Value] = []
     for match in _BRACES.finditer(text):
         parts.append(_literal(text[position : match.start()]))

@@ -161,6 +161,8 @@ class Assessor:
     def _request(self, flow: Flow) -> Assessment | None:
         if flow.reach.use == "request-path":
             return Assessment(SSRF, "low", (918, 22))
+        if flow.reach.sends_credential:
+            return Assessment(SSRF, "medium", (918, 522))
         if not flow.verdict.weakness and self._declared(flow, "request") and not self._bounded(flow, "request"):
             return None
         return Assessment(SSRF, "medium")

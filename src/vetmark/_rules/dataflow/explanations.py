@@ -76,6 +76,8 @@ def message(flow: Flow) -> str:
     sentence = f"{subject} {at_sink(flow)}"
     if flow.reach.use == "argument" and flow.reach.danger:
         sentence += f": {flow.reach.danger}"
+    if flow.reach.sends_credential:
+        sentence += ", which carries the server's credential"
     weakness = why_guard_fails(flow)
     return f"{sentence}. {weakness[0].upper()}{weakness[1:]}." if weakness else sentence + "."
 
