@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -81,7 +82,8 @@ def test_a_client_of_either_era_gets_all_that_servers_of_both_eras_offer(project
 
     with listening(sys.executable, SERVERS / "python_sdk2_features.py") as url:
         project.add("features", url=f"{url}/mcp")
-        project.add("notes", command=sys.executable, args=[str(SERVERS / "python_sdk.py"), "stdio"])
+        notes = shutil.copy(SERVERS / "python_sdk.py", project.folder)
+        project.add("notes", command=sys.executable, args=[notes, "stdio"])
         project.puppet("mail", READ, SEND)
         project.install()
         assert [asyncio.run(use(mode)) for mode in ("legacy", "auto")] == ["2025-11-25", STATELESS]

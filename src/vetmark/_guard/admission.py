@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
+import msgspec
+
 from vetmark._approval.items import Itemiser
 from vetmark._approval.lock_file import read_lock_if_any
 from vetmark._approval.pinned_entry import floating
@@ -22,7 +24,7 @@ from vetmark._targets.entry import Entry
 from vetmark._targets.shell_words import program_name
 from vetmark._untrusted.wording import listed
 from vetmark.errors import InputError, TrustError
-from vetmark.model._lock import Pin
+from vetmark.model._lock import Pin, Setup
 from vetmark.model._options import Options, Progress
 from vetmark.model._policy import GuardPolicy
 from vetmark.model._subject import Folder
@@ -77,6 +79,21 @@ def find_pin(dossier: Dossier, pins: Sequence[Pin], paths: Paths) -> Pin | None:
     return next((pin for pin in pins if (pin.name, pin.target) == place), None)
 
 
+def entry_changes(pinned: Setup, now: Setup, paths: Paths) -> list[str]:
+    """A client may start the guard with another home folder, under which the same path is spelled differently."""
+
+    def spelled_out(setup: Setup) -> Setup:
+        def each(values: dict[str, str]) -> dict[str, str]:
+            return {name: paths.out_of_text(value) for name, value in values.items()}
+
+        command = tuple(map(paths.out_of_text, setup.command))
+        return msgspec.structs.replace(
+            setup, command=command, settings=each(setup.settings), options=each(setup.options)
+        )
+
+    return [each.summary for each in setup_changes(spelled_out(pinned), spelled_out(now))]
+
+
 def _in_scope(dossiers: list[Dossier], from_client: Sequence[str]) -> list[Dossier]:
     """Claude Code keeps every project's servers in one file, and a project's own wins over one of the same name."""
     here = Path.cwd()
@@ -109,7 +126,7 @@ def _guarded(
         refusal = f"the client asked for another command than the one in {files.config}. Restart the client"
     elif not pin or not pin.entry or not setup:
         refusal = f"it is not pinned in {files.lock}. To pin it, the user can run: {install}"
-    elif changes := [each.summary for each in setup_changes(pin.entry, setup)]:
+    elif changes := entry_changes(pin.entry, setup, paths):
         refusal = f"its entry differs from its pin: {listed(changes, 3)}. {review}"
     elif pin.listed != "live":
         refusal = f"its pin has no live tool list. To pin one, the user can run: {install}"

@@ -15,11 +15,10 @@ from vetmark._approval.portable import Paths
 from vetmark._approval.repinning import store_pins
 from vetmark._approval.rewriting import back_up, backups_of
 from vetmark._approval.setup import entry_setup
-from vetmark._approval.setup_changes import setup_changes
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.stages.advisories import known_malware
 from vetmark._audit.stages.release import obtain_release
-from vetmark._guard.admission import entry_of, find_pin, is_a_guard, open_config
+from vetmark._guard.admission import entry_changes, entry_of, find_pin, is_a_guard, open_config
 from vetmark._guard.files import Files
 from vetmark._guard.launch import Program, launch_of, secrets_in_use, unfilled_variables
 from vetmark._guard.link import START_SECONDS
@@ -129,7 +128,7 @@ def _prefix(program: str, files: Files, server: str) -> list[str]:
 
 def _entry_changes(dossier: Dossier, pin: Pin, paths: Paths) -> Comparison | None:
     setup = entry_setup(dossier, paths)
-    if is_a_guard(entry_of(dossier)) or not setup or not any(setup_changes(pin.setup, setup)):
+    if is_a_guard(entry_of(dossier)) or not setup or not entry_changes(pin.setup, setup, paths):
         return None
     return compare(pin, msgspec.structs.replace(pin, entry=setup))
 
