@@ -1,5 +1,6 @@
 """The command line: the only place that prints or exits. One file a command, imported when it is called."""
 
+import gc
 import sys
 from importlib import import_module
 from typing import Any
@@ -59,3 +60,5 @@ class _LazyGroup(click.Group):
 @click.version_option(VERSION, prog_name="vetmark")
 def main() -> None:
     """Vetmark tells you whether to trust an MCP server, and shows the proof."""
+    # Parsed lists and syntax trees live until exit, and the collector would scan them again and again.
+    gc.set_threshold(50_000, 20, 100)
