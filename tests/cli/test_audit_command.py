@@ -56,6 +56,10 @@ def test_fail_on_moves_the_bar():
     assert vetmark("audit", EXAMPLES / "honest", "--offline", "--fail-on", "medium").returncode == 0
 
 
+def test_a_list_that_lacks_its_later_pages_is_incomplete(tmp_path):
+    assert vetmark("audit", save_list(tmp_path / "page.json", tool("add", "Adds."), nextCursor="2")).returncode == 3
+
+
 def test_zero_tools_is_incomplete_and_still_prints_a_report(tmp_path):
     code, report = audit_json(save_list(tmp_path / "empty.json"))
     assert (code, report["verdict"]["outcome"]) == (3, "incomplete")

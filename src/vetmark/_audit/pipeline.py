@@ -70,7 +70,7 @@ def _collect(dossier: Dossier) -> None:
     """Imports each collector only for the targets that need it: a saved list should not wait for a parser."""
     source, options = dossier.subject.source, dossier.options
     if isinstance(source, SavedList):
-        dossier.surface = source.surface
+        dossier.surface, dossier.tools_cut_short = source.surface, source.has_more_pages
         dossier.cover("tools", "partial" if source.gaps else "done", "; ".join(source.gaps))
     elif isinstance(source, Opaque):
         dossier.cover("tools", "failed", source.reason)

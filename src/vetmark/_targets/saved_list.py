@@ -123,7 +123,7 @@ class _Reader:
             places=self._places,
             **self._fields,
         )
-        return SavedList(surface, tuple(self._gaps))
+        return SavedList(surface, tuple(self._gaps), self._more_pages)
 
     def _place(self, in_surface: str, in_document: str) -> None:
         self._places[in_surface] = Location(self._document.name, self._document.line(in_document))

@@ -49,6 +49,7 @@ class Image(Record, frozen=True):
 class SavedList(Record, frozen=True):
     surface: Surface
     gaps: tuple[str, ...] = ()
+    has_more_pages: bool = False
 
 
 class Opaque(Record, frozen=True):
