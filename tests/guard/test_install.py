@@ -96,6 +96,7 @@ def test_a_remote_entry_becomes_a_command_in_its_clients_own_words():
     [
         "mcpServers:\n  a: &base {command: a}\n  b: *base\n",
         "mcpServers:\n  a: {command: a, args: b c}\n",
+        "mcpServers:\n  a: {command: null}\n",
         "mcpServers:\n  a: {url: 'https://a.test', headersHelper: token}\n",
     ],
 )

@@ -46,6 +46,8 @@ def wrap(document: Document, at: str, prefix: Sequence[str]) -> Document:
     document = unwrap(document, at)
 
     def edit(editor: Editor, entry: Entry) -> None:
+        if entry.problem:
+            raise CannotWrap(entry.problem)
         if entry.url:
             _wrap_remote(editor, entry, entry.url, prefix)
         else:
