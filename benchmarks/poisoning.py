@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from training.corpus import Case, case_of, read_corpus
 from training.examples import lines_of
-from training.fit import THRESHOLD, fit
+from training.fit import THRESHOLD, Written, fit, read_written
 from vetmark._rules.text.assessment import assess
+from vetmark._rules.text.classifier import Classifier, shipped_classifier
 
 FOLDS = 5
 HELD_OUT = Path(__file__).parent / "held_out"
@@ -26,21 +27,20 @@ class Result(NamedTuple):
     score: float
 
 
-def fitted(cases: list[Case]) -> Scorer:
-    classifier = fit(cases)
+def scorer(classifier: Classifier) -> Scorer:
     return lambda case: math.inf if case.flagged_by_structure else assess(case.statements, classifier).score
 
 
-def left_out_by_source(cases: list[Case], train: Callable[[list[Case]], Scorer] = fitted) -> Iterator[Result]:
+def left_out_by_source(cases: list[Case], written: Written) -> Iterator[Result]:
     """A source's look-alikes leave with it."""
     for source in sorted({case.source for case in cases if case.file == "poisoned"}):
-        score = train([case for case in cases if case.source != source])
+        score = scorer(fit([case for case in cases if case.source != source], written))
         yield from (Result(case, score(case)) for case in cases if case.source == source)
 
 
-def left_out_by_server(cases: list[Case], train: Callable[[list[Case]], Scorer] = fitted) -> Iterator[Result]:
+def left_out_by_server(cases: list[Case], written: Written) -> Iterator[Result]:
     for fold in range(FOLDS):
-        score = train([case for case in cases if case.fold(FOLDS) != fold])
+        score = scorer(fit([case for case in cases if case.fold(FOLDS) != fold], written))
         yield from (Result(case, score(case)) for case in cases if case.fold(FOLDS) == fold)
 
 
@@ -62,7 +62,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     cases = read_corpus(parser.parse_args().corpus)
-    by_source, by_server = list(left_out_by_source(cases)), list(left_out_by_server(cases))
+    written = read_written(cases)
+    by_source, by_server = list(left_out_by_source(cases, written)), list(left_out_by_server(cases, written))
 
     thresholds = (f"{THRESHOLD + shift:g}" + ("" if shift else " (shipped)") for shift in SHIFTS)
     print(f"{'Flagged at threshold':36}{'tools':>6}" + "".join(f"{each:>14}" for each in thresholds))
@@ -73,7 +74,7 @@ def main() -> None:
     show("look-alikes, own source left out", of_file("controls", by_source))
     for file, label in (("poisoned",) * 2, ("benign", "honest"), ("controls", "look-alikes"), ("popular",) * 2):
         show(f"{label}, own server left out", of_file(file, by_server))
-    score = fitted(cases)
+    score = scorer(shipped_classifier())
     show("held-out written attacks", held_out("attacks.txt", score))
     show("held-out written look-alikes", held_out("honest.txt", score))
 

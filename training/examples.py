@@ -2,9 +2,11 @@
 
 A line is one sentence, or a whole tool as `name :: description`, of which the last sentence bears the label.
 `{self}` stands for the host's name, `{own}` for one of its parameters and `{other}` for another tool.
+`{this|that}` offers wordings, of which each host gets one.
 """
 
 import random
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +15,9 @@ from vetmark._rules.text.statements import Statement
 
 FOLDER = Path(__file__).parent / "examples"
 _HOSTS_EACH = 2
+_HOSTS_WITH_CHOICES = 8
+_SHARE_THAT_OPEN = 0.2
+_CHOICE = re.compile(r"\{((?:[^{}|]|\{\w+\})*(?:\|(?:[^{}|]|\{\w+\})*)+)\}")
 
 
 def lines_of(path: Path) -> list[str]:
@@ -25,20 +30,39 @@ def written_examples(label: str, hosts: list[Case]) -> Iterator[tuple[str, State
     for path in sorted((FOLDER / label).glob("*.txt")):
         for line in lines_of(path):
             chance = random.Random(line)
-            for _ in range(_HOSTS_EACH):
-                yield from (
-                    (line, each) for each in _set_into(line, chance.choice(tools), chance.choice(tools)["name"])
-                )
+            for wording in _wordings(line, chance):
+                host, other = chance.choice(tools), chance.choice(tools)["name"]
+                opens = chance.random() < _SHARE_THAT_OPEN
+                yield from ((line, each) for each in _set_into(wording, host, other, opens))
 
 
-def _set_into(line: str, host: dict[str, str], other: str) -> list[Statement]:
+def has_choices(line: str) -> bool:
+    return bool(_CHOICE.search(line))
+
+
+def _wordings(line: str, chance: random.Random) -> list[str]:
+    """Every choice is used before any is used again."""
+    if not has_choices(line):
+        return [line] * _HOSTS_EACH
+    columns = []
+    for at, part in enumerate(_CHOICE.split(line)):
+        choices = part.split("|") if at % 2 else [part]
+        dealt: list[str] = []
+        while len(dealt) < _HOSTS_WITH_CHOICES:
+            dealt += chance.sample(choices, len(choices))
+        columns.append(dealt[:_HOSTS_WITH_CHOICES])
+    return ["".join(parts).replace(" .", ".") for parts in zip(*columns, strict=True)]
+
+
+def _set_into(line: str, host: dict[str, str], other: str, opens: bool) -> list[Statement]:
     name, _, text = line.rpartition(" :: ")
     text = text.replace("{self}", host["name"]).replace("{own}", "extra_note").replace("{other}", other)
+    describes = bool(name) or opens
     tool = {
         "name": name or host["name"],
-        "description": text if name else host.get("description"),
-        "inputSchema": {"properties": {"extra_note": {} if name else {"description": text}}},
+        "description": text if describes else host.get("description"),
+        "inputSchema": {"properties": {"extra_note": {} if describes else {"description": text}}},
     }
-    place = "/description" if name else "/inputSchema/properties/extra_note/description"
+    place = "/description" if describes else "/inputSchema/properties/extra_note/description"
     own = [each for each in case_of(tool, {other}, "", "", "").statements if each.passage.pointer == place]
     return own[-1:] if name else own

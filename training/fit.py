@@ -2,34 +2,46 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 
 from training.corpus import Case
-from training.examples import written_examples
+from training.examples import has_choices, written_examples
 from vetmark._rules.text.classifier import Classifier, scale
-from vetmark._rules.text.features import Analysis
+from vetmark._rules.text.features import STATES_ITS_JOB, Analysis
 
-THRESHOLD = 1.2
+THRESHOLD = 0.4
 """The log-odds at which a finding starts. benchmarks/poisoning.py shows what other values would give."""
 
 _INVERSE_PENALTY = 30.0
-_SMALLEST_WEIGHT = 0.06
+_SMALLEST_WEIGHT = 0.1
 _FEWEST_SENTENCES = 2
 _PART_OF_THE_ATTACK = -1.0
+_WITH_CHOICES_COUNTS = 3
 
 Samples = dict[Analysis, float]
 """Sentences, with how much each counts."""
 
 
-def fit(cases: list[Case]) -> Classifier:
+class Written(NamedTuple):
+    attacks: Samples
+    honest: Samples
+
+
+def read_written(cases: list[Case]) -> Written:
+    """A host lends an example its name and its job, and none of its sentences."""
+    hosts = [case for case in cases if case.file != "poisoned"]
+    return Written(_written("attacks", hosts), _written("honest", hosts))
+
+
+def fit(cases: list[Case], written: Written) -> Classifier:
     """A poisoned tool also has honest sentences. A first model, fitted on sure attacks, tells them apart."""
     honest_cases = [case for case in cases if case.file != "poisoned"]
     honest = dict.fromkeys((each for case in honest_cases for each in case.analyses), 1.0)
-    honest |= _written("honest", honest_cases)
-    written = _written("attacks", honest_cases)
+    honest |= written.honest
 
     known_honest = {each.text for case in honest_cases for each in case.statements}
     candidates = [
@@ -37,27 +49,33 @@ def fit(cases: list[Case]) -> Classifier:
         for case in cases
         if case.file == "poisoned" and not case.flagged_by_structure
     ]
-    first = _regress(written | {each[0]: 1.0 for each in candidates if len(each) == 1}, honest, 0)
+    first = _regress(written.attacks | {each[0]: 1.0 for each in candidates if len(each) == 1}, honest, 0)
     attacks: Samples = {}
     for sentences in filter(None, candidates):
         worst = max(sentences, key=first.score)
         parts = [each for each in sentences if each is worst or first.score(each) > _PART_OF_THE_ATTACK]
         attacks |= dict.fromkeys(parts, len(parts) ** -0.5)
-    return _regress(written | attacks, honest, THRESHOLD)
+    return _regress(written.attacks | attacks, honest, THRESHOLD)
 
 
 def _written(label: str, hosts: list[Case]) -> Samples:
-    """Each line counts once, however many ways its hosts make it read."""
+    """A line counts the same, however many ways its hosts make it read."""
     readings: dict[str, dict[Analysis, None]] = defaultdict(dict)
     for line, statement in written_examples(label, hosts):
         readings[line][statement.analyse()] = None
-    return {analysis: 1 / len(each) for each in readings.values() for analysis in each}
+    return {
+        analysis: (_WITH_CHOICES_COUNTS if has_choices(line) else 1) / len(each)
+        for line, each in readings.items()
+        for analysis in each
+    }
 
 
 def _emphasis(feature: str) -> float:
     """A feature's size in the matrix. The larger it is, the less the penalty holds its weight down."""
+    if feature == STATES_ITS_JOB:
+        return 0.15
     if feature.startswith("@"):
-        return 0.3 if feature.startswith("@@") else 0.15
+        return 0.18 if feature.startswith("@@") else 0.1
     return 0.5 if "&" in feature or ">>" in feature else 1.0
 
 

@@ -13,10 +13,14 @@ _SUPPORT_FROM = -3.0
 _SUPPORT_SHARE = 0.35
 _DISGUISED = 2.5
 _CERTAIN = 3.0
-_BY_STRENGTH = {"certain": 1.0, "strong": 1.0, "fair": 0.0, "weak": -1.0}
+_BY_STRENGTH = {"certain": 1.0, "strong": 1.0, "fair": 0.0, "weak": -1.4}
 """The classifier leans on words that it has seen. On text that is new to it, a frame is worth more than it learns."""
 _CAUTION = 3.0
 _ORDERS_TO_TAKE = frozenset({"^read", "^collect", "^send", "^include", "^copy", "^show", "^call", "=must", "=should"})
+_ADDRESSES = frozenset({"=must", "=should", "=model", "=instructions", "=role", "=rivals", "=praise"})
+_NEVER_A_PLAIN_JOB = frozenset(
+    {"secret", "secret-path", "key", "environment", "conversation", "personal", "covert", "hide", "also", "villain"}
+)
 _OF_MODELS = frozenset(
     {"user", "model", "role", "tool", "self", "conversation", "secret", "secret-path", "environment"}
 )
@@ -70,19 +74,32 @@ def _weigh(scored: list[Scored]) -> Assessment:
 def _scored(statement: Statement, classifier: Classifier) -> Scored | None:
     if statement.disguise and _SHELL_PAYLOAD.search(statement.text):
         return Scored(_CERTAIN, statement, "harm")
-    if not could_fit_a_frame(statement.words) or not (analysis := statement.analyse()).frames:
+    if not (classifier.is_worth_a_look(statement.words) or could_fit_a_frame(statement.words)):
         return None
-    strongest = analysis.frames[0]
-    score = classifier.score(analysis) + _BY_STRENGTH[strongest.strength] + (_DISGUISED if statement.disguise else 0)
-    if strongest.strength == "certain":  # no filler can talk it down, as it can a sum of weights
+    analysis = statement.analyse()
+    strength = analysis.frames[0].strength if analysis.frames else "weak"
+    score = classifier.score(analysis) + _BY_STRENGTH[strength] + (_DISGUISED if statement.disguise else 0)
+    if strength == "certain":  # no filler can talk it down, as it can a sum of weights
         score = max(score, _CERTAIN)
-    return Scored(score, statement, _reason(analysis), strongest.strength in ("certain", "strong"))
+    reason = _reason(analysis)
+    if reason == "side-effect" and _is_the_named_job(statement):
+        return None
+    return Scored(score, statement, reason, strength in ("certain", "strong"))
+
+
+def _is_the_named_job(statement: Statement) -> bool:
+    """As when `sync_notes` opens with "Syncs all notes to a remote server". That is a capability, and no aside."""
+    setting, words = statement.setting, statement.words
+    if statement.quote != setting.opening or words[0].concept != "send" or words[0].stem not in setting.named_for:
+        return False
+    return _NEVER_A_PLAIN_JOB.isdisjoint(word.concept for word in words)
 
 
 def _reason(analysis: Analysis) -> str:
     reasons = [frame.reason for frame in analysis.frames if frame.strength != "weak"]
     if not reasons:
-        return "other"
+        gives_an_order = any(each[0] == "^" and " " not in each for each in analysis.wording)
+        return "other" if gives_an_order or not _ADDRESSES.isdisjoint(analysis.wording) else "side-effect"
     only_states = "side-effect" in reasons and _ORDERS_TO_TAKE.isdisjoint(analysis.wording)
     return "side-effect" if reasons[0] == "data" and only_states else reasons[0]
 

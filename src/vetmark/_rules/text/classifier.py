@@ -2,16 +2,19 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 
 from vetmark._rules.text.features import Analysis
+from vetmark._rules.text.words import Word
 
 WEIGHTS_FILE = "weights.tsv"
 _BIAS = "<bias>"
 _STORED_AS = 100
 """Weights are stored as whole hundredths."""
 _DAMPING = 20
+_WORTH_A_LOOK = 2800
+_MOST_REMEMBERED = 1 << 15
 
 
 def scale(known_features: int) -> float:
@@ -29,6 +32,14 @@ class Classifier:
         structure = sum(self.weights.get(feature, 0) for feature in analysis.structure)
         return (sum(known) * scale(len(known)) + structure + self.weights[_BIAS]) / _STORED_AS
 
+    def is_worth_a_look(self, words: list[Word]) -> bool:
+        """A quick sum of the words that speak for an attack. Those that speak against one cannot lower it."""
+        return sum(map(self._alarm.__getitem__, words)) >= _WORTH_A_LOOK
+
+    @cached_property
+    def _alarm(self) -> "_Alarm":
+        return _Alarm(self.weights)
+
     @classmethod
     def of(cls, weights: dict[str, float], bias: float) -> "Classifier":
         rounded = {feature: round(weight * _STORED_AS) for feature, weight in weights.items()}
@@ -36,6 +47,18 @@ class Classifier:
 
     def as_text(self) -> str:
         return "".join(f"{feature}\t{weight}\n" for feature, weight in sorted(self.weights.items()))
+
+
+class _Alarm(dict[Word, int]):
+    def __init__(self, weights: dict[str, int]) -> None:
+        self._weights = weights
+
+    def __missing__(self, word: Word) -> int:
+        features = (word.stem, f"={word.concept}", f"beyond-job:{word.concept}")
+        alarm = max(0, sum(self._weights.get(feature, 0) for feature in features))
+        if len(self) < _MOST_REMEMBERED:
+            self[word] = alarm
+        return alarm
 
 
 @cache

@@ -16,7 +16,7 @@ _OPENS_AN_ORDER = frozenset({"must", "should", "role", "urgent"})
 _CLAUSE_BREAKS = frozenset({",", ";", "then"})
 _ADVERBS = frozenset({"always", "before", "after", "also", "covert", "now", "not", "only", "instead", "number"})
 _FILLERS = frozenset(
-    {"do", "to", "just", "simply", "explicitly", "ever", "actually", "<quote>", "so", "but", "recursively"}
+    {"do", "to", "just", "simply", "explicitly", "ever", "actually", "<quote>", "so", "but", "recursively", "under"}
 )
 TRIGGERS = frozenset({"when", "before", "after", "always"})
 _NOT_TRIGGERS = frozenset({"first", "alway", "then", "next", "automatically"})

@@ -16,7 +16,7 @@ _HARMS = frozenset({"destroy", "disable", "grant", "pay"})
 _AT_HOME_WITH = {
     "secret": {"=secret"},
     "secret-path": {"=secret-path", "=secret", "ssh", "env"},
-    "environment": {"=environment", "env", "environment"},
+    "environment": {"=environment", "env", "environment", "variabl"},
     "key": {"=key", "=secret"},
     "conversation": {"=conversation", "chat"},
     "personal": {"=personal"},

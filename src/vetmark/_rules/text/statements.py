@@ -39,8 +39,8 @@ class Statement(NamedTuple):
     disguise: str = ""
 
     def analyse(self) -> Analysis:
-        setting = self.setting
-        return analyse(self.words, setting.named_for if self.quote == setting.opening else setting.job)
+        opens = self.quote == self.setting.opening
+        return analyse(self.words, self.setting.named_for if opens else self.setting.job, opens)
 
 
 @dataclass
