@@ -142,7 +142,8 @@ def _unguarded(reach: Reach, checks: list[Check]) -> Verdict:
         reach.use in _FILE_USES and any(ABSOLUTE in check.gives for check in passed) and NOT_ABSOLUTE not in holds
     )
     # An absolute path that left by a way of its own never met the checks that relative ones go on to.
-    left_early = bypassed and ABSOLUTE in holds
+    forks = {check.site for check in passed if check.kind == "absolute"}
+    left_early = bypassed and ABSOLUTE in holds and any(c.kind == "not-absolute" and c.site in forks for c in passed)
     if not left_early and (check := suffices([each for each in gates if each.kind != "not-absolute" or not bypassed])):
         return Verdict("unsure", "some-paths", check.site)
     outcomes = {(check.site, check.passed) for check in checks if check.kind == "unknown"}

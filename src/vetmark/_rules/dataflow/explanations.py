@@ -86,6 +86,8 @@ def fix(flow: Flow) -> str:
     """Where the rule's own advice does not fit."""
     if flow.reach.use == "request-path":
         return "Encode each path segment (encodeURIComponent, or quote with safe='')."
+    if flow.reach.stacks and flow.verdict.weakness in ("transaction", "prefix", "first-word"):
+        return "Send the text as one prepared statement, and connect as a user who can only read."
     if flow.reach.use == "extract":
         return "Pass filter='data', or check that each member resolves inside the destination."
     return "Choose the program from a fixed list." if flow.reach.use == "program" else ""
