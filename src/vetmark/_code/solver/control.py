@@ -166,8 +166,8 @@ def _arrive(machine: Machine, kind: str, jumps: int, exits: int) -> None:
 
 def loop(machine: Machine, node: ir.Loop) -> Value:
     """A known list is unrolled. Otherwise one round stands for all, and what it checks counts for every item."""
-    items: list[Value]
-    items, exact = spread_items(machine, machine.evaluate(node.items)) if node.items else ([UNKNOWN], False)
+    unknown: list[Value] = [UNKNOWN]
+    items, exact = spread_items(machine, machine.evaluate(node.items)) if node.items else (unknown, False)
     if not machine.live:
         return UNKNOWN
     if machine.entry_time and _too_many(items, exact):
