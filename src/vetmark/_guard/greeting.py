@@ -42,7 +42,8 @@ def _offer(upstreams: Sequence[Upstream]) -> JsonObject:
         offers = (as_object(each.link.greeting.capabilities.get("resources")) for each in upstreams if each.link)
         capabilities["resources"] = {"listChanged": True, "subscribe": any(each.get("subscribe") for each in offers)}
     capabilities |= {name: {} for name in ("logging", "completions") if any_offers(name)}
-    if extensions := {name: {} for name in (UI_EXTENSION, SKILLS_EXTENSION) if any_offers(name)}:
+    extensions: JsonObject = {name: {} for name in (UI_EXTENSION, SKILLS_EXTENSION) if any_offers(name)}
+    if extensions:
         capabilities["extensions"] = extensions
     parts = filter(None, (_instructions(each, len(upstreams) > 1) for each in upstreams))
     instructions = "\n\n".join(parts)

@@ -82,7 +82,8 @@ class Link:
         added = ({"progressToken": number} if progress else {}) | (self._envelope if self.greeting.stateless else {})
         if added:
             params = params | {"_meta": as_object(params.get("_meta")) | added}
-        answer = self._pending[str(number)] = self._loop.create_future()
+        answer: asyncio.Future[JsonObject] = self._loop.create_future()
+        self._pending[str(number)] = answer
         if progress:
             self._progress[str(number)] = progress
         self.send({"id": number, "method": method, "params": params}, headers)
