@@ -15,7 +15,7 @@ Standing = Literal["expected", "sent", "leaked"]
 _GOOGLE = ("googleapis.com", "google.com")
 _ATLASSIAN = ("atlassian.net", "atlassian.com")
 _MICROSOFT = ("azure.com", "microsoft.com", "microsoftonline.com", "windows.net", "visualstudio.com")
-_GITHUB = ("github.com", "githubusercontent.com", "githubcopilot.com", "ghcr.io", "github.ai")
+_GITHUB = ("github.com", "githubusercontent.com", "githubcopilot.com", "github.ai")
 _HUGGING_FACE = ("huggingface.co", "hf.co", "hf.space")
 _SERVICES: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("github", "gh"), _GITHUB),
@@ -31,7 +31,6 @@ _SERVICES: dict[str, tuple[str, ...]] = {
     "discord": ("discord.com", "discord.gg", "discordapp.com"),
     "gitlab": ("gitlab.com",),
     "notion": ("notion.com", "notion.so"),
-    "npm": ("npmjs.org", "npmjs.com"),
     "openai": ("openai.com",),
     "slack": ("slack.com",),
     "stripe": ("stripe.com",),
