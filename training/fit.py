@@ -13,7 +13,7 @@ from training.examples import has_choices, written_examples
 from vetmark._rules.text.classifier import Classifier, scale
 from vetmark._rules.text.features import STATES_ITS_JOB, Analysis
 
-THRESHOLD = 0.4
+THRESHOLD = 0.7
 """The log-odds at which a finding starts. benchmarks/poisoning.py shows what other values would give."""
 
 _INVERSE_PENALTY = 30.0
