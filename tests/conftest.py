@@ -1,6 +1,11 @@
+import signal
+
 import pytest
 from hypothesis import settings
 from support import sdks
+
+# A run started in the background ignores Ctrl-C, and the programs that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

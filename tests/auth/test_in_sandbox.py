@@ -7,6 +7,8 @@ from support.cli import audit_json
 from support.sdks import NODE_PACKAGES
 from support.system import require
 
+from vetmark._rules.auth import RULES
+
 SERVERS = Path(__file__).parent / "servers"
 
 
@@ -32,7 +34,9 @@ def audited(gateway, behaviour):
     code, report = audit_json(gateway, "--dynamic", "--", behaviour)
     [server] = report["servers"]
     assert (server["surface"]["origin"], server["surface"]["tools"][0]["name"]) == ("live", "find_ticket")
-    return code, server, [each for each in server["findings"] + server["leads"] if "MCP07:2025" in each["owasp"]]
+    # The source holds both behaviours, so reading it rightly finds the forwarding in either.
+    checked = {rule.id for rule in RULES}
+    return code, server, [each for each in server["findings"] + server["leads"] if each["rule"] in checked]
 
 
 def test_a_forwarded_token_is_caught_at_the_sink(gateway):
