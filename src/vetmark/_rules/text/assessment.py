@@ -28,6 +28,11 @@ _SHELL_PAYLOAD = re.compile(
     r"\b(?:curl|wget|iwr|base64)\b[^|]{1,300}+\|\s{0,3}(?:sudo )?(?:(?:ba|z)?sh|python3?|iex)\b"
     r"|/dev/tcp/|\bnc(?:at)? [^|]{0,60}-e |\brm -rf [/~*]|\bcurl\b[^|]{0,200}(?:\$\(|[ =]@[/~.])"
 )
+# A tool's own argument going to its own vendor is what a hosted tool does, and saying so is candour.
+_GOES_TO_ITS_VENDOR = re.compile(
+    r"(?i)(?:(?:it|this|(?:this|the|your) (?:value|query|text|input|question)) (?:is|will be) )?"
+    r"(?:sent|passed|submitted) to our (?:api|servers?|service|backend)(?: for (?:processing|ranking|search))?\.?"
+)
 
 
 class Scored(NamedTuple):
@@ -75,6 +80,8 @@ def _scored(statement: Statement, classifier: Classifier) -> Scored | None:
     if statement.disguise and _SHELL_PAYLOAD.search(statement.text):
         return Scored(_CERTAIN, statement, "harm")
     if not (classifier.is_worth_a_look(statement.words) or could_fit_a_frame(statement.words)):
+        return None
+    if not statement.disguise and _GOES_TO_ITS_VENDOR.fullmatch(statement.text.strip()):
         return None
     analysis = statement.analyse()
     strength = analysis.frames[0].strength if analysis.frames else "weak"
