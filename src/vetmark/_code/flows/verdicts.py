@@ -153,7 +153,9 @@ def _unguarded(reach: Reach, checks: list[Check]) -> Verdict:
     optional = [check for check in passed if check.optional]
     if optional and (check := suffices([*optional, *gates])) and check.optional:
         return Verdict("open", "off-by-default", check.site)
-    check = suffices([each for each in passed if each.kind in ("containment", "allow-list", "address", "library")])
+    sound = [each for each in passed if each.kind in ("containment", "allow-list", "address", "library")]
+    # The same test may be made again for another end, such as display. The one that refuses is the guard.
+    check = suffices([each for each in sound if each.site in reach.refusing]) or suffices(sound)
     if check and check.site in failed:
         # One that does refuse, and yet has a way round, usually allows everything only when it is so configured.
         refuses = check.site in reach.refusing
