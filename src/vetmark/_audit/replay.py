@@ -89,13 +89,7 @@ def run_reproduction(
     """
     check(reproduction)
     start = read_start(reproduction.start)
-    options = msgspec.structs.replace(
-        options,
-        run=True,
-        command=options.command or start.command,
-        arguments=options.arguments or start.arguments,
-        env=start.env | options.env,
-    )
+    options = start.under(options)
     try:
         dossier = _same_bytes(target, sha256, options, progress, saved_later)
         if start.launch:

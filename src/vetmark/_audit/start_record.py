@@ -14,6 +14,7 @@ from vetmark._untrusted.escape import one_line
 from vetmark._untrusted.secrets import is_secret_name
 from vetmark.errors import InputError
 from vetmark.model._base import JsonObject, Record
+from vetmark.model._options import Options
 from vetmark.model._subject import Launch
 
 
@@ -24,6 +25,16 @@ class Start(Record, frozen=True, kw_only=True, omit_defaults=True):
     env: dict[str, str] = {}
     replies: tuple[Reply, ...] = ()
     recipe: Recipe | None = None
+
+    def under(self, options: Options) -> Options:
+        """Options that start the server this way again. Their own command, arguments and variables come first."""
+        return msgspec.structs.replace(
+            options,
+            run=True,
+            command=options.command or self.command,
+            arguments=options.arguments or self.arguments,
+            env=self.env | options.env,
+        )
 
 
 def record_start(server: Server) -> JsonObject:

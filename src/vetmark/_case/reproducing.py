@@ -108,13 +108,7 @@ def _run(
     opened = case.state.opened
     run_from = msgspec.convert(opened.run_from, RunFrom)
     start = read_start((poc and poc.start) or run_from.start)
-    options = msgspec.structs.replace(
-        options,
-        run=True,
-        command=options.command or start.command,
-        arguments=options.arguments or start.arguments,
-        env=start.env | options.env,
-    )
+    options = start.under(options)
     source = Image(run_from.image) if run_from.image else _pinned_code(case, run_from, scratch)
     subject = Subject(name=opened.name, target=opened.target, source=source, launch=start.launch or Launch())
     dossier = Dossier(subject, options, progress)
