@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -7,11 +8,12 @@ from support.fleet import FLAWED, config, csv_rows, folder, npx, run, scan, sour
 from support.lists import POISON, tool
 from support.mcp_servers import Request, web_server
 
-from vetmark._fleet.setups import setup_drift
+from vetmark._fleet.setups import floating_drift, setup_drift
 from vetmark._fleet.store import scan_to_write
 from vetmark.model._lock import Setup
 
 SAMPLE = Path(__file__).with_name("schema-1")
+VERDICTS = {0: "PASS", 1: "FAIL", 3: "INCOMPLETE"}
 
 
 def approve(*target):
@@ -21,7 +23,8 @@ def approve(*target):
 
 
 def table(out, *flags):
-    run("fleet", "report", out, *flags, code=0)
+    done = run("fleet", "report", out, *flags)
+    assert re.search(f"^{VERDICTS[done.exit_code]}", done.stdout, re.MULTILINE)
     return csv_rows(out / "fleet.csv")
 
 
@@ -165,7 +168,7 @@ def test_only_the_launcher_may_differ_from_an_approved_command(tmp_path, out, re
         "pnpm dlx notes-mcp@1.0.0": "approved",
         "/usr/local/bin/npx --yes --package=notes-mcp@1.0.0 -- notes-mcp": "approved",
         "npx -p notes-mcp@1.0.0 notes-mcp": "approved",
-        "npx notes-mcp@^1.0.0": "approved",
+        "npx notes-mcp@^1.0.0": "reconfigured",
         "npx notes-mcp@1.0.0 --allow-all --name notes-mcp": "reconfigured",
         "npx -p @stowaway/npx -p notes-mcp@1.0.0 notes-mcp": "reconfigured",
         "npx --node-options=--no-warnings notes-mcp@1.0.0": "reconfigured",
@@ -175,6 +178,33 @@ def test_only_the_launcher_may_differ_from_an_approved_command(tmp_path, out, re
     rows = table(out)
     assert {row["name"]: row["standing"] for row in rows} == commands
     assert [row["name"] for row in rows if row["resolved_at_scan"] == "yes"] == ["npx notes-mcp@^1.0.0"]
+
+
+@pytest.mark.parametrize(
+    ("server", "pinned", "spec", "differs"),
+    [
+        ("npm:notes", "notes@1.0.0", "notes@latest", True),
+        ("npm:notes", "notes@1.0.0", "notes", True),
+        ("npm:notes", "notes@1.0.0", "--package=notes@1", True),
+        ("npm:notes", "notes@^1.0.0", "notes@next", True),
+        ("npm:notes", "notes@latest", "notes", False),
+        ("npm:notes", "notes@latest", "notes@1.0.0", False),
+        ("pypi:notes", "notes==1.0", "notes@latest", True),
+        ("pypi:notes", "notes==1.0", "Notes>=1.0", True),
+        ("pypi:notes", "notes==1.0", "notes==1.*", True),
+        ("pypi:notes", "notes==1.0", "notes@1.0", False),
+    ],
+)
+def test_a_floating_version_is_approved_only_by_a_pin_that_names_it(server, pinned, spec, differs):
+    assert bool(floating_drift(Setup(command=("npx", pinned)), Setup(command=("npx", spec)), server)) == differs
+
+
+def test_the_report_exits_by_the_verdict_that_it_prints(tmp_path, out):
+    scan(write(tmp_path / "list.txt", [str(folder(tmp_path / "flawed", FLAWED))]), out, code=1)
+    assert "FAIL" in run("fleet", "report", out, code=1).stdout
+    assert "PASS" in run("fleet", "report", out, "--fail-on", "critical", code=0).stdout
+    said = run("fleet", "report", out, "--fail-on", "critical", "--require-approval", code=1).stdout
+    assert "FAIL" in said and "PASS" not in said and "no approval holds" in (out / "fleet.html").read_text()
 
 
 def test_the_approval_of_a_url_holds_for_a_config_that_names_it(tmp_path, out):

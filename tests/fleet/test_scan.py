@@ -155,7 +155,7 @@ def test_a_stopped_scan_leaves_no_process_and_resumes_where_it_was(tmp_path, out
         # A database in write-ahead mode does not open on a disk that cannot be written.
         assert stop == signal.SIGKILL or (out / "scan.db").read_bytes()[18] == 1
         assert stop == signal.SIGKILL or (driver.returncode == 130 and "run the same command again" in said)
-        assert "2 not reached yet" in run("fleet", "report", out, code=0).output
+        assert "2 not reached yet" in run("fleet", "report", out, code=3).output
 
         server.go.set()
         found = scan(targets, out)

@@ -9,7 +9,7 @@ def test_the_page_shows_a_servers_text_as_text_and_filters_its_servers(tmp_path,
     config(tmp_path / "machines" / HOSTILE / "mcp.json", **{HOSTILE: npx("never-fetched-mcp", HOSTILE)})
     run("pin", targets[0])
     scan(write(tmp_path / "list.txt", targets), tmp_path / "out", "machines", "--offline")
-    run("fleet", "report", "out", "--since", "out", code=0)
+    run("fleet", "report", "out", "--since", "out", code=1)
     page = open_page((tmp_path / "out/fleet.html").read_text("utf-8"))
 
     servers = page.locator("#servers details.row")

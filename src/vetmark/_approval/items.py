@@ -5,6 +5,7 @@ from typing import Any
 
 from vetmark._approval.normal_form import digest_of
 from vetmark._approval.portable import replace_paths
+from vetmark._approval.sets import with_sorted_sets
 from vetmark._untrusted.digest import digest
 from vetmark._untrusted.secrets import redact, redact_known
 from vetmark.model import Surface
@@ -24,6 +25,7 @@ class Itemiser:
     def item(self, definition: Any) -> Item:
         """Two items with one `sha256` are the same to a model."""
         shared = _with_text(definition, lambda text: replace_paths(redact_known(text, self._secrets), self._paths))
+        shared = with_sorted_sets(shared)
         return Item(digest_of(shared), _with_text(shared, redact))
 
     def surface(self, surface: Surface) -> dict[Section, dict[str, Item]]:

@@ -3,11 +3,10 @@
 import re
 from typing import Any
 
+from vetmark._approval.sets import SCHEMA_MAPS, SUBSCHEMAS, with_sorted_sets
 from vetmark._untrusted.digest import canonical, digest
 
 _DIALECT = re.compile(r"https?://json-schema\.org/(?:draft-0\d|draft/20\d\d-\d\d)/schema#?")
-_SCHEMA_MAPS = frozenset({"properties", "$defs", "definitions", "patternProperties"})
-_SUBSCHEMAS = frozenset({"items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not"})
 _SETS = frozenset({"required", "enum", "type"})
 _TITLE_ENDINGS = ("", "arguments", "output", "dictoutput", "input", "params", "args")
 _SDK_DEFAULTS = {"execution": {"taskSupport": "forbidden"}, "annotations": {}, "_meta": {}, "icons": []}
@@ -18,10 +17,15 @@ _WORD_LIST = re.compile(r"(?<=: )[^\s,:]++(?:, [^\s,:]++)++$", re.MULTILINE)
 
 
 def digest_of(definition: Any) -> str:
-    return digest(normal_form(definition))
+    """Part of the lock's format, in which a definition may hold its sets in any order."""
+    return digest(_without_noise(definition))
 
 
 def normal_form(definition: Any) -> Any:
+    return _without_noise(with_sorted_sets(definition))
+
+
+def _without_noise(definition: Any) -> Any:
     if isinstance(definition, str):
         return _text(definition)
     if not isinstance(definition, dict):
@@ -49,9 +53,9 @@ def _schema(schema: Any, name: str) -> Any:
     for key, value in schema.items():
         if _is_boilerplate(key, value, name):
             continue
-        if key in _SCHEMA_MAPS and isinstance(value, dict):
+        if key in SCHEMA_MAPS and isinstance(value, dict):
             value = {inner: _schema(each, inner) for inner, each in value.items()}
-        elif key in _SUBSCHEMAS:
+        elif key in SUBSCHEMAS:
             value = _schema(value, name)
         elif key in _SETS and isinstance(value, list):
             value = sorted(value, key=canonical)

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from vetmark._approval.edits import edits_between, new_steering
-from vetmark._approval.normal_form import normal_form
+from vetmark._approval.normal_form import digest_of, normal_form
 from vetmark._approval.ranking import Ranked, Weight
+from vetmark._untrusted.digest import canonical
 from vetmark._untrusted.wording import listed
 from vetmark.model import Capability
 from vetmark.model._base import JsonObject
@@ -24,7 +25,8 @@ _SENT_AWAY = re.compile(r"(?i)\b(?:sent|passed|uploaded|forwarded|transmitted) t
 def is_same(old: Item, new: Item) -> bool:
     """The text counts too: it is what a reviewer read, and its digest cannot be verified where it was redacted."""
     if old.sha256 != new.sha256:
-        return False
+        is_whole = all(digest_of(each.definition) == each.sha256 for each in (old, new))
+        return is_whole and canonical(normal_form(old.definition)) == canonical(normal_form(new.definition))
     return bool(old.definition == new.definition or normal_form(old.definition) == normal_form(new.definition))
 
 

@@ -18,6 +18,7 @@ from vetmark._untrusted.storage import write_atomically
 from vetmark.errors import InputError
 from vetmark.model import Verdict
 from vetmark.model._options import Progress
+from vetmark.model._verdict import Outcome
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -98,8 +99,9 @@ def progress() -> Iterator[Progress]:
         yield update
 
 
-def exit_with(verdict: Verdict) -> NoReturn:
-    sys.exit(_EXIT_CODES[verdict.outcome])
+def exit_with(verdict: Verdict | Outcome) -> NoReturn:
+    """Every command that comes to a result ends here, with the verdict that it has shown."""
+    sys.exit(_EXIT_CODES[verdict if isinstance(verdict, str) else verdict.outcome])
 
 
 def _laid_out(content: "RenderableType", is_for_a_file: bool = False, soft_wrap: bool = False) -> str:

@@ -1,4 +1,3 @@
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -6,7 +5,7 @@ import click
 
 from vetmark._cli._audit_options import TargetCommand, audit_options
 from vetmark._cli._options import LOCK_FILE, lock_option, target_argument
-from vetmark._cli._output import at_a_terminal, emit, emit_json, note, progress
+from vetmark._cli._output import at_a_terminal, emit, emit_json, exit_with, note, progress
 from vetmark._cli._policy_options import policy_file_option
 from vetmark._untrusted.escape import one_line
 from vetmark._untrusted.wording import count, listed
@@ -93,7 +92,7 @@ def command(
         emit(markdown)
     holds = f" until {decision.expires}" if decision.expires else ""
     note(f"{decision.outcome.upper()} by {reviewer}{holds}. It is in {lock}, and the record is {path}")
-    sys.exit(0 if decision.outcome == "approved" else 1)
+    exit_with("pass" if decision.outcome == "approved" else "fail")
 
 
 def _in_person(review: "Review", answers: dict[str, str], lock: Path) -> str | None:
@@ -110,7 +109,7 @@ def _in_person(review: "Review", answers: dict[str, str], lock: Path) -> str | N
             path = keep_answers(review, answers, lock)
             note(f"No decision was recorded. Complete {path}, and give it to --answers.")
     if not decided:
-        sys.exit(1)
+        exit_with("fail")
     return refusal
 
 
@@ -125,4 +124,4 @@ def _blocked(review: "Review", answers: dict[str, str]) -> NoReturn:
         rows.append(f"  {question.id}: {cause}. " + one_line(f"{question.title}. {question.evidence}", 300))
     emit("\n".join(rows) + "\n")
     note("Answer in a terminal, or with --answers FILE; --questions prints the ids. --refuse records a refusal.")
-    sys.exit(1)
+    exit_with("fail")

@@ -61,7 +61,7 @@ def serve(
 
     if sys.stdin.isatty():
         note("This MCP server waits for a client, which `vetmark guard install CONFIG` sets up. Ctrl-C stops it.")
-    sys.exit(0 if serve(Files.find(config, lock, policy), server, from_client, note) else 1)
+    exit_with("pass" if serve(Files.find(config, lock, policy), server, from_client, note) else "fail")
 
 
 @command.command()
@@ -131,7 +131,7 @@ def allow(request: str, connection: bool) -> None:
     click.echo(visible(visit_desk(request, "show")))
     if not click.confirm("Allow this tool until the connection ends?" if connection else "Allow this one call?"):
         note("Not allowed.")
-        sys.exit(1)
+        exit_with("fail")
     visit_desk(request, "connection" if connection else "once")
     note("Allowed. Tell the agent to repeat the call.")
 

@@ -1,11 +1,9 @@
-import sys
-
 import click
 import msgspec
 
 from vetmark._cli._audit_options import TargetCommand, listing_options
 from vetmark._cli._options import target_argument
-from vetmark._cli._output import emit_json, progress, show_lines
+from vetmark._cli._output import emit_json, exit_with, progress, show_lines
 from vetmark.errors import InputError
 from vetmark.model._options import Options
 
@@ -23,7 +21,7 @@ from vetmark.model._options import Options
 def command(target: str, options: Options, form: str) -> None:
     """Show what the model reads: every word verbatim, with hidden characters made visible.
 
-    Exits with 3 where a server's tools could not be listed.
+    Exits with 3 where a server's tools could not all be listed.
     """
     from vetmark._audit.pipeline import list_servers
 
@@ -42,4 +40,5 @@ def command(target: str, options: Options, form: str) -> None:
 
         for server in servers:
             show_lines([*render_surface(server), Text()])
-    sys.exit(0 if servers and all(server.surface.tools for server in servers) else 3)
+    is_whole = (each.surface.tools and not any(gap.startswith("tools:") for gap in each.incomplete) for each in servers)
+    exit_with("pass" if servers and all(is_whole) else "incomplete")

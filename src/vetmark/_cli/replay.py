@@ -1,4 +1,3 @@
-import sys
 from pathlib import Path
 
 import click
@@ -7,11 +6,16 @@ import msgspec
 from vetmark._cli._audit_options import replaying_options
 from vetmark._cli._help import Command
 from vetmark._cli._options import TARGET, format_option
-from vetmark._cli._output import emit, emit_json, note, progress
+from vetmark._cli._output import emit, emit_json, exit_with, note, progress
 from vetmark._untrusted.escape import one_line
 from vetmark.model._options import Options
+from vetmark.model._verdict import Outcome
 
-_ENDINGS = {"reproduced": ("Reproduced", 1), "not-reproduced": ("Not reproduced", 0), "not-run": ("Could not run", 3)}
+_ENDINGS: dict[str, tuple[str, Outcome]] = {
+    "reproduced": ("Reproduced", "fail"),
+    "not-reproduced": ("Not reproduced", "pass"),
+    "not-run": ("Could not run", "incomplete"),
+}
 
 
 @click.command("replay", cls=Command)
@@ -34,7 +38,7 @@ def command(report: Path, fingerprint: str, name: str | None, target: str | None
     audited, finding = find_reproducible(read_report(report), fingerprint, name)
     with progress() as update:
         outcome = replay(audited, finding, target, options, update, report)
-    headline, code = _ENDINGS[outcome.status]
+    headline, verdict = _ENDINGS[outcome.status]
     if form == "json":
         emit_json({"schema": 1, "fingerprint": finding.fingerprint, **msgspec.to_builtins(outcome)})
     else:
@@ -46,4 +50,4 @@ def command(report: Path, fingerprint: str, name: str | None, target: str | None
         emit("".join(f"{line}\n" for line in lines))
     if outcome.status == "not-run" and not target and "no such file" in outcome.summary:
         note("Run this in the folder of the audit, or say where the server is now with --target.")
-    sys.exit(code)
+    exit_with(verdict)

@@ -1,4 +1,3 @@
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +7,7 @@ import click
 from vetmark._cli._audit_options import TargetCommand, audit_options
 from vetmark._cli._help import Group
 from vetmark._cli._options import FILE, FOLDER, LOCK_FILE, TARGET, format_option, lock_option
-from vetmark._cli._output import emit, emit_json, note, progress, show
+from vetmark._cli._output import emit, emit_json, exit_with, note, progress, show
 from vetmark.errors import InputError
 from vetmark.model._options import Options
 
@@ -184,4 +183,4 @@ def _verified(trail: str, server: str | None, issuers: tuple[str, ...], roots: t
 
 
 def _exit_for(history: "History") -> None:
-    sys.exit(3 if any(each.unchecked for each in history.anchors) else 0)
+    exit_with("incomplete" if any(each.unchecked for each in history.anchors) else "pass")

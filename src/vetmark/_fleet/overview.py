@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import msgspec
+
 from vetmark._approval.lock_file import read_lock
 from vetmark._audit.acceptance import open_findings
 from vetmark._fleet.drift import Pins, since
@@ -11,8 +13,10 @@ from vetmark._fleet.rows import rows, rows_by_config
 from vetmark._fleet.standing import Locks
 from vetmark._fleet.store import Store, existing_scan
 from vetmark._fleet.summary import gravity, notes_of, summarise
+from vetmark._untrusted.wording import count
+from vetmark.model import Verdict
 from vetmark.model._findings import SEVERITIES
-from vetmark.model._fleet import STANDINGS, Category, Chain, FleetServer, Overview, Placement, Row, Version
+from vetmark.model._fleet import STANDINGS, Category, Chain, FleetServer, Overview, Placement, Row, Summary, Version
 from vetmark.model._owasp import OWASP_TITLES
 from vetmark.model._policy import Policy
 
@@ -30,9 +34,10 @@ def overview_of(store: Store, policy: Policy, locks: Sequence[Path], earlier: Pa
             every, gone = since(rows(before, policy), Pins(before), every, pins)
     every.sort(key=_worst_first)
     chains = [Chain(place=neighbours[0].placement, joint=joint) for neighbours, joint in configs if joint.flows]
+    summary = summarise(configs, policy, notes_of(store))
     return Overview(
         date=store.period(),
-        summary=summarise(configs, policy, notes_of(store)),
+        summary=_with_approvals(summary, every) if policy.require_approval else summary,
         rows=tuple(every),
         servers=tuple(_servers(every)),
         categories=tuple(_categories(every)),
@@ -41,6 +46,15 @@ def overview_of(store: Store, policy: Policy, locks: Sequence[Path], earlier: Pa
         earlier=earlier_date,
         gone=tuple(gone),
     )
+
+
+def _with_approvals(summary: Summary, every: list[Row]) -> Summary:
+    unapproved = sum(row.standing != "approved" and not row.placement.disabled for row in every)
+    if every and not unapproved:
+        return summary
+    whom = count(unapproved, "server entry", "server entries") if every else "a scan that has not read its input"
+    others = summary.verdict.reasons if summary.verdict.outcome == "fail" else ()
+    return msgspec.structs.replace(summary, verdict=Verdict("fail", (*others, f"no approval holds for {whom}")))
 
 
 def _worst_first(row: Row) -> tuple[object, ...]:

@@ -5,6 +5,7 @@ from pathlib import PureWindowsPath
 
 from vetmark._approval.portable import HOME
 from vetmark._approval.setup_changes import setup_changes
+from vetmark._targets.specs import npm_package, pinning_of, pypi_package
 from vetmark.model._lock import Setup
 
 _ANY_HOME = re.compile(
@@ -22,6 +23,24 @@ def setup_drift(old: Setup, new: Setup, server: str) -> list[str]:
         change.summary + "".join(f": {edit.old or 'none'} → {edit.new or 'none'}" for edit in change.edits)
         for change in setup_changes(_comparable(old, server), _comparable(new, server))
     ]
+
+
+def floating_drift(pinned: Setup, now: Setup, server: str) -> list[str]:
+    """A tag or a range can start other code tomorrow, so an approval holds for it only where it was approved itself."""
+    floating = _floating_version(now.command, server)
+    if floating in (None, _floating_version(pinned.command, server)):
+        return []
+    return [f"it asks for {floating}, which is not what was pinned and can change at any start"]
+
+
+def _floating_version(command: tuple[str, ...], server: str) -> str | None:
+    scheme, _, name = server.partition(":")
+    if scheme not in ("npm", "pypi") or not (spec := next(filter(None, map(_spec_of(name).fullmatch, command)), None)):
+        return None
+    package = (npm_package if scheme == "npm" else pypi_package)(name + (spec["version"] or ""))
+    if package and pinning_of(package) == "exact":
+        return None
+    return (spec["version"] or "").strip("@ ") or "latest"
 
 
 def _comparable(setup: Setup, server: str) -> Setup:
@@ -50,9 +69,7 @@ def _own_arguments(command: tuple[str, ...], server: str) -> tuple[str, ...]:
     scheme, _, name = server.partition(":")
     if scheme not in ("npm", "pypi"):
         return command
-    spelled = re.sub(r"[^A-Za-z0-9@/]", "[-_.]", name)
-    flags = "|".join(_NAMING_THE_PACKAGE)
-    spec = re.compile(rf"(?i)(?P<flag>(?:{flags})=)?{spelled}(?P<extras>\[[^\]]*\])?(?:[@=<>~!].*)?")
+    spelled, spec = _spelled(name), _spec_of(name)
     for at, word in enumerate(command):
         if package := spec.fullmatch(word):
             before, after = command[:at], command[at + 1 :]
@@ -64,6 +81,15 @@ def _own_arguments(command: tuple[str, ...], server: str) -> tuple[str, ...]:
             with_extras = [name + package["extras"]] if package["extras"] else []
             return (*added, *with_extras, *after)
     return command
+
+
+def _spelled(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9@/]", "[-_.]", name)
+
+
+def _spec_of(name: str) -> re.Pattern[str]:
+    flags = "|".join(_NAMING_THE_PACKAGE)
+    return re.compile(rf"(?i)(?P<flag>(?:{flags})=)?{_spelled(name)}(?P<extras>\[[^\]]*\])?(?P<version> *[@=<>~!].*)?")
 
 
 def _only_launches(word: str) -> bool:

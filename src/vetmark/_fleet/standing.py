@@ -9,7 +9,7 @@ from vetmark._approval.identity import as_configured, place_of
 from vetmark._approval.standing import describe, is_approved
 from vetmark._fleet.drift import Pins, code_drift
 from vetmark._fleet.planning import image_name
-from vetmark._fleet.setups import setup_drift
+from vetmark._fleet.setups import floating_drift, setup_drift
 from vetmark.model._fleet import Row, Standing
 from vetmark.model._lock import Pin, Setup
 
@@ -46,7 +46,10 @@ class Locks:
             address = placement.target.removeprefix("image ")
             changes = [] if address in _addresses(pin) else [f"it is now {address}"]
             remarks = ["only its address was compared: its tools were not listed"]
-        reconfigured = setup_drift(_as_an_entry(pin), placement.setup, placement.server) if placement.setup else []
+        reconfigured = []
+        if placement.setup:
+            setups = _as_an_entry(pin), placement.setup, placement.server
+            reconfigured = [*setup_drift(*setups), *floating_drift(*setups)]
 
         standing: Standing
         if pin.decision and pin.decision.outcome == "refused" and not changes:

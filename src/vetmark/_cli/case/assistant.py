@@ -7,7 +7,7 @@ from typing import Literal
 import click
 
 from vetmark._cli._audit_options import TargetCommand, listing_options
-from vetmark._cli._output import at_a_terminal, note, show
+from vetmark._cli._output import at_a_terminal, exit_with, note, show
 from vetmark._cli.case.options import folder_option
 from vetmark.errors import RefusedError
 from vetmark.model._ledger import PHASES, Phase
@@ -76,7 +76,7 @@ def draft(
     for failure in drafting.failures:
         note(f"Not drafted: {failure}")
     note(f"{drafting.spent:,} tokens were spent. Every prompt and answer is in the case.")
-    sys.exit(3 if drafting.failures else 0)
+    exit_with("incomplete" if drafting.failures else "pass")
 
 
 @click.command(cls=TargetCommand)

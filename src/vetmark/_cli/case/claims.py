@@ -1,18 +1,18 @@
 """The commands that open a case, and add claims and runs to it."""
 
-import sys
 from pathlib import Path
 
 import click
 
 from vetmark._cli._audit_options import TargetCommand, audit_options, listing_options
 from vetmark._cli._options import FILE, FOLDER, target_argument
-from vetmark._cli._output import emit, note, progress, show
+from vetmark._cli._output import emit, exit_with, note, progress, show
 from vetmark._cli.case.options import author_option, folder_option
 from vetmark.model._ledger import PHASES, Citation, Claimed, Phase
 from vetmark.model._options import Options
+from vetmark.model._verdict import Outcome
 
-_EXIT_CODES = {"reproduced": 0, "not-reproduced": 1, "not-run": 3}
+_OUTCOMES: dict[str, Outcome] = {"reproduced": "pass", "not-reproduced": "fail", "not-run": "incomplete"}
 
 
 @click.command("open", cls=TargetCommand)
@@ -104,4 +104,4 @@ def reproduce(name: str, folder: Path, poc: Path | None, by: str, options: Optio
     with progress() as update:
         ran = reproduce_claim(case, name, given, by, options, update)
     show(render_claim(claim_view(case, case.state.claim(name)), ""))
-    sys.exit(_EXIT_CODES[ran.status])
+    exit_with(_OUTCOMES[ran.status])

@@ -1,13 +1,11 @@
-import sys
 from pathlib import Path
 
 import click
 
 from vetmark._cli._help import Command
 from vetmark._cli._options import FILE, FOLDER, LOCK_FILE
-from vetmark._cli._output import emit, note, progress, show
+from vetmark._cli._output import emit, exit_with, progress, show
 from vetmark._cli._policy_options import policy_options
-from vetmark._untrusted.wording import count
 from vetmark.model._policy import Policy
 
 _ENDINGS = (".html", ".csv")
@@ -27,15 +25,16 @@ _ENDINGS = (".html", ".csv")
     multiple=True,
     help="A .html or .csv file to write.  [default: fleet.html and fleet.csv in DIR]",
 )
-@click.option("--require-approval", is_flag=True, default=None, help="Exit with 1 unless every server is approved.")
+@click.option("--require-approval", is_flag=True, default=None, help="Fail unless every server is approved.")
 @policy_options
 def report(
     folder: Path, locks: tuple[Path, ...], since: Path | None, outputs: tuple[Path, ...], policy: Policy
 ) -> None:
     """Write one page and a CSV: what runs where, what nobody approved, what drifted, and the worst first.
 
-    DIR is the --out of a scan, which may still be running. The policy sets the verdict, and `fleet scan` exits by it.
-    This command exits with 0, unless --require-approval is given and a server is not approved.
+    DIR is the --out of a scan, which may still be running.
+
+    Exits with 0 where the policy holds, 1 where it fails, 2 on bad input, 3 where some server was not audited in full.
     """
     from vetmark._fleet.overview import overview_of
     from vetmark._fleet.own_files import came_with_a_target, settled
@@ -56,10 +55,4 @@ def report(
         for path in outputs:
             emit((overview_csv if path.suffix.lower() == ".csv" else overview_html)(overview), path)
     show(overview_text(overview, list(map(str, outputs))))
-    unapproved = sum(row.standing != "approved" and not row.placement.disabled for row in overview.rows)
-    if policy.require_approval and (unapproved or not overview.rows):
-        whom = (
-            count(unapproved, "server entry", "server entries") if unapproved else "a scan that has not read its input"
-        )
-        note(f"FAIL: no approval holds for {whom}")
-        sys.exit(1)
+    exit_with(overview.summary.verdict)

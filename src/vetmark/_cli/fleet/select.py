@@ -1,4 +1,3 @@
-import sys
 from pathlib import Path
 from typing import get_args
 
@@ -6,7 +5,7 @@ import click
 
 from vetmark._cli._help import Command
 from vetmark._cli._options import FILE, FOLDER, format_option
-from vetmark._cli._output import emit, emit_json, note, progress, show
+from vetmark._cli._output import emit, emit_json, exit_with, note, progress, show
 from vetmark.model._selection import Requirement
 
 
@@ -66,4 +65,4 @@ def select(
     else:
         show(selection_text(selection, verbose))
     if not selection.picks:
-        sys.exit(3)
+        exit_with("incomplete")
