@@ -90,12 +90,17 @@ def test_a_servers_text_makes_no_link_placeholder_or_path(report_of, tmp_path):
     assert ".." not in uri.split("/")
 
 
-def test_an_incomplete_audit_is_no_successful_run(report_of, tmp_path):
-    [invocation] = run_of(replace(report_of("notes"), verdict=Verdict("incomplete")), tmp_path)["invocations"]
-    assert not invocation["executionSuccessful"]
+def test_an_incomplete_audit_is_a_run_that_github_takes_and_does_not_show_as_clean(report_of, tmp_path):
+    reasons = ("notes: source: no server was found", "mcp.json: not valid JSON")
+    run = run_of(replace(report_of("notes"), verdict=Verdict("incomplete", reasons)), tmp_path)
+    gaps = [each for each in run["results"] if each["ruleId"] == "audit-incomplete"]
+    assert [each["message"]["text"] for each in gaps] == [f"Not audited in full: {each}" for each in reasons]
+    assert run["tool"]["driver"]["rules"][gaps[0]["ruleIndex"]]["id"] == "audit-incomplete"
+    [invocation] = run["invocations"]
+    assert invocation["executionSuccessful"]
     notices = {(each["level"], each["message"]["text"]) for each in invocation["toolExecutionNotifications"]}
     assert ("warning", "notes: source check failed: notes") in notices
-    assert ("error", "notes: the audit is incomplete: notes") in notices
+    assert ("warning", "notes: the audit is incomplete: notes") in notices
 
 
 @pytest.mark.parametrize(("limit", "value"), [("_MOST_RESULTS", 2), ("_MOST_GZIPPED_BYTES", 1700)])

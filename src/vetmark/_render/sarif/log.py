@@ -13,7 +13,7 @@ from vetmark._render import phrases
 from vetmark._render.phrases import Item
 from vetmark._render.sarif import rules
 from vetmark._render.sarif.messages import formatted_message, message
-from vetmark._render.sarif.places import Place, Places
+from vetmark._render.sarif.places import NOWHERE, Place, Places
 from vetmark._rules.registry import all_rules
 from vetmark._untrusted.digest import digest
 from vetmark._untrusted.escape import one_line, visible
@@ -23,7 +23,8 @@ from vetmark.model import Evidence, Finding, Report
 Json = dict[str, Any]
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-_MOST_RESULTS = 25_000
+_MOST_GAPS = 100
+_MOST_RESULTS = 25_000 - _MOST_GAPS
 # Under GitHub's 10 MB, with room for another compressor's ways.
 _MOST_GZIPPED_BYTES = 9_000_000
 _MOST_STEPS = 1000
@@ -62,19 +63,40 @@ def _run(report: Report, items: list[Item], left_out: int, places: list[Places])
         identity = {"primaryLocationLineHash": f"{mark}:{repeats[mark]}", "vetmark/v1": item.statement.fingerprint}
         result = _result(item, places[item.server_index])
         results.append({"ruleId": rule_id, "ruleIndex": indexes[rule_id], **result, "partialFingerprints": identity})
+    if gaps := list(_gap_results(report, places, len(descriptors))):
+        descriptors.append(rules.INCOMPLETE)
+    # GitHub rejects the whole upload of a run that is not successful. What was not checked is a result instead.
     invocation = {
-        "executionSuccessful": report.verdict.outcome != "incomplete",
+        "executionSuccessful": True,
         "toolExecutionNotifications": list(_notifications(report, left_out, places)),
     }
     return {
         "tool": {"driver": {"name": "Vetmark", "version": report.vetmark, "rules": descriptors}},
         "invocations": [invocation],
-        "results": results,
+        "results": [*results, *gaps],
         "properties": {
             "verdict": msgspec.to_builtins(report.verdict),
             "servers": [{"name": each.name, "score": each.score.value} for each in report.servers],
         },
     }
+
+
+def _gap_results(report: Report, places: list[Places], rule_index: int) -> Iterator[Json]:
+    """Without them, code scanning would close the alerts of a server that was not read, and show it as clean."""
+    if report.verdict.outcome != "incomplete":
+        return
+    of_servers = {server.name: own for server, own in zip(report.servers, places, strict=True)}
+    for reason in list(dict.fromkeys(report.verdict.reasons))[:_MOST_GAPS]:
+        own = of_servers.get(reason.partition(": ")[0])
+        yield {
+            "ruleId": rules.INCOMPLETE["id"],
+            "ruleIndex": rule_index,
+            "level": "warning",
+            "message": formatted_message(f"Not audited in full: {reason}"),
+            "locations": [_location(own.of_server() if own else NOWHERE)],
+            "suppressions": [],
+            "partialFingerprints": {"primaryLocationLineHash": f"{digest(reason)[:16]}:1"},
+        }
 
 
 def _result(item: Item, places: Places) -> Json:
@@ -136,10 +158,9 @@ def _location(place: Place) -> Json:
 
 
 def _notifications(report: Report, left_out: int, places: list[Places]) -> Iterator[Json]:
-    # In SARIF, a notification that is an error means that the run as a whole failed.
-    grave = "error" if report.verdict.outcome == "incomplete" else "warning"
+    """None is an error, which in SARIF means that the run as a whole failed."""
     for server, own in zip(report.servers, places, strict=True):
-        notices = [(grave, f"the audit is incomplete: {reason}") for reason in server.incomplete]
+        notices = [("warning", f"the audit is incomplete: {reason}") for reason in server.incomplete]
         for each in server.coverage:
             if each.status != "done":
                 level = "note" if each.status == "skipped" else "warning"
@@ -147,7 +168,7 @@ def _notifications(report: Report, left_out: int, places: list[Places]) -> Itera
         notices += [("note", note) for note in server.notes]
         for level, text in notices:
             yield {**_notice(level, f"{server.name}: {text}"), "locations": [_location(own.of_server())]}
-    yield from (_notice(grave, f"Unreadable: {cause}") for cause in report.unreadable)
+    yield from (_notice("warning", f"Unreadable: {cause}") for cause in report.unreadable)
     if report.flows:
         yield _notice("note", f"The other formats show {count(len(report.flows), 'injection flow')}: not findings.")
     if left_out:

@@ -27,6 +27,9 @@ class Place(NamedTuple):
     """Whether the file is on this machine. One inside a package has a made-up path under the package's name."""
 
 
+NOWHERE = Place("mcp-servers", 1, is_real=False)
+
+
 class Places:
     """The places of one server's results."""
 

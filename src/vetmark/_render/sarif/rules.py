@@ -18,6 +18,16 @@ _SECURITY_SEVERITIES: dict[Severity, str] = {"critical": "9.5", "high": "8.0", "
 _MOST_TAGS = 10
 _LONGEST_DESCRIPTION = 1024
 
+INCOMPLETE: dict[str, Any] = {
+    "id": "audit-incomplete",
+    "name": "AuditIncomplete",
+    "shortDescription": {"text": "The audit is incomplete"},
+    "fullDescription": {"text": "A part of the audit could not be done, so an absence of findings proves nothing."},
+    "help": {"text": "Remove the cause that the message names, and audit again."},
+    "defaultConfiguration": {"level": "warning"},
+    "properties": {"tags": ["coverage"], "precision": "very-high", "problem.severity": "warning"},
+}
+
 
 def rule_id(statement: Finding | Lead, rule: Rule) -> str:
     """It depends on no other result, so an alert keeps its rule from one upload to the next."""
