@@ -57,6 +57,16 @@ def test_verify_detects_an_edited_ledger(case, run, change, cause):
     assert (done.returncode, cause in done.stderr) == (1, True)
 
 
+@pytest.mark.parametrize("head", ["", " \r\n", "\ufeff", None])
+def test_a_cut_ledger_does_not_verify_for_want_of_a_head(case, run, head):
+    run("gate", "recon", "--by=auditor")
+    path = case.folder / "ledger.jsonl"
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:-1]))
+    (case.folder / "HEAD").unlink() if head is None else (case.folder / "HEAD").write_text(head)
+    done = vetmark("case", "verify", "--dir", case.folder)
+    assert (done.returncode, "HEAD is empty or missing" in done.stderr) == (1, True)
+
+
 def test_verify_detects_edited_evidence(case, run):
     (case.folder / "evidence" / case.state.opened.source).write_bytes(b"other")
     assert "evidence was edited" in run("verify", exits=1).output

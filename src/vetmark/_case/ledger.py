@@ -26,14 +26,19 @@ def read_ledger(folder: Path) -> list[LedgerEntry]:
     if not path.exists():
         raise InputError(f"{folder}: there is no case here; `vetmark case open TARGET --dir {folder}` starts one")
     # The head is written last, so read first it is never ahead of a ledger that another process is extending.
-    head = read_text(folder / HEAD).strip() if (folder / HEAD).exists() else None
+    head = read_text(folder / HEAD).strip() if (folder / HEAD).exists() else ""
     entries: list[LedgerEntry] = []
     for number, line in enumerate(read_text(path, MAX_LEDGER_BYTES).rstrip().split("\n"), 1):
         try:
             entries.append(_entry(parse_json(line), entries, path))
         except (ValueError, msgspec.ValidationError) as error:
             raise RefusedError(f"{path}:{number}: the ledger was edited or damaged: {error}") from error
-    if head not in ("", *(entry.sha256 for entry in entries)):
+    if not head:
+        raise RefusedError(
+            f"{path}: {HEAD} is empty or missing, so entries may have been removed from the ledger's end. "
+            f"Restore it, or if you know that the ledger is whole, write its last entry's sha256 into it"
+        )
+    if head not in (entry.sha256 for entry in entries):
         raise RefusedError(f"{path}: entries were removed from its end, or {HEAD} was changed")
     return entries
 
@@ -53,14 +58,16 @@ def next_entry(before: Sequence[LedgerEntry], event: Event) -> LedgerEntry:
 def append(folder: Path, entries: Sequence[LedgerEntry]) -> None:
     """All of them or none. The file is replaced whole, so no crash or full disk can leave half a line."""
     path = folder / LEDGER
+    head = f"{entries[-1].sha256}\n".encode()
     if not path.exists():
-        write_atomically(folder / HEAD, b"")
+        # With no ledger there is no case yet, so here alone the head can go first.
+        write_atomically(folder / HEAD, head)
     earlier = read_text(path, MAX_LEDGER_BYTES).rstrip() + "\n" if path.exists() else ""
     data = (earlier + "".join(json.dumps(msgspec.to_builtins(entry)) + "\n" for entry in entries)).encode()
     if len(data) > MAX_LEDGER_BYTES:
         raise InputError(f"{path}: it would be larger than the limit of {MAX_LEDGER_BYTES // 2**20} MiB")
     write_atomically(path, data)
-    write_atomically(folder / HEAD, f"{entries[-1].sha256}\n".encode())
+    write_atomically(folder / HEAD, head)
 
 
 def _hash(fields: dict[str, Any]) -> str:
