@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from support.system import standard
 
 import vetmark
+from vetmark._trust import publishing
 from vetmark._trust.dids import assertion_keys, document_url, web_did
 from vetmark._trust.keys import Signer, create_key
-from vetmark._trust.proofs import check_proof, signed
+from vetmark._trust.proofs import canonical_sha256, check_proof, signed
 from vetmark._trust.server_ids import folder_name, server_id
-from vetmark._trust.trail import open_trail
+from vetmark._trust.trail import open_trail, write_file
 from vetmark._trust.verification import verify_trail
 from vetmark.errors import InputError, TrustError, VetmarkError
 from vetmark.model._trust import SignedDecision
@@ -122,16 +123,77 @@ def test_a_stranger_can_sign_neither_as_the_issuer_nor_as_themselves(trail, sign
     edit(trail / "000003.json", signed_again(stranger, issuer=stranger.did))
     with pytest.raises(TrustError, match="not one that you trust"):
         scores(trail, signer.did)
-    assert scores(trail, signer.did, stranger.did) == [90, 40, 75]
+    with pytest.raises(TrustError, match="head does not hold: it names another entry 3"):
+        scores(trail, signer.did, stranger.did)
 
 
-def test_a_trail_shorter_than_one_seen_before_fails_wherever_it_lies(trail, signer, tmp_path):
-    scores(trail, signer.did)
+def cut(trail, **changes):
     (trail / "000003.json").unlink()
-    edit(trail / "index.json", lambda index: index.update(entries=2))
-    for location in (trail, shutil.copytree(trail, tmp_path / "mirror")):
-        with pytest.raises(TrustError, match="went to entry 3 when it was last seen"):
+    edit(trail / "index.json", lambda index: index.update(entries=2, **changes))
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({}, "entry 3 was removed"),
+        ({"head": None}, "head was removed"),
+        ({"head": None, "schema": 1}, "head was removed"),
+    ],
+)
+def test_a_cut_trail_fails_for_a_reader_who_never_saw_it_and_is_not_extended(
+    trail, sign, signer, serve, changes, cause
+):
+    cut(trail, **changes)
+    for location in (trail, f"http://127.0.0.1:{serve(trail)}"):
+        with pytest.raises(TrustError, match=cause):
             scores(location, signer.did)
+    with pytest.raises(TrustError, match=cause):
+        sign()
+
+
+def test_only_an_issuer_can_say_that_a_trail_ends_earlier(trail, sign, signer, tmp_path):
+    cut(trail)
+    shorter = {"length": 2, "newest": canonical_sha256(json.loads((trail / "000002.json").read_text())).hex()}
+    edit(trail / "index.json", lambda index: index["head"].update(shorter))
+    with pytest.raises(TrustError, match=r"head does not hold.*signature"):
+        scores(trail, signer.did)
+    stranger = create_key(tmp_path / "stranger.json", None)
+    edit(
+        trail / "index.json",
+        lambda index: index.update(head=signed_again(stranger, issuer=stranger.did)(index["head"])),
+    )
+    with pytest.raises(TrustError, match=r"head does not hold.*not one that you trust"):
+        scores(trail, signer.did)
+    with pytest.raises(TrustError, match="signed none of its entries"):
+        sign()
+
+
+def test_an_older_copy_than_one_seen_before_fails_wherever_it_lies(trail, sign, signer, tmp_path):
+    older = shutil.copytree(trail, tmp_path / "mirror")
+    sign()
+    shutil.rmtree(trail)
+    for location in (older, shutil.copytree(older, trail)):
+        with pytest.raises(TrustError, match="went to entry 4 when it was last seen"):
+            scores(location, signer.did)
+
+
+@pytest.mark.parametrize("earlier", [0, 1])
+def test_a_crash_between_an_entry_and_its_head_leaves_the_end_unproved_until_the_next(
+    sign, signer, monkeypatch, earlier
+):
+    def write_then_crash(path, content):
+        write_file(path, content)
+        if path.name != "index.json":
+            raise KeyboardInterrupt(path.parent)
+
+    for _ in range(earlier):
+        sign()
+    for _ in range(2):
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt) as crash:
+            patch.setattr(publishing, "write_file", write_then_crash)
+            sign()
+        assert verify_trail(open_trail(str(crash.value.args[0])), [signer.did]).head is None
+    assert verify_trail(open_trail(str(sign())), [signer.did]).head.length == earlier + 3
 
 
 def test_another_trail_put_in_its_place_fails(trail, sign, signer, tmp_path):
@@ -146,7 +208,7 @@ def test_a_broken_or_later_trail_is_not_extended(trail, sign):
     swap(trail)
     with pytest.raises(TrustError):
         sign()
-    edit(trail / "index.json", lambda index: index.update(schema=2))
+    edit(trail / "index.json", lambda index: index.update(schema=3))
     with pytest.raises(InputError, match="later Vetmark"):
         sign()
     assert not (trail / "000004.json").exists()
@@ -183,6 +245,16 @@ def test_a_trail_of_schema_1_still_opens():
         "pkg:generic/notes",
         ["add_note", "search_notes"],
     )
+
+
+def test_a_trail_of_schema_1_gets_a_head_with_its_next_entry(sign, signer, tmp_path):
+    trail = shutil.copytree(
+        Path(__file__).with_name("schema-1"), tmp_path / "trails" / folder_name("pkg:generic/notes")
+    )
+    issuers = [json.loads((trail / "000001.json").read_text())["issuer"], signer.did]
+    assert verify_trail(open_trail(str(trail)), issuers).head is None
+    sign(id="pkg:generic/notes")
+    assert verify_trail(open_trail(str(trail)), issuers).head.length == 2
 
 
 def test_an_agent_runtime_refuses_a_low_or_old_score_and_other_bytes(sign, signer):

@@ -11,7 +11,7 @@ from vetmark._trust.proofs import canonical_sha256, check_proof
 from vetmark._trust.trail import Trail, refuse_later_schema
 from vetmark.errors import TrustError
 from vetmark.model._base import JsonObject
-from vetmark.model._trust import Entry
+from vetmark.model._trust import Entry, Head
 
 CREDENTIAL_TYPE = "McpServerAuditCredential"
 CLOCK_SKEW = timedelta(minutes=10)
@@ -25,7 +25,7 @@ class Link(NamedTuple):
     sha256: str
 
 
-def signed_at(entry: Entry) -> datetime:
+def signed_at(entry: Entry | Head) -> datetime:
     time = datetime.fromisoformat(entry.valid_from)
     if time.tzinfo is None:
         raise ValueError("its date has no time zone")

@@ -1,4 +1,4 @@
-"""Remembers how far each trail went. A trail cut at its end is still a valid chain, so only memory shows the cut."""
+"""Remembers how far each trail went. An older copy, with its own signed head, still verifies; memory shows it."""
 
 import json
 from collections.abc import Sequence

@@ -11,6 +11,7 @@ from vetmark._trust import multibase
 from vetmark._trust.keys import Signer
 from vetmark.model._base import JsonObject
 
+CONTEXT = ["https://www.w3.org/ns/credentials/v2", "https://www.w3.org/ns/credentials/undefined-terms/v2"]
 _SUITE = {"type": "DataIntegrityProof", "cryptosuite": "eddsa-jcs-2022", "proofPurpose": "assertionMethod"}
 
 

@@ -1,15 +1,18 @@
 """Verifies a whole trail against the issuers and authorities that the user trusts."""
 
 from collections.abc import Collection, Sequence
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from vetmark._trust.chain import Link, check_chain
+from vetmark._trust.chain import Link, check_chain, signed_at
 from vetmark._trust.dids import assertion_keys, is_did
+from vetmark._trust.head import check_head
 from vetmark._trust.memory import hold_against_memory
 from vetmark._trust.trail import Trail
+from vetmark._untrusted.wording import count
 from vetmark.errors import InputError, TrustError
 from vetmark.model._trust import AnchorCheck, History
 
@@ -28,9 +31,19 @@ def verify_trail(trail: Trail, issuers: Collection[str], root_files: Sequence[Pa
 
     if not (chain := check_chain(trail, keys_of)):
         raise TrustError(f"{trail.place}: the trail has no entry")
+    head = check_head(trail, chain, keys_of)
     anchors = _check_anchors(trail, chain, root_files) if trail.index.anchors else ()
     hold_against_memory(trail, chain)
-    return History(server=trail.index.server, entries=tuple(link.entry for link in chain), anchors=anchors)
+    return History(server=trail.index.server, entries=tuple(link.entry for link in chain), anchors=anchors, head=head)
+
+
+def require_recent_head(history: History, max_age: timedelta) -> None:
+    """An older copy of a whole trail, head and all, is told from the current one only by its age."""
+    if not history.head:
+        raise TrustError(f"{history.server}: no signed head proves where its trail ends")
+    if datetime.now(UTC) - signed_at(history.head) > max_age:
+        age = f"more than {count(max_age.days, 'day')} old"
+        raise TrustError(f"{history.server}: its signed head, of {history.head.valid_from[:10]}, is {age}")
 
 
 def _check_anchors(trail: Trail, chain: Sequence[Link], root_files: Sequence[Path]) -> tuple[AnchorCheck, ...]:

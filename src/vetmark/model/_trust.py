@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from vetmark.model._base import Record
+from vetmark.model._base import JsonObject, Record
 
-TRAIL_SCHEMA = 1
+TRAIL_SCHEMA = 2
 
 
 class SignedDecision(Record, frozen=True, kw_only=True, omit_defaults=True):
@@ -67,13 +67,25 @@ class Anchor(Record, frozen=True, kw_only=True):
     """In base64."""
 
 
+class Head(Record, frozen=True, kw_only=True, rename="camel"):
+    """An issuer's word that a trail ended here at some time. A trail cut at its end is still a valid chain."""
+
+    server: str
+    length: int
+    newest: str | None
+    """The SHA-256 of the last entry, with its proof."""
+    issuer: str
+    valid_from: str
+
+
 class Index(Record, frozen=True, kw_only=True):
-    """Stands in for a folder listing, which a web host may not give. It is not signed, and is believed in nothing."""
+    """Stands in for a folder listing, which a web host may not give. Only its head is signed, and believed."""
 
     schema: int
     server: str
     entries: int
     anchors: tuple[Anchor, ...] = ()
+    head: JsonObject | None = None
 
 
 class AnchorCheck(Record, frozen=True, kw_only=True):
@@ -90,3 +102,5 @@ class History(Record, frozen=True, kw_only=True):
     server: str
     entries: tuple[Entry, ...]
     anchors: tuple[AnchorCheck, ...] = ()
+    head: Head | None = None
+    """None where no signed head names the last entry, so that the trail's end is unproved."""

@@ -1,6 +1,7 @@
 """A verified trail, for a terminal."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from rich.console import Group, RenderableType
 from rich.text import Text
@@ -8,7 +9,7 @@ from rich.text import Text
 from vetmark._render.terminal import BLANK, Row, indented, joined, labelled, line
 from vetmark._untrusted.wording import count, listed
 from vetmark.model._score import band_of
-from vetmark.model._trust import AnchorCheck, Assessment, Entry, History
+from vetmark.model._trust import AnchorCheck, Assessment, Entry, Head, History
 
 
 def render_history(history: History) -> RenderableType:
@@ -27,9 +28,15 @@ def render_outcome(history: History) -> RenderableType:
     outcome = line("INCOMPLETE", "bold yellow") if unchecked else line("VERIFIED", "bold green")
     signed = f"{count(len(history.entries), 'entry', 'entries')} of {history.server}, signed by {listed(issuers)}"
     anchors = (joined(line(f"Entry {each.entry}:"), anchor_line(each), separator=" ") for each in history.anchors)
-    return Group(
-        joined(outcome, line(signed)), indented(joined(line("Newest:"), _heading(history.entries[-1])), *anchors)
-    )
+    newest = joined(line("Newest:"), _heading(history.entries[-1]))
+    return Group(joined(outcome, line(signed)), indented(newest, _end_line(history.head), *anchors))
+
+
+def _end_line(head: Head | None) -> Text:
+    if not head:
+        return line("Its end is unproved: no signed head names its last entry, so newer ones may be missing.", "yellow")
+    days = max((datetime.now(UTC) - datetime.fromisoformat(head.valid_from)).days, 0)
+    return line(f"Signed head: {count(days, 'day')} old. It ended at entry {head.length} on {head.valid_from}.")
 
 
 def anchor_line(check: AnchorCheck) -> Text:
