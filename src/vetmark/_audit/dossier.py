@@ -43,6 +43,8 @@ class Dossier:
     hosts: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
     dependencies: tuple[Dependency, ...] = ()
+    release_day_dependencies: tuple[Dependency, ...] | None = None
+    """Those that it was listed with, where it would not list with today's."""
     runtime: Runtime | None = None
     claims: list[Claim] = field(default_factory=list)
     coverage: dict[Check, Coverage] = field(default_factory=dict)

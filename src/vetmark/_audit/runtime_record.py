@@ -74,7 +74,7 @@ def _outward(connection: Connection) -> bool:
 
 
 def decoy_verdicts(observed: Sequence[Observed], expected: Expectations, blind: bool) -> tuple[DecoyVerdict, ...]:
-    """`blind`: some traffic could not be read."""
+    """`blind`: some traffic could not be read, or the server was stopped at a limit."""
     sightings = [sighting for each in observed for sighting in each.sightings]
     judged = list(zip(sightings, standings(sightings, expected), strict=True))
     reads = (event for each in observed for event in each.events if isinstance(event, FileAccess))

@@ -202,16 +202,22 @@ class SandboxRun:
         unseen = dict.fromkeys(one_line(entry.host, 60) for entry in egress if entry.unseen)
         if unseen:
             self.gaps.append(f"contents unseen for {listed(unseen, 3)}")
+        limits = dict.fromkeys(filter(None, (box.broken_limit() for box in server.boxes)))
+        self.gaps += [f"it was stopped at {each}" for each in limits if not any(each in gap for gap in self.gaps)]
         self.gaps += dict.fromkeys(gap for each in observed for gap in each.gaps)
         if installation := server.installation:
             dossier.dependencies = installation.dependencies
+            if server.recipe.as_of_release and (today := self._blank.installation):
+                # Its launcher installs today's, so advisories on either set are the user's concern.
+                dossier.dependencies = tuple(dict.fromkeys((*today.dependencies, *installation.dependencies)))
+                dossier.release_day_dependencies = installation.dependencies
             dossier.notes += [note for note in installation.notes if note not in dossier.notes]
         dossier.runtime = Runtime(
             sandbox=server.backend.name,
             command=tuple(self._relative(shown(word), server) for word in server.prepared().command),
             supplied=server.recipe.described(),
             egress=egress,
-            decoys=decoy_verdicts(observed, expected, blind=bool(unseen)),
+            decoys=decoy_verdicts(observed, expected, blind=bool(unseen or limits)),
             activity=activity_log(observed, str(installation.root) if installation else ""),
         )
 

@@ -58,6 +58,8 @@ class Prober:
         self.remarks: list[Remark] = []
         self.relistings: list[Relisting] = []
         self.gaps: list[str] = []
+        self.limits: dict[str, None] = {}
+        """The sandbox's limits at which it was stopped, in words."""
         self.probed: set[str] = set()
         """The tools that got their marker inputs."""
         self.calls = 0
@@ -77,6 +79,11 @@ class Prober:
             if opening.slot.meaning not in ("url", "host")
             for event in opening.left_in
         ]
+
+    @property
+    def was_answered(self) -> bool:
+        """Whether the server outlived any call."""
+        return any(not called.breakdown for visit in self._visits.values() for called in visit.calls)
 
     def run(self) -> None:
         self._survey()
@@ -179,6 +186,7 @@ class Prober:
                 finally:
                     self.calls += caller.cost.calls
                     self.call_seconds += caller.cost.seconds
+                    self.limits |= dict.fromkeys(filter(None, (box.broken_limit() for box in caller.session.boxes)))
                 caller.revive()
                 self._keep_lists(list_again(caller.session.client))
         except (ConnectFailed, SandboxError) as error:

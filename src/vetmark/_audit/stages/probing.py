@@ -1,6 +1,7 @@
 """Calls a sandboxed server's tools, and judges what came of it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import msgspec
 
@@ -20,8 +21,13 @@ from vetmark.model._observations import Expectations
 from vetmark.model._probing import FLAWS, Suspicion
 
 
-def probe_tools(dossier: Dossier, server: Server, expected: Expectations) -> list[str]:
+class Probed(NamedTuple):
+    gaps: list[str]
     """What could not be covered."""
+    was_answered: bool
+
+
+def probe_tools(dossier: Dossier, server: Server, expected: Expectations) -> Probed:
     surface, suspicions = dossier.surface, _suspicions(dossier.claims)
     # With no sinks, a profile holds only what a tool says of itself.
     prober = Prober(server, surface.tools, profile_tools(surface, {}), suspicions, dossier.progress)
@@ -55,7 +61,8 @@ def probe_tools(dossier: Dossier, server: Server, expected: Expectations) -> lis
         for why, tools in gaps.items()
         if tools
     )
-    return list(dict.fromkeys([*prober.gaps, *named]))
+    stops = (f"it was stopped at {each}" for each in prober.limits if not any(each in gap for gap in prober.gaps))
+    return Probed(list(dict.fromkeys([*prober.gaps, *stops, *named])), prober.was_answered)
 
 
 def _suspicions(claims: Sequence[Claim]) -> list[Suspicion]:

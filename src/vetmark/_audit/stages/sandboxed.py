@@ -15,13 +15,13 @@ def run_in_sandbox(dossier: Dossier) -> None:
     except (NotStarted, SandboxError) as error:
         _fail(dossier, str(error))
         return
-    server = outcome.server
+    server, answers_calls = outcome.server, True
     if outcome.listing and outcome.listed:
         dossier.take_listing(outcome.listing)
     try:
         if outcome.listed and dossier.options.dynamic:
             server = run.kept_to_a_folder(server)
-            run.gaps += _probe(dossier, run, server)
+            answers_calls = _probe(dossier, run, server)
         if server.recipe.listener or (outcome.listed and _may_serve_http(dossier)):
             _check_authorization(dossier, run, server)
     except SandboxError as error:
@@ -30,17 +30,23 @@ def run_in_sandbox(dossier: Dossier) -> None:
 
     if dossier.surface.origin != "live":
         _fail(dossier, run.judge_failure(outcome))
+    elif outcome.limit:
+        _fail(dossier, f"it listed its tools, but was stopped at {outcome.limit} before its start-up was over")
+    elif not answers_calls:
+        _fail(dossier, "; ".join(["it listed its tools, but answered no call", *run.gaps]))
     elif gaps := run.gaps + ([] if outcome.listed else ["it was listed only after a login, and not probed"]):
         dossier.cover("runtime", "partial", "; ".join(gaps))
     else:
         dossier.cover("runtime", "done", "" if dossier.options.dynamic else "start-up only; --dynamic calls its tools")
 
 
-def _probe(dossier: Dossier, run: SandboxRun, server: Server) -> list[str]:
-    """Calls the tools, and returns what could not be covered."""
+def _probe(dossier: Dossier, run: SandboxRun, server: Server) -> bool:
+    """Calls the tools, and returns whether any call was answered."""
     from vetmark._audit.stages.probing import probe_tools
 
-    return probe_tools(dossier, server, run.expectations(server))
+    probed = probe_tools(dossier, server, run.expectations(server))
+    run.gaps += probed.gaps
+    return probed.was_answered
 
 
 def _may_serve_http(dossier: Dossier) -> bool:
