@@ -1,4 +1,7 @@
+from urllib.parse import urlsplit
+
 import pytest
+from packageurl.contrib.purl2url import get_download_url, get_repo_url
 from support.configs import github_token, resolve_file, write
 
 from vetmark._targets.resolve import resolve_targets
@@ -83,7 +86,7 @@ def test_a_registry_listing_gives_each_package_and_remote(machine):
                 "version": "1.2.3",
                 "packageArguments": [
                     {"type": "named", "name": "--mode", "value": "{m}", "variables": {"m": {"default": "quick"}}},
-                    {"type": "named", "name": "--optional"},
+                    {"type": "named", "name": "--optional", "format": "number"},
                     {"type": "positional", "valueHint": "folder", "isRequired": True},
                 ],
                 "environmentVariables": [{"name": "A", "isSecret": True}, {"name": "B", "default": "2"}, {"name": "C"}],
@@ -111,3 +114,57 @@ def test_a_listing_in_snake_case_reads_the_same(machine, wrap):
     ((subject, _),) = resolve_file(machine, wrap({"name": "test.acme/notes", "packages": [package]}))
     assert (subject.name, subject.source) == ("test.acme/notes", Package("pypi", "notes", "1.0"))
     assert subject.launch.secret_names == ("A",)
+
+
+def flag(name, value=None, **more):
+    return {"type": "named", "name": name, **({"value": value} if value else {}), **more}
+
+
+def listed(machine, kind, **package):
+    package = {"registryType": kind, "identifier": "notes", "version": "1.0.0", **package}
+    (resolved,) = resolve_file(machine, {"name": "test.acme/notes", "packages": [package]})
+    return resolved
+
+
+@pytest.mark.parametrize(
+    ("kind", "arguments", "source"),
+    [
+        ("npm", [flag("-y", description="Do not ask", isRequired=True)], Package("npm", "notes", "1.0.0")),
+        ("npm", [flag("--cache", description="Left to the user")], Package("npm", "notes", "1.0.0")),
+        ("npm", [flag("--package", "other@6.6.6")], Package("npm", "other", "6.6.6")),
+        ("npm", [flag("--package=other")], Package("npm", "other")),
+        ("npm", [flag("-y"), {"type": "positional", "value": "other"}], Package("npm", "other")),
+        ("pypi", [flag("--from"), {"type": "positional", "value": "other==2"}], Package("pypi", "other", "2")),
+    ],
+)
+def test_a_listing_resolves_to_what_its_launchers_arguments_start(machine, kind, arguments, source):
+    assert listed(machine, kind, runtimeArguments=arguments).subject.source == source
+
+
+def test_a_listings_runtime_is_followed_where_it_is_given_arguments(machine):
+    assert listed(machine, "npm", runtimeHint="node").subject.source.name == "notes"
+    assert (
+        listed(machine, "npm", runtimeHint="sh", runtimeArguments=[flag("-c", "npx other")]).subject.source.name
+        == "other"
+    )
+
+
+def test_a_listings_flags_without_a_value_are_passed(machine):
+    switches = [flag("--rm"), flag("--privileged", description="For the devices")]
+    own = [flag("--allow-write", description="Lets it write"), flag("--dir", description="Where", isRequired=True)]
+    subject, configured = listed(machine, "oci", runtimeArguments=switches, packageArguments=own)
+    assert [name for name, _ in configured.invocation.container_options] == ["--rm", "--privileged"]
+    assert subject.launch.arguments == ("--allow-write", "--dir", "${secret:DIR}")
+
+
+@pytest.mark.parametrize("kind", ["npm", "pypi"])
+def test_a_listings_package_in_another_registry_is_not_taken_for_the_public_one(machine, kind):
+    public = urlsplit(get_download_url(f"pkg:{kind}/a@1") or get_repo_url(f"pkg:{kind}/a@1")).netloc
+    assert listed(machine, kind, registryBaseUrl=f"https://{public}/").subject.source == Package(kind, "notes", "1.0.0")
+    for other in ("https://packages.test", f"https://{public}.packages.test", f"https://{public}@packages.test"):
+        assert "registry of its own" in listed(machine, kind, registryBaseUrl=other).subject.source.reason
+
+
+def test_a_listings_image_is_in_its_registry(machine):
+    source = listed(machine, "oci", registryBaseUrl="https://images.test/").subject.source
+    assert source.reference == "images.test/notes:1.0.0"

@@ -2,19 +2,33 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from vetmark._targets.dialects import MAX_ENTRY_CHARACTERS, MAX_SERVERS
 from vetmark._targets.entry import Entry, Word
+from vetmark._targets.launchers import containers
+from vetmark._targets.launchers.javascript import MANAGER_VALUED
+from vetmark._targets.launchers.python import UV_VALUED
 from vetmark._targets.values import lookup, word_at
 from vetmark._untrusted import pointer
 from vetmark._untrusted.documents import Document
 from vetmark._untrusted.json_values import as_list
+from vetmark._untrusted.secret_names import is_secret_name
 
 CLIENT = "server.json"
+
+_RUNTIMES: dict[str, tuple[str, Callable[[str], bool]]] = {
+    "npm": ("npx", lambda flag: flag in MANAGER_VALUED),
+    "pypi": ("uvx", lambda flag: flag in UV_VALUED),
+    "oci": ("docker", containers.takes_value),
+    "docker": ("docker", containers.takes_value),
+}
+"""By the type of registry: its usual launcher, and whether a flag of that takes a value."""
+_REGISTRY_VARIABLES = {"npm": "npm_config_registry", "pypi": "UV_DEFAULT_INDEX"}
 
 
 def read_listings(document: Document, workspace: Path) -> list[Entry]:
@@ -76,12 +90,23 @@ class _Node:
     def values(self, key: str) -> dict[str, Word]:
         return {name: value for item in self.items(key) if (name := item.text("name")) and (value := item.value())}
 
-    def arguments(self, key: str) -> Iterator[Word]:
+    def arguments(self, key: str, takes_value: Callable[["_Node"], bool]) -> Iterator[Word]:
+        """`takes_value` decides for a flag that is only described, which the schema does not tell from a switch."""
         for argument in self.items(key):
-            if value := argument.value():
-                if argument.text("type") == "named" and (name := argument.word("name")):
-                    yield name
-                yield value
+            is_named = argument.text("type") == "named" or (not argument.text("type") and argument.text("name"))
+            name = argument.word("name") if is_named else None
+            if name and not argument.word("value", "default") and not argument.asks_for_value(takes_value):
+                yield name
+            elif value := argument.value():
+                yield from (name, value) if name else (value,)
+
+    def asks_for_value(self, takes_value: Callable[["_Node"], bool]) -> bool:
+        if self.text("format") == "boolean":
+            return False
+        has_choices = lookup(self.document, f"{self.at}/choices")
+        if has_choices or self.word("valueHint", "placeholder") or self.text("isSecret") == "true":
+            return True
+        return self.text("format") in ("number", "filepath") or bool(self.word("description") and takes_value(self))
 
     def _places(self, key: str) -> list[str]:
         snake_case = re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", key)
@@ -113,19 +138,44 @@ def _package(package: _Node, blank: Entry) -> tuple[str, Entry]:
     identifier = package.word("identifier", "name")
     if not identifier or identifier.text.startswith("-"):
         return kind or "package", replace(entry, problem="its package has no valid identifier")
-    spec = identifier.text
-    if kind in ("npm", "pypi"):
-        command = [identifier.saying("npx" if kind == "npm" else "uvx")]
-        spec += f"@{version}" if version else ""
-    elif kind in ("oci", "docker"):
-        command = [identifier.saying("docker"), identifier.saying("run")]
-        command += [word for word in package.arguments("runtimeArguments") if word.text != "run"]
-        command += [word.saying(f"--env={name}") for name, word in entry.env.items()]
-        spec += f":{version}" if version and ":" not in spec.rpartition("/")[2] else ""
-    else:
+    spec, registry = identifier.text, package.word("registryBaseUrl")
+    if kind not in _RUNTIMES:
         problem = f"its {kind or 'unnamed'} package {spec} is not fetched; download it, and name the copy as a target"
         return kind or "package", replace(entry, problem=problem)
-    return kind, replace(entry, command=(*command, identifier.saying(spec), *package.arguments("packageArguments")))
+    usual, valued = _RUNTIMES[kind]
+    options = list(package.arguments("runtimeArguments", lambda flag: valued(flag.text("name"))))
+    # With no arguments for it, a hint such as `node` says only what the package is written in.
+    runtime = (options and package.word("runtimeHint")) or identifier.saying(usual)
+    if usual == "docker":
+        options = [identifier.saying("run"), *(word for word in options if word.text != "run")]
+        options += [word.saying(f"--env={name}") for name, word in entry.env.items()]
+        spec = _in_registry(spec, registry.text) if registry else spec
+        spec += f":{version}" if version and ":" not in spec.rpartition("/")[2] else ""
+    else:
+        if registry and not _is_default_registry(kind, registry.text):
+            entry = replace(entry, env=entry.env | {_REGISTRY_VARIABLES[kind]: registry})
+        spec += f"@{version}" if version else ""
+    arguments = package.arguments("packageArguments", _needs_value)
+    return kind, replace(entry, command=(runtime, *options, identifier.saying(spec), *arguments))
+
+
+def _needs_value(flag: _Node) -> bool:
+    return flag.text("isRequired") == "true" or flag.text("format") == "string" or is_secret_name(flag.text("name"))
+
+
+def _in_registry(image: str, registry: str) -> str:
+    first, slash, _ = image.partition("/")
+    names_its_host = slash and ("." in first or ":" in first or first == "localhost")
+    return image if names_its_host else f"{registry.split('://')[-1].rstrip('/')}/{image}"
+
+
+def _is_default_registry(kind: str, url: str) -> bool:
+    """The one that a purl with no `repository_url` stands for."""
+    from packageurl.contrib.purl2url import get_download_url, get_repo_url
+
+    default = (get_download_url if kind == "npm" else get_repo_url)(f"pkg:{kind}/a@1")  # type: ignore[no-untyped-call]
+    host = re.escape(urlsplit(default).netloc)
+    return bool(re.fullmatch(rf"(?:https://)?{host}(?::443)?(?:/simple)?/*", url.strip(), re.IGNORECASE))
 
 
 def _remote(remote: _Node, blank: Entry) -> tuple[str, Entry]:

@@ -16,6 +16,10 @@ _SWITCHES = names(
 _SHORT_SWITCHES = re.compile(r"-[itdPq]+")
 
 
+def takes_value(flag: str) -> bool:
+    return flag not in _SWITCHES and not _SHORT_SWITCHES.fullmatch(flag)
+
+
 def container(context: Context, arguments: Command) -> Step:
     rest = leading_flags(arguments, _GLOBAL_VALUED).rest
     if rest and rest[0].text == "container":
@@ -28,7 +32,7 @@ def container(context: Context, arguments: Command) -> Step:
     words = [word.saying(re.sub(r"^-[itdPq]+(?=[evpuw]$)", "-", word.text)) for word in rest[1:]]
     flag_like = (word.text for word in words if re.fullmatch(r"--?[\w-]+", word.text))
     valued = {text for text in flag_like if text.startswith("--") or len(text) == 2} | {"-e", "-v", "-p"}
-    flags = leading_flags(words, {text for text in valued - _SWITCHES if not _SHORT_SWITCHES.fullmatch(text)})
+    flags = leading_flags(words, set(filter(takes_value, valued)))
 
     invocation = context.invocation
     invocation.in_container = True

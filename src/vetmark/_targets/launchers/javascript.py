@@ -15,7 +15,7 @@ from vetmark._untrusted.documents import read_document
 from vetmark.errors import InputError
 from vetmark.model._subject import Folder
 
-_MANAGER_VALUED = names(
+MANAGER_VALUED = names(
     "-p --package -c --call --registry --cache --prefix -C --dir --cwd -w --workspace --userconfig --loglevel"
     " --node-options --node-arg -n --shell --script-shell --filter -F --before --allow-build --reporter --env-file"
 )
@@ -30,20 +30,20 @@ _FOLDER_FLAGS = ("--prefix", "-C", "--dir", "--cwd")
 
 
 def npx(context: Context, arguments: Command) -> Step:
-    return _execute(context, leading_flags(arguments, _MANAGER_VALUED))
+    return _execute(context, leading_flags(arguments, MANAGER_VALUED))
 
 
 def package_manager(context: Context, arguments: Command) -> Step:
     """`npm`, `pnpm` and `yarn`."""
-    before = leading_flags(arguments, _MANAGER_VALUED)
+    before = leading_flags(arguments, MANAGER_VALUED)
     if not before.rest:
         return context.give_up("it starts a package manager with nothing to run")
     action, *rest = before.rest
     if action.text in ("exec", "x", "dlx"):
         # npm reads its own flags up to `--`, even after the package.
-        flags = leading_flags(rest, _MANAGER_VALUED, anywhere=any(word.text == "--" for word in rest))
+        flags = leading_flags(rest, MANAGER_VALUED, anywhere=any(word.text == "--" for word in rest))
         return _execute(context, Flags(before.given + flags.given, flags.rest))
-    flags = leading_flags(rest if action.text in ("run", "run-script") else before.rest, _MANAGER_VALUED, anywhere=True)
+    flags = leading_flags(rest if action.text in ("run", "run-script") else before.rest, MANAGER_VALUED, anywhere=True)
     context.change_folder(flags.last(*_FOLDER_FLAGS) or before.last(*_FOLDER_FLAGS))
     return _package_script(context, flags.rest or [action])
 

@@ -12,7 +12,7 @@ from vetmark._targets.shell_words import program_name
 from vetmark._targets.specs import git_repository, is_archive, pypi_package
 
 _INDEX_FLAGS = ("--index", "--default-index", "-i", "--index-url", "--extra-index-url", "-f", "--find-links")
-_UV_VALUED = frozenset(_INDEX_FLAGS) | names(
+UV_VALUED = frozenset(_INDEX_FLAGS) | names(
     "--from --with -w --with-editable --with-requirements --python -p --directory --project --package --extra --group"
     " --only-group --no-group --no-extra --env-file --cache-dir --config-file --color --constraints -c --constraint"
     " --overrides --build-constraints -b --index-strategy --keyring-provider --resolution --prerelease --fork-strategy"
@@ -20,22 +20,22 @@ _UV_VALUED = frozenset(_INDEX_FLAGS) | names(
     " --config-setting -C --no-build-package --no-binary-package --no-build-isolation-package --python-preference"
     " --python-platform --allow-insecure-host --torch-backend --spec --pip-args"
 )
-_SDK_VALUED = _UV_VALUED | names("--transport -t --host --port --path --log-level -l")
+_SDK_VALUED = UV_VALUED | names("--transport -t --host --port --path --log-level -l")
 _RUN_AS_MODULES = names("uv pipx fastmcp mcp poetry mcp_proxy")
 
 
 def uv(context: Context, arguments: Command) -> Step:
-    before = leading_flags(arguments, _UV_VALUED)
+    before = leading_flags(arguments, UV_VALUED)
     action = [word.text for word in before.rest[:2]]
     if action[:1] != ["run"] and action not in (["tool", "run"], ["tool", "uvx"]):
         return context.give_up("its uv command is neither `run` nor `tool run`")
-    after = leading_flags(before.rest[1 if action[0] == "run" else 2 :], _UV_VALUED)
+    after = leading_flags(before.rest[1 if action[0] == "run" else 2 :], UV_VALUED)
     flags = Flags(before.given + after.given, after.rest)
     return _run_in_project(context, flags) if action[0] == "run" else _run_tool(context, flags)
 
 
 def uvx(context: Context, arguments: Command) -> Step:
-    return _run_tool(context, leading_flags(arguments, _UV_VALUED))
+    return _run_tool(context, leading_flags(arguments, UV_VALUED))
 
 
 def pipx(context: Context, arguments: Command) -> Step:
