@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 import trustme
-from support.cli import vetmark
+from support.cli import invoke, vetmark
 from support.lists import POISON, save_list, tool
 
 from vetmark._render.badge import render_badge
@@ -117,3 +117,14 @@ def test_a_lock_that_came_with_the_target_is_not_signed_unasked(tmp_path, signer
     refused = vetmark(*publish, **here)
     assert (refused.returncode, "add --lock" in refused.stderr) == (1, True)
     assert vetmark(*publish, "--lock", "vetmark.lock", **here).returncode == 0
+
+
+def test_a_trail_of_schema_1_says_that_its_end_is_unproved_until_a_head_is_signed(tmp_path, signer):
+    trail = shutil.copytree(Path(__file__).with_name("schema-1"), tmp_path / "trail")
+    first = json.loads((trail / "000001.json").read_text())["issuer"]
+    verify = ("trust", "verify", trail, "--issuer", first, "--issuer", signer.did)
+    assert "Its end is unproved" in invoke(*verify, exits=0).output
+    assert "no signed head" in invoke(*verify, "--max-age", "7", exits=1).output
+    invoke("trust", "renew", trail, "--key", tmp_path / "key.json", exits=0)
+    assert "Signed head: 0 days old" in invoke(*verify, "--max-age", "7", exits=0).output
+    assert "more than 0 days old" in invoke(*verify, "--max-age", "0", exits=1).output

@@ -134,12 +134,33 @@ def anchor(trail: str, server: str | None, authority: str, roots: tuple[Path, ..
 
 
 @command.command()
+@_trail
+@_server
+@_key
+def renew(trail: str, server: str | None, key: Path | None) -> None:
+    """Sign that a trail still ends where it does, with no new audit."""
+    from vetmark._trust.keys import load_key
+    from vetmark._trust.publishing import renew_head
+    from vetmark._trust.trail import open_trail
+
+    emit(f"Signed that the trail ends at entry {renew_head(open_trail(trail, server), load_key(key))}.\n")
+
+
+@command.command()
 @_reading_options
-def verify(trail: str, server: str | None, issuers: tuple[str, ...], roots: tuple[Path, ...]) -> None:
-    """Check every signature, the chain and the anchors. Exits with 3 where an anchor could not be checked."""
+@click.option("--max-age", metavar="DAYS", type=click.IntRange(0, 36500), help="Fail on an older or a missing head.")
+def verify(
+    trail: str, server: str | None, issuers: tuple[str, ...], roots: tuple[Path, ...], max_age: int | None
+) -> None:
+    """Check every signature, the chain, its head and the anchors. Exits with 3 where an anchor was not checked."""
+    from datetime import timedelta
+
     from vetmark._render.text.trail import render_outcome
+    from vetmark._trust.verification import require_recent_head
 
     history = _verified(trail, server, issuers, roots)
+    if max_age is not None:
+        require_recent_head(history, timedelta(max_age))
     show(render_outcome(history))
     _exit_for(history)
 
