@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import fleet, single
+from benchmarks.speed import cases, fleet, single
 from benchmarks.speed.material import Material
 from vetmark._untrusted.cache import cache_folder
 
@@ -21,6 +21,7 @@ PARTS = {
     "source": single.source,
     "text": single.text,
     "start-up": single.start_up,
+    "case": cases.opening,
     "cores": fleet.cores,
     "memory": fleet.memory,
 }

@@ -109,6 +109,23 @@ def python_server(folder: Path, lines: int) -> int:
     return len(areas[::10])
 
 
+FLAWED_TOOL = '''
+
+@mcp.tool()
+def count_{n}(name: str) -> str:
+    """Counts the words of a record of kind {n}."""
+    return subprocess.check_output("wc -w kind-{n}/" + name, shell=True, text=True)
+'''
+
+
+def flawed_server(folder: Path, flaws: int) -> Path:
+    """All in one file, which each claim then cites."""
+    folder.mkdir(parents=True)
+    head = 'import subprocess\nfrom mcp.server.fastmcp import FastMCP\n\nmcp = FastMCP("records")\n'
+    (folder / "server.py").write_text(head + "".join(FLAWED_TOOL.format(n=n) for n in range(flaws)))
+    return folder
+
+
 NODE_HEAD = """import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { z } from "zod";
 const server = new McpServer({ name: "records", version: "1.0.0" });

@@ -4,6 +4,7 @@ import io
 import zipfile
 import zlib
 from collections.abc import Iterator
+from functools import lru_cache
 
 from vetmark._case.clearing import cleared, names_alone
 from vetmark._releases.placing import is_private
@@ -17,6 +18,7 @@ LONGEST_SHOWN_LINE = 400
 PAGE_LINES = 400
 
 _MAX_PACKED_FILE_BYTES = 2**29
+_KEPT_FILES = 64
 
 
 def pack(release: Release) -> bytes:
@@ -39,8 +41,9 @@ class PinnedSource:
         except zipfile.BadZipFile as error:
             raise InputError(f"the pinned source is damaged: {error}") from error
         self.sizes = {each.filename: each.file_size for each in self._archive.infolist()} if self._archive else {}
+        self.lines = lru_cache(_KEPT_FILES)(self._lines)
 
-    def lines(self, file: str) -> list[str]:
+    def _lines(self, file: str) -> list[str]:
         """With secrets redacted: nothing that quotes them may hold one."""
         if not self._archive or file not in self.sizes:
             raise InputError(f"the pinned source has no file {file}")

@@ -61,6 +61,7 @@ class Claim:
     gates: dict[Phase, Gate] = field(default_factory=dict)
     rejection: Rejected | None = None
     rejected_at: str = ""
+    duplicates: list["Claim"] = field(default_factory=list)
     disclosures: list[Disclosed] = field(default_factory=list)
 
     @property
@@ -129,7 +130,11 @@ class State:
         return claim
 
     def same_flaw(self, claim: Claim) -> list[Claim]:
-        return [each for each in self.claims.values() if self.original(each) is self.original(claim)]
+        """In the order in which they were raised."""
+        alike = [self.original(claim)]
+        for each in alike:
+            alike += each.duplicates
+        return sorted(alike, key=lambda each: int(each.id[1:]))
 
     def evidence_for(self, phase: Phase, name: str | None) -> tuple[str, ...]:
         """What a gate would be passed on. Raises RefusedError where it cannot be passed now."""
@@ -214,6 +219,8 @@ class State:
         if event.duplicate_of and self.original(self.claim(event.duplicate_of)) is claim:
             raise RefusedError(f"{claim.id} cannot be a duplicate of itself")
         claim.rejection, claim.rejected_at = event, at
+        if event.duplicate_of:
+            self.claim(event.duplicate_of).duplicates.append(claim)
         self.scripted_decisions += event.scripted
 
 

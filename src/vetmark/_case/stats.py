@@ -82,9 +82,10 @@ def _instruments(state: State) -> set[Instrument]:
 
 
 def _flaws(state: State) -> Iterator[_Flaw]:
+    instruments = _instruments(state)
     for claim in state.claims.values():
         if claim.state != "duplicate":
-            yield _Flaw(claim, state.same_flaw(claim), _instruments(state))
+            yield _Flaw(claim, state.same_flaw(claim), instruments)
 
 
 def _rows(instrument: Instrument, flaws: Sequence[_Flaw]) -> Iterator[StatsRow]:

@@ -20,13 +20,14 @@ _OUTCOMES: dict[str, Outcome] = {"reproduced": "pass", "not-reproduced": "fail",
 @click.option("--dir", "folder", type=FOLDER, required=True, help="The folder for the new case.")
 @audit_options
 def open_(target: str, folder: Path, options: Options) -> None:
-    """Audit a server, pin it, and enter the scanner's findings as claims."""
+    """Audit a server, pin it, and enter the scanner's findings as claims. Exits with 3 if the audit is incomplete."""
     from vetmark._case.opening import open_case
     from vetmark._cli.case.reading import show_status
 
     with progress() as update:
         case = open_case(target, folder, options, update)
     show_status(case)
+    exit_with("incomplete" if case.server.incomplete else "pass")
 
 
 @click.command()

@@ -34,7 +34,7 @@ def show_status(case: "Case") -> None:
     from vetmark._case.views import case_report
     from vetmark._render.case.text import render_status
 
-    show(render_status(case_report(case, reveal=True), WAITS_FOR))
+    show(render_status(case_report(case, reveal=True), WAITS_FOR, case.server))
 
 
 @click.command()

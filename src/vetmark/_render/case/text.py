@@ -1,6 +1,6 @@
 """A case, for a terminal."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from rich.console import Group, RenderableType
 
@@ -12,7 +12,7 @@ from vetmark.model._case import CaseIdentity, CaseReport, ClaimState, ClaimView
 from vetmark.model._ledger import RatingProposed, ReconDrafted
 
 
-def render_status(report: CaseReport, waits_for: Mapping[ClaimState, str]) -> RenderableType:
+def render_status(report: CaseReport, waits_for: Mapping[ClaimState, str], server: ServerReport) -> RenderableType:
     recon = f"passed {passage(report.recon_gate)}" if report.recon_gate else "waits for you: case gate recon"
     rows: list[Row] = [(line("Recon", "bold"), line(recon))]
     for claim in report.claims:
@@ -33,7 +33,17 @@ def render_status(report: CaseReport, waits_for: Mapping[ClaimState, str]) -> Re
     )
     scripted = [line(f"{count(report.scripted_decisions, 'decision was', 'decisions were')} scripted.", "yellow")]
     title = line(report.server.target if report.server else "", "bold underline")
-    return Group(title, indented(labelled(rows)), BLANK, *scripted[: report.scripted_decisions], line(closing))
+    notices = [*_gaps(server), *scripted[: report.scripted_decisions]]
+    return Group(title, indented(labelled(rows)), BLANK, *notices, line(closing))
+
+
+def _gaps(server: ServerReport) -> Iterator[RenderableType]:
+    if server.incomplete:
+        yield joined(line("INCOMPLETE", "bold yellow"), line("The scanner's claims may be missing some flaws."))
+        yield indented(*map(line, server.incomplete))
+    for each in server.coverage:
+        if each.status in ("partial", "failed") and f"{each.check}: {each.reason}" not in server.incomplete:
+            yield line(f"Not checked in full: {each.check}: {each.reason}", "yellow")
 
 
 def render_surface(
