@@ -1,4 +1,6 @@
 import signal
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -13,9 +15,20 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def scratch_environment(tmp_path_factory, monkeypatch):
-    """No test reads the user's cache or asks the public advisory service."""
+    """No test reads the user's cache or asks the public advisory service or the user's Docker."""
     monkeypatch.setenv("VETMARK_CACHE", str(sdks.shared_folder(tmp_path_factory) / "cache"))
     monkeypatch.setenv("VETMARK_ADVISORIES", str(tmp_path_factory.getbasetemp() / "no-advisories"))
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path_factory.getbasetemp()}/no-engine")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def scratch_podman_storage():
+    """Podman refuses a long path for its run folder."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, pytest.MonkeyPatch.context() as patch:
+        settings = Path(folder, "storage.conf")
+        settings.write_text(f"[storage]\ndriver = 'vfs'\ngraphroot = '{folder}/graph'\nrunroot = '{folder}/run'\n")
+        patch.setenv("CONTAINERS_STORAGE_CONF", str(settings))
+        yield
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -86,7 +86,7 @@ def test_every_way_to_start_an_npm_package_gives_that_package(machine, entry):
         ),
         ("env MODE=quick uvx acme-notes==1.2.3 a", PYPI, {"settings": {"MODE": "quick"}}),
         ("docker run -i --rm --name n -v /d:/d --network none acme/notes:1 a", Image("acme/notes:1"), {}),
-        ("podman --log-level error container run -it -p8080:80 notes a", Image("notes"), {}),
+        ("podman --log-level error container run -it -p8080:80 notes a", Image("notes", "podman"), {}),
         (
             "docker run -ie A=1 -eB=2 --env=C=3 --env D --entrypoint serve host.test:5000/notes a",
             Image("host.test:5000/notes"),

@@ -2,11 +2,10 @@
 
 import re
 
-from vetmark._approval.local_images import digest_in_use
 from vetmark._audit.dossier import Dossier
+from vetmark._releases.images.engine import held_by
 from vetmark._targets.entry import Download
 from vetmark._targets.registry_listing import CLIENT as REGISTRY
-from vetmark._targets.shell_words import program_name
 from vetmark._untrusted.documents import Document
 from vetmark._untrusted.secrets import redact
 from vetmark.model._artifact import Artifact
@@ -44,8 +43,8 @@ def exact_spec(download: Download, dossier: Dossier, artifact: Artifact | None) 
     assert dossier.configured
     source, written, command = download.source, download.spec.text, dossier.configured.entry.command
     if isinstance(source, Image):
-        digest = digest_in_use(source.reference, "podman" if "podman" in map(program_name, command) else "docker")
-        return digest and f"{written}@{digest}"
+        held = held_by(source.origin, source.reference)
+        return f"{written}@{held.digest}" if held and held.digest else None
     if isinstance(source, Package) and artifact and _PLAIN_VERSION.fullmatch(artifact.version or ""):
         extras = f"[{','.join(source.extras)}]" if source.extras else ""
         separator = "@" if source.ecosystem == "npm" or "@" in written else "=="

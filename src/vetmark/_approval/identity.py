@@ -8,6 +8,7 @@ import msgspec
 from vetmark.model._lock import Pin, Setup
 
 _PACKAGE = re.compile(r"(?i)(npm:@?[^@]+|pypi:[\w.-]+)(\[[\w., -]*\])?")
+_IMAGE = re.compile(r"(?i)((?:oci|docker|podman):.+?)(?::[\w.-]+)?(?:@sha256:\w+)?")
 _GIT_REF = re.compile(r"@[^/:@]*(?=#|$)")
 
 
@@ -15,6 +16,8 @@ def place_of(target: str) -> str:
     """The target without its version, so that an upgrade is drift and not a stranger."""
     if package := _PACKAGE.match(target):
         return package[1] if target.lower().startswith("npm:") else re.sub(r"[-_.]+", "-", package[1]).lower()
+    if image := _IMAGE.fullmatch(target):
+        return image[1]
     return _GIT_REF.sub("", target) if target.startswith("git+") else target
 
 

@@ -29,7 +29,7 @@ from vetmark.model._subject import Folder
 
 RECORDS_FOLDER = "vetmark-approvals"
 
-_NOT_A_PATH = re.compile(r"(?i)(?:npm|pypi):|(?:git\+)?[a-z]+://|git\+")
+_NOT_A_PATH = re.compile(r"(?i)(?:npm|pypi|oci|docker|podman):|(?:git\+)?[a-z]+://|git\+")
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ _HOST_IN_SETTING = re.compile(r"^(?:--?[\w-]+=)?(?:[\w+]+://(?:[^/@]*@)?([\w.-]+
 
 def given_to(dossier: Dossier) -> Given:
     subject, options, release = dossier.subject, dossier.options, dossier.release
+    named = subject.source.reference if isinstance(subject.source, Image) else None
+    image = release.image if release else None
     return Given(
         name=(release and release.artifact.name) or subject.name,
         launch=subject.launch,
@@ -22,7 +24,8 @@ def given_to(dossier: Dossier) -> Given:
         arguments=options.arguments,
         env=options.env,
         headers=options.headers,
-        image=subject.source.reference if isinstance(subject.source, Image) else None,
+        image=(image.engine_id or f"sha256:{image.digest}") if image else named,
+        unpacked=image,
         in_own_folder=release is not None and not release.from_registry,
         local_root=release.root if release and isinstance(subject.source, Folder) else None,
     )
@@ -34,7 +37,8 @@ def expectations(dossier: Dossier, server: Server, hints: Hints) -> Expectations
     launch = given.launch if dossier.subject.configuration else Launch()
     settings = [*launch.settings.values(), *launch.arguments, *given.env.values(), *given.command, *given.arguments]
     hosts = [url or bare for value in settings for url, bare in _HOST_IN_SETTING.findall(value)]
-    dependencies = server.installation.dependencies if server.installation else ()
+    installed = server.installation or given.unpacked
+    dependencies = installed.dependencies if installed else ()
     names = [*(each.name for each in dependencies), *(tool["name"] for tool in dossier.surface.tools)]
     return Expectations(
         name=hints.context,

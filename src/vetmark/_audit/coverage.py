@@ -3,7 +3,7 @@
 from vetmark._audit.dossier import Dossier
 from vetmark.model import Coverage
 from vetmark.model._coverage import CHECKS, Check
-from vetmark.model._subject import Image, Remote, SavedList
+from vetmark.model._subject import Remote, SavedList
 
 
 def full_coverage(dossier: Dossier) -> tuple[Coverage, ...]:
@@ -46,8 +46,6 @@ def _not_attempted(check: Check, dossier: Dossier) -> Coverage:
         reason = "a remote server's code is out of reach"
     elif check == "runtime" and not dossier.options.run:
         reason = "the server was not started; add --run"
-    elif isinstance(source, Image):
-        reason = "a container image's files are not read" + ("; add --run to list it" if check == "tools" else "")
     else:
         reason = "its code was not obtained"
     return Coverage(check, "skipped", reason)

@@ -32,14 +32,18 @@ def own_package(dossier: Dossier) -> Dependency | None:
 def first_to_ask_about(dossier: Dossier) -> list[Dependency]:
     """Where a release has no name, an SDK's shows whether resolving its dependencies is worth the wait."""
     first = own_package(dossier) or _SDKS.get(str(dossier.release and dossier.release.ecosystem))
-    return [first] if first else []
+    image = dossier.release and dossier.release.image
+    return [first] if first else list(image.dependencies[:1]) if image else []
 
 
 def resolve(dossier: Dossier) -> "Resolved":
-    from vetmark._releases.dependencies import resolve_dependencies
+    from vetmark._releases.dependencies import Resolved, resolve_dependencies
     from vetmark._releases.request import Request
 
     assert dossier.release
+    if image := dossier.release.image:
+        is_listed = image.dependencies or dossier.release.files
+        return Resolved(image.dependencies, failure="" if is_listed else "the image lists none for its server")
     source = dossier.subject.source
     request = Request(
         release=dossier.release,

@@ -83,9 +83,8 @@ def _collect(dossier: Dossier) -> None:
     else:
         from vetmark._audit.stages.release import obtain_release
 
-        if not isinstance(source, Image):
-            obtain_release(dossier)
-        if dossier.release:
+        obtain_release(dossier)
+        if dossier.release and dossier.release.files:
             from vetmark._audit.stages.source import analyse_source
 
             analyse_source(dossier)

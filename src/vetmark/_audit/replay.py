@@ -28,7 +28,7 @@ from vetmark.model._reproduction import Reproduction
 from vetmark.model._subject import Folder, Image
 
 _SHORTEST_PREFIX = 6
-_NAMES_A_HOST = re.compile(r"(?i)^git\+|://")
+_NAMES_A_HOST = re.compile(r"(?i)^git\+|^oci:|://")
 
 
 def find_reproducible(report: Report, fingerprint: str, server_name: str | None) -> tuple[ServerReport, Finding]:
@@ -84,7 +84,7 @@ def run_reproduction(
     progress: Progress,
     saved_later: Path | None = None,
 ) -> Outcome:
-    """`sha256` is None only for a container image. Raises InputError for a damaged reproduction.
+    """`sha256` is None only for a container image that was not read. Raises InputError for a damaged reproduction.
 
     The options' own command, arguments and variables come before those that the reproduction stores.
     """
@@ -120,9 +120,9 @@ def _same_bytes(
 ) -> Dossier:
     dossiers, _ = open_dossiers([target], options, progress)
     source = dossiers[0].subject.source if len(dossiers) == 1 else None
-    if isinstance(source, Image) and sha256 is None:
+    if isinstance(source, Image) and source.origin != "registry" and sha256 is None:
         return dossiers[0]
-    if not isinstance(source, CodeSource):
+    if not isinstance(source, CodeSource | Image):
         raise NotStarted(f"{one_line(target, 200)} is not one server whose code can be run in the sandbox")
     obtain_release(dossier := dossiers[0])
     if not (release := dossier.release):

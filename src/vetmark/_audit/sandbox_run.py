@@ -57,13 +57,19 @@ class SandboxRun:
 
         release = dossier.release
         like = Plan(
-            command=(), image=given.image, runtime="node" if release and release.ecosystem == "npm" else "python"
+            command=given.command or given.arguments or given.launch.arguments,
+            image=given.image,
+            unpacked=given.unpacked,
+            entrypoint=given.launch.program,
+            runtime="node" if release and release.ecosystem == "npm" and not given.image else "python",
         )
+        if given.unpacked and (refusal := known_malware(dossier, given.unpacked.dependencies)):
+            raise NotStarted(refusal)
         backend, limits = choose_backend(options.sandbox, options.sandbox_profile, like)
         limits = msgspec.structs.replace(limits, seconds=max(limits.seconds, 4 * options.timeout))
         self._hints = gather_hints(release, given.name, dossier.variables) if release else Hints(given.name)
         self._blank = Server(backend, limits, given, Recipe(), None, options.timeout, replies)
-        self._blank.installation = self._install(as_of_release=False) if release else None
+        self._blank.installation = self._install(as_of_release=False) if release and not given.image else None
 
     def _install(self, as_of_release: bool) -> Installation:
         dossier, source = self._dossier, self._dossier.subject.source

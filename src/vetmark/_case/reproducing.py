@@ -3,7 +3,7 @@
 import json
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -102,11 +102,12 @@ def _run(
     run_from = msgspec.convert(opened.run_from, RunFrom)
     start = read_start((poc and poc.start) or run_from.start)
     options = start.under(options)
-    source = Image(run_from.image) if run_from.image else _pinned_code(case, run_from, scratch)
+    origin: Literal["registry", "docker"] = "registry" if opened.target.lower().startswith("oci:") else "docker"
+    source = Image(run_from.image, origin) if run_from.image else _pinned_code(case, run_from, scratch)
     subject = Subject(name=opened.name, target=opened.target, source=source, launch=start.launch or Launch())
     dossier = Dossier(subject, options, progress)
-    if not isinstance(source, Image):
-        dossier.release = obtain(source, offline=options.offline, progress=progress)
+    if opened.sha256 or not isinstance(source, Image):
+        dossier.release = obtain(source, launch=subject.launch, offline=options.offline, progress=progress)
         # A folder comes out of the case's own evidence, whose digest is checked, and lacks the working copy's secrets.
         if not isinstance(source, Folder) and dossier.release.artifact.sha256 != opened.sha256:
             raise NotStarted("the bytes that would run are not the ones that the case pinned")

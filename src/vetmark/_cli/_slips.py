@@ -53,6 +53,8 @@ def launch_line(ctx: click.Context, words: Sequence[str]) -> click.UsageError | 
     name = next((word for word in words[1:] if word not in ("-y", "--yes")), "-")
     if words[0] in _PREFIX_BY_LAUNCHER and re.fullmatch(r"[\w@.][\w@./=+-]*", name):
         advice = f"Write `{ctx.command_path} {_PREFIX_BY_LAUNCHER[words[0]]}{name}`"
+    elif words[0] in ("docker", "podman"):
+        advice = f"Name {words[0]}:IMAGE, or a config that holds this command"
     else:
         advice = "Name npm:NAME, pypi:NAME, the server's folder or a config that holds this command"
     return click.UsageError(f"a target is not a command line. {advice}, with the server's arguments after `--`.", ctx)

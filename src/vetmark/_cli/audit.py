@@ -21,6 +21,7 @@ def command(targets: tuple[str, ...], options: Options, policy: Policy, destinat
     A TARGET is one of:
       npm:NAME[@VERSION], pypi:NAME[@VERSION]  a published release
       a folder, an archive, git+URL[@REF]      source
+      oci:REF, docker:REF, IMAGE.tar           a container image
       a client config or a server.json         every server in it
       a saved tool list                        its text alone
       http(s)://...                            a remote server, only listed

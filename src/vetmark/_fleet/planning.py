@@ -74,8 +74,11 @@ def audit_of(mention: Mention, options: Options, out: Path) -> Audit:
     source = _to_be_reached(subject, foreign, options.run) if subject.configuration else subject.source
     if isinstance(source, Package) and source.ecosystem == "pypi":
         source = msgspec.structs.replace(source, name=canonicalize_name(source.name))
-    # How a server is started makes no difference until it is.
-    launch = subject.launch if options.run else Launch(also_install=subject.launch.also_install)
+    if isinstance(source, Image) and foreign:
+        source = Image(source.reference, "elsewhere")
+    # How a server is started makes no difference until it is, but for an image, where it says which code is the server.
+    picks_code = isinstance(source, Image) and not foreign
+    launch = subject.launch if options.run or picks_code else Launch(also_install=subject.launch.also_install)
     name, target = _naming(source, subject)
     shared = Subject(
         name=name,

@@ -11,7 +11,7 @@ from vetmark._untrusted.tables import find_header
 _COMMENT = re.compile(r"(?:^|\s)#(?:\s|$)|^#")
 # As a spreadsheet, or Windows' "Copy as path", leaves it.
 _QUOTED = re.compile(r"""(["'])(.*?)\1(?:$|\s+#)""")
-_HAS_SCHEME = re.compile(r"(?i)(?:npm|pypi):|git\+|[a-z][a-z0-9+]+://|~")
+_HAS_SCHEME = re.compile(r"(?i)(?:npm|pypi|oci|docker|podman):|git\+|[a-z][a-z0-9+]+://|~")
 _LINE_END = re.compile(r"\r\n?|\n")
 
 

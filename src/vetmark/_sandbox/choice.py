@@ -35,14 +35,16 @@ def choose_backend(choice: SandboxChoice, profile: SandboxProfile, like: Plan = 
     """The first back end that can run a plan `like` this one and passes its self-check. Raises SandboxError."""
     if profile == "strict" and choice not in ("auto", "gvisor"):
         raise InputError(f"--sandbox-profile strict needs gVisor, so it cannot go with --sandbox {choice}")
-    wanted = "gvisor" if profile == "strict" else "container" if choice == "auto" and like.image else choice
+    wanted = "gvisor" if profile == "strict" else choice
     problems: dict[Backend, str] = {}
-    for backend in BACKENDS:
+    in_engine = like.image and (not like.unpacked or like.unpacked.engine_id)
+    for backend in sorted(BACKENDS, key=lambda each: bool(in_engine) and each.name != "container"):
         if wanted in ("auto", backend.name):
             problems[backend] = _problem(backend, like)
             if not problems[backend]:
                 return backend, STRICT_LIMITS if profile == "strict" else Limits()
     native = [backend for backend in problems if backend.runs_on_this_system] or list(problems)
+    native = native[:1] if like.image and not like.unpacked else native
     first, others = native[0], [backend.title for backend in native[1:]]
     alternatives = f" ({' or '.join(others)} would also do)" if others else ""
     raise SandboxError(

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from vetmark.model._base import Record
+from vetmark.model._image import UnpackedImage
 
 HOME = "/home/user"
 WORK = "/workspace"
@@ -51,5 +52,7 @@ class Plan(Record, frozen=True, kw_only=True):
     """The host's program for that runtime, in whose place a container has its own."""
     image: str | None = None
     """A container image to run as it is. `command` then holds only the arguments."""
+    unpacked: UnpackedImage | None = None
+    """That image's files, from which it can run with no engine."""
     entrypoint: str | None = None
     """In place of the image's own."""

@@ -104,6 +104,11 @@ def _by_scheme(target: str) -> tuple[str, Source] | None:
         if not package:
             raise InputError(f"{target}: not a valid package; write {scheme}:NAME or {scheme}:NAME@VERSION")
         return package.name, package
+    if scheme in specs.IMAGE_SCHEMES and rest:
+        image = specs.image(rest.removeprefix("//"), specs.IMAGE_SCHEMES[scheme])
+        if not image:
+            raise InputError(f"{target}: not a valid image; write {scheme}:NAME, with :TAG or @sha256:DIGEST if needed")
+        return re.split("[:@]", image.reference.partition("@")[0].rpartition("/")[2])[0], image
     if target.startswith("git+"):
         repository = specs.git_repository(target)
         if not repository:

@@ -4,6 +4,7 @@ What passes here is handed to npm, pip and git, so it can never be an option or 
 """
 
 import re
+from typing import Literal
 from urllib.parse import parse_qs
 
 from vetmark._targets.entry import Pinning
@@ -20,6 +21,9 @@ _GIT_REF = re.compile(r"\w[\w./+@-]*", re.ASCII)
 _GIT_HOSTS = {"github": "github.com", "gitlab": "gitlab.com", "bitbucket": "bitbucket.org"}
 _IMAGE = re.compile(r"[A-Za-z0-9][\w./:@-]*", re.ASCII)
 _MAX_NAME = 214
+
+_Origin = Literal["docker", "podman", "registry"]
+IMAGE_SCHEMES: dict[str, _Origin] = {"oci": "registry", "docker": "docker", "podman": "podman"}
 
 
 def is_archive(name: str) -> bool:
@@ -75,8 +79,8 @@ def npm_repository(spec: str) -> GitRepository | None:
     return git_repository(spec) if spec.startswith(("git+", "git:", "git@", *forges)) and not is_archive(spec) else None
 
 
-def image(reference: str) -> Image | None:
-    return Image(reference) if _IMAGE.fullmatch(reference) else None
+def image(reference: str, origin: _Origin = "docker") -> Image | None:
+    return Image(reference, origin) if _IMAGE.fullmatch(reference) else None
 
 
 def pinning_of(source: Source) -> Pinning:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from vetmark.model._artifact import Artifact, Dependency, Ecosystem
 from vetmark.model._base import Record
+from vetmark.model._image import UnpackedImage
 from vetmark.model._subject import Launch
 
 
@@ -25,6 +26,8 @@ class Release(Record, frozen=True, kw_only=True):
     launch: Launch | None = None
     """The arguments and variables that a bundle's manifest starts it with."""
     notes: tuple[str, ...] = ()
+    image: UnpackedImage | None = None
+    """The container image that it lies in. Where that holds no source, there are no `files`, and `gaps` says why."""
 
 
 class Installation(Record, frozen=True, kw_only=True):

@@ -46,6 +46,8 @@ class Remote(Record, frozen=True):
 
 class Image(Record, frozen=True):
     reference: str
+    origin: Literal["docker", "podman", "registry", "elsewhere"] = "docker"
+    """Where to get it: from an engine here, from its registry, or not at all, as another machine's config names it."""
 
 
 class SavedList(Record, frozen=True):

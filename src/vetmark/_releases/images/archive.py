@@ -25,7 +25,9 @@ _PART = re.compile(
     r"oci-layout|index\.json|manifest\.json|repositories|blobs/sha256/[0-9a-f]{64}"
     r"|(sha256:)?[0-9a-f]{64}(\.json|\.tar|\.tar\.gz|/layer\.tar|/json|/VERSION)?"
 )
-_FIRST_NAME = re.compile(rb"(\./)?(blobs[/\0]|oci-layout|index\.json|manifest\.json|repositories|(sha256:)?[0-9a-f]{64})")
+_FIRST_NAME = re.compile(
+    rb"(\./)?(blobs[/\0]|oci-layout|index\.json|manifest\.json|repositories|(sha256:)?[0-9a-f]{64})"
+)
 _NAME_ANNOTATIONS = ("io.containerd.image.name", "org.opencontainers.image.ref.name")
 _GZIP = b"\x1f\x8b"
 _MAX_INDEX_DEPTH = 4
@@ -36,7 +38,7 @@ class _NoImage(Exception):
 
 
 def image_in(archive: Path) -> UnpackedImage | None:
-    """None for any other archive. One that holds more than an image's parts is none: they could be a package's cover."""
+    """None for any other archive. An image's parts beside other files could be a package's cover, so are none."""
     if not _starts_like_an_image(archive):
         return None
     if archive.stat().st_size > limits.MAX_UNPACKED_BYTES:

@@ -35,12 +35,13 @@ _VALUED = _names(
     " -W -X -r --require --import --loader --experimental-loader --conditions"
 )
 _PRELOADS = _names("-r --require --import --loader --experimental-loader")
-_KEYWORDS = _names("if then elif else fi while until do done esac ! { }")
+_KEYWORDS = _names("if then elif else fi while until do done ! { }")
 # These start nothing, and reach no network.
 _INERT = _names(
-    ": [ [[ ]] test true false set shift unset echo printf exit return wait sleep umask ulimit for case local read"
+    ": [ [[ ]] test true false set shift unset echo printf exit return wait sleep umask ulimit for local read"
     " mkdir chown chmod touch id dirname basename pwd cat grep"
 )
+_APPLICATION = re.compile(r"([^:]+\.py)(?::\w+)?|([A-Za-z_][\w.]*):[A-Za-z_].*")
 _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
 _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?::?[-=]([^{}$]*))?\}")
 _SUBSTITUTION = re.compile(r"\$\(([^()]*)\)|`([^`]*)`")
@@ -91,7 +92,7 @@ class Follower:
         elif name in _SHELLS:
             self._shell(rest, depth)
         elif _PYTHON.fullmatch(name):
-            self._python(path, rest, depth)
+            self._python(path, rest)
         elif name in _NODE:
             self._node(rest, depth)
         elif name in _RUNNERS and "run" in rest:
@@ -100,6 +101,8 @@ class Follower:
             self._package(name, rest, depth)
         elif name in _NODE_MANAGERS:
             self._npm_script(name, rest, depth)
+        elif name.endswith(NODE_ENDINGS) and not path:
+            self._node(words, depth)
         elif not path:
             self.unfollowed.append(f"`{words[0][:80]}`, which is not in the image")
         else:
@@ -175,7 +178,7 @@ class Follower:
 
         return _VARIABLE.sub(value, word[:4096], 8)
 
-    def _python(self, python: str | None, arguments: Sequence[str], depth: int) -> None:
+    def _python(self, python: str | None, arguments: Sequence[str]) -> None:
         flags, rest = _options(arguments)
         last = flags[-1][0] if flags else ""
         if not rest or re.fullmatch(r"-\w*c", last):
@@ -183,11 +186,8 @@ class Follower:
             return
         is_module = bool(re.fullmatch(r"-\w*m", last))
         if (rest[0] if is_module else posixpath.basename(rest[0])) in _PYTHON_HOSTS:
-            for hosted in rest[1:]:
-                if hosted.partition(":")[0].endswith(".py"):
-                    return self._python(python, [hosted.partition(":")[0]], depth)
-                if application := re.fullmatch(r"([A-Za-z_][\w.]*):[A-Za-z_].*", hosted):
-                    return self._start("module", application[1], python)
+            hosted = next(filter(None, map(_APPLICATION.fullmatch, rest[1:])), None)
+            rest, is_module = ([hosted[1] or hosted[2]], not hosted[1]) if hosted else (rest, is_module)
         if is_module:
             self._start("module", rest[0], python)
         elif script := next(filter(self.files.is_file, (self._path(rest[0] + e) for e in ("", "/__main__.py"))), None):
@@ -270,7 +270,7 @@ def _commands(text: str) -> Iterator[list[str]]:
     lexer = shlex.shlex(text, posix=True, punctuation_chars=";&|()<>\n")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     words: list[str] = []
-    is_redirection = False
+    is_redirection = expects_pattern = False
     for token in [*lexer, "\n"]:
         if not token or token.strip(";&|()<>\n"):
             words += [] if is_redirection else [token]
@@ -278,7 +278,9 @@ def _commands(text: str) -> Iterator[list[str]]:
         elif token.strip("&") in ("<", ">", ">>", "<<"):
             is_redirection = True
         else:
-            # A word before `()` names a function, and one before `)` is a pattern of `case`.
-            if words and not (len(words) == 1 and token.startswith(("()", ")")) and "/" not in words[0]):
+            if words[:1] in (["case"], ["esac"]):
+                expects_pattern = words[0] == "case"
+            elif words and not expects_pattern and not token.startswith("()"):
                 yield words
+            expects_pattern = ";;" in token or (expects_pattern and ")" not in token)
             words = []

@@ -1,21 +1,27 @@
-"""Gets a named image from where its name says, and from nowhere else."""
+"""Gets an image from where its name says, and from nowhere else."""
 
 import msgspec
 
+from vetmark._releases.images.archive import image_in
 from vetmark._releases.images.engine import from_engine, held_by
 from vetmark._releases.images.registry import from_registry, is_on_this_machine
+from vetmark._releases.images.server import server_in
 from vetmark.errors import InputError
 from vetmark.model._image import UnpackedImage
 from vetmark.model._options import Progress
-from vetmark.model._subject import Image
+from vetmark.model._release import Release
+from vetmark.model._subject import Archive, Image, Launch
 
 _ENGINES = ("docker", "podman")
 
 
-def obtain_image(source: Image, *, offline: bool, progress: Progress) -> UnpackedImage:
-    """Raises InputError, naming the image and the cause."""
+def image_release(source: Archive | Image, launch: Launch, *, offline: bool, progress: Progress) -> Release | None:
+    """None for an archive that is no image. Raises InputError, naming the image and the cause."""
+    if isinstance(source, Archive):
+        image = image_in(source.path)
+        return server_in(image, launch) if image else None
     try:
-        return msgspec.structs.replace(_obtain(source, offline, progress), name=source.reference)
+        return server_in(msgspec.structs.replace(_obtain(source, offline, progress), name=source.reference), launch)
     except InputError as error:
         raise InputError(f"{source.reference}: {error}") from error
 

@@ -15,7 +15,8 @@ _INSTALLED = re.compile(r"([^-]+)-([^-]+)(?:-py[\d.]+)?\.(?:dist|egg)-info")
 _EDITABLE = re.compile(r'"url": *"file://([^"]+)"')
 # All that pip, uv and poetry write into a console script. One with any other line is code of its own.
 _LAUNCHER_LINE = re.compile(
-    r"""#.*|import (?:re|sys)|from (?P<module>[\w.]+) import \w+|if __name__ == ['"]__main__['"]:|sys\.exit\([\w.]+\(\)\)"""
+    r"""#.*|import (?:re|sys)|from (?P<module>[\w.]+) import \w+"""
+    r"""|if __name__ == ['"]__main__['"]:|sys\.exit\([\w.]+\(\)\)"""
     r"""|(?:el)?if sys\.argv\[0\]\.endswith\(['"][\w.-]+['"]\):"""
     r"""|sys\.argv\[0\] = (?:sys\.argv\[0\](?:\[:-\d+\]|\.removesuffix\(['"]\.exe['"]\))"""
     r"""|re\.sub\(r['"][^'"]+['"], ['"]{2}, sys\.argv\[0\]\))|"""
@@ -65,7 +66,9 @@ def _editable_folders(files: FileSystem, site: str) -> Iterator[str]:
         if name.endswith(".pth"):
             lines = files.text(f"{site}/{name}").splitlines()[:_MAX_FOLDERS]
             yield from (posixpath.join(site, line) for line in lines if line and not line.startswith(("#", "import")))
-        elif name.endswith(".dist-info") and (project := _EDITABLE.search(files.text(f"{site}/{name}/direct_url.json"))):
+        elif name.endswith(".dist-info") and (
+            project := _EDITABLE.search(files.text(f"{site}/{name}/direct_url.json"))
+        ):
             yield from (unquote(project[1]) + inner for inner in ("", "/src"))
 
 

@@ -10,8 +10,7 @@ from vetmark._releases import limits
 from vetmark._releases.images.documents import Digest, Manifest, digest_of, for_this_machine, parse, read_blob
 from vetmark._releases.images.references import split
 from vetmark._releases.images.store import Parts, unpacked
-from vetmark._releases.programs import brief, find_program
-from vetmark._releases.programs import run as run_program
+from vetmark._releases.programs import brief, find_program, run
 from vetmark._untrusted import cache
 from vetmark._untrusted.digest import digest
 from vetmark.errors import InputError
@@ -63,7 +62,7 @@ def _fetch(repository: str, top: str, folder: Path) -> Parts:
     if any(each.urls for each in parts):
         raise InputError("its manifest has a layer fetched from another host")
     insecure = ["--src-tls-verify=false"] * is_on_this_machine(repository)
-    done = run_program([_skopeo(), "copy", "--quiet", *insecure, f"docker://{repository}@{chosen}", "dir:image"], folder)
+    done = run([_skopeo(), "copy", "--quiet", *insecure, f"docker://{repository}@{chosen}", "dir:image"], folder)
     if done.returncode:
         raise _failure(done.stderr)
     configuration, *layers = (folder / "image" / each.digest.removeprefix("sha256:") for each in parts)

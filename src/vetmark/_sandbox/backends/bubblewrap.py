@@ -13,6 +13,7 @@ from vetmark._sandbox.backends.namespaces import (
     system_program,
 )
 from vetmark._sandbox.backends.seccomp import system_call_filter
+from vetmark._sandbox.backends.unpacked import as_process, why_not_runnable
 from vetmark._sandbox.inside.stage import ROOT, TRACE
 from vetmark._sandbox.plan import Limits, Plan
 from vetmark._sandbox.watch.log import EventLog
@@ -39,12 +40,10 @@ class Bubblewrap(Backend):
         return (*untraced, *port_blind_spots())
 
     def missing(self, plan: Plan) -> str:
-        if plan.image:
-            return "it cannot run a container image"
-        return "" if system_program("bwrap") else "bwrap is not installed"
+        return why_not_runnable(plan) or ("" if system_program("bwrap") else "bwrap is not installed")
 
     def start(self, plan: Plan, limits: Limits, log: EventLog, sink: Sink) -> Running:
-        order, bindings = stage(plan)
+        order, bindings = stage(plan := as_process(plan))
         options = [*_ISOLATION, *_file_system(bindings), "--chdir", plan.directory]
         for name, value in plan.environment.items():
             options += ["--setenv", name, value]

@@ -45,6 +45,8 @@ class Container(Backend):
         return ("files, child processes, or traffic to bare addresses and to ports other than 80 and 443",)
 
     def missing(self, plan: Plan) -> str:
+        if plan.unpacked and not plan.unpacked.engine_id:
+            return "it runs only an image that its engine holds; load it, and audit docker:REFERENCE"
         return find_engine(plan)[1]
 
     def start(self, plan: Plan, limits: Limits, log: EventLog, sink: Sink) -> Running:

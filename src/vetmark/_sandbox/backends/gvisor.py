@@ -14,6 +14,7 @@ from vetmark._sandbox.backends.namespaces import (
     stage,
     system_program,
 )
+from vetmark._sandbox.backends.unpacked import as_process, why_not_runnable
 from vetmark._sandbox.inside.stage import PRIVATE, ROOT, TRACE
 from vetmark._sandbox.plan import Limits, Plan
 from vetmark._sandbox.watch.gvisor_log import TRACED_CALLS, GVisorLogReader
@@ -40,12 +41,10 @@ class GVisor(Backend):
         return ("files opened through a link that the package ships", *port_blind_spots())
 
     def missing(self, plan: Plan) -> str:
-        if plan.image:
-            return "it cannot run a container image"
-        return "" if system_program("runsc") else "runsc is not installed"
+        return why_not_runnable(plan) or ("" if system_program("runsc") else "runsc is not installed")
 
     def start(self, plan: Plan, limits: Limits, log: EventLog, sink: Sink) -> Running:
-        order, bindings = stage(plan)
+        order, bindings = stage(plan := as_process(plan))
         order.keep_private("config.json", json.dumps(_bundle(plan, limits, bindings)).encode())
         order.command = [system_program("runsc") or "runsc", *_OPTIONS, "run", f"--bundle={PRIVATE}", "server"]
         on_host = msgspec.structs.replace(limits, processes=_TASKS_EACH * limits.processes + _OWN_TASKS)

@@ -21,8 +21,9 @@ import msgspec
 
 from vetmark._sandbox import inside
 from vetmark._sandbox.backends.interface import Running, SandboxError
+from vetmark._sandbox.backends.unpacked import around, holds
 from vetmark._sandbox.inside.stage import CATCH_ALL_PORT, PRIVATE, ROOT, SCRATCH, SHOWN
-from vetmark._sandbox.layout import file_order, lay_out, within
+from vetmark._sandbox.layout import Layout, Mount, file_order, lay_out, within
 from vetmark._sandbox.plan import Limits, Placed, Plan
 from vetmark._sandbox.watch.sink import Sink
 from vetmark._sandbox.watch.trace import TraceReader
@@ -85,12 +86,49 @@ def port_blind_spots() -> tuple[str, ...]:
 def stage(plan: Plan) -> tuple[Order, list[Binding]]:
     """The order that stages a plan's files, and what the back end must bind over `ROOT`, parents first."""
     order = Order()
+    if plan.unpacked:
+        return order, _stage_image(order, lay_out(plan), plan.unpacked.root)
     system = [path for path in (*_SYSTEM, *(f"/etc/{name}" for name in _SYSTEM_SETTINGS)) if os.path.exists(path)]
     links = [Placed(path, link_to=os.readlink(path)) for path in system if path in _SYSTEM and os.path.islink(path)]
     bindings = [Binding(os.path.realpath(path), path) for path in system if path not in (link.path for link in links)]
     shown = tuple(path for path in plan.shown if not within(str(path), system))
     layout = lay_out(msgspec.structs.replace(plan, shown=shown))
+    bindings += _stage_mounts(order, layout)
+    order.folders.append(empty := f"{PRIVATE}/empty")
+    bindings += [Binding(empty, path) for path in _hidden_folders(plan)]
+    for file in (*_generated(), *(file for file in layout.loose if not within(file.path, system)), *links):
+        order.place(ROOT, file.path.lstrip("/"), file)
+    return order, bindings
 
+
+def _stage_image(order: Order, layout: Layout, root: Path) -> list[Binding]:
+    """The image's files take the place of the host's. A writable folder starts with what the image has in it."""
+    order.shown.append(str(root))
+    files = {file.path: file for file in (*_generated(), *layout.loose)}
+    covers = [file for file in files.values() if file.link_to is None and holds(root, file.path) == "file"]
+    loose = [file for file in files.values() if file not in covers]
+    mounts = tuple(
+        Mount(each.path, "copy", root / each.path[1:]) if holds(root, each.path) == "folder" else each
+        for each in layout.mounts
+    )
+    added = [*(file.path for file in loose), *(each.path for each in mounts if each.kind != "copy"), "/dev", "/proc"]
+    bindings = []
+    for path, link in around(root, added):
+        if link:
+            order.place(ROOT, path[1:], Placed(path, link_to=link))
+        else:
+            bindings.append(Binding(f"{SHOWN}/0{path}", path))
+    for file in loose:
+        order.place(ROOT, file.path.lstrip("/"), file)
+    return bindings + _stage_mounts(order, layout._replace(mounts=mounts, covers=(*layout.covers, *covers)))
+
+
+def _generated() -> list[Placed]:
+    return [Placed(path, text.encode()) for path, text in _GENERATED.items()]
+
+
+def _stage_mounts(order: Order, layout: Layout) -> list[Binding]:
+    bindings = []
     for number, mount in enumerate(layout.mounts):
         staged, scratch = f"{SHOWN}/{len(order.shown)}", f"{SCRATCH}/{number}"
         if mount.source:
@@ -104,12 +142,7 @@ def stage(plan: Plan) -> tuple[Order, list[Binding]]:
         order.place(f"{SCRATCH}/{number}", posixpath.relpath(file.path, layout.mounts[number].path), file)
     for number, file in enumerate(layout.covers):
         bindings.append(Binding(order.place(PRIVATE, f"cover-{number}", file), file.path))
-    order.folders.append(empty := f"{PRIVATE}/empty")
-    bindings += [Binding(empty, path) for path in _hidden_folders(plan)]
-    generated = [Placed(path, text.encode()) for path, text in _GENERATED.items()]
-    for file in (*generated, *(file for file in layout.loose if not within(file.path, system)), *links):
-        order.place(ROOT, file.path.lstrip("/"), file)
-    return order, bindings
+    return bindings
 
 
 def _hidden_folders(plan: Plan) -> list[str]:

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from vetmark._sandbox.layout import within
+from vetmark._sandbox.layout import ALWAYS_WRITABLE, within
 from vetmark._sandbox.plan import Plan
 from vetmark._sandbox.watch.log import EventLog
 from vetmark._sandbox.watch.sink import Sink
@@ -31,7 +31,7 @@ _MOST_READS = 64
 class TraceReader(ABC):
     def __init__(self, log: EventLog, sink: Sink, plan: Plan) -> None:
         self._log, self._sink = log, sink
-        self._own = (*map(str, plan.shown), *_SYSTEM)
+        self._own = (*map(str, plan.shown), *_SYSTEM, *_code_folders(plan))
         self.directory = plan.directory
         self._lock = threading.Lock()
         self._pipe: int | None = None
@@ -85,6 +85,12 @@ class TraceReader(ABC):
     def saw_connection(self, address: str, port: int) -> None:
         if port != 53 and "/nscd/" not in address:
             self._log.add(Connection(host=self._sink.name_at(address.removeprefix("::ffff:")), port=port))
+
+
+def _code_folders(plan: Plan) -> list[str]:
+    """All of an image is the server's own, but for the places where the user's files would be."""
+    tops = [f"/{name}" for name in os.listdir(plan.unpacked.root)] if plan.unpacked else []
+    return [top for top in tops if not any(within(each, [top]) for each in ("/etc", *ALWAYS_WRITABLE, *plan.folders))]
 
 
 def open_action(call: str, flags: str) -> Action | None:

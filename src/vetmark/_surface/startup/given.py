@@ -13,6 +13,7 @@ from vetmark._sandbox.plan import HOME, PROGRAMS, WORK, Placed, Plan
 from vetmark._surface.startup.recipe import Recipe
 from vetmark._surface.startup.values import STAND_IN_FILES, secret, value_for, with_secrets
 from vetmark._untrusted.secret_names import is_secret_name
+from vetmark.model._image import UnpackedImage
 from vetmark.model._observations import Decoy
 from vetmark.model._release import Installation
 from vetmark.model._subject import Launch
@@ -38,6 +39,7 @@ class Given:
     headers: dict[str, str] = field(default_factory=dict)
     """For a server that listens on HTTP."""
     image: str | None = None
+    unpacked: UnpackedImage | None = None
     in_own_folder: bool = False
     """It is started from its own folder, as a project or a bundle is."""
     local_root: Path | None = None
@@ -84,8 +86,10 @@ def prepare(given: Given, recipe: Recipe, installation: Installation | None) -> 
         environment["NODE_OPTIONS"] = f"--require {_PRELOAD} {environment.get('NODE_OPTIONS', '')}"
     interpreter = installation.interpreter if installation else None
     in_own_folder = given.in_own_folder or given.command
+    words = tuple(with_secrets(word, decoy_value) for word in command)
+    entrypoint = (words[0] if given.command else given.launch.program) if given.image else None
     plan = Plan(
-        command=tuple(with_secrets(word, decoy_value) for word in command),
+        command=words[1:] if given.image and given.command else words,
         environment=environment,
         directory=inside_path(installation.package_root) if installation and in_own_folder else WORK,
         shown=(installation.root, *installation.runtime_paths) if installation else (),
@@ -95,7 +99,8 @@ def prepare(given: Given, recipe: Recipe, installation: Installation | None) -> 
         runtime="node" if interpreter and interpreter.stem == "node" else "python",
         interpreter=interpreter,
         image=given.image,
-        entrypoint=given.launch.program if given.image else None,
+        unpacked=given.unpacked,
+        entrypoint=entrypoint,
     )
     users_own = (
         Decoy(name=name, value=value, marker=value, asked_for=True)
@@ -169,6 +174,9 @@ class _StandIns:
         return None
 
     def _stand_in(self, path: str) -> None:
+        image = self._given.unpacked
+        if image and os.path.lexists(image.root / path.lstrip("/")):
+            return
         if within(path, [STAND_IN_FILES]):
             self.files.append(path)
         elif can_stand_in(folder := posixpath.dirname(path) if posixpath.splitext(path)[1] else path):

@@ -4,6 +4,7 @@ import re
 
 from vetmark._targets.launchers.context import Command, Context, Step
 from vetmark._targets.launchers.flags import leading_flags, names
+from vetmark._targets.shell_words import program_name
 from vetmark._targets.specs import image
 
 _GLOBAL_VALUED = names("-H --host -c --context --config -l --log-level --connection --url --root --runtime")
@@ -51,6 +52,7 @@ def container(context: Context, arguments: Command) -> Step:
     if not flags.rest:
         return context.give_up("its container command names no image")
     reference, inner = flags.rest[0], rest[len(rest) - len(flags.rest) + 1 :]
-    if source := image(context.filled(reference)):
+    is_podman = any(program_name(command[0]) == "podman" for command in invocation.commands if command)
+    if source := image(context.filled(reference), "podman" if is_podman else "docker"):
         return context.download(reference, source, inner)
     return context.give_up(f"{reference.text} is not the name of an image", inner)
