@@ -133,9 +133,7 @@ tiny.serve(os.environ["TOOL"], open("/etc/tool").read())
     return build(folder / "image.tar", (folder / "system.tar").read_bytes(), own, **process)
 
 
-@pytest.mark.parametrize(
-    ("sandbox", "used", "program"), [("auto", "bubblewrap", "bwrap"), ("gvisor",) * 2 + ("runsc",)]
-)
+@pytest.mark.parametrize(("sandbox", "used"), [("auto", "bubblewrap"), ("gvisor", "gvisor")])
 def test_it_runs_from_its_layers_with_no_engine(runnable, sandbox, used):
     require("bwrap"), require("runsc")
     done = invoke("audit", runnable, "--run", "--sandbox", sandbox, "--format", "json", exits=1)

@@ -55,10 +55,7 @@ SYSTEM = {
     "usr/local/lib/node_modules/@a/b/node_modules/ws/package.json": '{"name": "ws", "version": "8.0.0"}',
     "usr/local/bin/b": Link("../lib/node_modules/@a/b/bin/cli.js"),
     "opt/hook.js": "",
-    "server": ELF
-    + bytes.fromhex("3077af0c9274080241e1c107e6d618e6")
-    + GO
-    + bytes.fromhex("f932433186182072008242104116d8f2"),
+    "server": ELF + GO,
 }
 
 
