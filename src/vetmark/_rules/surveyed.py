@@ -32,4 +32,5 @@ def claim(
         severity=severity,
         missing=missing,
         cwe=cwe,
+        trace=tuple(site.order for site, _ in steps) if traced else (),
     )

@@ -2,6 +2,9 @@ from vetmark.model._base import Record
 from vetmark.model._findings import Evidence, Location, Proof, Severity
 from vetmark.model._reproduction import Reproduction
 
+Span = tuple[str, int, int]
+"""A file of the release, and a range of its bytes as the analysis read them."""
+
 
 class Rule(Record, frozen=True, kw_only=True):
     """What holds for every finding of one kind. `vetmark explain` prints it."""
@@ -38,3 +41,5 @@ class Claim(Record, frozen=True, kw_only=True):
     fix: str = ""
     cwe: tuple[int, ...] = ()
     reproduction: Reproduction | None = None
+    trace: tuple[Span, ...] = ()
+    """Each step of every way to this flaw. The evidence shows only one way."""
