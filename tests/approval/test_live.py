@@ -94,3 +94,17 @@ def test_a_list_that_breaks_off_after_the_pinned_tools_is_not_unchanged(project)
         project.ok("pin", f"{server.url}/mcp")
         page["nextCursor"] = "for-other-clients"
         assert "broke off" in project.fails("check", "--run", code=3)
+
+
+def test_an_approval_says_which_dependencies_its_tools_were_listed_with(project, registry):
+    require("bwrap")
+    registry.publish_npm("helper", "1.0.0", {"index.js": "", "old.js": ""}, published="2025-01-01T00:00:00.000Z")
+    registry.publish_notes("1.0.0", 'require("helper/old.js");', dependencies={"helper": ">=1.0.0"})
+    registry.publish_npm("helper", "2.0.0", {"index.js": ""}, published="2025-12-01T00:00:00.000Z")
+    project.approve(NOTES, "--run")
+    (pin,) = project.pins
+    assert (pin["release_day_dependencies"], pin["dependencies"]) == ({"npm:helper": "1.0.0"}, {"npm:helper": "2.0.0"})
+    (enumerated,) = (line for line in pin["decision"]["checklist"] if line["id"] == "tools-enumerated")
+    assert enumerated["answered_by"] == "reviewer"
+    (record,) = project.root.glob("vetmark-approvals/*.md")
+    assert "dependencies of its release date" in record.read_text()

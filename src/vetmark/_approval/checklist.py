@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from vetmark._approval import drafts
+from vetmark._approval.dependencies import release_day_remark
 from vetmark._approval.floating import floating_specs
 from vetmark._approval.pinning import Audited
 from vetmark._audit.acceptance import open_findings
@@ -103,6 +104,8 @@ def _tools(now: Audited) -> Iterator[_Line]:
         return
     if now.pin.listed == "source":
         yield _Line("yes", f"{tools}, read from source; --run lists them live.", "Is that all of its tools?")
+    elif remark := release_day_remark(now.pin):
+        yield _Line("yes", f"{tools}, but {remark}.", "Will it run with those of its release date?")
     elif _is_done(now, "tools"):
         yield _shown(f"{tools}, {'listed live' if now.pin.listed == 'live' else 'from the saved list'}.")
     else:

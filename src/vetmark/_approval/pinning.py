@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from vetmark._approval.dependencies import resolved_dependencies
+from vetmark._approval.dependencies import release_day_dependencies, resolved_dependencies
 from vetmark._approval.items import Itemiser
 from vetmark._approval.local_code import file_digests, folder_digest, named_files
 from vetmark._approval.portable import Paths
@@ -135,5 +135,6 @@ def _pin(dossier: Dossier, server: ServerReport, paths: Paths, own: list[Path]) 
         listed=server.surface.origin if server.surface.tools or server.surface.origin == "file" else "none",
         surface=itemiser_for(dossier, paths).surface(dossier.surface),
         dependencies=resolved_dependencies(dossier),
+        release_day_dependencies=release_day_dependencies(dossier),
         files=named_files(files),
     )

@@ -103,6 +103,7 @@ def _pin(review: Review) -> Iterator[RenderableType]:
         *origin_facts(review.server),
         ("Digest", pin.sha256 or "none"),
         ("Dependencies", "not resolved" if pin.dependencies is None else f"{len(pin.dependencies):,}, all in the pin"),
+        ("Listed with", "" if pin.release_day_dependencies is None else "those of its release date, also in the pin"),
         ("Entry", review.entry),
     ]
     yield labelled((label, line(text)) for label, text in facts if text)
