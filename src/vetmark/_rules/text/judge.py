@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from vetmark._rules.text.assessment import assess, assess_document
 from vetmark._rules.text.classifier import shipped_classifier
+from vetmark._rules.text.fields import field_claims
 from vetmark._rules.text.hidden import hidden_text_claim
 from vetmark._rules.text.holder import Holder
 from vetmark._rules.text.names import name_claims
@@ -45,6 +46,7 @@ def _text_claims(surface: Surface, reader: Reader, neighbours: Neighbours) -> It
     for entry in entries(surface):
         setting = Setting.of(entry.value, neighbours.by_name, () if entry.section in ("tools", "malformed") else own)
         found = passages(entry.value, entry.pointer)
+        yield from field_claims(entry, found, surface)
         statements, hidden = reader.read(found, setting)
         if not (statements or hidden or has_a_lure(found)):
             continue
