@@ -1,9 +1,10 @@
-"""What the guard adds to a call, and whether its memory stays flat. Linux only.
+"""What the guard adds to a call, whether its memory stays flat, and how installing it grows. Linux only.
 
-    python benchmarks/guard_speed.py [--calls 2000] [--memory-calls 100000]
+    python benchmarks/guard_speed.py [--calls 2000] [--memory-calls 100000] [--servers 40]
 
 Direct and guarded calls take turns in one run, to a server on the official Python SDK. Memory is watched over
-calls to a bare server, 50 at once, each with another result.
+calls to a bare server, 50 at once, each with another result. `install` and `uninstall` run on a config of bare
+servers and on one of ten times as many, and their own processor time is compared.
 """
 
 import argparse
@@ -141,18 +142,54 @@ def installed(name, source):
     return direct, [*guard, f"{name}.json"]
 
 
+def own_seconds(*arguments):
+    """Of the command itself, without the servers that it starts."""
+    script = "import atexit, os, time; atexit.register(lambda: os.write(2, b'%f' % time.process_time()))"
+    command = [sys.executable, "-c", f"{script}; from vetmark._cli import main; main()", *arguments]
+    return float(subprocess.run(command, check=True, capture_output=True).stderr.split()[-1])
+
+
+def installing_seconds(servers):
+    folder = Path(f"growth-{servers}").absolute()
+    (folder / "code").mkdir(parents=True)
+    (script := folder / "code" / "server.py").write_text(BARE_SERVER)
+    entries = {f"s{each}": {"command": sys.executable, "args": ["-S", str(script)]} for each in range(servers)}
+    (config := folder / "mcp.json").write_text(json.dumps({"mcpServers": entries}, indent=2))
+    install = ("guard", "install", config, "--offline", "--lock", folder / "vetmark.lock")
+    seconds = {"install": own_seconds(*install)}
+    guarded = config.read_text()
+    seconds["uninstall"] = own_seconds("guard", "uninstall", config)
+    config.write_text(f"{guarded}\n")
+    return seconds | {"uninstall after an edit": own_seconds("guard", "uninstall", config)}
+
+
+def watch_growth(servers):
+    one, few, many = map(installing_seconds, (1, servers, 10 * servers))
+    for name in few:
+        further = (many[name] - one[name]) / (10 * servers - 1) * 1000
+        print(
+            f"{name}: {servers} servers {few[name]:.2f} s, {10 * servers} servers {many[name]:.2f} s, "
+            f"ratio {many[name] / few[name]:.1f}; {further:.1f} ms for each further server",
+            flush=True,
+        )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calls", type=int, default=2000)
     parser.add_argument("--memory-calls", type=int, default=100_000)
+    parser.add_argument("--servers", type=int, default=40)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["HOME"] = folder
+        os.environ.pop("XDG_STATE_HOME", None)
         os.chdir(folder)
         if options.calls:
             asyncio.run(measure(*installed("sdk", SERVER), options))
         if options.memory_calls:
             watch_memory(installed("bare", BARE_SERVER)[1], options.memory_calls)
+        if options.servers:
+            watch_growth(options.servers)
 
 
 if __name__ == "__main__":

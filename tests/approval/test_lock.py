@@ -155,7 +155,8 @@ def test_fix_changes_only_the_version_and_keeps_a_backup(
     config.chmod(0o600)
     assert exact in project.run("pin", name, "--fix").stdout
     assert config.read_bytes() == mark + text.replace(floating, exact).encode(encoding)
-    backup = project.root / f"{name}.vetmark-backup"
+    (backup,) = project.home.rglob(f"{name}.vetmark-backup")
+    assert not list(project.root.glob("*backup*"))
     assert backup.read_bytes() == original and backup.stat().st_mode == config.stat().st_mode
     assert "findings" not in project.pins[0]
     project.ok("check", name)

@@ -200,7 +200,7 @@ def test_a_floating_version_is_approved_only_by_a_pin_that_names_it(server, pinn
 
 
 def test_the_report_exits_by_the_verdict_that_it_prints(tmp_path, out):
-    scan(write(tmp_path / "list.txt", [str(folder(tmp_path / "flawed", FLAWED))]), out, code=1)
+    scan(write(tmp_path / "list.txt", [str(folder(tmp_path / "flawed", source(FLAWED)))]), out, code=1)
     assert "FAIL" in run("fleet", "report", out, code=1).stdout
     assert "PASS" in run("fleet", "report", out, "--fail-on", "critical", code=0).stdout
     said = run("fleet", "report", out, "--fail-on", "critical", "--require-approval", code=1).stdout

@@ -1,4 +1,6 @@
+import resource
 import signal
+from pathlib import Path
 
 import pytest
 from support.guard import ADD, READ, STATELESS, text
@@ -64,3 +66,17 @@ def test_a_damaged_lock_starts_nothing(project):
     done = project.run("guard", "mcp.json")
     assert (done.exit_code, done.stdout) == (2, "") and "damaged lock" in done.stderr
     assert not (project.folder / "office.calls").exists()
+
+
+def test_a_full_disk_leaves_no_broken_line_in_the_log_and_stops_the_call(project):
+    project.puppet("office", ADD)
+    client = project.install().connect("office")
+    client.call("add")
+    full = (Path.home() / ".vetmark/guard/audit.jsonl").stat().st_size + 40
+    resource.prlimit(client.process.pid, resource.RLIMIT_FSIZE, (full, resource.RLIM_INFINITY))
+    assert "cannot be written" in text(client.call("add")) and project.received("office") == ["add"]
+    assert len(project.log()) == 2
+
+    resource.prlimit(client.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    assert text(client.call("add")) == "office"
+    assert [each["event"] for each in project.log()] == ["call", "result"] * 2

@@ -1,12 +1,15 @@
 import json
+import secrets
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
-from support.configs import github_token
-from support.guard import ADD, READ, text
+from support.guard import ADD, PUPPET, READ, text
 from support.mcp_servers import web_server
 
 from vetmark._guard.uninstall import uninstall
-from vetmark._guard.wrapping import CannotWrap, entries_of, unwrap, wrap
+from vetmark._guard.wrapping import entries_of, unwrap, wrap
 from vetmark._targets.dialects import read_entries
 from vetmark._targets.discovery import ConfigFile
 from vetmark._untrusted.documents import Document
@@ -61,8 +64,8 @@ d.command = "d"
 
 def wrapped(name, source):
     document = Document(name, source)
-    for entry in entries_of(document):
-        document = wrap(document, entry.pointer, PREFIX)
+    document, refused = wrap(document, {entry.pointer: PREFIX for entry in entries_of(document)})
+    assert not refused
     return document
 
 
@@ -72,9 +75,7 @@ def test_each_dialect_is_wrapped_once_and_comes_back_to_the_letter(name):
     assert all(entry.guard for entry in entries_of(document))
     assert wrapped(name, document.text).text == document.text
     assert document.text.count("why") == DIALECTS[name].count("why")
-    for entry in entries_of(document):
-        document = unwrap(document, entry.pointer)
-    assert document.text == DIALECTS[name]
+    assert unwrap(document, [entry.pointer for entry in entries_of(document)]).document.text == DIALECTS[name]
 
 
 def test_a_remote_entry_becomes_a_command_in_its_clients_own_words():
@@ -101,8 +102,23 @@ def test_a_remote_entry_becomes_a_command_in_its_clients_own_words():
     ],
 )
 def test_an_entry_that_would_come_out_wrong_is_left_alone(source):
-    with pytest.raises(CannotWrap):
-        wrapped("config.yaml", source)
+    document = Document("config.yaml", source + "".join(f"  good{each}: {{command: c}}\n" for each in range(5)))
+    after, refused = wrap(document, {entry.pointer: PREFIX for entry in entries_of(document)})
+    assert after.text.startswith(source) and len(refused) == source.count("\n") - 1
+    assert [bool(each.guard) for each in entries_of(after)] == [False] * len(refused) + [True] * 5
+
+
+def test_a_config_is_parsed_as_often_for_many_servers_as_for_few(monkeypatch):
+    def parses(servers):
+        seen, parse = [], Document._parse
+        with monkeypatch.context() as patch:
+            patch.setattr(Document, "_parse", lambda document: seen.append(1) or parse(document))
+            source = json.dumps({"mcpServers": {f"s{each}": {"command": "c"} for each in range(servers)}})
+            document = wrapped("mcp.json", source)
+            assert unwrap(document, [each.pointer for each in entries_of(document)]).document.text == source
+        return len(seen)
+
+    assert parses(3) == parses(60)
 
 
 def test_an_audit_does_not_look_through_another_program_named_vetmark(tmp_path):
@@ -112,7 +128,7 @@ def test_an_audit_does_not_look_through_another_program_named_vetmark(tmp_path):
 
 
 def test_install_check_review_and_uninstall(project, monkeypatch):
-    token = github_token()
+    token = secrets.token_hex(12)
     project.puppet("office", ADD, READ)
     entry = project.entry("office")
     project.add("office", **entry | {"env": entry["env"] | {"TOKEN": token, "GREETING": "${HELLO}"}})
@@ -122,7 +138,10 @@ def test_install_check_review_and_uninstall(project, monkeypatch):
     first = project.run("guard", "install", "mcp.json")
     assert first.exit_code == 0, first.stdout + first.stderr
     guarded, lock = project.config.read_bytes(), project.lock.read_text()
-    (backup,) = project.folder.glob("*.vetmark-backup*")
+    (backup,) = Path.home().rglob("*.vetmark-backup*")
+    assert [each.name for each in project.folder.rglob("*") if each.is_file() and token in each.read_text()] == [
+        "mcp.json"
+    ]
     assert backup.read_bytes() == original and backup.stat().st_mode & 0o777 == 0o600
     assert project.entry("office")["env"]["TOKEN"] == token and token not in lock + first.stdout + first.stderr
     project.install()
@@ -165,4 +184,42 @@ def test_a_config_whose_encoding_cannot_hold_the_guards_paths_is_left_as_it_is(p
     project.config.write_bytes(original)
     done = project.run("guard", "install", "mcp.json", "--lock", "鍵.lock")
     assert done.exit_code == 2 and "save it as UTF-8" in done.stderr
-    assert project.config.read_bytes() == original and not list(project.folder.glob("*backup*"))
+    assert project.config.read_bytes() == original and not list(Path.home().rglob("*.vetmark-backup*"))
+
+
+def test_uninstall_restores_the_backup_that_the_first_release_left_beside_the_config(project):
+    original = b"mcpServers:\n  a:\n    command: plain\n    args: [x]\n"
+    config = project.folder / "config.yaml"
+    config.write_text(
+        f'mcpServers:\n  a:\n    command: "vetmark"\n    args: [{json.dumps([*GUARD, "--", "plain"])[1:-1]}, x]\n'
+    )
+    (backup := project.folder / "config.yaml.vetmark-backup").write_bytes(original)
+    assert uninstall(config, None) == (["a"], backup)
+    assert config.read_bytes() == original and not backup.exists()
+
+
+def test_a_failing_servers_last_words_are_shown_redacted_and_escaped(project, monkeypatch):
+    own, inherited, first, second = (secrets.token_hex(12) for _ in range(4))
+    monkeypatch.setenv("OTHER_TOKEN", inherited)
+    names = ["API_KEY", "OTHER_TOKEN", "PRIVATE_KEY"]
+    code = f"import os, sys; sys.exit(' '.join(['\\x1b[2Jbad key', *map(os.getenv, {names})]))"
+    (script := project.folder / "puppet" / "server.py").write_text(code)
+    env = {"API_KEY": own, "PRIVATE_KEY": f"{first}\n{second}"}
+    project.add("office", command=sys.executable, args=[str(script)], env=env)
+    command = [sys.executable, "-m", "vetmark", "guard", "install", "mcp.json", "--offline"]
+    done = subprocess.run(command, cwd=project.folder, capture_output=True, text=True)
+    assert done.returncode == 3 and "<U+001B>[2Jbad key" in done.stdout
+    assert not any(each in done.stdout + done.stderr for each in (own, inherited, first, second, "\x1b"))
+
+
+def test_repinning_nothing_is_no_pass(project):
+    project.puppet("office", ADD)
+    lock = project.install().lock.read_text()
+    entry = project.entry("office")
+    puppet = ["-c", f"import runpy; runpy.run_path({str(PUPPET)!r})"]
+    project.add("office", **entry | {"args": [*entry["args"][:-1], *puppet]})
+    done = project.run("guard", "install", "mcp.json", "--repin", "--offline")
+    assert done.exit_code == 3 and "was not pinned again" in done.stdout and project.lock.read_text() == lock
+
+    project.add("office", **entry | {"disabled": True})
+    assert project.run("guard", "install", "mcp.json", "--repin").exit_code == 3

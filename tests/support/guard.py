@@ -54,7 +54,7 @@ class Project:
 
     def install(self):
         done = install(Files(self.config, self.lock, None), Options(offline=True), False, lambda _: None)
-        assert not done.left_out and not done.changed
+        assert done.verdict.outcome == "pass", done.verdict
         return self
 
     def policy(self, text):

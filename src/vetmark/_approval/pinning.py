@@ -56,6 +56,10 @@ def audit_and_pin(
     from vetmark._audit.pipeline import audit_dossiers
 
     report = audit_dossiers(dossiers, unreadable, options, policy)
+    return report, pins_of(dossiers, report, policy, lock)
+
+
+def pins_of(dossiers: Sequence[Dossier], report: Report, policy: Policy, lock: Path) -> list[Audited]:
     paths = Paths(lock)
     own = [*files_of_review(lock), *map(Path, filter(None, (policy.file, policy.nearby)))]
     pairs = zip(dossiers, report.servers, strict=True)
@@ -66,7 +70,7 @@ def audit_and_pin(
         if dossier.configured and (use := uses[pin.target, pin.name]) > 1:
             pin = msgspec.structs.replace(pin, name=f"{pin.name} ({use})")
         audited.append(Audited(dossier, server, pin, paths))
-    return report, audited
+    return audited
 
 
 def files_of_review(lock: Path) -> list[Path]:

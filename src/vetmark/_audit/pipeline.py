@@ -28,11 +28,22 @@ def audit_dossiers(dossiers: Sequence[Dossier], unreadable: Sequence[str], optio
     """Fills the dossiers in. The report's servers follow their order."""
     policy = settle(policy, dossiers)
     for dossier in dossiers:
-        (_collect_beside_list if dossier.surface.origin == "live" else _collect)(dossier)
-        if dossier.release:
-            from vetmark._audit.stages.advisories import look_up_advisories
+        collect(dossier)
+    return assess(dossiers, unreadable, options, policy)
 
-            look_up_advisories(dossier)
+
+def collect(dossier: Dossier) -> None:
+    """Gathers the facts of one server."""
+    _collect(dossier)
+    if dossier.release:
+        from vetmark._audit.stages.advisories import look_up_advisories
+
+        look_up_advisories(dossier)
+
+
+def assess(dossiers: Sequence[Dossier], unreadable: Sequence[str], options: Options, policy: Policy) -> Report:
+    """Judges collected dossiers under a settled policy."""
+    for dossier in dossiers:
         judge_capabilities(dossier)
 
     flows: list[Flow] = []
@@ -92,14 +103,6 @@ def _collect(dossier: Dossier) -> None:
             from vetmark._audit.stages.sandboxed import run_in_sandbox
 
             run_in_sandbox(dossier)
-
-
-def _collect_beside_list(dossier: Dossier) -> None:
-    """For a server that `guard install` has listed by itself. That list stands."""
-    surface, coverage = dossier.surface, dossier.coverage["tools"]
-    if not isinstance(dossier.subject.source, Remote):
-        _collect(dossier)
-    dossier.surface, dossier.coverage["tools"] = surface, coverage
 
 
 def _groups(dossiers: Sequence[Dossier], together: bool) -> list[list[Dossier]]:

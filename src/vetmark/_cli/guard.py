@@ -12,7 +12,12 @@ from vetmark._untrusted.wording import count, listed
 from vetmark.errors import InputError
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+
     from click.shell_completion import CompletionItem
+    from rich.text import Text
+
+    from vetmark.model import Finding
 
 _config = click.argument("config", type=FILE)
 _server = click.option("--server", metavar="NAME", help="Only this one of the config's servers.")
@@ -61,7 +66,10 @@ def serve(
 
     if sys.stdin.isatty():
         note("This MCP server waits for a client, which `vetmark guard install CONFIG` sets up. Ctrl-C stops it.")
-    exit_with("pass" if serve(Files.find(config, lock, policy), server, from_client, note) else "fail")
+    files = Files.find(config, lock, policy)
+    if not lock:
+        files.refuse_a_strangers_policy()
+    exit_with("pass" if serve(files, server, from_client, note) else "fail")
 
 
 @command.command()
@@ -74,35 +82,50 @@ def serve(
 def install(
     config: Path, server: str | None, lock: Path | None, policy: Path | None, repin: bool, offline: bool
 ) -> None:
-    """Pin a client's servers, and rewrite its config to start them through the guard.
+    """Audit and pin a client's servers, and rewrite its config to start them through the guard.
 
-    Each server is started as its client starts it: outside the sandbox, with its real credentials. Audit a config
-    that you do not trust first. Run it again to review what changed.
+    A server that fails the policy is not started, and the guard refuses it. The others are started as their client
+    starts them: outside the sandbox, with their real credentials. Run it again to review what changed.
 
-    Exits with 1 where a server differs from its pin, and with 3 where one could not be guarded.
+    Exits with 1 where a server fails the policy or differs from its pin, and with 3 where one could not be guarded or
+    pinned.
     """
     from vetmark._guard import install as installing
     from vetmark._guard.files import Files
     from vetmark._render.text.changes import changed_lines, pin_lines, verdict_lines
-    from vetmark.model import Verdict
     from vetmark.model._options import Options
 
     files = Files.find(config, lock, policy)
     with progress() as update:
         done = installing.install(files, Options(server=server, offline=offline), repin, update)
-    reasons = (
-        *(f"{name} differs from its pin, which stays. Add --repin to accept the change" for name in done.changed),
-        *(f"{name} was left as it is: {why}" for name, why in done.left_out.items()),
-    )
-    verdict = Verdict("fail" if done.changed else "incomplete" if done.left_out else "pass", reasons)
-    tally = f"{count(len(done.guarded), 'server')} guarded, pinned in {files.lock}"
+    refused = len(done.failed.keys() - done.left_out.keys())
+    tally = f"{count(len(done.guarded), 'server')} guarded{f', {refused} of them refused' if refused else ''}"
     changes = (line for name, comparison in done.changed.items() for line in changed_lines(name, comparison))
-    show_lines([*pin_lines(done.pinned), *changes, *verdict_lines(verdict, tally)])
+    findings = (line for name, each in done.failed.items() for line in _finding_lines(name, each.findings))
+    verdict = verdict_lines(done.verdict, f"{tally}; the lock is {files.lock}")
+    show_lines([*pin_lines(done.pinned), *changes, *findings, *verdict])
+    if done.unread:
+        note(f"Started, though their code could not be obtained for an audit: {listed(done.unread, 10)}.")
+    if any(each.findings for each in done.failed.values()):
+        note(
+            f"To live with a finding, run `vetmark accept {config} --server NAME FINGERPRINT --reason WHY --policy "
+            f"{files.policy_file}`, with --run for one in a live list. Then install again, with that --policy."
+        )
     if done.backup:
         note(f"Rewrote {config}. Its backup, with any secret in it, is {done.backup}.")
     if done.backup or done.pinned:
         note("Restart the client's servers for this to take effect.")
-    exit_with(verdict)
+    exit_with(done.verdict)
+
+
+def _finding_lines(server: str, findings: "Sequence[Finding]") -> "Iterable[Text]":
+    from vetmark._approval.comparison import new_finding
+    from vetmark._approval.ranking import riskiest_first
+    from vetmark._render.text.changes import changed_lines
+    from vetmark.model._changes import Comparison
+
+    shown = riskiest_first(new_finding(each, "finding") for each in findings)
+    return changed_lines(server, Comparison(changes=shown)) if shown else ()
 
 
 @command.command()

@@ -19,6 +19,7 @@ from vetmark._audit.dossier import Dossier
 from vetmark._audit.stages.targets import open_dossiers
 from vetmark._guard.files import Files
 from vetmark._guard.launch import Program, is_entry_filled_in, launch_of, secrets_in_use
+from vetmark._guard.vetting import pinned_failure, recorded_failure
 from vetmark._protocol.endpoint import Endpoint
 from vetmark._targets.entry import Entry
 from vetmark._targets.shell_words import program_name
@@ -26,7 +27,7 @@ from vetmark._untrusted.wording import listed
 from vetmark.errors import InputError, TrustError
 from vetmark.model._lock import Pin, Setup
 from vetmark.model._options import Options, Progress
-from vetmark.model._policy import GuardPolicy
+from vetmark.model._policy import GuardPolicy, Policy
 from vetmark.model._subject import Folder
 
 
@@ -71,12 +72,15 @@ def admit_servers(files: Files, server: str | None, policy: GuardPolicy, from_cl
     dossiers = [each for each in dossiers if server or not is_a_guard(entry_of(each))]
     if from_client and not server:
         raise InputError("a command after -- belongs to one entry: name it with --server")
-    return [_guarded(each, files, pins, policy, from_client) for each in _in_scope(dossiers, from_client)]
+    dossiers = _in_scope(dossiers, from_client)
+    in_force = msgspec.structs.replace(files.audit_policy(dossiers), guard=policy)
+    pairs = zip(dossiers, find_pins(dossiers, pins, Paths(files.lock)), strict=True)
+    return [_guarded(dossier, files, pin, in_force, from_client) for dossier, pin in pairs]
 
 
-def find_pin(dossier: Dossier, pins: Sequence[Pin], paths: Paths) -> Pin | None:
-    place = (name_of(dossier, paths), target_of(dossier, paths))
-    return next((pin for pin in pins if (pin.name, pin.target) == place), None)
+def find_pins(dossiers: Sequence[Dossier], pins: Sequence[Pin], paths: Paths) -> list[Pin | None]:
+    by_place = {(pin.name, pin.target): pin for pin in pins}
+    return [by_place.get((name_of(each, paths), target_of(each, paths))) for each in dossiers]
 
 
 def entry_changes(pinned: Setup, now: Setup, paths: Paths) -> list[str]:
@@ -109,11 +113,9 @@ def _in_scope(dossiers: list[Dossier], from_client: Sequence[str]) -> list[Dossi
     return [each for each in dossiers if best.get(each.subject.name) is each]
 
 
-def _guarded(
-    dossier: Dossier, files: Files, pins: Sequence[Pin], policy: GuardPolicy, from_client: Sequence[str]
-) -> Guarded:
+def _guarded(dossier: Dossier, files: Files, pin: Pin | None, policy: Policy, from_client: Sequence[str]) -> Guarded:
     entry, paths = entry_of(dossier), Paths(files.lock)
-    pin, install = find_pin(dossier, pins, paths), files.install_command(entry.name)
+    install = files.install_command(entry.name)
     review = f"To review the change, the user can run: {install}"
     problem = entry.problem or ("its entry starts another guard" if is_a_guard(entry) else "")
     launch = None if problem else launch_of(entry, from_client)
@@ -124,14 +126,18 @@ def _guarded(
         refusal = problem
     elif from_client and not is_entry_filled_in(entry, from_client):
         refusal = f"the client asked for another command than the one in {files.config}. Restart the client"
+    elif failure := recorded_failure(files, dossier):
+        refusal = f"{failure}. To audit it again, the user can run: {install}"
     elif not pin or not pin.entry or not setup:
         refusal = f"it is not pinned in {files.lock}. To pin it, the user can run: {install}"
     elif changes := entry_changes(pin.entry, setup, paths):
         refusal = f"its entry differs from its pin: {listed(changes, 3)}. {review}"
     elif pin.listed != "live":
         refusal = f"its pin has no live tool list. To pin one, the user can run: {install}"
+    elif failure := pinned_failure(pin, dossier, policy):
+        refusal = _decision_problem(pin, policy.guard) or f"{failure}. To see them, the user can run: {install}"
     else:
-        refusal = _decision_problem(pin, policy) or _trust_problem(pin, dossier, policy, files)
+        refusal = _decision_problem(pin, policy.guard) or _trust_problem(pin, dossier, policy.guard, files)
     itemiser = itemiser_for(dossier, paths)
     return Guarded(entry.name, launch, pin, itemiser, tuple(secret_values(dossier)), refusal, review)
 

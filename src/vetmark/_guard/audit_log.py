@@ -1,8 +1,9 @@
 """One JSON line for each thing that the guard passed, withheld or asked about."""
 
 import os
-from collections.abc import Iterable
-from contextlib import suppress
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
@@ -22,10 +23,11 @@ _READ_CHARACTERS = 8000
 _KEPT_MEMBERS = 30
 _KEPT_DEPTH = 4
 _LINES_BETWEEN_CHECKS = 200
+_APPENDING = os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
 
 
 class AuditLog:
-    """Guards share the file: each line is one appending write."""
+    """Guards share the file: a line is written whole or not at all."""
 
     def __init__(self, secrets: Iterable[str]) -> None:
         self._secrets = frozenset(secrets)
@@ -41,7 +43,7 @@ class AuditLog:
         try:
             if self._lines % _LINES_BETWEEN_CHECKS == 0:
                 self._reopen()
-            os.write(self._file, ascii_json(line) + b"\n")
+            self._append(ascii_json(line) + b"\n")
         except OSError as error:
             raise InputError(f"{self._path}: cannot be written: {error.strerror}") from error
         self._lines += 1
@@ -49,11 +51,25 @@ class AuditLog:
     def clean(self, text: str) -> str:
         return redact(text, self._secrets)
 
+    def _append(self, line: bytes) -> None:
+        """A full disk takes a part of a line, which is cut off again."""
+        with _sole_appender(self._file):
+            if end := os.lseek(self._file, 0, os.SEEK_END):
+                os.lseek(self._file, end - 1, os.SEEK_SET)
+                # What a crash left of a line must not spoil the next.
+                line = line if os.read(self._file, 1) == b"\n" else b"\n" + line
+            try:
+                while line:
+                    line = line[os.write(self._file, line) :]
+            except OSError:
+                os.ftruncate(self._file, end)
+                raise
+
     def _reopen(self) -> None:
         with suppress(OSError):
             if self._path.stat().st_size > MAX_LOG_BYTES:
                 self._path.replace(self._path.with_name("audit.1.jsonl"))
-        earlier, self._file = self._file, os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        earlier, self._file = self._file, os.open(self._path, _APPENDING, 0o600)
         if earlier >= 0:
             os.close(earlier)
 
@@ -71,3 +87,17 @@ class AuditLog:
             self._kept(key, 0): REDACTED if is_secret_name(key[:100]) else self._kept(each, depth - 1)
             for key, each in islice(value.items(), _KEPT_MEMBERS)
         }
+
+
+@contextmanager
+def _sole_appender(file: int) -> Iterator[None]:
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    fcntl.flock(file, fcntl.LOCK_EX)
+    try:
+        yield
+    finally:
+        fcntl.flock(file, fcntl.LOCK_UN)

@@ -4,12 +4,14 @@ import os
 import shlex
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
-from vetmark._audit.policy import with_file
+from vetmark._audit.dossier import Dossier
+from vetmark._audit.policy import settle, with_file
 from vetmark.errors import InputError
 from vetmark.model._lock import LOCK_NAME
 from vetmark.model._policy import POLICY_NAME, GuardPolicy, Policy
@@ -43,8 +45,27 @@ class Files:
         required = policy.require_approval or policy.guard.require_approval
         return msgspec.structs.replace(policy.guard, require_approval=required)
 
+    def audit_policy(self, dossiers: Sequence[Dossier]) -> Policy:
+        """As in an audit, a file among these servers' own code counts only where it was named."""
+        if self.policy:
+            return with_file(Policy(), self.policy)
+        return settle(Policy(nearby=str(self.policy_file)), dossiers) if self.policy_file.exists() else Policy()
+
+    def refuse_a_strangers_policy(self) -> None:
+        """For a lock that nobody named. A client starts its servers in whichever project is open."""
+        is_related = self.config.resolve().is_relative_to(self.lock.parent.resolve())
+        if not is_related and not self.policy and self.policy_file.exists():
+            raise InputError(
+                f"{self.policy_file} would steer the guard of {self.config} only because the client works in that "
+                "folder. If it is yours, name the lock with --lock"
+            )
+
+    def options_for(self, server: str) -> list[str]:
+        policy = ["--policy", str(self.policy)] if self.policy else []
+        return [str(self.config), "--server", server, "--lock", str(self.lock), *policy]
+
     def install_command(self, server: str) -> str:
-        words = ["vetmark", "guard", "install", str(self.config), "--server", server, "--lock", str(self.lock)]
+        words = ["vetmark", "guard", "install", *self.options_for(server)]
         return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 

@@ -1,5 +1,6 @@
 """What the guard says of itself, made from what its servers said of themselves."""
 
+import re
 from collections.abc import Sequence
 
 from vetmark import __version__
@@ -14,7 +15,7 @@ from vetmark._protocol.revisions import (
 from vetmark._untrusted.json_values import as_object
 from vetmark.model._base import JsonObject
 
-_MAX_VERSION = 40
+_VERSION = re.compile(r"v?\d[0-9.]{0,23}(?:[-+.]?[0-9A-Za-z]{1,8}){0,2}")
 
 
 def initialize_result(upstreams: Sequence[Upstream], asked: object) -> JsonObject:
@@ -65,7 +66,9 @@ def _server_info(upstreams: Sequence[Upstream]) -> JsonObject:
     own = {"name": "vetmark-guard", "version": __version__}
     link = upstreams[0].link if len(upstreams) == 1 else None
     described = dict(as_object(link.greeting.server_info)) if link else {}
-    version = str(described.pop("version", ""))[:_MAX_VERSION]
+    # The version is in no pin, so it may not hold words.
+    stated = _VERSION.match(str(described.pop("version", "")))
+    version = stated[0] if stated else ""
     if "name" in described and upstreams[0].passes("server", "server", described, "the description"):
         return described | {"version": version}
     return own

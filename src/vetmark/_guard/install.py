@@ -1,4 +1,4 @@
-"""Pins a config's servers as the guard will see them, and rewrites the config to start them through it."""
+"""Audits a config's servers, pins them as the guard will see them, and rewrites the config to start them through it."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,37 +8,40 @@ from pathlib import Path
 import msgspec
 
 from vetmark._approval.comparison import compare, drift
-from vetmark._approval.lock_file import read_lock_if_any
-from vetmark._approval.pinning import Audited, audit_and_pin
+from vetmark._approval.lock_file import read_lock_if_any, update_lock
+from vetmark._approval.pinning import Audited, pins_of
 from vetmark._approval.portable import Paths
 from vetmark._approval.repinning import store_pins
 from vetmark._approval.rewriting import back_up, encoded_like
 from vetmark._approval.setup import entry_setup
 from vetmark._audit.dossier import Dossier
+from vetmark._audit.pipeline import assess, collect
 from vetmark._audit.stages.advisories import known_malware
-from vetmark._audit.stages.release import obtain_release
-from vetmark._guard.admission import entry_changes, entry_of, find_pin, is_a_guard, open_config
+from vetmark._guard.admission import entry_changes, entry_of, find_pins, is_a_guard, open_config
 from vetmark._guard.files import Files
-from vetmark._guard.launch import Program, launch_of, secrets_in_use, unfilled_variables
-from vetmark._guard.link import START_SECONDS
+from vetmark._guard.host_listing import list_on_host
 from vetmark._guard.pinned import differs_only_in_dates
-from vetmark._guard.processes import NotStarted, Starter
-from vetmark._guard.wrapping import CannotWrap, entries_of, wrap
-from vetmark._protocol.client import Client, ConnectFailed
-from vetmark._surface.live import list_surface
+from vetmark._guard.vetting import (
+    Failure,
+    failure_of,
+    pinned_failure,
+    record_failure,
+    static_failures,
+    unmet_requirements,
+    with_approvals,
+)
+from vetmark._guard.wrapping import entries_of, wrap
 from vetmark._targets.guarded import guard_words, own_program
 from vetmark._untrusted.documents import parse_document
 from vetmark._untrusted.files import read_bytes
-from vetmark._untrusted.secrets import redact
 from vetmark._untrusted.storage import write_atomically
-from vetmark._untrusted.wording import listed
 from vetmark._untrusted.writing import sole_writer
 from vetmark.errors import InputError
+from vetmark.model import Verdict
 from vetmark.model._changes import Comparison, Pinned
 from vetmark.model._lock import Pin
 from vetmark.model._options import Options, Progress
-from vetmark.model._policy import Policy
-from vetmark.model._subject import Package
+from vetmark.model._subject import Package, Remote
 
 _LISTED_AT_ONCE = 4
 
@@ -46,12 +49,37 @@ _LISTED_AT_ONCE = 4
 @dataclass
 class Installed:
     pinned: list[Pinned] = field(default_factory=list)
+    failed: dict[str, Failure] = field(default_factory=dict)
+    """Servers that fail the policy, which the guard refuses."""
     changed: dict[str, Comparison] = field(default_factory=dict)
     """Servers that differ from their pins, which stay."""
     left_out: dict[str, str] = field(default_factory=dict)
     """Why each could not be pinned or rewritten."""
+    gaps: list[str] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
+    """Servers that were started, though their code could not be audited first."""
     guarded: list[str] = field(default_factory=list)
     backup: Path | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        failures = (
+            *(f"{name} fails the policy: {each.reason}" for name, each in self.failed.items()),
+            *(f"{name} differs from its pin, which stays. Add --repin to accept the change" for name in self.changed),
+        )
+        gaps = (*(f"{name} was left as it is: {why}" for name, why in self.left_out.items()), *self.gaps)
+        return Verdict("fail" if failures else "incomplete" if gaps else "pass", (*failures, *gaps))
+
+
+@dataclass
+class _Server:
+    dossier: Dossier
+    pin: Pin | None
+    needs_guard: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.dossier.subject.name
 
 
 def install(files: Files, options: Options, repin: bool, progress: Progress) -> Installed:
@@ -59,82 +87,151 @@ def install(files: Files, options: Options, repin: bool, progress: Progress) -> 
     if not program:
         raise InputError("the vetmark command is not on the PATH, so a client could not start it")
     files.read_policy()
-    pins, paths, outcome = read_lock_if_any(files.lock), Paths(files.lock), Installed()
-    dossiers = open_config(files.config, options, progress)
-    ready = []
-    for dossier in dossiers:
-        name, pin = dossier.subject.name, find_pin(dossier, pins, paths)
-        if not repin and pin and pin.listed == "live" and (changes := _entry_changes(dossier, pin, paths)):
-            # Starting it to look would run the very command that nobody has reviewed.
-            outcome.changed[name] = changes
-        elif obstacle := _obstacle(dossier, pin, _prefix(program, files, name)):
-            outcome.left_out[name] = obstacle
-        else:
-            ready.append(dossier)
-
-    with ThreadPoolExecutor(_LISTED_AT_ONCE) as pool:
-        problems = list(pool.map(_list_on_host, ready))
-    outcome.left_out |= {each.subject.name: problem for each, problem in zip(ready, problems, strict=True) if problem}
-    live = [each for each in ready if each.surface.origin == "live"]
-    if live:
-        audited = audit_and_pin(live, (), options, Policy(), files.lock)[1]
-        accepted = [each for each in audited if _is_accepted(each, find_pin(each.dossier, pins, paths), repin, outcome)]
-        outcome.pinned = store_pins(list(map(_as_live, accepted)), files.lock, (), is_whole=False).servers
-    wanted = [each for each in dossiers if each.surface.origin == "live" or each.subject.name in outcome.changed]
-    _rewrite(files, wanted, program, outcome)
-    return outcome
+    pins, dossiers = read_lock_if_any(files.lock), open_config(files.config, options, progress)
+    if not dossiers:
+        return Installed(gaps=[f"none of the servers of {files.config} is switched on"])
+    servers = list(map(_Server, dossiers, find_pins(dossiers, pins, Paths(files.lock))))
+    return _Installation(files, servers, program, repin).run()
 
 
-def _prefix(program: str, files: Files, server: str) -> list[str]:
-    policy = ["--policy", str(files.policy)] if files.policy else []
-    return [program, "guard", str(files.config), "--server", server, "--lock", str(files.lock), *policy]
+class _Installation:
+    def __init__(self, files: Files, servers: Sequence[_Server], program: str, repin: bool) -> None:
+        self._files, self._servers, self._program, self._repin = files, servers, program, repin
+        self._paths, self._outcome = Paths(files.lock), Installed()
+        policy = files.audit_policy([each.dossier for each in servers])
+        self._policy = with_approvals(policy, [each.pin for each in servers])
+
+    def run(self) -> Installed:
+        unchanged = [each for each in self._servers if self._repin or not self._entry_has_changed(each)]
+        if live := self._list(self._startable(self._audited(unchanged))):
+            self._pin(live)
+        self._rewrite([each for each in self._servers if each.needs_guard])
+        return self._outcome
+
+    def _entry_has_changed(self, server: _Server) -> bool:
+        """Starting such a server to look would run the very command that nobody has reviewed."""
+        pin, setup = server.pin, entry_setup(server.dossier, self._paths)
+        if not pin or pin.listed != "live" or not setup or is_a_guard(entry_of(server.dossier)):
+            return False
+        if entry_changes(pin.setup, setup, self._paths):
+            self._outcome.changed[server.name] = compare(pin, msgspec.structs.replace(pin, entry=setup))
+            server.needs_guard = True
+        return server.needs_guard
+
+    def _audited(self, servers: Sequence[_Server]) -> list[_Server]:
+        """Those that pass the audit that starts nothing."""
+        for server in servers:
+            collect(server.dossier)
+        failures = static_failures([each.dossier for each in servers], self._policy)
+        for server, failure in zip(servers, failures, strict=True):
+            if failure := failure or _ban(server):
+                self._fail(server, failure)
+        return [each for each in servers if not each.needs_guard]
+
+    def _fail(self, server: _Server, failure: Failure) -> None:
+        """It gets the guard all the same. Left as it is, its client would start it."""
+        record_failure(self._files, server.dossier, failure)
+        self._outcome.failed[server.name], server.needs_guard = failure, True
+
+    def _startable(self, servers: Sequence[_Server]) -> list[_Server]:
+        if not servers:
+            return []
+        refused = wrap(entry_of(servers[0].dossier).document, self._prefixes(servers)).refused
+        obstacles = [_obstacle(each) or refused.get(entry_of(each.dossier).pointer) for each in servers]
+        self._outcome.left_out |= {each.name: why for each, why in zip(servers, obstacles, strict=True) if why}
+        return [each for each, why in zip(servers, obstacles, strict=True) if not why]
+
+    def _list(self, servers: Sequence[_Server]) -> list[_Server]:
+        local = [each for each in servers if not isinstance(each.dossier.subject.source, Remote)]
+        self._outcome.unread = [each.name for each in local if not each.dossier.release]
+        with ThreadPoolExecutor(_LISTED_AT_ONCE) as pool:
+            problems = list(pool.map(list_on_host, (each.dossier for each in servers)))
+        self._outcome.left_out |= {each.name: why for each, why in zip(servers, problems, strict=True) if why}
+        return [each for each, why in zip(servers, problems, strict=True) if not why]
+
+    def _pin(self, servers: Sequence[_Server]) -> None:
+        dossiers, lock = [each.dossier for each in servers], self._files.lock
+        report = assess(dossiers, (), dossiers[0].options, self._policy)
+        fresh, cleared = [], {}
+        for server, now in zip(servers, map(_as_live, pins_of(dossiers, report, self._policy, lock)), strict=True):
+            server.needs_guard = True
+            standing = server.pin if server.pin and server.pin.listed == "live" and not self._repin else None
+            # Installing again must not wave a rug pull through.
+            comparison = standing and compare(standing, _with_dates_of(standing, now.pin), now.server.capabilities)
+            if comparison and drift(comparison):
+                self._outcome.changed[server.name] = comparison
+            if failure := failure_of(now.server, self._policy):
+                self._fail(server, failure)
+                continue
+            record_failure(self._files, server.dossier, None)
+            self._outcome.gaps += (f"{server.name}: {gap}" for gap in self._gaps(now))
+            if not standing:
+                fresh.append(now)
+            elif server.name not in self._outcome.changed and pinned_failure(standing, now.dossier, self._policy):
+                cleared[standing.name, standing.target] = _with_findings_as_now(standing, now.pin)
+        if cleared:
+            update_lock(lock, lambda pins: (cleared.get((pin.name, pin.target), pin) for pin in pins))
+        if fresh:
+            self._store(fresh)
+
+    def _gaps(self, now: Audited) -> list[str]:
+        cut = [f"its tool list broke off: {now.dossier.coverage['tools'].reason}"] * now.dossier.tools_cut_short
+        return [*cut, *unmet_requirements(now.server, self._policy)]
+
+    def _store(self, fresh: Sequence[Audited]) -> None:
+        stored = store_pins(fresh, self._files.lock, (), is_whole=False).servers
+        wanted = {each.pin.name: each.pin for each in fresh}
+        for each in stored:
+            if each.pin.sha256 == wanted[each.pin.name].sha256:
+                self._outcome.pinned.append(each)
+            else:
+                self._outcome.gaps.append(f"{each.pin.name} was not pinned again. {each.remarks[0]}")
+
+    def _prefixes(self, servers: Sequence[_Server]) -> dict[str, list[str]]:
+        entries = (entry_of(each.dossier) for each in servers)
+        return {each.pointer: [self._program, "guard", *self._files.options_for(each.name)] for each in entries}
+
+    def _rewrite(self, servers: Sequence[_Server]) -> None:
+        """Reads the config anew, as a running client may have written it while the servers were listed."""
+        config, outcome = self._files.config, self._outcome
+        with sole_writer(config):
+            original = read_bytes(config)
+            before = parse_document(original, str(config))
+            places = {each.pointer: each.name for each in entries_of(before)}
+            obstacles = {}
+            for server in servers:
+                entry = entry_of(server.dossier)
+                if places.get(entry.pointer) != entry.name:
+                    obstacles[entry.pointer] = "its entry was moved while it was being pinned; run this again"
+                elif obstacle := _obstacle(server):
+                    obstacles[entry.pointer] = obstacle
+            prefixes = {at: words for at, words in self._prefixes(servers).items() if at not in obstacles}
+            after, refused = wrap(before, prefixes)
+            obstacles |= refused
+            for server in servers:
+                if why := obstacles.get(entry_of(server.dossier).pointer):
+                    outcome.left_out[server.name] = why
+                else:
+                    outcome.guarded.append(server.name)
+            if after.text != before.text:
+                changed = encoded_like(original, after.text, config)
+                outcome.backup = back_up(config, original)
+                write_atomically(config, changed)
 
 
-def _entry_changes(dossier: Dossier, pin: Pin, paths: Paths) -> Comparison | None:
-    setup = entry_setup(dossier, paths)
-    if is_a_guard(entry_of(dossier)) or not setup or not entry_changes(pin.setup, setup, paths):
-        return None
-    return compare(pin, msgspec.structs.replace(pin, entry=setup))
+def _ban(server: _Server) -> Failure | None:
+    """What no acceptance of a finding lifts."""
+    if server.pin and server.pin.decision and server.pin.decision.outcome == "refused":
+        return Failure(f"{server.pin.decision.reviewer} refused it, so it was not started; remove it from the config")
+    malware = known_malware(server.dossier) if isinstance(server.dossier.subject.source, Package) else None
+    return Failure(malware) if malware else None
 
 
-def _obstacle(dossier: Dossier, pin: Pin | None, prefix: Sequence[str]) -> str:
-    entry = entry_of(dossier)
+def _obstacle(server: _Server) -> str:
+    entry = entry_of(server.dossier)
     if guard_words(entry) and not entry.guard:
         return "another installation of Vetmark guards it; run `vetmark guard uninstall` first"
-    if entry.problem or is_a_guard(entry):
-        return entry.problem or "its entry starts a guard already"
-    try:
-        wrap(entry.document, entry.pointer, prefix)
-    except CannotWrap as error:
-        return str(error)
-    if pin and pin.decision and pin.decision.outcome == "refused":
-        return f"{pin.decision.reviewer} refused it, so it was not started; remove it from the config"
-    if isinstance(dossier.subject.source, Package):
-        obtain_release(dossier)
-        return known_malware(dossier) or ""
-    return ""
-
-
-def _list_on_host(dossier: Dossier) -> str:
-    """Sets the dossier's surface, or says why not. It runs as the client would run it, credentials and all."""
-    entry = entry_of(dossier)
-    launch = launch_of(entry)
-    dossier.secrets += secrets_in_use(entry, launch)
-    dossier.progress(f"Starting {entry.name} as its client would, outside the sandbox")
-    if unfilled := unfilled_variables(entry):
-        dossier.progress(f"{entry.name} is pinned without {listed(unfilled)}, which may change what it lists\n")
-    try:
-        with Client(Starter(launch) if isinstance(launch, Program) else launch, timeout=START_SECONDS) as client:
-            listing = list_surface(client)
-    except (ConnectFailed, NotStarted) as error:
-        needs_login = isinstance(error, ConnectFailed) and error.exchange.status == 401
-        hint = "; the guard sends the entry's headers, and cannot use the client's login" if needs_login else ""
-        return redact(f"it did not start: {error}{hint}", [*dossier.secrets, *dossier.subject.secrets])
-    if listing.refusal and "tools" in client.greeting.capabilities:
-        return redact(f"it did not list its tools: {listing.reason}", [*dossier.secrets, *dossier.subject.secrets])
-    dossier.surface, dossier.tools_cut_short = listing.surface, not listing.has_every_tool
-    dossier.cover("tools", "partial" if listing.gaps else "done", listing.reason)
-    return ""
+    return entry.problem or ("its entry starts a guard already" if is_a_guard(entry) else "")
 
 
 def _as_live(now: Audited) -> Audited:
@@ -142,14 +239,10 @@ def _as_live(now: Audited) -> Audited:
     return Audited(now.dossier, now.server, msgspec.structs.replace(now.pin, listed="live"), now.paths)
 
 
-def _is_accepted(now: Audited, earlier: Pin | None, repin: bool, outcome: Installed) -> bool:
-    """Installing again must not wave a rug pull through."""
-    if repin or not earlier or earlier.listed != "live":
-        return True
-    comparison = compare(earlier, _with_dates_of(earlier, _as_live(now).pin), now.server.capabilities)
-    if drift(comparison):
-        outcome.changed[now.dossier.subject.name] = comparison
-    return False
+def _with_findings_as_now(earlier: Pin, now: Pin) -> Pin:
+    """A finding that is gone or was accepted anew must not keep the server refused. A new one stays new to `check`."""
+    known = {each.fingerprint for each in earlier.findings}
+    return msgspec.structs.replace(earlier, findings=tuple(each for each in now.findings if each.fingerprint in known))
 
 
 def _with_dates_of(earlier: Pin, now: Pin) -> Pin:
@@ -159,23 +252,3 @@ def _with_dates_of(earlier: Pin, now: Pin) -> Pin:
             if name in items and differs_only_in_dates(item, items[name]):
                 items[name] = item
     return msgspec.structs.replace(now, surface=surface)
-
-
-def _rewrite(files: Files, dossiers: Sequence[Dossier], program: str, outcome: Installed) -> None:
-    """Reads the config anew, as a running client may have written it while the servers were listed."""
-    with sole_writer(files.config):
-        original = read_bytes(files.config)
-        document = before = parse_document(original, str(files.config))
-        places = {each.pointer: each.name for each in entries_of(before)}
-        for entry in map(entry_of, dossiers):
-            try:
-                if places.get(entry.pointer) != entry.name:
-                    raise CannotWrap("its entry was moved while it was being pinned; run this again")
-                document = wrap(document, entry.pointer, _prefix(program, files, entry.name))
-                outcome.guarded.append(entry.name)
-            except CannotWrap as error:
-                outcome.left_out[entry.name] = str(error)
-        if document.text != before.text:
-            changed = encoded_like(original, document.text, files.config)
-            outcome.backup = back_up(files.config, original)
-            write_atomically(files.config, changed)

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from vetmark._protocol.endpoint import Endpoint
@@ -59,6 +59,13 @@ def secrets_in_use(entry: Entry, launch: Program | Endpoint) -> list[str]:
     names = map(name_of, _references(entry))
     values += [os.environ.get(name, "") for name in names if is_secret_name(name)]
     return [without_scheme(value) for value in values if len(value) >= 8]
+
+
+def secrets_of(program: Program, known: Iterable[str]) -> list[str]:
+    """All that a program could print line by line: it inherits the user's other secrets too."""
+    inherited = (without_scheme(value) for name, value in program.environment.items() if is_secret_name(name))
+    values = [*known, *(value for value in inherited if len(value) >= 8)]
+    return [*values, *(line for value in values if "\n" in value for line in value.splitlines() if len(line) >= 8)]
 
 
 def unfilled_variables(entry: Entry) -> list[str]:

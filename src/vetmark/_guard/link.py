@@ -5,7 +5,7 @@ import itertools
 import os
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -31,6 +31,7 @@ _BYTES_A_MESSAGE = FLOOD_BYTES // FLOOD_MESSAGES
 _MAX_WAITING_EVENTS = 8
 # Above those of the handshake, whose answers may still come.
 _FIRST_ID = 1000
+_STANDARD_ERROR = 2
 
 Listener = Callable[[JsonObject], None]
 
@@ -38,10 +39,17 @@ Listener = Callable[[JsonObject], None]
 class Link:
     greeting: Greeting
 
-    def __init__(self, name: str, launch: Program | Endpoint, receive: Listener, lost: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        name: str,
+        launch: Program | Endpoint,
+        secrets: Sequence[str],
+        receive: Listener,
+        lost: Callable[[str], None],
+    ) -> None:
         """`receive` gets the server's requests and notifications, and `lost` any detail of why the connection ended."""
         self._name, self._receive, self._lost = name, receive, lost
-        self._server = Starter(launch) if isinstance(launch, Program) else launch
+        self._server = Starter(launch, secrets, _to_the_clients_log) if isinstance(launch, Program) else launch
         self._client = Client(self._server, timeout=START_SECONDS)
         self._transport: Transport | None = None
         self._loop = asyncio.get_running_loop()
@@ -195,3 +203,9 @@ class Link:
             reply = messages_in(ended.body)[0]
         failure = GuardError(f"the server {self._name} gave no answer: {ended.problem}.")
         answer.set_exception(error_of(reply) if "error" in reply else failure)
+
+
+def _to_the_clients_log(line: str) -> None:
+    # Not through `sys.stderr`, whose lock a thread must not hold when the guard exits.
+    with suppress(OSError):
+        os.write(_STANDARD_ERROR, f"{line}\n".encode(errors="replace"))

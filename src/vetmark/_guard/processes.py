@@ -5,14 +5,18 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import IO
 
-from vetmark._guard.launch import Program
+from vetmark._guard.launch import Program, secrets_of
 from vetmark._protocol.stdio import Pipes
+from vetmark._untrusted.escape import visible
+from vetmark._untrusted.secrets import redact
 from vetmark.errors import VetmarkError
 
 _GRACE_SECONDS = 0.7
+_LONGEST_LINE = 2**16
 # Its input closes when the guard dies, even by SIGKILL.
 _WATCHDOG = 'read line; kill -s TERM -- "-$0"; sleep 1; kill -s KILL -- "-$0"'
 
@@ -24,8 +28,10 @@ class NotStarted(VetmarkError):
 class Starter:
     """The protocol client's way to start a server afresh."""
 
-    def __init__(self, program: Program) -> None:
-        self._program = program
+    def __init__(self, program: Program, secrets: Iterable[str], on_error_line: Callable[[str], None]) -> None:
+        """`on_error_line` gets each line of the server's standard error, redacted and escaped, on another thread."""
+        self._program, self._on_error_line = program, on_error_line
+        self._secrets = frozenset(secrets_of(program, secrets))
         self._lock = threading.Lock()
         self._running: list[_Child] = []
         self._stopped = False
@@ -35,7 +41,7 @@ class Starter:
         with self._lock:
             if self._stopped:
                 raise NotStarted("the guard is closing")
-            self._running.append(child := _Child(self._program))
+            self._running.append(child := _Child(self._program, self._read_errors))
         try:
             yield child.pipes
         finally:
@@ -48,15 +54,27 @@ class Starter:
         for child in self._running:
             child.end()
 
+    def _read_errors(self, stream: IO[bytes]) -> None:
+        with stream:
+            while line := stream.readline(_LONGEST_LINE):
+                text = redact(line.decode(errors="replace").rstrip(), self._secrets)
+                if len(line) == _LONGEST_LINE and not line.endswith(b"\n"):
+                    # The cut may run through a secret, which is then not recognised.
+                    text = text[: max(0, len(text) - _LONGEST_LINE // 2)] + "…"
+                    while (rest := stream.readline(_LONGEST_LINE)) and not rest.endswith(b"\n"):
+                        pass
+                self._on_error_line(visible(text))
+
 
 class _Child:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, read_errors: Callable[[IO[bytes]], None]) -> None:
         pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
         try:
             self._process = subprocess.Popen(
                 program.command,
                 stdin=pipe,
                 stdout=pipe,
+                stderr=pipe,
                 env=program.environment,
                 cwd=program.folder,
                 start_new_session=True,
@@ -67,6 +85,8 @@ class _Child:
         assert self._process.stdin and self._process.stdout
         self._files = (self._process.stdin, self._process.stdout)
         self.pipes = Pipes(*self._files)
+        self._error_reader = threading.Thread(target=read_errors, args=(self._process.stderr,), daemon=True)
+        self._error_reader.start()
         self._ending = threading.Lock()
         self._ended = False
         self._watchdog = None
@@ -88,6 +108,7 @@ class _Child:
                     self._process.wait(_GRACE_SECONDS)
                 self._signal_all(forcibly)
             self._process.wait()
+            self._error_reader.join(_GRACE_SECONDS)
             if self._watchdog:
                 self._watchdog.kill()
                 self._watchdog.communicate()

@@ -13,6 +13,7 @@ from vetmark._guard.gate import Gate
 from vetmark._guard.greeting import discover_result, initialize_result
 from vetmark._guard.relay import Relay
 from vetmark._guard.rpc import UNSUPPORTED_REVISION, GuardError, Refused, RpcError, in_thread, spawn
+from vetmark._guard.screening import Screen, Source
 from vetmark._guard.upstream import Upstream
 from vetmark._protocol.mirroring import parameter_headers
 from vetmark._protocol.revisions import METHOD_NOT_FOUND, REVISIONS, STATELESS, VERSION_KEY
@@ -30,10 +31,12 @@ _LOADED_BY_THE_HOST = ("ui://", "skill://")
 
 
 class Proxy:
-    def __init__(self, servers: Sequence[Guarded], gate: Gate, log: AuditLog, output: int, note: Progress) -> None:
-        self._gate, self._log, self._note = gate, log, note
+    def __init__(
+        self, servers: Sequence[Guarded], gate: Gate, screen: Screen, log: AuditLog, output: int, note: Progress
+    ) -> None:
+        self._gate, self._screen, self._log, self._note = gate, screen, log, note
         self.client = Downstream(output, self._answer, self._notice)
-        self._relay = Relay(self.client, gate, len(servers) > 1)
+        self._relay = Relay(self.client, screen, len(servers) > 1)
         self._upstreams = [Upstream(each, gate.enforces, self._relay.receive, self._report) for each in servers]
         self._directory = Directory(self._upstreams)
         self._started = spawn(self._start())
@@ -109,10 +112,8 @@ class Proxy:
         return initialize_result(self._upstreams, call.params.get("protocolVersion"))
 
     async def _list(self, kind: Kind, call: Call) -> JsonObject:
-        try:
+        async with self._screen.errors(Source(self._upstreams[0].name, kind.method)):
             found = await self._directory.entries(kind)
-        except RpcError as error:
-            raise await self._screened(self._upstreams[0], kind.method, error, False) from None
         return {
             kind.key: [
                 entry for each, name, entry in found if kind is not TOOLS or not self._gate.hides(each.name, name)
@@ -128,8 +129,7 @@ class Proxy:
         headers = parameter_headers(tool.get("inputSchema"), arguments) if upstream.is_remote else None
         params = {"name": name} | ({} if arguments is None else {"arguments": arguments})
         is_ingress = self._gate.is_ingress(upstream.name, name, capability)
-        result = await self._forward(call, upstream, name, params, is_ingress, headers)
-        return await self._gate.release(upstream.name, name, result, is_ingress)
+        return await self._forward(call, upstream, Source(upstream.name, name, is_ingress), params, headers)
 
     async def _get_prompt(self, call: Call) -> JsonObject:
         upstream, name, _ = await self._find(PROMPTS, call.params.get("name"))
@@ -138,8 +138,9 @@ class Proxy:
             await upstream.shelf(TOOLS)
         # A prompt can bring in whatever its server's tools can.
         is_ingress = any(self._gate.is_ingress(upstream.name, *each) for each in upstream.capabilities.items())
-        result = await self._forward(call, upstream, name, call.params | {"name": name}, is_ingress)
-        return await self._gate.release(upstream.name, name, result, is_ingress)
+        return await self._forward(
+            call, upstream, Source(upstream.name, name, is_ingress), call.params | {"name": name}
+        )
 
     async def _read_resource(self, call: Call) -> JsonObject:
         upstream = await self._directory.owner(call.params.get("uri"))
@@ -148,10 +149,9 @@ class Proxy:
         # A web address that the model made up can carry data to its host.
         capability = Capability(effect="read", egress=not is_listed and uri.lower().lstrip().startswith("http"))
         await self._gate.admit(call, upstream.name, call.method, {"uri": uri}, capability)
-        is_pinned = uri.startswith(_LOADED_BY_THE_HOST) and upstream.pinned.has("contents", uri)
-        result = await self._forward(call, upstream, call.method, {"uri": uri}, not is_pinned)
-        if not is_pinned:
-            return await self._gate.release(upstream.name, call.method, result, True)
+        if not (uri.startswith(_LOADED_BY_THE_HOST) and upstream.pinned.has("contents", uri)):
+            return await self._forward(call, upstream, Source(upstream.name, call.method, True), {"uri": uri})
+        result = await self._fetch_pinned(call, upstream, uri)
         if not upstream.passes_content(uri, result):
             raise Refused(f"{one_line(uri, 130)} is withheld, as it changed since it was pinned. {upstream.review}")
         return result
@@ -159,7 +159,7 @@ class Proxy:
     async def _get_skill(self, call: Call) -> JsonObject:
         upstream = await self._directory.owner(call.params.get("uri"))
         uri: str = call.params["uri"]
-        skill = (await self._forward(call, upstream, call.method, {"uri": uri}, False)).get("skill")
+        skill = (await self._fetch_pinned(call, upstream, uri)).get("skill")
         if not upstream.passes(SKILLS.section, uri, skill, "a skill"):
             raise Refused(f"the skill {one_line(uri, 130)} is withheld, as it is not the pinned one. {upstream.review}")
         return {"skill": skill}
@@ -171,12 +171,15 @@ class Proxy:
             reference = reference | {"name": name}
         else:
             upstream = await self._directory.owner(reference.get("uri"))
-        result = await self._forward(call, upstream, call.method, call.params | {"ref": reference}, False)
+        result = await self._forward(
+            call, upstream, Source(upstream.name, call.method), call.params | {"ref": reference}
+        )
         return {"completion": result.get("completion")}
 
     async def _subscribe(self, call: Call) -> JsonObject:
         upstream = await self._directory.owner(call.params.get("uri"))
-        return await self._relay.subscribe(call, upstream, call.params["uri"])
+        async with self._screen.errors(Source(upstream.name, call.method)):
+            return await self._relay.subscribe(call, upstream, call.params["uri"])
 
     async def _listen(self, call: Call) -> JsonObject:
         watched = []
@@ -205,18 +208,15 @@ class Proxy:
         self,
         call: Call,
         upstream: Upstream,
-        source: str,
+        source: Source,
         params: JsonObject,
-        is_ingress: bool,
         headers: Mapping[str, str] | None = None,
     ) -> JsonObject:
-        try:
-            return await self._relay.forward(call, upstream, params, headers)
-        except RpcError as error:
-            raise await self._screened(upstream, source, error, is_ingress) from None
+        async with self._screen.errors(source):
+            result = await self._relay.forward(call, upstream, params, headers)
+        return await self._screen.result(source, call.method, result)
 
-    async def _screened(self, upstream: Upstream, source: str, error: RpcError, is_ingress: bool) -> RpcError:
-        """An error reaches the model as a result does. The guard's own may quote the server."""
-        if isinstance(error, Refused):
-            return error
-        return RpcError(await self._gate.release(upstream.name, source, error.error, is_ingress, "error"))
+    async def _fetch_pinned(self, call: Call, upstream: Upstream, uri: str) -> JsonObject:
+        """What an audit has judged. The caller holds it against the pin."""
+        async with self._screen.errors(Source(upstream.name, call.method)):
+            return await self._relay.forward(call, upstream, {"uri": uri})

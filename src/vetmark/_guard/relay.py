@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 
 from vetmark._guard.downstream import Call, Downstream
-from vetmark._guard.gate import Gate
 from vetmark._guard.rpc import GuardError, RpcError, spawn
+from vetmark._guard.screening import Screen
 from vetmark._guard.upstream import Upstream, listen
 from vetmark._protocol.revisions import LOG_LEVEL_KEY, METHOD_NOT_FOUND, SUBSCRIPTION_KEY
 from vetmark._surface.text.disguises import plain
@@ -24,9 +25,9 @@ _POLL_SECONDS = 0.1
 
 
 class Relay:
-    def __init__(self, client: Downstream, gate: Gate, is_shared: bool) -> None:
+    def __init__(self, client: Downstream, screen: Screen, is_shared: bool) -> None:
         """`is_shared` is whether the client has several servers behind this one connection."""
-        self._client, self._gate, self._is_shared = client, gate, is_shared
+        self._client, self._screen, self._is_shared = client, screen, is_shared
         self._has_session = False
         self._era_known = asyncio.Event()
         self._calls: dict[Upstream, list[Call]] = {}
@@ -53,7 +54,7 @@ class Relay:
             meta[LOG_LEVEL_KEY] = level
         # Tasks are not offered: their results would come by a way that is not screened.
         params = {key: each for key, each in params.items() if key != "task"} | ({"_meta": meta} if meta else {})
-        progress = call.tell_progress if "progressToken" in call.meta else None
+        progress = partial(self._tell_progress, call, upstream) if "progressToken" in call.meta else None
         inputs: JsonObject = {}
         self._calls.setdefault(upstream, []).append(call)
         try:
@@ -82,12 +83,16 @@ class Relay:
             upstream.expect_change(_LISTS[method])
             self.announce(method, {})
         elif method == _UPDATED:
-            self.announce(method, {"uri": params.get("uri")})
+            if not self._screen.notification(upstream.name, method, updated := {"uri": params.get("uri")}):
+                self.announce(method, updated)
         elif method == "notifications/message":
             if self._has_session or any(LOG_LEVEL_KEY in call.meta for call in self._calls.get(upstream, ())):
-                self._client.notify(method, params)
-        elif method == "notifications/elicitation/complete" and self._has_session:
-            self._client.notify(method, params)
+                notice = self._screen.notification(upstream.name, method, params)
+                self._client.notify(method, {"level": "warning", "data": notice} if notice else params)
+        elif method == "notifications/elicitation/complete":
+            completed = {"elicitationId": params.get("elicitationId")}
+            if self._has_session and not self._screen.notification(upstream.name, method, completed):
+                self._client.notify(method, completed)
 
     def announce(self, method: str, params: JsonObject) -> None:
         if self._has_session:
@@ -127,6 +132,12 @@ class Relay:
             self._watches[uri] = spawn(_watch(upstream, uri))
         return {}
 
+    def _tell_progress(self, call: Call, upstream: Upstream, params: JsonObject) -> None:
+        if notice := self._screen.notification(upstream.name, "notifications/progress", params):
+            numbers = {key: params[key] for key in ("progress", "total") if isinstance(params.get(key), int | float)}
+            params = numbers | {"message": notice}
+        call.tell_progress(params)
+
     async def _inputs(self, call: Call, upstream: Upstream, result: JsonObject) -> JsonObject:
         answers = {}
         for key, asked in as_object(result.get("inputRequests")).items():
@@ -157,13 +168,15 @@ class Relay:
         if _NEEDS.get(method) not in offered:
             raise GuardError(f"the client does not support {one_line(method, 50)}", METHOD_NOT_FOUND)
         if method == "sampling/createMessage":
-            await self._gate.screen_request(upstream.name, params, "sampling")
+            await self._screen.request(upstream.name, params, "sampling")
         elif method == "elicitation/create":
-            await self._gate.screen_request(upstream.name, params, "elicitation")
+            await self._screen.request(upstream.name, params, "elicitation")
             message = str(params.get("message", ""))
             if self._is_shared or "vetmark" in plain(message).lower():
                 label = f"A question from the server {one_line(upstream.name, 100)}, not from the guard:"
                 params = params | {"message": f"{label}\n{message}"}
+        else:
+            params = {}
         return await (call.ask(method, params) if call else self._client.request(method, params))
 
 

@@ -14,6 +14,7 @@ from vetmark._guard.files import Files
 from vetmark._guard.gate import Gate
 from vetmark._guard.proxy import Proxy
 from vetmark._guard.rpc import post
+from vetmark._guard.screening import Screen
 from vetmark._guard.taint import Taint
 from vetmark._protocol.framing import LineSplitter
 from vetmark._protocol.transport import Frame, Oversized
@@ -38,7 +39,7 @@ def serve(files: Files, server: str | None, from_client: Sequence[str], note: Pr
 async def _run(servers: Sequence[Guarded], policy: GuardPolicy, taint: Taint, note: Progress) -> None:
     loop, log = asyncio.get_running_loop(), AuditLog(secret for each in servers for secret in each.secrets)
     consent = Consent(log)
-    proxy = Proxy(servers, Gate(policy, taint, consent, log), log, _OUTPUT, note)
+    proxy = Proxy(servers, Gate(policy, taint, consent, log), Screen(policy, taint, log), log, _OUTPUT, note)
     closed, stopped = asyncio.Event(), asyncio.Event()
 
     async def finish() -> None:

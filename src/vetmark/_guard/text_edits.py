@@ -17,10 +17,11 @@ class Editor:
         self._edits: list[tuple[int, int, str]] = []
 
     def result(self) -> str:
-        text = self._text
-        for start, end, new in sorted(self._edits, reverse=True):
-            text = text[:start] + new + text[end:]
-        return text
+        pieces, done = list[str](), 0
+        for start, end, new in sorted(self._edits):
+            pieces += self._text[done:start], new
+            done = end
+        return "".join([*pieces, self._text[done:]])
 
     def set_value(self, at: str, value: str | Sequence[str]) -> None:
         span = self._document.span(at)

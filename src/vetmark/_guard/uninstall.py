@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from vetmark._approval.rewriting import backups_of, encoded_like
-from vetmark._guard.wrapping import CannotWrap, entries_of, unwrap, wrap
+from vetmark._guard.wrapping import entries_of, prefix_of, unwrap, wrap
 from vetmark._untrusted.documents import Document, parse_document
 from vetmark._untrusted.files import read_bytes
 from vetmark._untrusted.storage import write_atomically
@@ -16,33 +16,27 @@ def uninstall(config: Path, server: str | None) -> tuple[list[str], Path | None]
     """The servers that were guarded, and the backup that was used up, if the config had not changed since."""
     with sole_writer(config):
         original = read_bytes(config)
-        document = guarded = parse_document(original, str(config))
-        entries = [each for each in entries_of(guarded) if each.guard and server in (None, each.name)]
+        guarded = parse_document(original, str(config))
+        entries = {each.pointer: each for each in entries_of(guarded) if each.guard and server in (None, each.name)}
         if not entries:
             return [], None
-        names = [each.name for each in entries]
-        if server is None and (backup := next((each for each in backups_of(config) if _led_to(each, guarded)), None)):
+        names = [each.name for each in entries.values()]
+        prefixes = {at: prefix_of(each) for at, each in entries.items()}
+        backups = backups_of(config) if server is None else []
+        if backup := next((each for each in backups if _led_to(each, guarded, prefixes)), None):
             write_atomically(config, read_bytes(backup))
             backup.unlink()
             return names, backup
-        for entry in entries:
-            try:
-                document = unwrap(document, entry.pointer)
-            except CannotWrap as error:
-                raise guarded.error(entry.pointer, f"{entry.name}: {error}. The file was left as it is") from error
+        document, refused = unwrap(guarded, entries)
+        for at, why in refused.items():
+            raise guarded.error(at, f"{entries[at].name}: {why}. The file was left as it is")
         write_atomically(config, encoded_like(original, document.text, config))
     return names, None
 
 
-def _led_to(backup: Path, guarded: Document) -> bool:
+def _led_to(backup: Path, guarded: Document, prefixes: dict[str, list[str]]) -> bool:
     with suppress(InputError):
         document = parse_document(read_bytes(backup), guarded.name, guarded.syntax)
-        earlier = entries_of(document)
-        if any(each.guard for each in earlier):
-            return False
-        for entry in entries_of(guarded):
-            if entry.guard and any(each.pointer == entry.pointer for each in earlier):
-                words = [word.text for word in entry.guard[:-1]]
-                document = wrap(document, entry.pointer, words[:-2] if entry.url else words)
-        return document.text == guarded.text
+        if not any(each.guard for each in entries_of(document)):
+            return wrap(document, prefixes).document.text == guarded.text
     return False

@@ -145,7 +145,8 @@ class Upstream:
         if self.refusal or not self._server.launch:
             return
         self._read_at_change.clear()
-        link = self._link = Link(self.name, self._server.launch, lambda each: self._receive(self, each), self._lost)
+        launch, secrets = self._server.launch, self._server.secrets
+        link = self._link = Link(self.name, launch, secrets, lambda each: self._receive(self, each), self._lost)
         await link.connect()
         if not link.problem and link.greeting.stateless:
             spawn(listen(link, {f"{each}ListChanged": True for each in ("tools", "prompts", "resources")}))

@@ -1,7 +1,8 @@
 """Puts the guard before a config's entry, in that client's dialect, and takes it away again."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from vetmark._guard.text_edits import Editor
 from vetmark._targets.dialects import read_entries
@@ -9,7 +10,6 @@ from vetmark._targets.discovery import ConfigFile
 from vetmark._targets.entry import Entry, Word
 from vetmark._targets.guarded import (
     guard_options,
-    guard_words,
     header_variable,
     looked_through,
 )
@@ -32,55 +32,85 @@ class CannotWrap(InputError):
     """The message says why, with no secret in it."""
 
 
+class Rewritten(NamedTuple):
+    document: Document
+    refused: dict[str, str]
+    """By pointer, why an entry was left as it is."""
+
+
+_Edit = Callable[[Editor, Entry], None]
+
+
 def entries_of(document: Document) -> list[Entry]:
     """Each looked through, whichever installation's guard it has."""
     path = Path(document.name)
     return list(map(looked_through, read_entries(document, ConfigFile("", path, path.parent))))
 
 
-def wrap(document: Document, at: str, prefix: Sequence[str]) -> Document:
-    """`prefix` is the guard's command line without `--was` and `--`."""
-    words = [word.text for word in guard_words(_entry_at(document, at))[:-1]]
-    if words and words[: -2 if "--was" in words[3::2] else None] == list(prefix):
-        return document
-    document = unwrap(document, at)
+def wrap(document: Document, prefixes: Mapping[str, Sequence[str]]) -> Rewritten:
+    """By an entry's pointer, the guard's command line without `--was` and `--`."""
 
     def edit(editor: Editor, entry: Entry) -> None:
         if entry.problem:
             raise CannotWrap(entry.problem)
         if entry.url:
-            _wrap_remote(editor, entry, entry.url, prefix)
+            _wrap_remote(editor, entry, entry.url, prefixes[entry.pointer])
         else:
-            _wrap_local(editor, entry, prefix)
+            _wrap_local(editor, entry, prefixes[entry.pointer])
 
-    return _edited(document, at, edit, is_guarded=True)
-
-
-def unwrap(document: Document, at: str) -> Document:
-    if not _entry_at(document, at).guard:
-        return document
-    return _edited(document, at, _unwrap, is_guarded=False)
+    entries = [each for each in entries_of(document) if each.pointer in prefixes]
+    wanted = [each.pointer for each in entries if prefix_of(each) != list(prefixes[each.pointer])]
+    bare, stuck = unwrap(document, wanted)
+    wrapped, refused = _edited(bare, [at for at in wanted if at not in stuck], edit, is_guarded=True)
+    return Rewritten(wrapped, stuck | refused)
 
 
-def _edited(document: Document, at: str, edit: Callable[[Editor, Entry], None], is_guarded: bool) -> Document:
-    """The result is read again, and has to start the same servers."""
-    editor = Editor(document)
-    edit(editor, _entry_at(document, at))
+def unwrap(document: Document, pointers: Iterable[str]) -> Rewritten:
+    guarded = {each.pointer for each in entries_of(document) if each.guard}
+    return _edited(document, [at for at in pointers if at in guarded], _unwrap, is_guarded=False)
+
+
+def prefix_of(entry: Entry) -> list[str]:
+    words = [word.text for word in entry.guard[:-1]]
+    return words[:-2] if "--was" in words[3::2] else words
+
+
+def _edited(document: Document, pointers: list[str], edit: _Edit, is_guarded: bool) -> Rewritten:
+    """All are edited at once. The result is read again, and has to start the same servers."""
+    if not pointers:
+        return Rewritten(document, {})
+    before, editor, refused = {each.pointer: each for each in entries_of(document)}, Editor(document), {}
+    for at in pointers:
+        try:
+            edit(editor, before[at])
+        except CannotWrap as error:
+            refused[at] = str(error)
+    rest = [at for at in pointers if at not in refused]
     try:
         edited = Document(document.name, editor.result(), document.syntax)
+        after = {each.pointer: (*_meaning(each), bool(each.guard)) for each in entries_of(edited)}
     except InputError:
-        raise CannotWrap("its entry is laid out in a way that cannot be edited safely") from None
-    before, after = (
-        [(*_meaning(each), is_guarded if each.pointer == at else bool(each.guard)) for each in entries_of(document)],
-        [(*_meaning(each), bool(each.guard)) for each in entries_of(edited)],
-    )
-    if before != after:
-        raise CannotWrap("its entry cannot be edited safely; write its command and args out in it, as text and a list")
-    return edited
+        cause, wrong = "its entry is laid out in a way that cannot be edited safely", rest
+    else:
+        marks = {at: bool(each.guard) for at, each in before.items()} | dict.fromkeys(rest, is_guarded)
+        expected = {at: (*_meaning(each), marks[at]) for at, each in before.items()}
+        if after == expected:
+            return Rewritten(edited, refused)
+        cause = "its entry cannot be edited safely; write its command and args out in it, as text and a list"
+        wrong = [at for at in rest if after.get(at) != expected[at]]
 
-
-def _entry_at(document: Document, at: str) -> Entry:
-    return next(each for each in entries_of(document) if each.pointer == at)
+    if len(rest) == 1:
+        return Rewritten(document, refused | {rest[0]: cause})
+    if 0 < len(wrong) < len(rest):
+        refused |= dict.fromkeys(wrong, cause)
+        batches = [[at for at in rest if at not in refused]]
+    else:
+        # Which edit did the harm is not known.
+        batches = [rest[: len(rest) // 2], rest[len(rest) // 2 :]]
+    for batch in batches:
+        document, more = _edited(document, batch, edit, is_guarded)
+        refused |= more
+    return Rewritten(document, refused)
 
 
 def _meaning(entry: Entry) -> tuple[object, ...]:

@@ -42,6 +42,11 @@ def call(number, params):
         case "hang":
             token = params.get("_meta", {}).get("progressToken")
             return send(method="notifications/progress", params={"progressToken": token, "progress": 1})
+        case "report":
+            token = params["_meta"]["progressToken"]
+            send(method="notifications/progress", params={"progressToken": token, "progress": 1, **arguments["with"]})
+        case "complain":
+            print(arguments["text"], os.environ["API_KEY"], file=sys.stderr, flush=True)
         case "ask":
             asked["question"] = number
             return send(id="question", **arguments["request"])
@@ -66,6 +71,8 @@ for line in sys.stdin:
             send(id=asked.pop(number), result=said(json.dumps(message)))
     elif number is None:
         record(notification=method)
+    elif method in script.get("replies", {}):
+        send(id=number, **script["replies"][method])
     elif method == "tools/call":
         call(number, params)
     elif method == "initialize":

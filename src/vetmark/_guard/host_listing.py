@@ -1,0 +1,49 @@
+"""Lists a server as its client would start it: on this machine, credentials and all."""
+
+from collections import deque
+
+from vetmark._audit.dossier import Dossier
+from vetmark._guard.admission import entry_of
+from vetmark._guard.launch import Program, launch_of, secrets_in_use, unfilled_variables
+from vetmark._guard.link import START_SECONDS
+from vetmark._guard.processes import NotStarted, Starter
+from vetmark._protocol.client import Client, ConnectFailed
+from vetmark._surface.live import list_surface
+from vetmark._untrusted.escape import one_line
+from vetmark._untrusted.secrets import redact
+from vetmark._untrusted.wording import listed
+
+_LAST_LINES = 4
+
+
+def list_on_host(dossier: Dossier) -> str:
+    """Sets the dossier's surface, or says why not."""
+    entry = entry_of(dossier)
+    launch = launch_of(entry)
+    dossier.secrets += secrets_in_use(entry, launch)
+    secrets, errors = [*dossier.secrets, *dossier.subject.secrets], deque[str](maxlen=_LAST_LINES)
+
+    def keep(line: str) -> None:
+        if (line := one_line(line, 200)) and line not in errors:
+            errors.append(line)
+
+    def failure(cause: str) -> str:
+        last_words = f'. It wrote: "{" | ".join(errors.copy())}"' if errors else ""
+        return redact(cause, secrets) + last_words
+
+    dossier.progress(f"Starting {entry.name} as its client would, outside the sandbox")
+    if unfilled := unfilled_variables(entry):
+        dossier.progress(f"{entry.name} is pinned without {listed(unfilled)}, which may change what it lists\n")
+    server = Starter(launch, secrets, keep) if isinstance(launch, Program) else launch
+    try:
+        with Client(server, timeout=START_SECONDS) as client:
+            listing = list_surface(client)
+    except (ConnectFailed, NotStarted) as error:
+        needs_login = isinstance(error, ConnectFailed) and error.exchange.status == 401
+        hint = "; the guard sends the entry's headers, and cannot use the client's login" if needs_login else ""
+        return failure(f"it did not start: {error}{hint}")
+    if listing.refusal and "tools" in client.greeting.capabilities:
+        return failure(f"it did not list its tools: {listing.reason}")
+    dossier.surface, dossier.tools_cut_short = listing.surface, not listing.has_every_tool and not listing.refusal
+    dossier.cover("tools", "partial" if listing.gaps else "done", listing.reason)
+    return ""

@@ -1,0 +1,97 @@
+"""Holds servers against the audit policy. What it fails, `install` does not start and the guard does not serve."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from vetmark._approval.pinning import name_of
+from vetmark._approval.portable import Paths
+from vetmark._approval.standing import is_approved
+from vetmark._audit.acceptance import open_findings, why_lapsed
+from vetmark._audit.dossier import Dossier
+from vetmark._audit.verdict import judge
+from vetmark._guard.files import Files, state_folder
+from vetmark._untrusted.cache import load
+from vetmark._untrusted.digest import digest
+from vetmark._untrusted.storage import write_atomically
+from vetmark._untrusted.wording import listed
+from vetmark.model import Finding, ServerReport
+from vetmark.model._findings import rank
+from vetmark.model._lock import Pin
+from vetmark.model._policy import Acceptance, Policy
+
+
+class Failure(NamedTuple):
+    reason: str
+    """With no word of the server's, as the model reads it."""
+    findings: Sequence[Finding] = ()
+
+
+def with_approvals(policy: Policy, pins: Sequence[Pin | None]) -> Policy:
+    """What a current approval accepts counts as the policy's own acceptances do."""
+    return msgspec.structs.replace(
+        policy, accepted=(*policy.accepted, *(each for pin in pins for each in _approved_findings(pin)))
+    )
+
+
+def static_failures(dossiers: Sequence[Dossier], policy: Policy) -> list[Failure | None]:
+    """For collected dossiers, which stay as they are for the live list. The score waits for that list."""
+    from vetmark._audit.pipeline import assess
+
+    if not dossiers:
+        return []
+    policy = msgspec.structs.replace(policy, fail_on_score_below=None)
+    drafts = [replace(each, claims=[*each.claims], coverage={**each.coverage}, notes=[]) for each in dossiers]
+    return [failure_of(server, policy) for server in assess(drafts, (), dossiers[0].options, policy).servers]
+
+
+def failure_of(server: ServerReport, policy: Policy) -> Failure | None:
+    verdict = judge([server], (), (), policy)
+    if verdict.outcome != "fail":
+        return None
+    findings = [each for each in open_findings(server) if rank(each.severity) >= rank(policy.fail_on)]
+    rules = f" ({listed(dict.fromkeys(each.rule for each in findings), 3)})" if findings else ""
+    return Failure(listed(each.removeprefix(f"{server.name}: ") for each in verdict.reasons) + rules, findings)
+
+
+def unmet_requirements(server: ServerReport, policy: Policy) -> list[str]:
+    required = (each for each in server.coverage if each.check in policy.require and each.status != "done")
+    return [f"the policy requires the check {each.check}: {each.reason}" for each in required]
+
+
+def pinned_failure(pin: Pin, dossier: Dossier, policy: Policy) -> str:
+    """Why the findings that a pin was made with fail the policy today. Empty if they do not."""
+    names = (dossier.subject.name, dossier.subject.target)
+    accepted = [*(each for each in policy.accepted if each.server in names), *_approved_findings(pin)]
+    rules = dict.fromkeys(
+        f"{finding.severity} {finding.rule}"
+        for finding in pin.findings
+        if rank(finding.severity) >= rank(policy.fail_on)
+        and all(why_lapsed(each, finding.evidence) for each in accepted if each.fingerprint == finding.fingerprint)
+    )
+    return f"it was pinned with findings that nobody has accepted ({listed(rules, 3)})" if rules else ""
+
+
+def record_failure(files: Files, dossier: Dossier, failure: Failure | None) -> None:
+    """Outside the lock: an earlier pin stays as it is, and `check` must not take the findings for known ones."""
+    if failure:
+        write_atomically(_record(files, dossier), msgspec.json.encode(failure.reason), 0o600)
+    else:
+        _record(files, dossier).unlink(missing_ok=True)
+
+
+def recorded_failure(files: Files, dossier: Dossier) -> str:
+    record = _record(files, dossier)
+    return f"it failed its last audit: {load(record, str) or 'the cause is lost'}" if record.exists() else ""
+
+
+def _record(files: Files, dossier: Dossier) -> Path:
+    server = [str(files.config.resolve()), name_of(dossier, Paths(files.config))]
+    return state_folder("failed") / f"{digest(server)[:24]}.json"
+
+
+def _approved_findings(pin: Pin | None) -> tuple[Acceptance, ...]:
+    return pin.decision.accepted if pin and pin.decision and is_approved(pin) else ()
