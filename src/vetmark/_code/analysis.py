@@ -1,7 +1,7 @@
 """One analysis of a release: set-up, then each handler."""
 
 from vetmark._code.flows.tracing import Tracer
-from vetmark._code.listeners.compiled import Listens
+from vetmark._code.listeners.serving import Serving
 from vetmark._code.program import Program, is_aside
 from vetmark._code.registration.discovery import Discovery
 from vetmark._code.registration.records import Registry
@@ -17,8 +17,7 @@ class Analysis:
     def __init__(self, program: Program, steps: int = TOTAL_STEPS) -> None:
         self.program = program
         self.machine = Machine(program, steps)
-        self.listens = Listens()
-        self.machine.observers.append(self.listens)
+        self.serving = Serving(self.machine)
         self._discovery = Discovery(self.machine)
         self.registry: Registry = self._discovery.registry
         self.tracer = Tracer(self.machine, self.registry)
@@ -37,4 +36,6 @@ class Analysis:
     def run(self, entry: str | None = None) -> None:
         """`entry` is the file that a config starts. Call it under `with_room`."""
         self._discovery.run(entry)
+        self.serving.run()
         self.tracer.run()
+        self.tracer.flows += self.serving.flows

@@ -126,6 +126,50 @@ class Handler(Entry, frozen=True, kw_only=True):
     """How many arguments stand before those that the form reads."""
 
 
+RoleName = Literal[
+    "environment", "base64", "hex", "characters", "decode", "exists", "clock", "log", "no-tls", "verify-token",
+    "client", "request-body", "lookup", "import",
+    "middleware", "route", "request", "headers", "inbound-token", "dependency", "header-parameter",
+    "host-guard", "auth-guard", "cors", "option", "options",
+]  # fmt: skip
+
+
+class Role(Entry, frozen=True, kw_only=True):
+    """What a call is for, as the checks of malicious code and of listeners ask."""
+
+    name: RoleName
+    input: tuple[Selector, ...] = ()
+    """Where the option that matters is given. The first that is present counts."""
+    default: str = ""
+
+
+class Listener(Entry, frozen=True, kw_only=True):
+    """A call that opens a port."""
+
+    host: tuple[Selector, ...]
+    default: str
+
+
+class Endpoint(Entry, frozen=True, kw_only=True):
+    """A call that serves MCP over HTTP. Its options may also be given to the calls that made its receiver."""
+
+    transport: tuple[Selector, ...] = ()
+    """Where the transport is chosen, if it is stdio unless chosen."""
+    guard: tuple[Selector, ...] = ()
+    """The options that turn a Host check on."""
+    guard_needs: tuple[Selector, ...] = ()
+    """The check does nothing without one of these."""
+    guards_origin: bool = False
+    """It also refuses an Origin that is not listed."""
+    auth: tuple[Selector, ...] = ()
+    checks_host_since: str = ""
+    """The requirement under which the library checks Host by itself, as `mcp>=1.23.0`."""
+    on_loopback: bool = False
+    """It does so only when it is told a loopback address."""
+    opt_out: str = ""
+    """The option or method that turns that off."""
+
+
 class Bundled(_Strict, frozen=True, kw_only=True):
     """Recognises a library that a bundler copied in, by the members of one of its classes or namespaces."""
 
@@ -164,6 +208,9 @@ class Model(_Strict, frozen=True, kw_only=True):
     handler: tuple[Handler, ...] = ()
     bundled: tuple[Bundled, ...] = ()
     command: tuple[Command, ...] = ()
+    role: tuple[Role, ...] = ()
+    listener: tuple[Listener, ...] = ()
+    endpoint: tuple[Endpoint, ...] = ()
 
 
 class Known(msgspec.Struct, frozen=True):
@@ -175,6 +222,9 @@ class Known(msgspec.Struct, frozen=True):
     source: Source | None
     value: Value | None
     handler: Handler | None
+    roles: dict[RoleName, Role] = {}
+    listener: Listener | None = None
+    endpoint: Endpoint | None = None
 
 
 _E = TypeVar("_E", bound=Entry)
@@ -203,13 +253,17 @@ class Library:
         self.bundled = [each for model in models for each in model.bundled]
         self.commands = {name: each for model in models for each in model.command for name in each.names}
         self.markers = pattern("|".join(each for model in models for each in model.markers) or r"\b\B")
+        self.entries: list[tuple[str, Entry]] = []
+        """Each with every pattern that it spells."""
         self._exact: dict[str, list[Entry]] = {}
         self._by_ending: dict[str, list[tuple[list[str], Entry]]] = {}
         self._known: dict[str, Known] = {}
         for model in models:
-            for entry in (*model.sink, *model.summary, *model.barrier, *model.source, *model.value, *model.handler):
+            tables = (model.sink, model.summary, model.barrier, model.source, model.value, model.handler)
+            for entry in (entry for table in (*tables, model.role, model.listener, model.endpoint) for entry in table):
                 patterns = (entry.call,) if isinstance(entry.call, str) else entry.call
                 for name in (name for each in patterns for name in expand(each)):
+                    self.entries.append((name, entry))
                     if "*" in name:
                         ending = name.rpartition(".")[2]
                         self._by_ending.setdefault("*" if "*" in ending else ending, []).append(
@@ -229,6 +283,8 @@ class Library:
 
             sinks = tuple({id(entry): entry for entry in entries if isinstance(entry, Sink)}.values())
             known = Known(sinks, first(Summary), first(Barrier), first(Source), first(Value), first(Handler))
+            roles = {entry.name: entry for entry in reversed(entries) if isinstance(entry, Role)}
+            known = msgspec.structs.replace(known, roles=roles, listener=first(Listener), endpoint=first(Endpoint))
             if len(self._known) > 200_000:
                 self._known.clear()
             self._known[name] = known

@@ -1,5 +1,6 @@
 """Reads every shipped file for malicious code, and the server's own for its transport set-up."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
@@ -9,8 +10,6 @@ from vetmark._audit.purpose import purpose_of, requirements_of
 from vetmark._code.analysis import Analysis
 from vetmark._code.conduct import descriptions, disguises, execution, installing, inventory, recipients, sending, stores
 from vetmark._code.listeners import credentials
-from vetmark._code.listeners.compiled import Endpoints
-from vetmark._code.listeners.ports import ports
 from vetmark._code.solver.values import Closure
 from vetmark._code.survey.acts import Step
 from vetmark._code.survey.defaults import Defaults
@@ -18,11 +17,14 @@ from vetmark._code.survey.index import Index, is_vendored, running_files
 from vetmark._code.survey.resolver import Resolver
 from vetmark._code.survey.slices import Slicer
 from vetmark._rules.malware import contents, hidden_code, theft
-from vetmark._rules.transport import compiled, exposure, handling
+from vetmark._rules.transport import exposure, handling
 from vetmark._surface.capabilities import capabilities_of, profile_tools
 from vetmark._untrusted.wording import count, listed
 from vetmark.model._claims import Claim
 from vetmark.model._findings import SEVERITIES, rank
+from vetmark.model._subject import Subject
+
+_CHOOSES_HTTP = re.compile(r"(?i)http(?!s?://|s?_proxy)|(?<![a-z])(?:sse|port|listen)(?![a-z])")
 
 
 def examine_conduct(dossier: Dossier, analysis: Analysis) -> list[str]:
@@ -39,9 +41,18 @@ def examine_conduct(dossier: Dossier, analysis: Analysis) -> list[str]:
             gaps.append(f"the check of {name} ran out of its {examination.index.budget:,} steps")
     if skipped := sorted(examination.index.skipped | examination.slicer.cut_short):
         gaps.append(f"too large to check in full for malicious code: {listed(skipped, 2)}")
+    if cut := sorted({site.file.path for site in analysis.serving.cut_short}):
+        gaps.append(f"the way of a request through {listed(cut, 2)} was cut short")
     if binaries := installing.binaries(analysis.program):
         gaps.append(f"{count(len(binaries), 'binary', 'binaries')} not analysed: {listed(binaries, 2)}")
     return gaps
+
+
+def _starts_on_stdio(subject: Subject) -> bool:
+    """Whether a client's config starts it, with nothing that could choose another transport."""
+    launch = subject.launch
+    words = [launch.program or "", launch.module or "", *launch.arguments, *launch.settings, *launch.settings.values()]
+    return bool(subject.configuration) and not any(map(_CHOOSES_HTTP.search, words))
 
 
 class _Examination:
@@ -57,7 +68,7 @@ class _Examination:
         handlers = (*self.tools.values(), *self.dispatchers)
         self.slicer = Slicer(self.resolver, [each.node for each in handlers if isinstance(each, Closure)])
         self.purpose = purpose_of(dossier)
-        self.endpoints = Endpoints(self.program, analysis.listens.everywhere)
+        self.ports = analysis.serving.ports
 
     def checks(self) -> dict[str, Callable[[], Iterable[Claim]]]:
         """Each has a budget of its own, so that code which exhausts one cannot hide from the others."""
@@ -109,14 +120,14 @@ class _Examination:
         yield from map(hidden_code.computed_import, execution.computed_imports(self.slicer))
 
     def _listeners(self) -> Iterator[Claim]:
-        for served in self.endpoints.served():
-            yield from compiled.exposure(served, any(b"stdio" in file.data.lower() for file in self.program.files))
-        found = list(ports(self.slicer, self.defaults))
-        if found:
-            self.dossier.serves_http = True
+        if self.ports:
+            self.dossier.serves_http = any(port.listener and port.pinned is None for port in self.ports)
             offers_stdio = any(b"stdio" in file.data.lower() for file in self.index.server_files)
             requirements = requirements_of(self.dossier)
-            yield from (claim for port in found for claim in exposure.exposure(port, requirements, offers_stdio))
+            idle = offers_stdio and _starts_on_stdio(self.dossier.subject)
+            for port in self.ports:
+                claims = exposure.exposure(port, requirements, offers_stdio)
+                yield from map(exposure.not_started, claims) if idle else claims
             yield from map(handling.audience, credentials.unchecked_audiences(self.resolver))
 
     def _unlogged(self) -> Iterator[Claim]:

@@ -1,200 +1,185 @@
 """The ports on which a server offers MCP, and what guards each."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
-from vetmark._code import ir
-from vetmark._code.listeners.cors import open_origins
-from vetmark._code.listeners.guards import Checks, Guard, guards
-from vetmark._code.listeners.wiring import Wiring
-from vetmark._code.survey.defaults import Defaults
-from vetmark._code.survey.frames import Frame, last_name
-from vetmark._code.survey.roles import Endpoint, Listener, roles_of
-from vetmark._code.survey.slices import Slicer
-from vetmark._code.survey.things import HOLE, Known, Library, Own, Ref, text_of
+from vetmark._code.library import Endpoint
+from vetmark._code.listeners.passing import Checks, Guard
+from vetmark._code.listeners.ways import EVERY_INTERFACE, MCP_PATH, Layer, Way, Ways, combined
+from vetmark._code.listeners.wiring import Wired, Wiring, by_default, makers
+from vetmark._code.program import Program
+from vetmark._code.solver.invocation import fields_of
+from vetmark._code.solver.joins import text_of
+from vetmark._code.solver.machine import LARGE_FILE_BYTES, Machine
+from vetmark._code.solver.values import HOLE, Const, Items, Record, Value, is_callable, is_none, options_of
+from vetmark._code.source_file import Site
 
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
-EVERY_INTERFACE = ("0.0.0.0", "::", "", "[::]")
-_MCP_PATH = re.compile(r"(/\w+)*/(mcp|messages?|sse|rpc)/?")
+_ADDRESS_OPTION = re.compile(r"(?:[\w-]*(?:http|mcp|server|sse|listen|bind)-)?(?:host|bind|addr|address)")
 
 
 @dataclass
 class Port:
-    listener: Ref
-    endpoint: Ref
-    hosts: Sequence[str]
+    endpoint: Site
+    listener: Site | None
+    """None where the code that serves the endpoint was not found."""
+    hosts: Sequence[str] = ()
     """Where it may listen when nothing is set. A hole is an address that is not known."""
-    host_given: Ref | None
-    guarded: set[Checks] = field(default_factory=set)
-    switched_off: dict[Checks, Ref] = field(default_factory=dict)
-    """Guards that are there but off by default, with what turns each off."""
+    guards: dict[Checks, Guard] = field(default_factory=dict)
+    """Those that stand on every way to the endpoint by default."""
+    switched_off: dict[Checks, Site] = field(default_factory=dict)
+    """Guards that are there but off by default, with what turns each on."""
+    doubtful: set[Checks] = field(default_factory=set)
+    """Guards that stand on some ways only, under a condition whose default is not known."""
     guarded_since: str = ""
     """The requirement under which its library checks Host unasked."""
-    any_origin: Ref | None = None
+    pinned: str | None = None
+    """The version of that library which a Go or Rust server is built with, or "" if that is not known."""
+    opts_out: bool = False
 
 
-def ports(slicer: Slicer, defaults: Defaults) -> Iterator[Port]:
-    resolver, wiring = slicer.resolver, Wiring(defaults)
-    listeners: dict[int, tuple[Ref, Listener]] = {}
-    endpoints: dict[int, tuple[Ref, Endpoint]] = {}
-    for file in resolver.index.server_files:
-        for names, endpoint in roles_of(file.language).endpoints:
-            for call in resolver.calls_in(file, names):
-                if not endpoint.transport or _may_be_http(slicer, call, endpoint):
-                    endpoints.setdefault(id(call.node), (call, endpoint))
-    for call in () if endpoints else resolver.calls_to("route", resolver.index.server_files):
-        if any(map(_MCP_PATH.fullmatch, resolver.texts(resolver.argument(call, ["0"])))):
-            endpoints[id(call.node)] = call, Endpoint([])
-    for file in resolver.index.server_files if endpoints else ():
-        for names, listener in roles_of(file.language).listeners:
-            for call in resolver.calls_in(file, names):
-                serves_itself = any(
-                    name.startswith(("mcp", "fastmcp")) for name in resolver.names(call.to(call.call.callee))
-                )
-                if id(call.node) in endpoints or not serves_itself:
-                    listeners.setdefault(id(call.node), (call, listener))
+class Ports:
+    def __init__(self, machine: Machine, wiring: Wiring, ways: Ways, defaults: dict[str, Value]) -> None:
+        self._machine, self._wiring, self._ways, self._defaults = machine, wiring, ways, defaults
 
-    found = list(guards(slicer, wiring)) if listeners else []
-    origins = list(open_origins(slicer, wiring)) if listeners else []
-    set_ups = {key: _set_up(defaults, call) for key, (call, _) in listeners.items()}
-    for key, (call, endpoint) in endpoints.items():
-        choices = (each for each in call.frame.all(ir.Choice) if each.otherwise is call.node)
-        if any(id(each.then) in endpoints and defaults.truth([call.to(each.test)]) is not False for each in choices):
-            continue
-        others = [each for each in listeners if each not in endpoints]
-        wired = [key] if key in listeners else [each for each in others if wiring.routes(call, set_ups[each])]
-        beside = [each for each in others if listeners[each][0].frame.file is call.frame.file]
-        wired = [each for each in wired if each in beside] or wired
-        for chosen in wired or (beside if len(beside) == 1 else others if len(others) == 1 else []):
-            port = _port(defaults, *listeners[chosen], call, endpoint)
-            frames = set_ups[chosen] | _set_up(defaults, call)
-            frames |= {ref.frame for route in wiring.routes(call, frames - {call.frame}) for ref in route}
-            _apply(wiring, port, found, frames)
-            live = (
-                ref
-                for ref in origins
-                for route in wiring.routes(ref, frames)
-                if not wiring.switch(route, port.listener)
-            )
-            port.any_origin = next(live, None)
-            yield port
+    def find(self) -> Iterator[Port]:
+        wiring = self._wiring
+        routes = (each.call.first("arg[0]") for given in wiring.given.values() for each in given.values())
+        if not wiring.endpoints and not any(MCP_PATH.fullmatch(text_of(each)) for each in routes if each):
+            return
+        loose = combined(self._ways.through_call(each) for each in list(wiring.given.get(None, {}).values()))
+        layers = {each: self._behind(each, loose) for each in list(wiring.listeners)}
+        found: dict[tuple[Site, Wired | None], list[Way]] = {}
+        for listener, layer in layers.items():
+            for way in layer.ways:
+                if not (way.by_path and wiring.endpoints):
+                    found.setdefault((way.endpoint, listener), []).append(way)
+        idle = [each for each, layer in layers.items() if all(way.by_path for way in layer.ways)]
+        for site in wiring.endpoints.keys() - {site for site, _ in found}:
+            # The way to it was lost, so it is taken to lie behind the likeliest port that serves nothing else.
+            likely = [each for each in idle if layers[each].ways] or [e for e in idle if e.call.site.file is site.file]
+            likely = likely or idle
+            listener = likely[0] if len({each.call.site for each in likely}) == 1 else None
+            layer = combined([loose, *([layers[listener]] if listener else [])])
+            own = [way for way in layer.ways if way.endpoint == site or way.by_path]
+            found[site, listener] = own or [Way(site, frozenset(layer.guards))]
+        sites = {site for site, _ in found}
+        for (site, listener), ways in sorted(found.items(), key=lambda each: each[0][0].order):
+            if not any(_stands_for(other, site) for other in sites):
+                yield self._port(site, listener, ways)
 
+    def _behind(self, listener: Wired, loose: Layer) -> Layer:
+        call, ways = listener.call, self._ways
+        named = [self._wiring.named_application(text_of(each)) for each in call.select("arg[0|app]")]
+        parts = [ways.through(each, call) for each in (call.receiver, *named) if each]
+        layer = combined([ways.through_call(listener), *parts, Layer([], loose.guards)])
+        # Go's default multiplexer is served by a listener that is given no handler.
+        return combined([layer, loose]) if call.site.file.language == "go" and not layer.ways else layer
 
-def _may_be_http(slicer: Slicer, call: Ref, endpoint: Endpoint) -> bool:
-    chosen = slicer.resolver.texts(slicer.resolver.argument(call, endpoint.transport))
-    if any(name is None for name, _ in call.call.keywords) and not chosen:
-        chosen = [HOLE]
-    text = call.frame.file.data
-    return any(
-        re.search("(?i)http|sse", each) or (each == HOLE and re.search(rb"""["'](sse|[\w-]*http)""", text))
-        for each in chosen
-    )
+    def _port(self, site: Site, listener: Wired | None, ways: Sequence[Way]) -> Port:
+        port = Port(site, listener and listener.call.site)
+        if listener and (model := listener.known.listener):
+            serves = listener.known.endpoint or not makers(listener.call.receiver)
+            select = partial(self._wiring.option, listener.call) if serves else None
+            given = select(model.host) if select else [v for each in model.host for v in listener.call.select(each)]
+            # A port that the system picks serves the program itself.
+            if not any(text_of(each) == "0" for each in listener.call.select("arg[0]")):
+                port.hosts = self._hosts([each for each in given if not is_callable(each)][:1], model.default)
+        chosen = listener.needs if listener else frozenset()
+        ways = [way for way in ways if not any(other.needs - chosen < way.needs - chosen for other in ways)]
+        standing: list[set[Checks]] = []
+        for way in ways:
+            standing.append(set())
+            for guard in sorted(way.guards, key=lambda each: (bool(each.flaw), each.site.order)):
+                if off := sorted(guard.needs - chosen - way.needs):
+                    port.switched_off.setdefault(guard.checks, self._wiring.sites.get(off[0], guard.site))
+                else:
+                    port.guards.setdefault(guard.checks, guard)
+                    standing[-1].add(guard.checks)
+        port.doubtful = port.guards.keys() - set.intersection(*standing)
+        port.guards = {checks: guard for checks, guard in port.guards.items() if checks not in port.doubtful}
+        if (endpoint := self._wiring.endpoints.get(site)) and endpoint.known.endpoint:
+            self._read_options(port, endpoint, endpoint.known.endpoint)
+        return port
 
+    def _read_options(self, port: Port, endpoint: Wired, model: Endpoint) -> None:
+        option = partial(self._wiring.option, endpoint.call)
+        guard, auth = option(model.guard), option(model.auth)
+        if any(map(_is_on, guard)) and (not model.guard_needs or any(map(_is_on, option(model.guard_needs)))):
+            port.guards["origin" if model.guards_origin else "host"] = Guard("host", port.endpoint)
+        if any(map(_is_on, auth)):
+            port.guards.setdefault("auth", Guard("auth", port.endpoint))
+        kinds: tuple[tuple[Checks, list[Value]], ...] = (("host", guard), ("auth", auth))
+        for checks, given in kinds:
+            if not all(is_none(each) for value in given for each in options_of(value)):
+                port.switched_off.setdefault(checks, port.endpoint)
+        refused = not all(is_none(each) for value in guard for each in by_default(value))
+        told = self._hosts(option(["arg[host]"])[:1], "localhost") if model.on_loopback else ()
+        port.opts_out = bool(model.opt_out) and any(_names(each, model.opt_out) for each in endpoint.call.arguments)
+        if not refused and not port.opts_out and not set(told) & set(EVERY_INTERFACE):
+            port.guarded_since = model.checks_host_since
+        if port.guarded_since and not model.on_loopback:
+            port.pinned = _pinned(self._machine.program, port.guarded_since.partition(">=")[0], port.endpoint.file.path)
 
-def _makers(defaults: Defaults, call: Ref) -> list[Ref]:
-    """The calls that made the object whose method this is."""
-    found = []
-    for thing in defaults.things(call.to(call.call.callee)):
-        link = thing if isinstance(thing, Library) else None
-        while link:
-            found += [link.made_by] if link.made_by and link.made_by not in found else []
-            link = link.parent
-    return found
-
-
-def _set_up(defaults: Defaults, call: Ref) -> set[Frame]:
-    """The functions that hold the call, and those that make its app or what the app is given."""
-    refs = [call, *_makers(defaults, call)]
-    frames: set[Frame] = set()
-    for ref in refs[:8]:
-        for given in map(ref.to, (*ref.call.arguments[:2], *(value for _, value in ref.call.keywords))):
-            target = re.fullmatch(r"[\w.]+:(\w+)", defaults.texts([given])[0])
-            for thing in () if re.search("(?i)port$|host", last_name(given.node)) else defaults.things(given):
-                if isinstance(thing, Library | Own) and thing.made_by:
-                    frames |= {thing.made_by.frame, *(each for each, _ in thing.made_by.calls)}
-            for file in defaults.index.holders(target[1]) if target else ():
-                module = defaults.index.module(file.path)
-                frames |= {module} if module and target and target[1] in module.names else set()
-    for ref in refs:
-        frames |= {ref.frame, *(each for each, _ in ref.calls)}
-        frames |= {each for each in ref.frame.outwards() if each.parent and not each.is_class}
-    return frames
-
-
-def _port(defaults: Defaults, listen: Ref, listener: Listener, call: Ref, endpoint: Endpoint) -> Port:
-    makers = _makers(defaults, call)
-    at_making = [ref for each in makers for ref in defaults.argument(each, ["host"])]
-    given = [each for each in defaults.argument(listen, listener.host) if not _is_function(defaults, each)]
-    if not given and listen.node is call.node:
-        settings = [each for each in listen.frame.stores.get("settings", ()) if last_name(each.target) == "host"]
-        given = defaults.live(listen.to(each.value) for each in settings) or at_making
-    hosts = _hosts(defaults, given, listener.default)
-    port = Port(listen, call, hosts, given[0] if given else None)
-
-    def option(places: Sequence[str]) -> list[Ref]:
-        named = [ref for each in (call, *makers) for ref in defaults.argument(each, places)]
-        stores = (each for frame in (listen.frame, call.frame) for some in frame.stores.values() for each in some)
-        return named + [Ref(each.value, call.frame) for each in stores if last_name(each.target) in places]
-
-    kinds: tuple[tuple[Checks, list[Ref]], ...] = (("host", option(endpoint.guard)), ("auth", option(endpoint.auth)))
-    for checks, refs in kinds:
-        if any(_is_on(defaults, ref, call) for ref in refs):
-            port.guarded.add(checks)
-            if checks == "host" and endpoint.guards_origin:
-                port.guarded.add("origin")
-        elif refs:
-            port.switched_off[checks] = refs[0]
-    told = _hosts(defaults, at_making or defaults.argument(call, ["host"]), LOOPBACK[0])
-    refused = any(defaults.things(ref) != (Known(None),) for ref in kinds[0][1])
-    if not refused and not set(told) & set(EVERY_INTERFACE):
-        port.guarded_since = endpoint.guards_loopback_since
-    for maker in (
-        each for each in _makers(defaults, listen) if re.fullmatch(r"createMcp\w+App", last_name(each.call.callee))
-    ):
-        app_hosts = _hosts(defaults, defaults.argument(maker, ["0.host"]), LOOPBACK[0])
-        listed = defaults.argument(maker, ["0.allowedHosts"])
-        if not set(app_hosts) & set(EVERY_INTERFACE) or (listed and defaults.truth(listed) is not False):
-            port.guarded.add("host")
-    return port
+    def _hosts(self, given: Sequence[Value], default: str) -> list[str]:
+        values = [each for value in given for each in by_default(value)]
+        # An address may be wrapped, as in a bound socket or an option's declaration.
+        values += [inner for each in values for inner in _wrapped(each)]
+        if any(text_of(each) == HOLE and not is_none(each) for each in values):
+            # A framework fills the parameters of a command in, unseen.
+            declared = [value for name, value in self._defaults.items() if _ADDRESS_OPTION.fullmatch(name)]
+            values = [each for value in declared for each in by_default(value) if not is_none(each)] or values
+        texts = [default if is_none(each) else text_of(each) for each in values if not isinstance(each, Record)]
+        return [text if text == "::" else re.sub(r":[\d\0]+$", "", text) for text in texts] or [default]
 
 
-def _is_function(defaults: Defaults, ref: Ref) -> bool:
-    return last_name(ref.node) in ("resolve", "callback", "cb") or any(
-        isinstance(each, Own) for each in defaults.things(ref)
-    )
+def _stands_for(first: Site, second: Site) -> bool:
+    """The second is the fallback of the first, in one expression, or else a copy in a bundle."""
+    if first.file is second.file:
+        return first.start < second.start and first.line == second.line and not first.minified
+    return len(first.file.data) < LARGE_FILE_BYTES < len(second.file.data)
 
 
-def _hosts(defaults: Defaults, given: Sequence[Ref], default: str) -> list[str]:
-    return [default if each == Known(None) else text_of(each) for each in defaults.all_things(given)] or [default]
+def _wrapped(value: Value) -> list[Value]:
+    inner = [each for link in makers(value) for each in (*link.arguments, *fields_of(link, "default"))]
+    return [each for value in inner for each in by_default(value) if text_of(each).strip(HOLE)]
 
 
-def _is_on(defaults: Defaults, option: Ref, call: Ref) -> bool:
-    if defaults.truth([option]) is False:
-        return False
-    for thing in defaults.things(option):
-        if isinstance(thing, Library) and thing.made_by:
-            switch = defaults.argument(thing.made_by, ["enable_dns_rebinding_protection"])
-            if not switch or defaults.truth(switch) is not False:
-                return True
-        elif thing == Known(True) and isinstance(call.node, ir.Call) and not call.call.keywords:
-            # The TypeScript SDK checks nothing unless it is also given a list.
-            lists = [
-                ref
-                for place in ("0", "2")
-                for key in ("allowedHosts", "allowedOrigins")
-                for ref in defaults.argument(call, [f"{place}.{key}"])
-            ]
-            return any(defaults.truth([each]) is not False for each in lists)
-        elif thing != Known(None):
+def _is_on(value: Value) -> bool:
+    for each in by_default(value):
+        switches = fields_of(each, "enable_dns_rebinding_protection")
+        off = (isinstance(each, Const) and not each.value) or (isinstance(each, Items) and not each.items)
+        if not off and all(map(_is_on, switches)):
             return True
     return False
 
 
-def _apply(wiring: Wiring, port: Port, found: Sequence[Guard], frames: set[Frame]) -> None:
-    for guard in found:
-        for route in wiring.routes(guard.ref, frames):
-            if switch := wiring.switch(route, port.listener):
-                port.switched_off.setdefault(guard.checks, switch)
-            else:
-                port.guarded.add(guard.checks)
+def _names(value: Value, option: str) -> bool:
+    """Whether the option is turned on, as a field or by a call."""
+    called = (link for each in by_default(value) for link in makers(each) if link.name.endswith(f"{option}()"))
+    set_true = [each for field in fields_of(value, option) for each in by_default(field)]
+    certain = [
+        *set_true,
+        *(each for link in called for given in link.arguments or [Const(True)] for each in by_default(given)),
+    ]
+    return any(isinstance(each, Const) and each.value for each in certain)
+
+
+def _pinned(program: Program, library: str, path: str) -> str:
+    """From the nearest lock file or manifest."""
+    name = re.escape(library)
+    spellings = {
+        "go.mod": rf"{name} v",
+        "Cargo.lock": rf'name = "{name}"\nversion = "',
+        "Cargo.toml": rf'(?m)^{name} *= *(?:\{{[^}}]{{0,400}}?version *= *)?"[\^=~]?',
+    }
+    for manifest, before in spellings.items():
+        folder = path
+        while folder:
+            folder = posixpath.dirname(folder)
+            text = program.read_text(posixpath.join(folder, manifest))
+            if match := re.search(before + r"(\d{1,6}\.\d{1,6}(?:\.\d{1,6})?)", text):
+                return match[1]
+    return ""

@@ -1,87 +1,166 @@
-"""Which code takes part in setting a listener up."""
+"""What set-up does towards serving HTTP: the ports that it opens, and what it gives to each application."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 
-from vetmark._code import ir
-from vetmark._code.survey.defaults import Defaults
-from vetmark._code.survey.frames import Frame, last_name
-from vetmark._code.survey.index import BUNDLE_BYTES
-from vetmark._code.survey.things import Ref
+from vetmark._code.library import Endpoint, Known, Listener
+from vetmark._code.marks import marks_in
+from vetmark._code.program import is_aside
+from vetmark._code.registration.discovery import call_blind
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.joins import text_of
+from vetmark._code.solver.knowledge import NOTHING, SETTINGS, Facts, unusual
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.values import HOLE, Closure, Either, External, Value, options_of
+from vetmark._code.source_file import Site, pattern
 
-_DEPTH = 5
-_MAX_USES = 40
-_CALLED_BY_FRAMEWORK = re.compile(r"dispatch|__\w+__|constructor|ServeHTTP|on_\w+")
-_NOT_A_USE = re.compile(rb"\s*(import|from|export \{|exports\.\w+ = |#|//|\*|/\*)|.*require\(")
+_NAMES_HTTP = re.compile(rb"""["'](sse|[\w-]*http)""")
+_HINTS = r"""(?i)["'](sse|[\w-]*http)["']|streamable|sse_?(server|handler|app|async)|http_a|McpHandler|FastApiMCP|httpStream"""
+_SERVE_THEMSELVES = ("mcp", "fastmcp")
+_MAX_DECORATORS_BYTES = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Wired:
+    """One call of a library."""
+
+    call: Invocation
+    known: Known
+    needs: frozenset[str]
+    """The settings that must differ from their defaults for it to be made."""
+
+
+def needs_of(facts: Facts) -> frozenset[str]:
+    return facts.get(SETTINGS, NOTHING).holds
+
+
+def by_default(value: Value) -> list[Value]:
+    """What it may be when the operator sets no more than is needed to get there."""
+    if not isinstance(value, Either):
+        return [value]
+    flags = unusual([facts for _, facts in value.options])
+    return [option for (option, _), flag in zip(value.options, flags, strict=True) if not flag]
+
+
+def makers(value: Value | None) -> list[External]:
+    """The calls that made a library's object, the last first."""
+    return [link for link in value.chain() if link.name.endswith("()")] if isinstance(value, External) else []
+
+
+def as_call(link: External, site: Site) -> Invocation:
+    return Invocation(link.site or site, link.arguments, link.keywords, link.parent and link.parent.parent)
+
+
+def identity(value: Value | None) -> object:
+    """The same for an application and for each of its parts. None where it is not known."""
+    made = makers(value)
+    return (made[-1].site or made[-1].name) if made else None
 
 
 class Wiring:
-    def __init__(self, defaults: Defaults) -> None:
-        self.defaults = defaults
-        self._uses: dict[Frame, list[Ref]] = {}
+    """An observer of set-up."""
 
-    def uses(self, frame: Frame) -> list[Ref]:
-        """Where a function is named, or where one with no name is written."""
-        if frame not in self._uses:
-            self._uses[frame] = self._find_uses(frame)[:_MAX_USES]
-        return self._uses[frame]
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self.listeners: list[Wired] = []
+        self.endpoints: dict[Site, Wired] = {}
+        self.given: dict[object, dict[Site, Wired]] = defaultdict(dict)
+        """Routes and middleware, by the identity of their application."""
+        self.assigned: dict[tuple[object, str], Value] = {}
+        self.sites: dict[str, Site] = {}
+        """Where each setting is first read."""
 
-    def _find_uses(self, frame: Frame) -> list[Ref]:
-        parent, index = frame.parent, self.defaults.index
-        if parent is None:
-            return []
-        here = Ref(ir.Unknown(frame.start, frame.end), parent)
-        declared = parent.names.get(frame.name, ())
-        if not any(each.value is frame.node for each in declared) or _CALLED_BY_FRAMEWORK.fullmatch(frame.name):
-            return [here]
-        local = len(frame.name) < 3 or len(frame.file.data) > BUNDLE_BYTES
-        found: list[Ref] = []
-        for file in [frame.file] if local else index.holders(frame.name):
-            for at in () if index.is_idle(file.path) else index.mentions(file, frame.name):
-                user = index.frame_at(file, at) if len(found) < _MAX_USES else None
-                line = max(file.data.rfind(b"\n", 0, at) + 1, at - 200)
-                if user and user is not frame and not _NOT_A_USE.match(file.data[line:at]):
-                    named = (
-                        each for each in (*user.all(ir.Name), *user.all(ir.Member)) if last_name(each) == frame.name
-                    )
-                    found += [Ref(each, user) for each in named if each.end == at + len(frame.name)]
-        return found
+    def __call__(self, call: Invocation, known: Known) -> None:
+        if call.name == "%setting":
+            self.sites.setdefault(text_of(call.arguments[0]), call.site)
+        elif call.name.endswith("=") and not self._machine.entry_time:
+            self.assigned[identity(call.receiver), call.name[:-1].rpartition(".")[2]] = call.arguments[-1]
+        elif known.endpoint or (not self._machine.entry_time and (known.listener or known.roles)):
+            wired = Wired(call, known, needs_of(self._machine.facts))
+            if known.endpoint and _may_be_http(call, known.endpoint):
+                self.endpoints.setdefault(call.site, wired)
+            if known.listener and (call.site in self.endpoints or not call.name.startswith(_SERVE_THEMSELVES)):
+                self.listeners.append(wired)
+            elif known.roles.keys() & {"middleware", "route"}:
+                others = self.given[identity(call.receiver)]
+                if call.site not in others or wired.needs < others[call.site].needs:
+                    others[call.site] = wired
 
-    def routes(self, ref: Ref, into: set[Frame]) -> list[tuple[Ref, ...]]:
-        """The chains of uses that lead from a place up to one of these frames."""
-        found, seen = [], {ref.frame}
-        routes: list[tuple[Ref, ...]] = [(ref,)]
-        for _ in range(_DEPTH + 1):
-            found += [route for route in routes if route[-1].frame in into]
-            routes = [
-                (*route, use)
-                for route in routes[:_MAX_USES]
-                if route[-1].frame not in into
-                for use in self.uses(route[-1].frame)
-                if use.frame in into or use.frame not in seen
+    def catch_up(self) -> None:
+        """Runs the code that opens a port or makes an endpoint, where no start was seen to lead to it."""
+        machine, program = self._machine, self._machine.program
+        files = [file for path in program.code_paths if not is_aside(path) and (file := program.file(path))]
+        marked = {file: marks_in(file, _serves) for file in files if pattern(_HINTS).search(file.data)}
+        if (self.endpoints or any(marked.values())) and not self.listeners:
+            marked |= {file: marks_in(file, _only_listens) for file in files if file not in marked}
+        tails = {_tail(path) for path in machine.modules}
+        for file in marked:
+            if marked[file] and _tail(file.path) not in tails:
+                tails.add(_tail(file.path))
+                machine.guarded(file.path, partial(machine.load, file.path))
+        while waiting := [
+            each
+            for key, each in machine.closures.items()
+            if key not in machine.entered
+            and any(each.node.start <= at < each.node.end for at in marked.get(each.file, ()))
+        ]:
+            # One that takes no arguments likely calls the others with real ones.
+            for closure in sorted(waiting, key=lambda each: len(each.node.body.parameters)):
+                if id(closure.node) not in machine.entered:
+                    machine.guarded(closure.file.path, partial(call_blind, machine, closure, closure.site))
+                    machine.entered.add(id(closure.node))
+
+    def operands(self, call: Invocation) -> Iterator[Value]:
+        """What a call is given, with the function that it decorates."""
+        yield from (*call.arguments, *call.keywords.values())
+        site = call.site
+        if site.file.data.endswith(b"@", 0, site.start):
+            after = [
+                each
+                for each in self._machine.closures.values()
+                if each.file is site.file and 0 <= each.node.start - site.end < _MAX_DECORATORS_BYTES
             ]
-            seen |= {route[-1].frame for route in routes}
+            yield from sorted(after, key=lambda each: each.node.start)[:1]
+
+    def option(self, call: Invocation, selectors: Sequence[str]) -> list[Value]:
+        """Of the call, of a later assignment to its receiver, or of the calls that made that."""
+        found = [value for selector in selectors for value in call.select(selector)]
+        for receiver in options_of(call.receiver) if call.receiver and not found else ():
+            names = ((identity(receiver), selector.removeprefix("arg[").rstrip("]")) for selector in selectors)
+            earlier = [as_call(link, call.site) for link in makers(receiver)]
+            found += [self.assigned[name] for name in names if name in self.assigned] or [
+                value for each in earlier for selector in selectors for value in each.select(selector)
+            ]
         return found
 
-    def switch(self, route: tuple[Ref, ...], listener: Ref) -> Ref | None:
-        """The test that keeps this route from being taken unless the user sets something."""
-        for ref in route:
-            frame = ref.frame
-            shared = frame.arms_at(listener.node.start) if frame is listener.frame else []
-            for arm in frame.arms_at(ref.node.start):
-                if not any(arm is each for each in shared) and self.defaults.taken(frame, [arm]) is False:
-                    return Ref(arm.test or arm.branch, frame)
-            for choice in frame.all(ir.Choice):
-                for side, wanted in ((choice.then, True), (choice.otherwise, False)):
-                    inside = side.start <= ref.node.start < side.end
-                    if inside and self.defaults.truth([Ref(choice.test, frame)]) is (not wanted):
-                        return Ref(choice.test, frame)
-            for arm in frame.arms if ref is route[0] else ():
-                code = frame.file.data[arm.start : arm.end]
-                passes = (
-                    arm.end <= ref.node.start
-                    and re.search(rb"\breturn\b", code)
-                    and not re.search(rb"\b[45]\d\d\b|[fF]alse", code)
-                )
-                if passes and arm.test and self.defaults.taken(frame, frame.arms_at(arm.start)):
-                    return Ref(arm.test, frame)
-        return None
+    def named_application(self, text: str) -> Closure | Value | None:
+        """What `package.module:app` names."""
+        module, _, name = text.partition(":")
+        ending = module.replace(".", "/") + ".py"
+        paths = [path for path in self._machine.program.code_paths if name and f"/{path}".endswith(f"/{ending}")]
+        return getattr(self._machine.load(paths[0]), "slots", {}).get(name) if paths else None
+
+
+def _may_be_http(call: Invocation, endpoint: Endpoint) -> bool:
+    chosen = [
+        text_of(each) for place in endpoint.transport for value in call.select(place) for each in options_of(value)
+    ]
+    unknown = HOLE in chosen or (call.more_keywords and not chosen)
+    named = any(re.search("(?i)http|sse", each) for each in chosen)
+    return not endpoint.transport or named or bool(unknown and _NAMES_HTTP.search(call.site.file.data))
+
+
+def _tail(path: str) -> str:
+    """The same for a source file and for each thing that was compiled from it."""
+    return re.sub(r"\b(?:dist|build|lib|out|src|esm|cjs|commonjs)/|\.\w+$", "", path)
+
+
+def _only_listens(name: str, entry: object) -> bool:
+    return isinstance(entry, Listener) and not name.startswith(_SERVE_THEMSELVES)
+
+
+def _serves(name: str, entry: object) -> bool:
+    return isinstance(entry, Endpoint | Listener)

@@ -7,6 +7,7 @@ RULES: tuple[Rule, ...] = (
     exposure.OPEN_LISTENER,
     exposure.NO_HOST_CHECK,
     exposure.WILDCARD_CORS,
+    exposure.FAILS_OPEN,
     handling.TOKEN_FORWARDED,
     handling.AUDIENCE,
     handling.SECRET_LOGGED,

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+import msgspec
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
 
-from vetmark._code.listeners.guards import Checks
-from vetmark._code.listeners.ports import EVERY_INTERFACE, Port
+from vetmark._code.listeners.passing import Checks
+from vetmark._code.listeners.ports import Port
+from vetmark._code.listeners.ways import EVERY_INTERFACE
 from vetmark._code.survey.acts import Step
 from vetmark._rules.surveyed import claim
 from vetmark.model import Severity
@@ -46,48 +48,82 @@ WILDCARD_CORS = Rule(
     flagged="app.use(cors())",
     quiet='app.use(cors({origin: ["https://app.notes.test"]}))',
 )
+FAILS_OPEN = Rule(
+    id="auth-fails-open",
+    title="Its authentication lets unproved callers in",
+    severity="high",
+    why="The server checks credentials, but a caller gets past the check by sending none, or one that makes it fail.",
+    fix="Refuse every request whose credential is absent or could not be verified.",
+    owasp=("MCP07:2025",),
+    cwe=(287, 306, 636),
+    flagged="try { if (!(await verify(token))) return refuse(); } catch { log(); } next()",
+    quiet="The same with `catch { return refuse(); }`",
+)
+_OPENINGS = {
+    "absent": "refuses a wrong credential, but lets in a request that has none",
+    "failing": "lets a request in when the check of its token throws",
+    "any": "has a token verifier that accepts every token",
+}
+_UNSERVED = "that nothing in front of it checks: the code that serves it was not found"
 
 
 def exposure(port: Port, requirements: Sequence[str], offers_stdio: bool) -> Iterator[Claim]:
-    authenticated = "auth" in port.guarded
-    served = [] if port.endpoint.node is port.listener.node else [Step(port.endpoint.site, "serves MCP")]
-    listens = Step(port.listener.site, "listens here")
-    mode = "Over HTTP, it" if offers_stdio else "It"
-    if (
-        not authenticated
-        and (address := next((each for each in port.hosts if each in EVERY_INTERFACE), None)) is not None
-    ):
-        given = [Step(port.host_given.site, f"{address or 'every address'} by default")] if port.host_given else []
+    auth, mode = port.guards.get("auth"), "Over HTTP, it" if offers_stdio else "It"
+    served = [] if port.endpoint == port.listener else [Step(port.endpoint, "serves MCP")]
+    address = next((each for each in port.hosts if each in EVERY_INTERFACE), None)
+    where = "" if address is None else f", on {address or 'every address'} by default"
+    listens = [Step(port.listener, f"listens here{where}")] if port.listener else []
+    if address is not None and not auth:
         lacking = "authentication is off by default" if "auth" in port.switched_off else "asks for no authentication"
-        steps = [*_off(port, "auth"), *served, *given, listens]
-        message = f"{mode} listens on all interfaces by default, and {lacking}."
-        yield claim(OPEN_LISTENER, steps, message, severity="medium" if offers_stdio else None)
+        yield claim(
+            OPEN_LISTENER,
+            [*_off(port, "auth"), *served, *listens],
+            f"{mode} listens on all interfaces by default, and {lacking}.",
+            severity="medium" if offers_stdio else None,
+            missing="that its authentication is off by default" if "auth" in port.doubtful else "",
+        )
+    if auth and auth.flaw:
+        steps = [*listens, *served, Step(auth.site, "checks the credential here")]
+        severity: Severity | None = None if address is not None and not offers_stdio else "medium"
+        yield claim(FAILS_OPEN, steps, f"{mode} {_OPENINGS[auth.flaw]}.", auth.flaw, severity=severity)
 
-    if not port.guarded & {"host", "origin"}:
-        severity, lacking = _host_check(port, requirements)
-        steps = [*_off(port, "host"), *_off(port, "origin"), listens, *served]
-        if severity and not (authenticated and severity == "low"):
-            harm = "; only its authentication stops" if authenticated else ", which allows"
-            message = f"{mode} {lacking}{harm} DNS rebinding."
-            yield claim(NO_HOST_CHECK, steps, message, severity="low" if authenticated else severity)
+    checked = port.guards.keys() | port.doubtful
+    severity, lacking = _host_check(port, requirements)
+    if severity and not checked & {"host", "origin"} and not (auth and severity == "low"):
+        harm = "; only its authentication stops" if auth else ", which allows"
+        yield claim(
+            NO_HOST_CHECK,
+            [*_off(port, "host"), *_off(port, "origin"), *listens, *served],
+            f"{mode} {lacking}{harm} DNS rebinding.",
+            severity="low" if auth else severity,
+            missing="" if port.listener else _UNSERVED,
+        )
+    if (cors := port.guards.get("cors")) and severity == "medium" and not checked & {"origin", "same-origin"}:
+        message = f"{mode} lets pages of any origin call it" + ("." if auth else ", with no authentication.")
+        yield claim(WILDCARD_CORS, [Step(cors.site, "")], message, severity="low" if auth else None)
 
-    library_checks = bool(port.guarded_since) and _host_check(port, requirements)[0] != "medium"
-    if port.any_origin and not library_checks and not port.guarded & {"origin", "same-origin"}:
-        message = f"{mode} lets pages of any origin call it" + ("." if authenticated else ", with no authentication.")
-        yield claim(WILDCARD_CORS, [Step(port.any_origin.site, "")], message, severity="low" if authenticated else None)
+
+def not_started(flaw: Claim) -> Claim:
+    message = f"{flaw.message} This configuration starts it on stdio, where that does not apply."
+    return msgspec.structs.replace(flaw, severity="low", message=message)
 
 
 def _off(port: Port, checks: Checks) -> list[Step]:
-    return [Step(port.switched_off[checks].site, "off by default")] if checks in port.switched_off else []
+    return [Step(port.switched_off[checks], "off by default")] if checks in port.switched_off else []
 
 
 def _host_check(port: Port, requirements: Sequence[str]) -> tuple[Severity | None, str]:
     if not port.guarded_since:
-        if "same-origin" in port.guarded:
+        if port.opts_out:
+            return "medium", "turns its library's Host check off"
+        if "same-origin" in port.guards:
             return "medium", "only compares Origin with Host"
         off = port.switched_off.keys() & {"host", "origin"}
         return "medium", "has its Host and Origin check off by default" if off else "checks neither Host nor Origin"
     library, _, since = port.guarded_since.partition(">=")
+    if port.pinned is not None:
+        lacking = f"checks neither Host nor Origin ({library} does so from {since}, and it uses {port.pinned})"
+        return ("medium", lacking) if port.pinned and _version(port.pinned) < Version(since) else (None, "")
     declared = next((each.specifier for each in _parsed(requirements) if each.name.lower() == library), None)
     floors = [_version(each.version) for each in declared or () if each.operator in (">=", ">", "==", "~=")]
     if floors and max(floors) >= Version(since):

@@ -1,0 +1,262 @@
+"""Runs one request function, and says whom it refuses and where it passes the request on to."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from vetmark._code import ir
+from vetmark._code.library import Known
+from vetmark._code.listeners.request import CREDENTIAL_HEADER, EXCHANGE, header, is_request, request_value
+from vetmark._code.listeners.wiring import by_default, needs_of
+from vetmark._code.solver.checks import EMPTY, arguments_in, outcomes
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.joins import text_of
+from vetmark._code.solver.knowledge import ARGUMENT, HEADERS, Check, Facts, Knowledge, Origin, both
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.values import (
+    NONE,
+    UNKNOWN,
+    Closure,
+    Const,
+    Data,
+    Either,
+    External,
+    Holder,
+    Items,
+    Record,
+    Scope,
+    Value,
+    is_none,
+    options_of,
+    string_of,
+    taints_of,
+)
+from vetmark._code.source_file import Site
+
+Checks = Literal["host", "origin", "same-origin", "auth", "cors"]
+Case = Literal["any", "absent", "failing"]
+"""The request holds any headers; or no credential; or one whose check by a library throws."""
+
+STEPS = 20_000
+_STATUSES = {"unauthorized": 401, "forbidden": 403, "misdirectedrequest": 421, "badrequest": 400}
+_FAILED = (Origin(ARGUMENT, ("%failed",)), "")
+_ALLOW_ORIGIN = "access-control-allow-origin"
+_ORDINARY_HEADERS = re.compile(r"host|origin|accept.*|content-.*|user-agent|mcp-.*|last-event-id")
+
+
+@dataclass(frozen=True)
+class Guard:
+    """Something on a request's way that refuses it. `cors` lets any page read the reply instead."""
+
+    checks: Checks
+    site: Site
+    needs: frozenset[str] = EMPTY
+    flaw: str = ""
+    """How it fails open: `absent`, `failing` or `any`."""
+    path: str = ""
+    """It stands only before the routes that start so."""
+
+
+@dataclass
+class Passage:
+    """An observer of one request's way through one function."""
+
+    machine: Machine
+    function: Closure
+    case: Case = "any"
+    verifies: bool = False
+    """It is given a token, and refuses by giving nothing back."""
+    guards: list[Guard] = field(default_factory=list)
+    onward: list[tuple[Value, frozenset[str]]] = field(default_factory=list)
+    """The libraries' objects that it gives the request to."""
+    endpoints: list[tuple[Site, frozenset[str]]] = field(default_factory=list)
+    passes: bool = False
+    asks_library: bool = False
+    """A credential was given to a library, which may check it."""
+    _read: dict[Checks, Site] = field(default_factory=dict)
+    _listed: bool = False
+    _serves: bool = False
+    """What it throws is then more likely a failure than a refusal."""
+
+    def run(self, keep: Callable[[Record, list[tuple[Holder, str]]], None] | None = None) -> "Passage":
+        """`keep` is given the request and the places that were written, while the writes still stand."""
+        machine, site = self.machine, self.function.site
+        mark = machine.heap.begin()
+        machine.entry_time = machine.heap.clock
+        self.request = request_value(machine, site, self._header)
+        machine.observers.append(self)
+        machine.guarded(site.file.path, self._call)
+        machine.observers.remove(self)
+        if keep:
+            keep(self.request, machine.heap.written(mark))
+        machine.heap.discard(mark)
+        machine.entry_time = 0
+        if self._listed:
+            self.guards = [Guard("origin", e.site, e.needs) if e.checks == "same-origin" else e for e in self.guards]
+        return self
+
+    def _call(self) -> None:
+        machine, function = self.machine, self.function
+        machine.allow(STEPS)
+        parameters = function.node.body.parameters[bool(function.this) and function.node.receiver != "this" :]
+        named = any(map(is_request, parameters))
+        arguments = [self._given(each, not named and not at) for at, each in enumerate(parameters)]
+        result = machine.call(function, Invocation(function.site, arguments))
+        outcome = result.options if isinstance(result, Either) else [(result, machine.facts)] * machine.live
+        for value, facts in outcome:
+            self._see([value], function.site, facts)
+            if self.verifies:
+                accepts, refuses = outcomes(machine, value, function.site)
+                self._note_pass(facts, accepts is not None)
+                if refuses is not None:
+                    self._refuse(401, "", function.site, facts)
+        status = self.request.slots.get("status")
+        for value, facts in status.options if isinstance(status, Either) else ():
+            self._see([value], function.site, facts)
+        for facts in machine.thrown if self._read and not self._serves else ():
+            self._refuse(403, "", next(reversed(self._read.values())), facts)
+
+    def _given(self, parameter: ir.Parameter, first: bool) -> Value:
+        machine, site = self.machine, Site(self.function.file, parameter.start, parameter.end)
+        default = machine.evaluate_in(self.function.scope, parameter.default) if parameter.default else UNKNOWN
+        roles = machine.library.about(default.name[:-2]).roles if isinstance(default, External) else {}
+        if "header-parameter" in roles:
+            return self._header(parameter.name.replace("_", "-"), site)
+        if "dependency" in roles:
+            self.onward.append((default, EMPTY))
+            return UNKNOWN
+        if self.verifies and first:
+            token = machine.derived([self._header("authorization", site)])
+            return Data(token.taints, truthy=True)
+        if getattr(parameter.annotation, "name", "") == "HeaderMap":
+            return self.request.slots["headers"]
+        first = first and not (parameter.annotation and site.file.language == "python")
+        return self.request if first or is_request(parameter) else External(EXCHANGE)
+
+    def _header(self, name: str, site: Site) -> Value:
+        # A Host header that is only pasted into a URL is not being checked.
+        if name in ("host", "origin") and b"://" not in site.file.data[max(0, site.start - 12) : site.start]:
+            self._read["host" if name == "host" else "origin"] = site
+        elif CREDENTIAL_HEADER.fullmatch(name):
+            self._read["auth"] = site
+            if self.case == "absent":
+                return Const("") if site.file.language == "go" else NONE
+        return header(self.machine, name, site)
+
+    def __call__(self, call: Invocation, known: Known) -> Value | None:
+        machine = self.machine
+        if call.name == "%setting":
+            return None
+        if "request" in known.roles or "headers" in known.roles:
+            return self.request if "request" in known.roles else self.request.slots["headers"]
+        if known.handler:
+            # A server that is made for each request is worth running only if a header goes into it.
+            machine.allow(max(machine.limit - machine.steps, STEPS // 4))
+            return None if _closes_over_header(machine, machine.scope) else External(call.name + "()", site=call.site)
+        given = [*call.arguments, *call.keywords.values()]
+        self._listed |= any(
+            origin.path[1:] in (("host",), ("origin",)) and (each.holds or each.checks)
+            for (origin, _), each in machine.facts.items()
+        )
+        self._see([*given, *([call.callee] if call.callee else [])], call.site, machine.facts)
+        self._note_cors(call, given)
+        if known.endpoint:
+            self.endpoints.append((call.site, needs_of(machine.facts)))
+        exchanged = any(each is self.request or getattr(each, "name", "").startswith(EXCHANGE) for each in given)
+        if call.callee and (exchanged or known.roles.keys() & {"host-guard", "auth-guard"}):
+            made = External(call.name + "()", call.callee, (), call.arguments if known.roles else (), site=call.site)
+            self.onward.append((made, needs_of(machine.facts)))
+        serves = bool(known.endpoint) or _hands_on(call, self.request)
+        self._serves |= serves and not call.name.startswith(EXCHANGE)
+        self._note_pass(machine.facts, serves or call.name == EXCHANGE)
+        return self._check_by_library(call, known, given)
+
+    def _note_pass(self, facts: Facts, passes: bool) -> None:
+        self.passes |= passes and (self.case != "failing" or _FAILED in facts)
+
+    def _check_by_library(self, call: Invocation, known: Known, given: Sequence[Value]) -> Value | None:
+        machine = self.machine
+        paths = (taint.origin.path for each in given for taint in taints_of(each))
+        if not any(CREDENTIAL_HEADER.fullmatch(path[1]) for path in paths if path[:1] == (HEADERS,) and path[1:]):
+            return None
+        self.asks_library |= not known.summary and not call.name.endswith("AccessToken")
+        if self.case == "failing" and ("verify-token" in known.roles or any(e.kind == "request" for e in known.sinks)):
+            failed = Knowledge(checks=frozenset({Check("library", call.site, False)}))
+            machine.facts = both(machine.facts, {_FAILED: failed})
+            machine.thrown.append(machine.facts)
+            return machine.leave("throw")
+        return None
+
+    def _see(self, values: Sequence[Value], site: Site, facts: Facts) -> None:
+        """Looks for the status of a refusal."""
+        parts = [part for value in values for part in _parts(value, 2)]
+        for status in filter(None, map(_status_of, parts)):
+            self._refuse(status, " ".join(filter(None, map(string_of, parts))).lower(), site, facts)
+
+    def _refuse(self, status: int, message: str, site: Site, facts: Facts) -> None:
+        if self.case == "failing" and _FAILED not in facts:
+            return
+        place: list[Checks] = [each for each in ("host", "origin") if each in self._read]
+        said: list[Checks] = [each for each in ("host", "origin") if re.search(rf"\b{each}", message)]
+        kinds: list[Checks] = said
+        if status == 401 or (status == 403 and not said and not place and "auth" in self._read):
+            kinds = ["auth"]
+        elif status != 400:
+            kinds = place or said or (["auth"] if re.search("auth|token|key", message) else [])
+        if len(place) == 2 and kinds and "auth" not in kinds:
+            # Unless a list is seen, Origin is held against Host. Under DNS rebinding both are the attacker's name.
+            kinds = ["same-origin"]
+        self.guards += [Guard(each, site, needs_of(facts)) for each in kinds]
+
+    def _note_cors(self, call: Invocation, given: Sequence[Value]) -> None:
+        pairs = [(text_of(given[0]), given[1])] if len(given) > 1 else []
+        pairs += [
+            pair
+            for value in given
+            for each in _parts(value, 1)
+            if isinstance(each, Record)
+            for pair in each.slots.items()
+        ]
+        for name, value in pairs:
+            if name.lower() == _ALLOW_ORIGIN and any(map(self._is_any_origin, by_default(value))):
+                self.guards.append(Guard("cors", call.site, needs_of(self.machine.facts)))
+
+    def _is_any_origin(self, value: Value) -> bool:
+        echoed = [each for each in arguments_in(value) if each.origin.path[1:] == ("origin",)]
+        return string_of(value) == "*" or any(not each.known.checks for each in echoed)
+
+
+def is_custom_header(value: Value) -> bool:
+    """Whether it holds a header of the server's own devising, which is worth following into the tools."""
+    paths = (taint.origin.path for taint in taints_of(value))
+    names = (path[1] for path in paths if path[:1] == (HEADERS,) and path[1:])
+    return any(not _ORDINARY_HEADERS.fullmatch(name) and not CREDENTIAL_HEADER.fullmatch(name) for name in names)
+
+
+def _closes_over_header(machine: Machine, scope: Scope | None) -> bool:
+    while scope and scope.born >= machine.entry_time:
+        if any(map(is_custom_header, scope.slots.values())):
+            return True
+        scope = scope.parent
+    return False
+
+
+def _hands_on(call: Invocation, request: Record) -> bool:
+    return call.callee is not None and request in call.arguments and not call.name.startswith(("log", "console"))
+
+
+def _parts(value: Value, depth: int) -> Iterator[Value]:
+    for option in options_of(value):
+        yield option
+        inner = option.slots.values() if isinstance(option, Record) else getattr(option, "items", ())
+        for each in list(inner)[:12] if depth and isinstance(option, Record | Items) else ():
+            yield from _parts(each, depth - 1)
+
+
+def _status_of(value: Value) -> int | None:
+    if isinstance(value, External):
+        words = (re.sub(r"^(?:status|http)|[\d_()]", "", word) for word in value.name.lower().split(".")[-2:])
+        return next((_STATUSES[word] for word in words if word in _STATUSES), None)
+    number = value.value if isinstance(value, Const) and not is_none(value) else None
+    return number if isinstance(number, int) and number in _STATUSES.values() else None

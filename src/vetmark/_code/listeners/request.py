@@ -1,0 +1,64 @@
+"""An HTTP request as an abstract value, in the shape that any of the frameworks gives it."""
+
+import re
+from collections.abc import Callable
+
+from vetmark._code import ir
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.knowledge import ARGUMENT, HEADERS, Origin
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.values import UNKNOWN, External, Native, Record, Value, string_of
+from vetmark._code.source_file import Site
+
+CREDENTIAL_HEADER = re.compile(r"authorization|[\w-]*(?:api[-_]?key|token|secret|auth)[\w-]*")
+EXCHANGE = "%exchange"
+"""Starts the name of whatever else a request function is given: the response, or the next function."""
+_NAMES = re.compile(r"(?i)_*(?:req|request|scope|httpRequest|incoming)")
+_TYPES = frozenset({"Request", "HTTPConnection", "Parts"})
+_GETTERS = ("get", "Get", "getlist", "getHeader", "Values", "contains_key", "has")
+
+Read = Callable[[str, Site], Value]
+"""Gives the value of a header, by its name in lower case. With no name, all of them."""
+
+
+def header(machine: Machine, name: str, site: Site) -> Value:
+    """The caller chooses headers as freely as arguments."""
+    return machine.source(Origin(ARGUMENT, (HEADERS, name) if name else (HEADERS,)), site, "comes from the caller")
+
+
+def is_request(parameter: ir.Parameter) -> bool:
+    return bool(_NAMES.fullmatch(parameter.name)) or getattr(parameter.annotation, "name", "") in _TYPES
+
+
+def _name_in(call: Invocation) -> str:
+    key = call.first("arg[0]")
+    constant = key.name.rpartition(".")[2] if isinstance(key, External) else ""
+    return (string_of(key) or constant).lower().replace("_", "-")
+
+
+def request_value(machine: Machine, site: Site, read: Read) -> Record:
+    request, headers, state = (Record(machine.heap.clock, site) for _ in range(3))
+    get = Native(lambda call: read(_name_in(call), call.site) if call.arguments else headers)
+    field = Native(lambda call: read(_name_in(call), call.site))
+    headers.slots = {"__getattr__": field, "__call__": get, **dict.fromkeys(_GETTERS, get)}
+    headers.includes, state.includes = [read("", site)], [UNKNOWN]
+
+    def member(call: Invocation) -> Value:
+        name = _name_in(call)
+        if name in ("req", "request", "raw", "scope", "requestinfo", "request-context"):
+            return request
+        if name in ("host", "hostname"):
+            return read("host", call.site)
+        if name == "basicauth":
+            read("authorization", call.site)
+        return External(f"{EXCHANGE}.{string_of(call.first('arg[0]'))}")
+
+    def look_up(call: Invocation) -> Value:
+        name = _name_in(call)
+        if name in ("origin", "authorization") or "-" in name:
+            return read(name, call.site)
+        return request.slots.get(name) or member(call)
+
+    request.slots = {"__getattr__": Native(member), "get": Native(look_up), "state": state}
+    request.slots |= dict.fromkeys(("headers", "header", "Header", "GetHeader"), headers)
+    return request

@@ -1,0 +1,76 @@
+"""The listener query: follows a request from each port, to the MCP endpoint and to the ordinary sinks."""
+
+from vetmark._code.flows.records import Entry, Flow, Reach
+from vetmark._code.flows.sinks import SinkWatcher
+from vetmark._code.flows.verdicts import judge
+from vetmark._code.library import Known
+from vetmark._code.listeners.options import Options
+from vetmark._code.listeners.passing import Passage, is_custom_header
+from vetmark._code.listeners.ports import Port, Ports
+from vetmark._code.listeners.request import header
+from vetmark._code.listeners.ways import Ways
+from vetmark._code.listeners.wiring import Wiring
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.joins import any_of
+from vetmark._code.solver.knowledge import ARGUMENT
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.values import UNKNOWN, Holder, Record, Value
+from vetmark._code.source_file import Site
+
+_STEPS = 400_000
+
+
+class Serving:
+    """Make it before set-up runs, and run it between set-up and the tools."""
+
+    def __init__(self, machine: Machine) -> None:
+        self._machine, self._wiring, self._options = machine, Wiring(machine), Options(machine)
+        machine.observers += [self._wiring, self._options]
+        self.ports: list[Port] = []
+        self.flows: list[Flow] = []
+        """From headers and tokens that are read outside the tools."""
+        self.cut_short: list[Site] = []
+        self._seen: set[object] = set()
+        self._state: dict[str, Value] = {}
+
+    def run(self) -> None:
+        machine, wiring = self._machine, self._wiring
+        observers, total, start = machine.observers, machine.total_steps, machine.steps
+        machine.observers, machine.total_steps = [wiring, self._options], start + _STEPS
+        wiring.catch_up()
+        self.ports = list(Ports(machine, wiring, Ways(machine, wiring, self._trace), self._options.defaults).find())
+        machine.observers = [each for each in observers if each is not wiring]
+        machine.observers += [self._with_state] if self._state else []
+        machine.total_steps = total + machine.steps - start
+
+    def _trace(self, passage: Passage) -> Passage:
+        machine, entry = self._machine, Entry("request", None, passage.function.site)
+        kept: list[tuple[Holder, str, Value]] = []
+
+        def report(reach: Reach) -> None:
+            verdict = judge(reach, machine.refusing)
+            if (key := (reach.site, reach.use, reach.taint.origin, verdict.state)) not in self._seen:
+                self._seen.add(key)
+                self.flows.append(Flow(entry, reach, verdict))
+
+        def keep(request: Record, written: list[tuple[Holder, str]]) -> None:
+            """What middleware leaves of a header, in a context variable or the request's state, the tools may use."""
+            state = getattr(request.slots["state"], "slots", {})
+            self._state |= {name: value for name, value in state.items() if is_custom_header(value)}
+            kept.extend((each, name, each.slots[name]) for each, name in written if is_custom_header(each.slots[name]))
+
+        machine.observers.append(SinkWatcher(machine, frozenset({ARGUMENT}), report))
+        passage.run(keep)
+        machine.observers.pop()
+        self.cut_short += [entry.site] if machine.cut_short else []
+        for holder, name, value in kept:
+            holder.slots[name] = any_of([holder.slots.get(name, UNKNOWN), value])
+        return passage
+
+    def _with_state(self, call: Invocation, known: Known) -> Value | None:
+        if "request" not in known.roles:
+            return None
+        request, state = (Record(self._machine.heap.clock, call.site) for _ in range(2))
+        state.slots, state.includes, request.includes = dict(self._state), [UNKNOWN], [UNKNOWN]
+        request.slots = {"state": state, "headers": header(self._machine, "", call.site)}
+        return request

@@ -1,0 +1,198 @@
+"""The ways from a port to the MCP endpoints behind it, with the guards that stand on each."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from vetmark._code.library import Known, Role, RoleName, library_of
+from vetmark._code.listeners.passing import Checks, Guard, Passage
+from vetmark._code.listeners.request import EXCHANGE
+from vetmark._code.listeners.wiring import Wired, Wiring, as_call, by_default, identity, makers, needs_of
+from vetmark._code.solver.checks import EMPTY
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.joins import text_of
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.members import find_member
+from vetmark._code.solver.values import (
+    HOLE,
+    Class,
+    Closure,
+    Const,
+    Either,
+    External,
+    Items,
+    Native,
+    Record,
+    Value,
+    string_of,
+)
+from vetmark._code.source_file import Site
+
+EVERY_INTERFACE = ("0.0.0.0", "::", "", "[::]")
+_LIBRARY_GUARDS: dict[RoleName, Checks] = {"host-guard": "host", "auth-guard": "auth", "cors": "cors"}
+_REQUEST_METHODS = ("dispatch", "__call__", "ServeHTTP", "on_message", "on_request", "on_call_tool", "authenticate")
+_VERIFIERS = ("verify_token", "verifyAccessToken", "load_access_token")
+MCP_PATH = re.compile(r"(/\w+)*/(mcp|messages?|sse|rpc)/?")
+_MAX_WAYS = 200
+_MAX_DEPTH = 40
+
+
+@dataclass(frozen=True)
+class Way:
+    endpoint: Site
+    guards: frozenset[Guard] = frozenset()
+    needs: frozenset[str] = EMPTY
+    path: str = ""
+    by_path: bool = False
+    """No endpoint of a library was seen: it is a route with the path that MCP usually has."""
+
+
+@dataclass
+class Layer:
+    ways: list[Way] = field(default_factory=list)
+    guards: list[Guard] = field(default_factory=list)
+    """Those that stand before whatever it is combined with."""
+
+    def needing(self, needs: frozenset[str]) -> "Layer":
+        ways = [replace(each, needs=each.needs | needs) for each in self.ways]
+        return Layer(ways, [replace(each, needs=each.needs | needs) for each in self.guards])
+
+
+def combined(layers: Iterable[Layer]) -> Layer:
+    """Each one's guards stand before the ways of all."""
+    layers = list(layers)
+    guards = list(dict.fromkeys(guard for layer in layers for guard in layer.guards))
+    ways = [
+        replace(way, guards=way.guards | {each for each in guards if way.path.startswith(each.path) or not way.path})
+        for layer in layers
+        for way in layer.ways
+    ]
+    served = any(not way.by_path for way in ways)
+    return Layer(list(dict.fromkeys(ways))[:_MAX_WAYS], [] if served else guards)
+
+
+class Ways:
+    def __init__(self, machine: Machine, wiring: Wiring, run: Callable[[Passage], Passage]) -> None:
+        self._machine, self._wiring, self._run = machine, wiring, run
+        self._layers: dict[object, tuple[Layer, Value]] = {}
+        self._depth = 0
+
+    def through_call(self, wired: Wired) -> Layer:
+        call, known = wired.call, wired.known
+        layers = [self.through(each, call) for each in self._wiring.operands(call)]
+        layers.append(Layer([Way(call.site)] * (call.site in self._wiring.endpoints), _by_library(known, call)))
+        layer = combined(layers)
+        start = string_of(call.first("arg[0|path]")) or ""
+        path = start[start.find("/") :].rstrip("*/") if "/" in start and not known.endpoint else ""
+        if "route" in known.roles:
+            if not layer.ways and MCP_PATH.fullmatch(path) and not call.name.lower().endswith(("get", "delete")):
+                layer.ways = [Way(call.site, frozenset(layer.guards), by_path=True)]
+            layer.guards = []
+        ways = [replace(each, path=path + each.path) for each in layer.ways]
+        return Layer(ways, [replace(each, path=path + each.path) for each in layer.guards]).needing(wired.needs)
+
+    def through(self, value: Value, call: Invocation) -> Layer:
+        """`call` is the one that it was given to."""
+        if not isinstance(value, Either | Items | External | Closure | Class | Record | Native):
+            return Layer()
+        key: object = id(value)
+        if isinstance(value, Closure):
+            key = id(value.node), id(value.scope), id(value.this)
+        elif isinstance(value, Class) or (isinstance(value, External) and not makers(value)):
+            key = id(value), call.site
+        if key not in self._layers and self._depth < _MAX_DEPTH:
+            self._layers[key] = Layer(), value
+            self._depth += 1
+            self._layers[key] = self._through(value, call), value
+            self._depth -= 1
+        return self._layers.get(key, (Layer(),))[0]
+
+    def _through(self, value: Value, call: Invocation) -> Layer:
+        if isinstance(value, Either):
+            layers = [self.through(option, call).needing(needs_of(facts)) for option, facts in value.options]
+            return Layer([way for each in layers for way in each.ways], [g for each in layers for g in each.guards])
+        if isinstance(value, Items):
+            return combined(self.through(each, call) for each in value.items[:_MAX_WAYS])
+        if isinstance(value, External):
+            return self._through_library(value, call)
+        if isinstance(value, Closure):
+            return self._through_function(value, call)
+        if isinstance(value, Native):
+            return self.through(value.wraps, call) if value.wraps else Layer()
+        if isinstance(value, Class) and any(name in of.slots for of in value.lineage for name in _REQUEST_METHODS):
+            made: list[Value] = []
+            given = Invocation(call.site, [External(EXCHANGE)], call.keywords)
+            self._machine.guarded(call.site.file.path, lambda: made.append(self._machine.call(value, given)))
+            return combined(self.through(each, call) for each in made)
+        return self._through_object(value, call) if isinstance(value, Record) else Layer()
+
+    def _through_library(self, value: External, call: Invocation) -> Layer:
+        about = library_of(call.site.file.language).about
+        if not (made := makers(value)):
+            return Layer([], _by_library(about(value.name), call))
+        calls = {link.site: Wired(as_call(link, call.site), about(link.name[:-2]), EMPTY) for link in made}
+        for link in made:
+            calls[link.site].call.name = link.name[:-2]
+        later = self._wiring.given.get(identity(value), {})
+        # Rust's routers are built by value, so what a later call adds is not in this one.
+        calls |= {} if call.site.file.language == "rust" else later
+        return combined(map(self.through_call, calls.values()))
+
+    def _through_object(self, value: Record, call: Invocation) -> Layer:
+        def methods(names: Sequence[str]) -> list[Closure]:
+            known = {*value.slots, *(name for of in (value.of.lineage if value.of else ()) for name in of.slots)}
+            found = (find_member(self._machine, value, name, call.site) for name in names if name in known)
+            return [each for each in found if isinstance(each, Closure)]
+
+        if verifiers := methods(_VERIFIERS):
+            return Layer([], self._verifier(verifiers[0]))
+        inner = [*methods(_REQUEST_METHODS), value.slots.get("%base")] if value.of else list(value.slots.values())
+        return combined(self.through(each, call) for each in inner[:_MAX_WAYS] if each)
+
+    def _through_function(self, function: Closure, call: Invocation) -> Layer:
+        if not function.node.body.parameters and not call.site.file.data.endswith(b"@", 0, call.site.start):
+            return Layer()
+        passage = self._run(Passage(self._machine, function))
+        guards = passage.guards
+        if any(each.checks == "auth" for each in guards) and (flaw := self._flaw(passage)):
+            guards = [replace(each, flaw=flaw) if each.checks == "auth" else each for each in guards]
+        ways = [Way(site, needs=needs) for site, needs in passage.endpoints]
+        onward = (self.through(value, call).needing(needs) for value, needs in passage.onward)
+        return combined([Layer(ways, guards), *onward])
+
+    def _verifier(self, function: Closure) -> list[Guard]:
+        passage = self._run(Passage(self._machine, function, verifies=True))
+        blind = passage.passes and not passage.guards and not passage.asks_library and not self._machine.cut_short
+        flaw = "any" if blind else self._flaw(passage)
+        return [Guard("auth", function.site, flaw=flaw)] if flaw else []
+
+    def _flaw(self, passage: Passage) -> str:
+        """The case in which it lets the request pass and cannot refuse it."""
+        for case in ("failing",) if passage.verifies else ("absent", "failing"):
+            trial = Passage(self._machine, passage.function, case, passage.verifies).run()  # type: ignore[arg-type]
+            if trial.passes and not self._machine.cut_short and all(e.checks != "auth" for e in trial.guards):
+                return case
+        return ""
+
+
+def _by_library(known: Known, call: Invocation) -> list[Guard]:
+    guards = []
+    for name, checks in _LIBRARY_GUARDS.items():
+        if role := known.roles.get(name):
+            allowed = _allowed(role, call)
+            anyone = bool({"*", ".*"} & allowed) or (checks == "host" and allowed <= set(EVERY_INTERFACE[:2]))
+            guards += [Guard(checks, call.site)] if anyone == (checks == "cors") else []
+    return guards
+
+
+def _allowed(role: Role, call: Invocation) -> set[str]:
+    given = [each for selector in role.input for value in call.select(selector)[:1] for each in by_default(value)]
+    given = [each for each in given if not (isinstance(each, Const) and each.value is None)]
+    lists = [item for each in given if isinstance(each, Items) for one in each.items for item in by_default(one)]
+    texts = {_origin_text(each) for each in lists or given}
+    return texts or {role.default or HOLE}
+
+
+def _origin_text(value: Value) -> str:
+    anything = (isinstance(value, Const) and value.value is True) or getattr(value, "name", "").endswith("Any")
+    return "*" if anything else text_of(value)
