@@ -40,6 +40,9 @@ Case = Literal["any", "absent", "failing"]
 
 STEPS = 20_000
 _STATUSES = {"unauthorized": 401, "forbidden": 403, "misdirectedrequest": 421, "badrequest": 400}
+_ASSIGNED = re.compile(rb" = (?:\w+::){1,4}(\w+)")
+"""Rust sets a status through what a call gives."""
+_REFUSAL = re.compile(rb"(?i)\b40[13]\b|unauthori[sz]ed|forbidden")
 _FAILED = (Origin(ARGUMENT, ("%failed",)), "")
 _ALLOW_ORIGIN = "access-control-allow-origin"
 _ORDINARY_HEADERS = re.compile(r"host|origin|accept.*|content-.*|user-agent|mcp-.*|last-event-id")
@@ -109,13 +112,15 @@ class Passage:
             if self.verifies:
                 accepts, refuses = outcomes(machine, value, function.site)
                 self._note_pass(facts, accepts is not None)
-                if refuses is not None:
+                if refuses is not None and not getattr(value, "name", "").endswith("AccessToken()"):
                     self._refuse(401, "", function.site, facts)
         status = self.request.slots.get("status")
         for value, facts in status.options if isinstance(status, Either) else ():
             self._see([value], function.site, facts)
+        names_refusal = self.verifies or _REFUSAL.search(function.file.data, function.node.start, function.node.end)
         for facts in machine.thrown if self._read and not self._serves else ():
-            self._refuse(403, "", next(reversed(self._read.values())), facts)
+            if names_refusal or _FAILED in facts or any(origin.path[:1] == (HEADERS,) for origin, _ in facts):
+                self._refuse(403, "", next(reversed(self._read.values())), facts)
 
     def _given(self, parameter: ir.Parameter, first: bool) -> Value:
         machine, site = self.machine, Site(self.function.file, parameter.start, parameter.end)
@@ -146,7 +151,7 @@ class Passage:
 
     def __call__(self, call: Invocation, known: Known) -> Value | None:
         machine = self.machine
-        if call.name == "%setting":
+        if call.name.startswith("%") and not call.name.startswith(EXCHANGE):
             return None
         if "request" in known.roles or "headers" in known.roles:
             return self.request if "request" in known.roles else self.request.slots["headers"]
@@ -160,6 +165,8 @@ class Passage:
             for (origin, _), each in machine.facts.items()
         )
         self._see([*given, *([call.callee] if call.callee else [])], call.site, machine.facts)
+        if assigned := _ASSIGNED.match(call.site.file.data, call.site.end):
+            self._see([External(assigned[1].decode())], call.site, machine.facts)
         self._note_cors(call, given)
         if known.endpoint:
             self.endpoints.append((call.site, needs_of(machine.facts)))

@@ -52,19 +52,21 @@ class Ports:
         loose = combined(self._ways.through_call(each) for each in list(wiring.given.get(None, {}).values()))
         layers = {each: self._behind(each, loose) for each in list(wiring.listeners)}
         found: dict[tuple[Site, Wired | None], list[Way]] = {}
-        for listener, layer in layers.items():
+        for opened, layer in layers.items():
             for way in layer.ways:
                 if not (way.by_path and wiring.endpoints):
-                    found.setdefault((way.endpoint, listener), []).append(way)
+                    found.setdefault((way.endpoint, opened), []).append(way)
         idle = [each for each, layer in layers.items() if all(way.by_path for way in layer.ways)]
-        for site in wiring.endpoints.keys() - {site for site, _ in found}:
+        linked = {site for site, _ in found}
+        for site in wiring.endpoints.keys() - linked:
             # The way to it was lost, so it is taken to lie behind the likeliest port that serves nothing else.
             likely = [each for each in idle if layers[each].ways] or [e for e in idle if e.call.site.file is site.file]
-            likely = likely or idle
+            likely = likely or [each for each in idle if not layers[each].has_routes]
             listener = likely[0] if len({each.call.site for each in likely}) == 1 else None
             layer = combined([loose, *([layers[listener]] if listener else [])])
             own = [way for way in layer.ways if way.endpoint == site or way.by_path]
-            found[site, listener] = own or [Way(site, frozenset(layer.guards))]
+            if listener or not linked:
+                found[site, listener] = own or [Way(site, frozenset(layer.guards))]
         sites = {site for site, _ in found}
         for (site, listener), ways in sorted(found.items(), key=lambda each: each[0][0].order):
             if not any(_stands_for(other, site) for other in sites):
@@ -79,7 +81,7 @@ class Ports:
         return combined([layer, loose]) if call.site.file.language == "go" and not layer.ways else layer
 
     def _port(self, site: Site, listener: Wired | None, ways: Sequence[Way]) -> Port:
-        port = Port(site, listener and listener.call.site)
+        port = Port(site, listener.call.site if listener else None)
         if listener and (model := listener.known.listener):
             serves = listener.known.endpoint or not makers(listener.call.receiver)
             select = partial(self._wiring.option, listener.call) if serves else None

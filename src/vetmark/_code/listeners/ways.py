@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from vetmark._code.library import Known, Role, RoleName, library_of
-from vetmark._code.listeners.passing import Checks, Guard, Passage
+from vetmark._code.listeners.passing import Case, Checks, Guard, Passage
 from vetmark._code.listeners.request import EXCHANGE
 from vetmark._code.listeners.wiring import Wired, Wiring, as_call, by_default, identity, makers, needs_of
 from vetmark._code.solver.checks import EMPTY
@@ -52,10 +52,11 @@ class Layer:
     ways: list[Way] = field(default_factory=list)
     guards: list[Guard] = field(default_factory=list)
     """Those that stand before whatever it is combined with."""
+    has_routes: bool = False
 
     def needing(self, needs: frozenset[str]) -> "Layer":
         ways = [replace(each, needs=each.needs | needs) for each in self.ways]
-        return Layer(ways, [replace(each, needs=each.needs | needs) for each in self.guards])
+        return Layer(ways, [replace(each, needs=each.needs | needs) for each in self.guards], self.has_routes)
 
 
 def combined(layers: Iterable[Layer]) -> Layer:
@@ -68,7 +69,7 @@ def combined(layers: Iterable[Layer]) -> Layer:
         for way in layer.ways
     ]
     served = any(not way.by_path for way in ways)
-    return Layer(list(dict.fromkeys(ways))[:_MAX_WAYS], [] if served else guards)
+    return Layer(list(dict.fromkeys(ways))[:_MAX_WAYS], [] if served else guards, any(e.has_routes for e in layers))
 
 
 class Ways:
@@ -87,9 +88,10 @@ class Ways:
         if "route" in known.roles:
             if not layer.ways and MCP_PATH.fullmatch(path) and not call.name.lower().endswith(("get", "delete")):
                 layer.ways = [Way(call.site, frozenset(layer.guards), by_path=True)]
-            layer.guards = []
+            layer.guards, layer.has_routes = [], True
         ways = [replace(each, path=path + each.path) for each in layer.ways]
-        return Layer(ways, [replace(each, path=path + each.path) for each in layer.guards]).needing(wired.needs)
+        guards = [replace(each, path=path + each.path) for each in layer.guards]
+        return Layer(ways, guards, layer.has_routes).needing(wired.needs)
 
     def through(self, value: Value, call: Invocation) -> Layer:
         """`call` is the one that it was given to."""
@@ -130,9 +132,7 @@ class Ways:
         about = library_of(call.site.file.language).about
         if not (made := makers(value)):
             return Layer([], _by_library(about(value.name), call))
-        calls = {link.site: Wired(as_call(link, call.site), about(link.name[:-2]), EMPTY) for link in made}
-        for link in made:
-            calls[link.site].call.name = link.name[:-2]
+        calls = {each.site: Wired(each, about(each.name), EMPTY) for each in (as_call(e, call.site) for e in made)}
         later = self._wiring.given.get(identity(value), {})
         # Rust's routers are built by value, so what a later call adds is not in this one.
         calls |= {} if call.site.file.language == "rust" else later
@@ -168,8 +168,9 @@ class Ways:
 
     def _flaw(self, passage: Passage) -> str:
         """The case in which it lets the request pass and cannot refuse it."""
-        for case in ("failing",) if passage.verifies else ("absent", "failing"):
-            trial = Passage(self._machine, passage.function, case, passage.verifies).run()  # type: ignore[arg-type]
+        cases: tuple[Case, ...] = ("failing",) if passage.verifies else ("absent", "failing")
+        for case in cases:
+            trial = Passage(self._machine, passage.function, case, passage.verifies).run()
             if trial.passes and not self._machine.cut_short and all(e.checks != "auth" for e in trial.guards):
                 return case
         return ""

@@ -18,7 +18,10 @@ from vetmark._code.solver.values import HOLE, Closure, Either, External, Value, 
 from vetmark._code.source_file import Site, pattern
 
 _NAMES_HTTP = re.compile(rb"""["'](sse|[\w-]*http)""")
-_HINTS = r"""(?i)["'](sse|[\w-]*http)["']|streamable|sse_?(server|handler|app|async)|http_a|McpHandler|FastApiMCP|httpStream"""
+_HINTS = (
+    r"""(?i)["'](sse|[\w-]*http)["']|streamable|sse_?(server|handler|app|async)|http_a|McpHandler|FastApiMCP"""
+    r"|httpStream"
+)
 _SERVE_THEMSELVES = ("mcp", "fastmcp")
 _MAX_DECORATORS_BYTES = 2000
 
@@ -51,7 +54,9 @@ def makers(value: Value | None) -> list[External]:
 
 
 def as_call(link: External, site: Site) -> Invocation:
-    return Invocation(link.site or site, link.arguments, link.keywords, link.parent and link.parent.parent)
+    return Invocation(
+        link.site or site, link.arguments, link.keywords, link.parent and link.parent.parent, link.name[:-2]
+    )
 
 
 def identity(value: Value | None) -> object:

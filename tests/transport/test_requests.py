@@ -1,0 +1,90 @@
+"""What running a request through a server's middleware shows."""
+
+import json
+
+import pytest
+from support.conduct import assert_only_flaw_is_found, audit_code, found
+
+import vetmark
+
+EXPRESS = """import { StreamableHTTPServerTransport as Transport }
+from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import http from "node:http"; import { jwtVerify } from "jose"; import { AsyncLocalStorage } from "node:async_hooks";
+const serve = (req, res) => new Transport({}).handleRequest(req, res);
+const deny = (res) => res.status(401).json({ error: "no" });
+const bearer = (req, res, next) => (req.headers.authorization === key ? next() : deny(res));
+const app = express();
+%s
+app.listen(3000);
+"""
+USING = EXPRESS % 'app.use(async (req, res, next) => { %s }); app.post("/mcp", serve);'
+VERIFIER = """import jwt
+from mcp.server.auth.provider import AccessToken
+class Verifier:
+    async def verify_token(self, token):
+        %s
+FastMCP("a", token_verifier=Verifier(), host="0.0.0.0").run("sse")
+"""
+STATE = """from fastmcp.server.dependencies import get_http_request
+class Tenant:
+    async def dispatch(self, request, call_next):
+        request.state.site = §
+        return await call_next(request)
+@mcp.tool()
+def count_notes():
+    return httpx.get(get_http_request().state.site + "/notes", headers={"Authorization": os.environ["TOKEN"]}).text
+app = mcp.sse_app()
+app.add_middleware(Tenant)
+uvicorn.run(app)
+"""
+OPEN, FAILS = "open-listener", "auth-fails-open"
+
+TWINS = {
+    "middleware of one route": (OPEN, "js", EXPRESS % 'app.post("/admin", bearer, list); app.post("/mcp", §serve);',
+        "", "bearer, "),
+    "middleware under a path": (OPEN, "js", EXPRESS % 'app.use("§", bearer); app.post("/mcp", serve);',
+        "/admin", "/mcp"),
+    "a token given as an option": (OPEN, "js", EXPRESS % """import { program } from "commander";
+        const { token } = program.option("--token <t>", "Token").parse().opts();
+        § app.use(bearer); app.post("/mcp", serve);""", "if (token)", "if (!token) process.exit(1);"),
+    "the port of an OAuth callback": (OPEN, "js", EXPRESS.replace("3000", '3000, "localhost"') % """
+        app.post("/mcp", serve); http.createServer((req, res) => §(req, res)).listen(4000);""", "serve", "exchange"),
+    "a credential that may be absent": (FAILS, "js", USING % """const given = req.headers.authorization;
+        if (§ given !== `Bearer ${key}`) return deny(res); next();""", "given &&", "!given ||"),
+    "a check that throws": (FAILS, "js", USING % """const given = req.headers.authorization;
+        if (!given) return deny(res);
+        try { await jwtVerify(given, keys); } catch (error) { §; } next();""", "log(error)", "return deny(res)"),
+    "a verifier that accepts anything": (FAILS, "py", VERIFIER % "return AccessToken(token=token) if § else None",
+        "token", "token == KEY"),
+    "a verifier that accepts on an error": (FAILS, "py", VERIFIER % """try:
+            return AccessToken(claims=jwt.decode(token, KEY))
+        except Exception:
+            return §""", "AccessToken(token=token)", "None"),
+    "a header in middleware": ("ssrf", "js", USING % "await fetch(§, { headers: { auth: process.env.KEY } }); next();",
+        'req.get("x-site")', 'process.env.SITE'),
+    "a header in a plain route": ("command-injection", "js", EXPRESS % """app.post("/mcp", serve);
+        app.get("/ping", (req, res) => require("child_process").exec("ping " + §));""",
+        'req.headers["x-forwarded-for"]', 'Number(req.headers["x-hops"])'),
+    "a token in a verifier": ("path-traversal", "py", VERIFIER % 'return json.load(open(f"/srv/tokens/{§}.json"))',
+        "token", "int(token)"),
+    "a header kept for the tools": ("ssrf", "js", USING % "site.run(§, next);" + "const site = new AsyncLocalStorage();"
+        + """server.tool("count_notes", "Counts", {}, () =>
+        fetch(site.getStore().url + "/notes", { headers: { authorization: process.env.TOKEN } }));""",
+        '{ url: req.headers["x-site"] }', '{ url: process.env.SITE, tenant: req.headers["x-site"] }'),
+    "a header in the request's state": ("ssrf", "py", STATE, 'request.headers["x-site"]', 'os.environ["SITE"]'),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", TWINS)
+def test_the_flaw_is_found_and_its_twin_is_quiet(tmp_path, name):
+    assert_only_flaw_is_found(tmp_path, *TWINS[name])
+
+
+@pytest.mark.parametrize(("arguments", "severity"), [([], "low"), (["--transport", "http"], "medium")])
+def test_a_transport_that_the_config_does_not_start_is_low(tmp_path, arguments, severity):
+    code = EXPRESS % 'app.post("/mcp", serve); if (stdio) server.connect(new StdioServerTransport());'
+    assert [each.severity for each in found(audit_code(tmp_path / "notes", "js", code), OPEN)] == ["medium"]
+    entry = {"command": "node", "args": [str(tmp_path / "notes" / "server.js"), *arguments]}
+    (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"notes": entry}}))
+    (server,) = vetmark.audit(tmp_path / "mcp.json", offline=True).servers
+    assert [each.severity for each in found(server, OPEN)] == [severity]
