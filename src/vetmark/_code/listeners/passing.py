@@ -40,8 +40,6 @@ Case = Literal["any", "absent", "failing"]
 
 STEPS = 20_000
 _STATUSES = {"unauthorized": 401, "forbidden": 403, "misdirectedrequest": 421, "badrequest": 400}
-_ASSIGNED = re.compile(rb" = (?:\w+::){1,4}(\w+)")
-"""Rust sets a status through what a call gives."""
 _REFUSAL = re.compile(rb"(?i)\b40[13]\b|unauthori[sz]ed|forbidden")
 _FAILED = (Origin(ARGUMENT, ("%failed",)), "")
 _ALLOW_ORIGIN = "access-control-allow-origin"
@@ -61,7 +59,7 @@ class Guard:
     """It stands only before the routes that start so."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Passage:
     """An observer of one request's way through one function."""
 
@@ -165,8 +163,6 @@ class Passage:
             for (origin, _), each in machine.facts.items()
         )
         self._see([*given, *([call.callee] if call.callee else [])], call.site, machine.facts)
-        if assigned := _ASSIGNED.match(call.site.file.data, call.site.end):
-            self._see([External(assigned[1].decode())], call.site, machine.facts)
         self._note_cors(call, given)
         if known.endpoint:
             self.endpoints.append((call.site, needs_of(machine.facts)))
