@@ -65,8 +65,9 @@ def store_pins(audited: Sequence[Audited], lock: Path, unreadable: Sequence[str]
 
 
 def _unpinned_parts(now: Audited) -> list[str]:
-    """Code that could not be analysed is pinned all the same, by its digest."""
-    parts = ("tools", "runtime") if now.pin.sha256 else ("tools", "runtime", "source")
+    """Code that could not be analysed, or listed in full, is pinned all the same, by its digest."""
+    parts = ["runtime"] if now.pin.sha256 else ["runtime", "source"]
+    parts += ["tools"] if now.pin.listed != "source" or now.dossier.tools_cut_short else []
     return [gap for gap in now.server.incomplete if gap.partition(":")[0] in parts]
 
 

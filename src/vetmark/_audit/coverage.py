@@ -1,5 +1,9 @@
 """Accounts for every check, and says when an audit is too incomplete to read as clean."""
 
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
 from vetmark._audit.dossier import Dossier
 from vetmark.model import Coverage
 from vetmark.model._coverage import CHECKS, Check
@@ -10,28 +14,30 @@ def full_coverage(dossier: Dossier) -> tuple[Coverage, ...]:
     coverage = {check: dossier.coverage.get(check) or _not_attempted(check, dossier) for check in CHECKS}
     if not dossier.surface.tools and coverage["tools"].status == "done":
         coverage["tools"] = Coverage("tools", "failed", "the list holds no tools")
-    return tuple(coverage.values())
+    lacking = set(_lacking(dossier, coverage))
+    return tuple(replace(each, incomplete=each.check in lacking) for each in coverage.values())
 
 
-def why_incomplete(dossier: Dossier, coverage: tuple[Coverage, ...]) -> tuple[str, ...]:
+def why_incomplete(coverage: tuple[Coverage, ...]) -> tuple[str, ...]:
+    return tuple(f"{each.check}: {each.reason}" for each in coverage if each.incomplete)
+
+
+def _lacking(dossier: Dossier, by_check: dict[Check, Coverage]) -> Iterator[Check]:
     options, source = dossier.options, dossier.subject.source
-    by_check = {each.check: each for each in coverage}
-    lacking = []
-    if not dossier.surface.tools or dossier.tools_cut_short:
-        lacking.append(by_check["tools"])
+    if not dossier.surface.tools or dossier.tools_cut_short or by_check["tools"].incomplete:
+        yield "tools"
     if by_check["text"].status in ("failed", "partial") and dossier.surface.tools:
-        lacking.append(by_check["text"])
-    if by_check["source"].status == "failed":
-        lacking.append(by_check["source"])
+        yield "text"
+    if by_check["source"].status == "failed" or by_check["source"].incomplete:
+        yield "source"
     if options.run and not isinstance(source, Remote) and by_check["runtime"].status in ("failed", "skipped"):
-        lacking.append(by_check["runtime"])
+        yield "runtime"
     if (
         (options.authorized or options.login)
         and isinstance(source, Remote)
         and by_check["auth"].status in ("failed", "skipped")
     ):
-        lacking.append(by_check["auth"])
-    return tuple(f"{each.check}: {each.reason}" for each in lacking)
+        yield "auth"
 
 
 def _not_attempted(check: Check, dossier: Dossier) -> Coverage:

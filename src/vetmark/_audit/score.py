@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from vetmark._rules.registry import FAMILIES, rules_of
 from vetmark._untrusted.wording import listed
 from vetmark.model import Coverage, Finding, Score, Severity
+from vetmark.model._coverage import Check
 from vetmark.model._findings import SEVERITIES, rank
 from vetmark.model._score import Deduction, band_of
 
@@ -27,6 +28,8 @@ _CWES = {
     DEPENDENCIES: {829, 1104, 1357, 1395},
 }
 _CHECKED = ("done", "partial")
+_SIGHT: tuple[Check, ...] = ("tools", "text", "source")
+_SCORED = (*_SIGHT, "advisories")
 
 
 def trust_score(findings: Sequence[Finding], coverage: Sequence[Coverage]) -> Score:
@@ -53,7 +56,11 @@ def trust_score(findings: Sequence[Finding], coverage: Sequence[Coverage]) -> Sc
         deductions.append(_deduction("cap", value - cap, f"a {worst} finding caps the score at {cap}", capping))
         value = cap
 
-    partly = " and ".join(each.check for each in (source, advisories) if each.status == "partial")
+    unseen = [checks[each].check for each in _SIGHT if checks[each].incomplete]
+    if unseen and value > CAPS["high"]:
+        # What was not seen could hold a high finding, so any better score would reward hiding one.
+        return Score(reason=f"the audit is incomplete: {listed(unseen)} only in part")
+    partly = listed(each.check for each in checks.values() if each.status == "partial" and each.check in _SCORED)
     reason = f"covers only what was checked: {partly} in part" if partly else ""
     return Score(value=value, band=band_of(value), deductions=tuple(deductions), reason=reason)
 

@@ -20,7 +20,7 @@ def server_report(dossier: Dossier) -> ServerReport:
         findings=findings,
         leads=leads,
         coverage=coverage,
-        incomplete=why_incomplete(dossier, coverage),
+        incomplete=why_incomplete(coverage),
         score=trust_score(findings, coverage),
         hosts=dossier.hosts,
         variables=dossier.variables,

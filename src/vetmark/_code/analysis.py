@@ -2,32 +2,29 @@
 
 from vetmark._code.flows.tracing import Tracer
 from vetmark._code.listeners.serving import Serving
-from vetmark._code.program import Program, is_aside
+from vetmark._code.program import Program
 from vetmark._code.registration.discovery import Discovery
 from vetmark._code.registration.records import Registry
 from vetmark._code.solver.machine import Machine
 from vetmark._code.source_file import CUT_SHORT
 
 TOTAL_STEPS = 3_000_000
+_MAX_DEPENDENCY_DEPTH = 3
+_MAX_OPENED_AT_ONCE = 8
 
 
 class Analysis:
-    """Add observers to `machine` before `run` to see each library call with its abstract arguments."""
-
     def __init__(self, program: Program, steps: int = TOTAL_STEPS) -> None:
         self.program = program
-        self.machine = Machine(program, steps)
-        self.serving = Serving(self.machine)
-        self._discovery = Discovery(self.machine)
-        self.registry: Registry = self._discovery.registry
-        self.tracer = Tracer(self.machine, self.registry)
+        self._steps = steps
+        self._begin()
 
-    @property
-    def lost_code(self) -> bool:
-        """Whether something that set-up runs could not be read, so that registrations may have been missed."""
-        broken = (gap for path, scope in self.machine.modules.items() for gap in scope.file.gaps)
-        unread = any(not is_aside(path) for path in self.program.unread)
-        return unread or self.machine.steps >= self.machine.total_steps or any("modelled" not in gap for gap in broken)
+    def _begin(self) -> None:
+        self.machine = Machine(self.program, self._steps)
+        self.serving = Serving(self.machine)
+        self.discovery = Discovery(self.machine)
+        self.registry: Registry = self.discovery.registry
+        self.tracer = Tracer(self.machine, self.registry)
 
     @property
     def has_cut_file(self) -> bool:
@@ -35,7 +32,17 @@ class Analysis:
 
     def run(self, entry: str | None = None) -> None:
         """`entry` is the file that a config starts. Call it under `with_room`."""
-        self._discovery.run(entry)
+        self.discover(entry)
         self.serving.run()
         self.tracer.run()
         self.tracer.flows += self.serving.flows
+
+    def discover(self, entry: str | None) -> None:
+        """Runs the set-up, and again for as long as it leads into dependencies that may hold tools."""
+        self.discovery.run(entry)
+        for _ in range(_MAX_DEPENDENCY_DEPTH):
+            wanted = [each for each in self.registry.libraries if each not in self.program.opened]
+            if not [each for each in wanted[:_MAX_OPENED_AT_ONCE] if self.program.open_package(*each)]:
+                return
+            self._begin()
+            self.discovery.run(entry)

@@ -2,10 +2,12 @@
 
 import posixpath
 from collections import Counter
+from collections.abc import Iterable
 
 from vetmark._code.analysis import Analysis
 from vetmark._code.program import Program, is_aside
-from vetmark._untrusted.wording import count, listed
+from vetmark._code.solver.values import Class, Closure, Native, Record, Value, options_of
+from vetmark._untrusted.wording import count
 
 _OTHER_LANGUAGES = {
     ".java": "Java",
@@ -17,6 +19,7 @@ _OTHER_LANGUAGES = {
     ".c": "C",
     ".cpp": "C++",
 }
+_UNMODELLED = "not modelled"
 _BINARY_STARTS = (b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"\0asm")
 
 
@@ -34,7 +37,7 @@ def why_no_server(analysis: Analysis) -> str:
         return f"it is written in {languages.most_common(1)[0][0]}, which is not analysed"
     if not program.code_paths:
         return "it holds no source code that can be analysed"
-    if gaps := gaps_of(analysis):
+    if gaps := unread_code(analysis):
         return "no tool handler was found; " + "; ".join(gaps)
     return "no tool handler was found in its code; the server may lie in a dependency or a binary that it starts"
 
@@ -49,22 +52,54 @@ def _is_binary(program: Program, path: str) -> bool:
         return False
 
 
-def gaps_of(analysis: Analysis) -> list[str]:
+def unread_code(analysis: Analysis) -> list[str]:
+    """Code that the server can run and that was not read. Any of it could hold a flaw, or more tools."""
     program, machine = analysis.program, analysis.machine
-    troubles = [f"{path}: {reason}" for path, reason in program.unread.items() if not is_aside(path)]
-    troubles += [
-        f"{file.path}: {gap}" for file in program.files if file.path in machine.modules for gap in sorted(file.gaps)
+    imported = {path: None for path in machine.imports.values() if path and path not in machine.modules}
+    troubles = [
+        f"{path}: {reason}"
+        for path, reason in program.unread.items()
+        if path in imported or (program.front_end(path) and not is_aside(path))
     ]
-    gaps = troubles[:2] + (
-        [f"{count(len(troubles) - 2, 'more problem')} in reading files"] if len(troubles) > 2 else []
-    )
-    tools = [each for each in analysis.registry.registrations if each.kind == "tool" and each.name]
-    handled = {each.name for each in tools if each.handler}
-    untraced = list(dict.fromkeys(str(each.name) for each in tools if each.name not in handled))
-    if untraced and not any(each.method == "tools/call" for each in analysis.registry.dispatchers):
-        gaps.append(f"the handler of {listed(untraced, 3)} was not found")
+    troubles += [f"{path}: imported too deep to follow" for path in imported if path not in program.unread]
+    troubles += [
+        f"{importer} imports {specifier}, but {reason}"
+        for importer, specifier in machine.imports
+        if program.is_own(importer) and (front_end := program.front_end(importer))
+        if (reason := front_end.unreadable(specifier, importer))
+    ]
+    troubles += [gap for gap in _in_loaded_files(analysis) if _UNMODELLED not in gap]
     if machine.steps >= machine.total_steps:
-        gaps.append(f"the budget of {machine.total_steps:,} steps ran out")
-    elif cut := list(dict.fromkeys(entry.name or "an unnamed handler" for entry in analysis.tracer.cut_short)):
-        gaps.append(f"the trace of {listed(cut, 3)} was cut short")
-    return gaps
+        troubles.insert(0, f"the budget of {machine.total_steps:,} steps ran out")
+    return _first_of(troubles)
+
+
+def unmodelled_syntax(analysis: Analysis) -> list[str]:
+    """It passes on whatever its operands carry, so nothing is lost in it."""
+    return _first_of([gap for gap in _in_loaded_files(analysis) if _UNMODELLED in gap])
+
+
+def _in_loaded_files(analysis: Analysis) -> list[str]:
+    files = (scope.file for scope in analysis.machine.modules.values())
+    return [f"{file.path}: {gap}" for file in files for gap in sorted(file.gaps)]
+
+
+def _first_of(troubles: list[str]) -> list[str]:
+    return troubles[:2] + ([f"{count(len(troubles) - 2, 'more problem')} in reading files"] if troubles[2:] else [])
+
+
+def without_handler(analysis: Analysis, names: Iterable[str]) -> list[str]:
+    """Those of these tools whose code was not found."""
+    registry = analysis.registry
+    if any(each.method == "tools/call" and _is_code(each.handler) for each in registry.dispatchers):
+        return []
+    handled = {each.name for each in registry.registrations if each.kind == "tool" and _is_code(each.handler)}
+    return [name for name in dict.fromkeys(names) if name not in handled]
+
+
+def _is_code(handler: Value | None) -> bool:
+    return bool(handler and any(isinstance(each, Closure | Native | Class | Record) for each in options_of(handler)))
+
+
+def cut_short(analysis: Analysis) -> list[str]:
+    return list(dict.fromkeys(entry.name or "" for entry in analysis.tracer.cut_short))

@@ -228,6 +228,7 @@ class Known(msgspec.Struct, frozen=True):
 
 
 _E = TypeVar("_E", bound=Entry)
+_HEAD = re.compile(r"@[\w-]+/[\w-]*|[\w-]+")
 _BRACES = re.compile(r"\{([^{}]*)\}")
 
 
@@ -258,6 +259,7 @@ class Library:
         self._exact: dict[str, list[Entry]] = {}
         self._by_ending: dict[str, list[tuple[list[str], Entry]]] = {}
         self._known: dict[str, Known] = {}
+        self._heads: set[str] | None = None
         for model in models:
             tables = (model.sink, model.summary, model.barrier, model.source, model.value, model.handler)
             for entry in (entry for table in (*tables, model.role, model.listener, model.endpoint) for entry in table):
@@ -271,6 +273,14 @@ class Library:
                         )
                     else:
                         self._exact.setdefault(name, []).append(entry)
+
+    def covers(self, package: str) -> bool:
+        """Whether any model speaks of it. For Python, that is the name of a module or of one inside it."""
+        if self._heads is None:
+            starts = (*self._exact, *(pieces[0] for each in self._by_ending.values() for pieces, _ in each))
+            self._heads = {head[0] for start in starts if (head := _HEAD.match(start))}
+        head = _HEAD.match(package)
+        return bool(head and not self._heads.isdisjoint((head[0], package.partition("/")[0] + "/")))
 
     def about(self, name: str) -> Known:
         known = self._known.get(name)

@@ -2,9 +2,10 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from tree_sitter import Tree
 
@@ -12,7 +13,7 @@ from vetmark._code import ir
 from vetmark._code.frontends import FRONT_ENDS
 from vetmark._code.frontends.base import FrontEnd
 from vetmark._code.source_file import CUT_SHORT, SourceFile
-from vetmark._untrusted.files import encoding_of, read_bytes
+from vetmark._untrusted.files import encoding_of, read_bytes, read_head
 from vetmark.errors import InputError
 
 MAX_FILE_BYTES = 16 * 2**20
@@ -26,7 +27,8 @@ _CLASSES = re.sub(rb"[^a ]", b".", re.sub(rb"\s", b" ", re.sub(rb"[\w\x80-\xff]"
 
 _ASIDE = re.compile(
     r"(^|/)(tests?|__tests__|__mocks__|testdata|spec|e2e|fixtures?|examples?|samples?|demos?|docs?|benchmarks?|evals?"
-    r"|node_modules|site-packages|vendor|\.?venv|\.[\w-]+)/"
+    r"|(?:[\w.-]{1,40}[_-])?(?:fixtures?|examples|samples|tests)|__fixtures__|test[_-](?:data|cases|servers?)"
+    r"|node_modules|site-packages|_?vendor(?:ed)?|third[_-]party|\.?venv|\.[\w-]+)/"
     r"|(^|/)(test_[^/]*\.py|conftest\.py|tests?\.\w+)$|[._-](test|spec|example|stories)\.\w+$"
 )
 
@@ -36,12 +38,36 @@ def is_aside(path: str) -> bool:
     return bool(_ASIDE.search(path))
 
 
+class Package(NamedTuple):
+    """The files of a dependency."""
+
+    name: str
+    root: Path
+    paths: Sequence[str]
+    is_own: bool = False
+    """A sibling in the server's workspace."""
+
+
+FindPackage = Callable[[str, str], Package | None]
+"""Takes a language and what `FrontEnd.package_of` gives. Raises InputError where a declared one cannot be had."""
+
+_FOLDERS = {"javascript": "node_modules/{}/", "python": "site-packages/"}
+
+
 class Program:
-    def __init__(self, root: Path, paths: Sequence[str]) -> None:
+    def __init__(self, root: Path, paths: Sequence[str], find_package: FindPackage = lambda *_: None) -> None:
         self.root = root
         self.paths = paths
-        self.known = frozenset(paths)
-        self.front_ends = {kind.language: kind(paths, self.read_text) for kind in FRONT_ENDS}
+        """The release's own."""
+        self.known = set(paths)
+        """Also those of the dependencies that were opened."""
+        self.opened: dict[tuple[str, str], Package | None] = {}
+        self.unopened: dict[str, str] = {}
+        """Why a declared dependency that was asked for could not be had."""
+        self._find_package = find_package
+        self._elsewhere: dict[str, tuple[Package, str]] = {}
+        self._adopted: dict[str, FrontEnd] = {}
+        self.front_ends = {kind.language: kind(paths, self.read_text, self.read_head) for kind in FRONT_ENDS}
         self.unread: dict[str, str] = {}
         """Why a file could not be read, by its path."""
         self._files: dict[str, SourceFile | None] = {}
@@ -60,28 +86,73 @@ class Program:
         return [file for file in self._files.values() if file]
 
     def front_end(self, path: str) -> FrontEnd | None:
-        return next((each for each in self.front_ends.values() if each.claims(path)), None)
+        return next((each for each in self.front_ends.values() if each.claims(path)), self._adopted.get(path))
+
+    def open_package(self, language: str, name: str) -> bool:
+        """Makes a dependency's modules importable, under the paths at which they would be installed."""
+        if (language, name) not in self.opened:
+            try:
+                package = self._find_package(language, name)
+            except InputError as error:
+                package, self.unopened[name] = None, str(error)
+            self.opened[language, name] = package
+            if package:
+                folder = _FOLDERS[language].format(name)
+                paths = [folder + path for path in package.paths]
+                self._elsewhere |= {
+                    path: (package, path.removeprefix(folder)) for path in paths if path not in self.known
+                }
+                self.known.update(paths)
+                self.front_ends[language].add_package(name, folder, paths)
+        return self.opened[language, name] is not None
+
+    def is_own(self, path: str) -> bool:
+        """As opposed to a file of a dependency that was opened."""
+        return path not in self._elsewhere or self._elsewhere[path][0].is_own
+
+    def beside(self, path: str) -> list[str]:
+        """The files of the release or dependency that holds this one, less its tests and examples."""
+        if path not in self._elsewhere:
+            return [each for each in self.paths if not is_aside(each)]
+        package = self._elsewhere[path][0]
+        return [each for each, (of, inner) in self._elsewhere.items() if of is package and not is_aside(inner)]
+
+    def on_disk(self, path: str) -> Path:
+        package, inner = self._elsewhere.get(path, (self, path))
+        return package.root / inner
 
     def read_text(self, path: str) -> str:
         """Any file of the release, as text. One that is missing or too large reads as empty."""
         path = posixpath.normpath(path)
         try:
-            return _decoded(read_bytes(self.root / path, MAX_FILE_BYTES)) if path in self.known else ""
+            return _decoded(read_bytes(self.on_disk(path), MAX_FILE_BYTES)) if path in self.known else ""
         except InputError:
             return ""
+
+    def read_head(self, path: str, size: int) -> bytes:
+        try:
+            return read_head(self.on_disk(path), size) if path in self.known else b""
+        except InputError:
+            return b""
 
     def file(self, path: str, language: str = "") -> SourceFile | None:
         """`language` is for a file that no front end claims by its name, such as imported JSON."""
         if path not in self._files:
             front_end = self.front_end(path)
             self._files[path] = self._read(path, front_end.language if front_end else language)
-        return self._files[path]
+        file = self._files[path]
+        if file and language and not path.endswith(".json") and path in self.known and not self.front_end(path):
+            # What the server loads as code is code for every check, whatever its name.
+            file.language, self._adopted[path] = language, self.front_ends[language]
+            if path not in self._elsewhere and path not in self.code_paths:
+                self.code_paths.append(path)
+        return file
 
     def _read(self, path: str, language: str) -> SourceFile | None:
         if path not in self.known:
             return SourceFile(path, language, b"")
         try:
-            data = read_bytes(self.root / path, MAX_FILE_BYTES)
+            data = read_bytes(self.on_disk(path), MAX_FILE_BYTES)
         except InputError as error:
             self.unread[path] = str(error).rpartition(": ")[2]
             return None

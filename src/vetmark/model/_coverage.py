@@ -14,3 +14,7 @@ class Coverage(Record, frozen=True):
     check: Check
     status: Status
     reason: str = ""
+    incomplete: bool = False
+    """What it missed could hide a flaw, so the audit cannot pass."""
+    tools: tuple[str, ...] = ()
+    """Those that it did not get through, where it can tell."""

@@ -21,6 +21,8 @@ class Surface(Record, frozen=True, kw_only=True):
     """What was read beyond the lists (`ui://` pages, skill files, prompt messages): `method`, `params`, `result`."""
     malformed: tuple[Any, ...] = ()
     """List entries with no usable name, and values that a repeated JSON key overwrote. Some clients show them."""
+    variants: tuple[JsonObject, ...] = ()
+    """From source: what a tool, prompt or resource, or the instructions, can be instead, as under other settings."""
     places: dict[str, Location] = {}
     """The file and line behind a JSON pointer, where the surface came from source or a saved list."""
 

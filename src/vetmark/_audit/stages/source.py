@@ -1,15 +1,25 @@
 """Reads the server's code."""
 
+from functools import cache
+from typing import TYPE_CHECKING
+
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.stages.conduct import examine_conduct
 from vetmark._code.analysis import Analysis
-from vetmark._code.gaps import gaps_of, why_no_server
-from vetmark._code.program import Program
+from vetmark._code.gaps import cut_short, unmodelled_syntax, unread_code, why_no_server, without_handler
+from vetmark._code.program import FindPackage, Package, Program
 from vetmark._code.room import with_room
 from vetmark._code.source_maps import SourceMaps
 from vetmark._rules.dataflow.claims import dataflow_claims, sinks_reached
-from vetmark._surface.source.lists import surface_from_source
+from vetmark._surface.readme import readme_of
+from vetmark._surface.source.lists import INSTRUCTIONS, surface_from_source
+from vetmark._surface.source.signs import missing_tools
+from vetmark._untrusted.wording import count, listed
+from vetmark.model import Coverage
 from vetmark.model._release import Release
+
+if TYPE_CHECKING:
+    from vetmark._releases.dependency_code import Dependencies
 
 
 def analyse_source(dossier: Dossier) -> None:
@@ -19,26 +29,75 @@ def analyse_source(dossier: Dossier) -> None:
 
 
 def _analyse(dossier: Dossier, release: Release) -> None:
-    analysis = Analysis(Program(release.root, release.files))
+    analysis = Analysis(Program(release.root, release.files, _package_finder(dossier, release)))
     analysis.run(release.entry)
-    dossier.surface, list_gaps = surface_from_source(analysis)
+    dossier.surface, unread_texts = surface_from_source(analysis)
     flows = analysis.tracer.flows
     dossier.root_setting = analysis.registry.root_setting
     has_root = bool(dossier.root_setting)
     dossier.claims += dataflow_claims(flows, dossier.surface, SourceMaps(analysis.program), has_root)
     dossier.sinks_reached = sinks_reached(flows)
-    own_gaps = gaps_of(analysis)
-    reason = "" if analysis.tracer.traced else why_no_server(analysis)
-    gaps = [*release.gaps, *own_gaps, *examine_conduct(dossier, analysis)]
-
     dossier.tools_cut_short = analysis.has_cut_file
+    if opened := [each.name for each in analysis.program.opened.values() if each]:
+        dossier.notes.append(f"The code of these dependencies was read too: {listed(dict.fromkeys(opened), 8)}.")
+
+    unread = unread_code(analysis)
+    _cover_tools(dossier, [*missing_tools(analysis, dossier.surface, readme_of(release))], unread)
+    if unread_texts:
+        of = f"{len(unread_texts)} of {count(len(dossier.surface.tools), 'tool')}" if unread_texts[1:] else ""
+        reason = f"the description or schema of {_named(of, unread_texts)} could not be worked out; --run reads it"
+        tools = tuple(each for each in unread_texts if each != INSTRUCTIONS)
+        dossier.coverage["text"] = Coverage("text", "partial", reason, tools=tools)
+    _cover_source(dossier, release, analysis, unread)
+
+
+def _named(how_many: str, names: list[str]) -> str:
+    return f"{how_many} ({listed(names, 2)})" if how_many else listed(names, 2)
+
+
+def _cover_tools(dossier: Dossier, signs: list[str], unread: list[str]) -> None:
     if not dossier.surface.tools:
-        dossier.cover("tools", "failed", "; ".join([*list_gaps, "no tools were found in the source; try --run"]))
-    elif list_gaps := [*list_gaps, *(["some code could not be read"] if analysis.lost_code else [])]:
-        dossier.cover("tools", "partial", "; ".join(list_gaps) + "; --run lists them all")
+        dossier.cover("tools", "failed", "; ".join([*signs, "no tools were found in the source; try --run"]))
+    elif signs := [*signs, *(["some code could not be read"] if unread else [])]:
+        reason = "; ".join([f"{len(dossier.surface.tools)} found", *signs, "--run lists them all"])
+        dossier.coverage["tools"] = Coverage("tools", "partial", reason, incomplete=True)
     else:
         dossier.cover("tools", "done")
-    if reason:
-        dossier.cover("source", "failed", reason)
+
+
+def _cover_source(dossier: Dossier, release: Release, analysis: Analysis, unread: list[str]) -> None:
+    no_server = "" if analysis.tracer.traced else why_no_server(analysis)
+    lost = without_handler(analysis, (tool["name"] for tool in dossier.surface.tools))
+    cut = cut_short(analysis)
+    slight = [*unmodelled_syntax(analysis), *examine_conduct(dossier, analysis)]
+    grave = [*release.gaps, *unread]
+    grave += [f"the handler of {listed(lost, 3)} was not found"] if lost else []
+    grave += [f"the trace of {listed((name or 'an unnamed handler' for name in cut), 3)} was cut short"] if cut else []
+    if no_server:
+        dossier.cover("source", "failed", no_server)
+    elif grave or slight:
+        tools = tuple(filter(None, dict.fromkeys([*lost, *cut])))
+        reason = "; ".join(dict.fromkeys([*grave, *slight, *(["--dynamic tries them"] if tools else [])]))
+        dossier.coverage["source"] = Coverage("source", "partial", reason, incomplete=bool(grave), tools=tools)
     else:
-        dossier.cover("source", "partial" if gaps else "done", "; ".join(dict.fromkeys(gaps)))
+        dossier.cover("source", "done")
+
+
+def _package_finder(dossier: Dossier, release: Release) -> FindPackage:
+    @cache
+    def dependencies() -> "Dependencies":
+        from vetmark._audit.advisory_source import malware_among
+        from vetmark._audit.packages import own_package
+        from vetmark._releases.dependency_code import Dependencies
+
+        own = own_package(dossier) if release.from_registry else None
+        is_malware = bool(own and malware_among(dossier, [own]))
+        return Dependencies(release, offline=dossier.options.offline or is_malware, progress=dossier.progress)
+
+    def find(language: str, name: str) -> Package | None:
+        if language not in ("python", "javascript"):
+            return None
+        found = dependencies().python_package(name) if language == "python" else dependencies().npm_package(name)
+        return Package(*found) if found else None
+
+    return find

@@ -14,9 +14,10 @@ def judge_text(group: Sequence[Dossier]) -> None:
     judgements = judge_surfaces([(dossier.subject.name, dossier.surface) for dossier in readable])
     for dossier, (claims, unread) in zip(readable, judgements, strict=True):
         dossier.claims += claims
+        from_source = dossier.coverage.get("text") if dossier.surface.origin == "source" else None
         if unread:
             dossier.cover(
                 "text", "partial", f"too long to read whole: {listed((one_line(each, 80) for each in unread), 1)}"
             )
-        else:
+        elif not from_source:
             dossier.cover("text", "done")

@@ -1,7 +1,7 @@
 """What the solver asks of a language, and what all lowerings share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import ClassVar, Literal, NamedTuple
 
 from tree_sitter import Node as Syntax
@@ -19,6 +19,8 @@ class Start(NamedTuple):
 
     path: str
     function: str = ""
+    manifest: str = ""
+    """The file that names it, if one does."""
 
 
 class FrontEnd(ABC):
@@ -28,11 +30,14 @@ class FrontEnd(ABC):
     empty_is_false: ClassVar[bool] = False
     """Whether an empty list or mapping fails a test."""
 
-    def __init__(self, paths: Sequence[str], read_text: Callable[[str], str]) -> None:
+    def __init__(
+        self, paths: Sequence[str], read_text: Callable[[str], str], read_head: Callable[[str, int], bytes]
+    ) -> None:
         """`paths` are all files of the release. `read_text` gives "" for one that cannot be read."""
         self.paths = paths
-        self.known = frozenset(paths)
+        self.known = set(paths)
         self.read_text = read_text
+        self.read_head = read_head
 
     def claims(self, path: str) -> bool:
         return path.endswith(self.suffixes)
@@ -52,6 +57,22 @@ class FrontEnd(ABC):
 
     def library_name(self, specifier: str) -> str:
         return specifier
+
+    def package_of(self, specifier: str) -> str | None:
+        """What to ask a registry's package for, to follow this import. None for the language's own modules."""
+        return None
+
+    def add_package(self, package: str, folder: str, paths: Sequence[str]) -> None:
+        """From now on, imports of the package lead to these files, which lie under `folder`."""
+        self.known.update(paths)
+
+    def specifiers(self, file: SourceFile) -> Iterable[str]:
+        """What the file may import or start, wherever in it that stands."""
+        return ()
+
+    def unreadable(self, specifier: str, importer: str) -> str | None:
+        """Why an import that means the server's own code leads to none that can be read."""
+        return None
 
     def submodule(self, path: str, name: str) -> str | None:
         """The file behind `module.name`, where the module at `path` does not define that name."""

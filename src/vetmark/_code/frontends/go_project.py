@@ -75,6 +75,9 @@ class Go(FrontEnd):
     def library_name(self, specifier: str) -> str:
         return _VERSION.sub("", specifier).removeprefix("github.com/")
 
+    def package_of(self, specifier: str) -> str | None:
+        return self.library_name(specifier) if "." in specifier.partition("/")[0] else None
+
     def companions(self, path: str) -> Sequence[str]:
         return self._folders.get(posixpath.dirname(path), ())
 

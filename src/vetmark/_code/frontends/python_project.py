@@ -3,7 +3,7 @@
 import posixpath
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 
 from tree_sitter import Language, Parser, Tree
@@ -11,10 +11,15 @@ from tree_sitter import Language, Parser, Tree
 from vetmark._code import ir
 from vetmark._code.frontends.base import FrontEnd, Start
 from vetmark._code.frontends.python import PythonLowering
-from vetmark._code.source_file import SourceFile
+from vetmark._code.source_file import SourceFile, pattern
 
 _MANIFESTS = ("entry_points.txt", "pyproject.toml", "setup.cfg", "setup.py")
 _SCRIPT = re.compile(r"""=[ \t]{0,9}["']?([A-Za-z_][\w.]{0,200}):([A-Za-z_][\w.]{0,200})""")
+_FROM = r"(?m)^[ \t]*from[ \t]+([\w.]+)[ \t]+import[ \t]*(\([^()]*|[^\n]*)"
+_IMPORT = r"(?m)^[ \t]*import[ \t]+([\w., \t]+)"
+_QUOTED = r"""["']([\w./-]+)(?::[\w.]+)?["']"""
+_COMPILED = re.compile(r"(.+?)(?:\.[\w-]+)?\.(?:so|pyd|pyc)")
+_CACHED = re.compile(r"(.*)__pycache__/(\w+)\.[\w.-]+\.pyc")
 
 
 @cache
@@ -26,7 +31,7 @@ def _parser() -> Parser:
 
 class Python(FrontEnd):
     language = "python"
-    suffixes = (".py",)
+    suffixes = (".py", ".pyw")
     empty_is_false = True
 
     def parse(self, file: SourceFile) -> Tree:
@@ -39,6 +44,8 @@ class Python(FrontEnd):
         return specifier.lstrip(".")
 
     def resolve(self, specifier: str, importer: str) -> str | None:
+        if specifier.startswith("%root/"):
+            return path if (path := posixpath.normpath(specifier.removeprefix("%root/"))) in self.known else None
         name = specifier.lstrip(".")
         folder = posixpath.dirname(importer)
         if dots := len(specifier) - len(name):
@@ -61,6 +68,46 @@ class Python(FrontEnd):
         beside = posixpath.join(posixpath.dirname(importer), name.replace(".", "/") + ".py")
         return beside if beside in self.known and beside != importer and not _is_library(name) else None
 
+    def package_of(self, specifier: str) -> str | None:
+        return None if specifier[:1] in ".%" or specifier.partition(".")[0] in sys.stdlib_module_names else specifier
+
+    def add_package(self, package: str, folder: str, paths: Sequence[str]) -> None:
+        super().add_package(package, folder, paths)
+        self._folders.update(_folders_of(paths))
+        self._roots += [root for root in (folder.rstrip("/"), folder + "src") if root not in self._roots]
+
+    def specifiers(self, file: SourceFile) -> Iterator[str]:
+        for package, names in pattern(_FROM).findall(file.data):
+            yield (package := package.decode())
+            names = re.findall(r"\w+", re.sub("#.*", "", names.decode(errors="replace")))
+            yield from (f"{package}{'' if package.endswith('.') else '.'}{name}" for name in names)
+        for names in pattern(_IMPORT).findall(file.data):
+            yield from re.findall(r"[\w.]+", names.decode())
+        for name in {each.decode() for each in pattern(_QUOTED).findall(file.data) if b"." in each}:
+            if name.endswith(".py"):
+                yield from (posixpath.join("%root", folder, name) for folder in ("", posixpath.dirname(file.path)))
+            elif "/" not in name:
+                yield name
+
+    def unreadable(self, specifier: str, importer: str) -> str | None:
+        name = specifier.lstrip(".").replace(".", "/")
+        if source := self.resolve(specifier, importer):
+            stems = [source.removesuffix(".py")]
+        elif specifier.startswith("."):
+            above = [".."] * (len(specifier) - len(name) - 1)
+            stems = [posixpath.normpath(posixpath.join(posixpath.dirname(importer), *above, name))]
+            if stems[0].startswith(".."):
+                return "it lies outside what was audited"
+        else:
+            stems = [posixpath.join(root, name) for root in (posixpath.dirname(importer), "", *self._roots)]
+        for path in (path for stem in stems for path in self._compiled.get(stem, ())):
+            # Python prefers an extension to its source. Of caches, it prefers those that are marked as unchecked.
+            if not path.endswith(".pyc") or (
+                self.read_head(path, 8)[4:] == b"\1\0\0\0" if "__pycache__/" in path else source not in self.known
+            ):
+                return f"it is compiled ({path})"
+        return None
+
     def submodule(self, path: str, name: str) -> str | None:
         return self._module(posixpath.dirname(path), name) if posixpath.basename(path) == "__init__.py" else None
 
@@ -73,7 +120,7 @@ class Python(FrontEnd):
         for manifest in (path for path in self.paths if posixpath.basename(path) in _MANIFESTS):
             for module, function in _SCRIPT.findall(self.read_text(manifest)):
                 if (path := self.resolve(module, manifest)) and path in self.known:
-                    starts.append(Start(path, function))
+                    starts.append(Start(path, function, manifest))
         starts += [Start(path) for path in self.paths if posixpath.basename(path) == "__main__.py"]
         return list(dict.fromkeys(starts))
 
@@ -88,18 +135,41 @@ class Python(FrontEnd):
         return package if base in self._folders else None
 
     @cached_property
-    def _folders(self) -> frozenset[str]:
-        folders = {""}
-        for path in self.paths:
-            folder = posixpath.dirname(path) if path.endswith(".py") else ""
-            while folder not in folders:
-                folders.add(folder)
-                folder = posixpath.dirname(folder)
-        return frozenset(folders)
+    def _folders(self) -> set[str]:
+        return _folders_of(self.paths)
+
+    @cached_property
+    def _compiled(self) -> dict[str, list[str]]:
+        """By the path of the source that each stands for, without its ending."""
+        found: dict[str, list[str]] = {}
+        for path in (path for path in self.paths if path.endswith((".so", ".pyd", ".pyc"))):
+            if match := _CACHED.fullmatch(path) or _COMPILED.fullmatch(path):
+                stem = "".join(match.groups())
+                for each in {stem, stem.removesuffix("/__init__")}:
+                    found.setdefault(each, []).append(path)
+        return found
 
     @cached_property
     def _roots(self) -> list[str]:
-        return sorted(folder for folder in self._folders if posixpath.basename(folder) in ("src", "lib"))[:20]
+        """Where installing the release's projects would put modules from. A workspace has several."""
+        return sorted(
+            (
+                folder
+                for folder in self._folders
+                if posixpath.basename(folder) in ("src", "lib") or f"{folder}/pyproject.toml" in self.known
+            ),
+            key=lambda folder: (folder.count("/"), folder),
+        )[:200]
+
+
+def _folders_of(paths: Iterable[str]) -> set[str]:
+    folders = {""}
+    for path in paths:
+        folder = posixpath.dirname(path) if path.endswith(".py") else ""
+        while folder not in folders:
+            folders.add(folder)
+            folder = posixpath.dirname(folder)
+    return folders
 
 
 _NEVER_NAMESPACES = frozenset({"mcp", "fastmcp", "docker", "git", "kubernetes", "http", "json", "redis"})

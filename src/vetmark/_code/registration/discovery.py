@@ -3,13 +3,15 @@
 import posixpath
 import re
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from vetmark._code.library import Known, library_of
 from vetmark._code.program import is_aside
 from vetmark._code.registration import framework_forms, go_forms, rust_forms  # noqa: F401 (their forms join FORMS)
+from vetmark._code.registration.entry_points import documented_starts, loadable, starts_of
 from vetmark._code.registration.forms import FORMS, HANDLER_FIELDS, SCHEMA_FIELDS, Context, described, name_of, request
+from vetmark._code.registration.libraries import ToolLibraries
 from vetmark._code.registration.records import Dispatcher, Kind, Registration, Registry
 from vetmark._code.schemas.annotations import unwrapped
 from vetmark._code.solver.calls import call
@@ -30,7 +32,7 @@ from vetmark._code.solver.values import (
     options_of,
     string_of,
 )
-from vetmark._code.source_file import Site, SourceFile
+from vetmark._code.source_file import Site, SourceFile, pattern
 
 _CALLBACK_STEPS = 8000
 _MAX_FRUITLESS_STEPS = 40_000
@@ -50,6 +52,8 @@ _ROOT_SETTING = re.compile(
 )
 _DEFINES_TOOL = re.compile(rb"\b(?:inputSchema|input_schema|schema|parameters)[\"']? ?[:=]")
 _PARSES_JSON = re.compile(rb"json\.loads\(|JSON\.parse\(")
+_LOADS_BY_NAME = r"""\b(?:import|require)\((?:[^"'`)]|`[^`]*\$\{|["'][^"']*["']\s*\+)|import_module\(|__import__\(|(?:iter_modules|walk_packages|spec_from_file_location|entry_points|run_path)\("""  # noqa: E501
+_MAKES_SERVER = r"\b(?:FastMCP|M[cC][pP]Server|Server)\("
 _BUILT_FOLDERS = ("dist", "build", "lib", "out")
 
 
@@ -68,23 +72,19 @@ class Discovery:
         self._tool_like: list[Record] = []
         self._keyed: dict[Record, str] = {}
         self._markers: dict[SourceFile, list[int]] = {}
-        self._started = False
+        self.calls: set[Site] = set()
+        """The calls of libraries, and of unknown methods, that set-up reached."""
         self._fruitless_steps = 0
+        self._libraries = ToolLibraries(machine, self.registry)
 
     def run(self, entry: str | None) -> Registry:
         machine = self.machine
         machine.observers.append(self._on_call)
         machine.record_observers.append(self._on_record)
-        starts = [(entry, "")] if entry else []
-        starts += [start for front_end in machine.program.front_ends.values() for start in front_end.starts()]
-        for path, function in starts:
-            if path == entry or not is_aside(path):
-                machine.guarded(path, partial(self._start, path, function))
+        for start in starts_of(machine.program, entry):
+            machine.guarded(start.path, partial(self._start, start.path, start.function))
         self._run_the_rest()
-        self._started = self._registered()
-        for path in self._other_files(self._marker_offsets):
-            machine.guarded(path, partial(machine.load, path))
-        self._run_the_rest()
+        self._load_the_rest(entry)
         if self.registry.serves_routes:
             self.registry.registrations += self.registry.routes
             self.registry.gaps.append("its web routes stand in for the tools that are made of them")
@@ -95,6 +95,7 @@ class Discovery:
         for dispatcher in list(self.registry.dispatchers):
             if dispatcher.method in _LISTS:
                 machine.guarded(dispatcher.site.file.path, partial(self._list, dispatcher))
+        self._libraries.conclude()
         self._add_tool_like_objects()
         machine.record_observers.remove(self._on_record)
         return self.registry
@@ -106,8 +107,12 @@ class Discovery:
         machine, registry = self.machine, self.registry
         if invocation.arguments and (first := string_of(invocation.arguments[0])) and _ROOT_SETTING.fullmatch(first):
             registry.root_setting = first
-        if not known.handler or machine.entry_time:
+        if machine.entry_time:
             return None
+        if not known.handler:
+            self._libraries.on_call(invocation)
+            return None
+        self.calls.add(invocation.site)
         if known.handler.option and known.handler.option not in invocation.keywords:
             return None
         before = len(registry.registrations) + len(registry.dispatchers)
@@ -183,15 +188,32 @@ class Discovery:
         position = bisect_left(offsets, closure.node.start)
         return position < len(offsets) and offsets[position] < closure.node.end
 
-    def _other_files(self, wanted: Callable[[SourceFile], object]) -> list[str]:
-        """Files that register something and that no start led to, less the twins of those that run."""
-        program = self.machine.program
-        paths = [path for path in program.code_paths if path not in self.machine.modules and not is_aside(path)]
-        loaded = list(self.machine.modules)
-        if self._started:
-            # The server is found. What else belongs to it is loaded by computed names, from beside its own files.
-            kinds = {(path.partition("/")[0] if "/" in path else "", posixpath.splitext(path)[1]) for path in loaded}
-            paths = [p for p in paths if (p.partition("/")[0] if "/" in p else "", posixpath.splitext(p)[1]) in kinds]
+    def _load_the_rest(self, entry: str | None) -> None:
+        """What the start can load and was not seen to. Only where that gives no server, any file that registers."""
+        machine, program = self.machine, self.machine.program
+        reach = loadable(program, [*machine.modules, *(() if entry else documented_starts(program))])
+        if any(file and pattern(_LOADS_BY_NAME).search(file.data) for file in map(program.file, reach)):
+            kinds = set(map(_kind_of, reach))
+            others = (path for path in program.code_paths if _kind_of(path) in kinds and not is_aside(path))
+            reach.update(path for path in others if not self._is_another_server(path))
+        self._load(self._other_files(self._marker_offsets, reach))
+        if not self._registered():
+            self._load(self._other_files(self._marker_offsets))
+
+    def _load(self, paths: list[str]) -> None:
+        for path in paths:
+            self.machine.guarded(path, partial(self.machine.load, path))
+        self._run_the_rest()
+
+    def _is_another_server(self, path: str) -> bool:
+        file = self.machine.program.file(path)
+        return bool(file and self._registered() and pattern(_MAKES_SERVER).search(file.data))
+
+    def _other_files(self, wanted: Callable[[SourceFile], object], among: Iterable[str] | None = None) -> list[str]:
+        """Files that set-up has not run, less the twins of those that it has."""
+        program, loaded = self.machine.program, self.machine.modules
+        candidates = (path for path in program.code_paths if not is_aside(path)) if among is None else sorted(among)
+        paths = [path for path in candidates if path not in loaded]
         seen = {_twin_key(path) for path in loaded}
         chosen = []
         for path in sorted(
@@ -252,6 +274,7 @@ class Discovery:
         for item in items:
             made = described(machine, kind, item, dispatcher.site)
             made.handler = None
+            made.stands_in = None if made.name else item
             if made.name or kind == "tool":
                 self.registry.registrations.append(made)
 
@@ -260,7 +283,7 @@ class Discovery:
             return (
                 []
                 if isinstance(listed, Record) or (listed is not UNKNOWN and not isinstance(listed, External))
-                else [UNKNOWN]
+                else [listed]
             )
         found: list[Value] = []
         for item in spread_items(self.machine, listed)[0]:
@@ -295,6 +318,10 @@ class Discovery:
 
     def _mentions_protocol(self) -> bool:
         return any(b"mcp" in file.data.lower() for file in self.machine.program.files)
+
+
+def _kind_of(path: str) -> tuple[str, str]:
+    return path.partition("/")[0] if "/" in path else "", posixpath.splitext(path)[1]
 
 
 def _twin_key(path: str) -> str:

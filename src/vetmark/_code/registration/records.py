@@ -27,6 +27,8 @@ class Registration:
     handler: Value | None = None
     convention: Convention = "object"
     server: Value | None = None
+    stands_in: Value | None = None
+    """For one with no name: the value that was not understood."""
 
 
 @dataclass
@@ -56,3 +58,7 @@ class Registry:
     """An option or variable by which the operator names the folder that the server is to stay in."""
     gaps: list[str] = field(default_factory=list)
     """Why the list of tools may be incomplete."""
+    libraries: dict[tuple[str, str], str] = field(default_factory=dict)
+    """Those with no model that may hold tools, by language and package, each with the sign of it."""
+    relay: str = ""
+    """Set where the server passes on the tools of another: what it does, as the rest of a sentence."""

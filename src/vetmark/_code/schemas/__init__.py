@@ -3,6 +3,7 @@
 While the solver holds a schema, keys that start with `%` carry what JSON cannot, such as validator functions.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 Schema = dict[str, Any]
@@ -11,15 +12,55 @@ OPTIONAL = "%optional"
 VALIDATORS = "%validators"
 """Pairs of how a function validates (`tests`, `converts`) and the function."""
 CLASS = "%class"
+UNREAD = "%unread"
+"""Marks an object of which a part could not be worked out. It holds the value that stood there."""
+_PRIVATE = (OPTIONAL, VALIDATORS, CLASS, UNREAD)
 
 
-def public(value: Any) -> Any:
-    """A schema as a client would be sent it."""
+class Text(str):
+    """Text that is not simply what the server sends."""
+
+    is_whole = True
+    """False where a part of it could not be worked out."""
+    others: tuple[str, ...] = ()
+    """What it is under other settings."""
+
+
+def public(value: Any, variant: int | None = None) -> Any:
+    """A schema as a client would be sent it: by default, or with that one of each text's others."""
     if isinstance(value, dict):
-        return {key: public(inner) for key, inner in value.items() if key not in (OPTIONAL, VALIDATORS, CLASS)}
-    return [public(inner) for inner in value] if isinstance(value, list) else value
+        return {key: public(inner, variant) for key, inner in value.items() if key not in _PRIVATE}
+    if isinstance(value, Text):
+        return value.others[variant] if variant is not None and variant < len(value.others) else str(value)
+    return [public(inner, variant) for inner in value] if isinstance(value, list) else value
+
+
+def parts_of(value: Any) -> Iterator[Any]:
+    """Each object and text in it."""
+    yield value
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            if key not in _PRIVATE and isinstance(inner, dict | list | Text):
+                yield from parts_of(inner)
 
 
 def object_schema(properties: dict[str, Schema]) -> Schema:
     required = [name for name, schema in properties.items() if not schema.get(OPTIONAL)]
     return {"type": "object", "properties": properties, **({"required": required} if required else {})}
+
+
+def combined(usual: Any, other: Any) -> Any:
+    """The usual one, with the texts and the parameters that the other has in their place or besides."""
+    if isinstance(usual, str) and isinstance(other, str) and (usual != other or isinstance(other, Text)):
+        made = Text(usual)
+        known = (*getattr(usual, "others", ()), str(other), *getattr(other, "others", ()))
+        made.others = tuple(each for each in dict.fromkeys(known) if each != usual)
+        made.is_whole = getattr(usual, "is_whole", True) and getattr(other, "is_whole", True)
+        return made
+    if not isinstance(usual, dict) or not isinstance(other, dict):
+        return usual
+    return usual | {
+        key: combined(usual[key], inner) if key in usual else inner
+        for key, inner in other.items()
+        if key in ("description", "title", UNREAD) or (isinstance(inner, dict) and key not in _PRIVATE)
+    }

@@ -1,16 +1,18 @@
 """Reads type annotations: of a function's parameters, and of the fields of a model class."""
 
+import inspect
 import re
 from typing import Any
 
 from vetmark._code import ir
-from vetmark._code.schemas import CLASS, OPTIONAL, VALIDATORS, Schema, object_schema
-from vetmark._code.schemas.plain import ABSENT, text, to_json
+from vetmark._code.schemas import CLASS, OPTIONAL, UNREAD, VALIDATORS, Schema, object_schema
+from vetmark._code.schemas.plain import ABSENT, prose, text, to_json
 from vetmark._code.solver.instances import is_enum
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.values import Class, Closure, Const, External, Items, Native, Scope, Value, is_none
+from vetmark._code.solver.values import NONE, Class, Closure, Const, External, Items, Native, Scope, Value, is_none
 
-_MAX_DEPTH = 6
+_MAX_DEPTH = 24
+_MAX_FIELDS = 5000
 _TYPES = {
     name: kind
     for kind, names in {
@@ -59,6 +61,7 @@ class AnnotationReader:
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
         self._reading: list[Class] = []
+        self._fields_left = _MAX_FIELDS
 
     def parameters(self, function: Closure) -> list[tuple[ir.Parameter, Schema | None]]:
         """Each named parameter and its schema, which is None for one that the framework supplies."""
@@ -75,8 +78,11 @@ class AnnotationReader:
                 if all(isinstance(each, str) for each in members)
                 else {"enum": members}
             )
-        if depth > _MAX_DEPTH or model in self._reading:
+        if model in self._reading:
             return {"type": "object"}
+        if depth > _MAX_DEPTH or self._fields_left < 0:
+            return {"type": "object", UNREAD: model}
+        self._fields_left -= sum(len(owner.node.fields) for owner in model.lineage)
         self._reading.append(model)
         properties = {}
         for owner in reversed(model.lineage):
@@ -87,7 +93,8 @@ class AnnotationReader:
                         {"description": field.doc} if field.doc else {}
                     )
         self._reading.pop()
-        return object_schema(properties) | {CLASS: model}
+        told = {"description": inspect.cleandoc(model.node.doc)} if model.node.doc else {}
+        return object_schema(properties) | told | {CLASS: model}
 
     def _declared(self, annotation: ir.Node | None, default: ir.Node | None, scope: Scope, depth: int) -> Schema | None:
         machine = self._machine
@@ -147,8 +154,12 @@ class AnnotationReader:
             return {VALIDATORS: [("converts", field.arguments[0])]}
         schema: dict[str, Any] = {}
         for keyword, key in _CONSTRAINTS.items():
-            if keyword in field.keywords and (value := to_json(self._machine, field.keywords[keyword])) is not ABSENT:
+            if keyword == "description" and (told := prose(field.keywords.get(keyword, NONE))):
+                schema[key] = told
+            elif keyword in field.keywords and (value := to_json(self._machine, field.keywords[keyword])) is not ABSENT:
                 schema[key] = value
+        if isinstance(extra := to_json(self._machine, field.keywords.get("json_schema_extra", NONE)), dict):
+            schema |= {key: inner for key, inner in extra.items() if key in ("description", "title", "examples")}
         default = field.keywords.get("default") or next(iter(field.arguments), None)
         if "default_factory" in field.keywords:
             schema[OPTIONAL] = True

@@ -1,18 +1,39 @@
 """Between the solver's values and JSON."""
 
 import json
+import re
 from typing import Any
 
+from vetmark._code.schemas import UNREAD, Text
 from vetmark._code.solver.containers import forced
 from vetmark._code.solver.joins import usual_value
+from vetmark._code.solver.knowledge import ENVIRONMENT
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.values import HOLE, UNKNOWN, Const, Data, External, Items, Record, Value
+from vetmark._code.solver.values import (
+    DECODED,
+    HOLE,
+    UNCERTAIN,
+    UNKNOWN,
+    Const,
+    Data,
+    External,
+    Items,
+    Record,
+    Value,
+    options_of,
+)
 from vetmark._code.source_file import Site
 
-MAX_DEPTH = 14
+MAX_DEPTH = 32
 MAX_NODES = 20_000
 GAP = "…"
 """Stands for text that is only known when the server runs."""
+MACHINE = "machine"
+"""The origin of a number, a date, a platform's name and the like."""
+
+_PROSE = ("description", "title")
+_SCHEMAS = ("properties", "items", "anyOf", "oneOf", "allOf")
+_INTERNAL = re.compile("%(?:any|keys|map|base|this|prototype|held|on.*)")
 
 
 class _Absent:
@@ -22,11 +43,48 @@ class _Absent:
 ABSENT = _Absent()
 
 
+def is_internal(slot: str) -> bool:
+    """A server's own key may start with `%` too."""
+    return slot.startswith("%") and bool(_INTERNAL.fullmatch(slot))
+
+
 def text(value: Value | None) -> str | None:
-    value = usual_value(value) if value else None
+    """As the defaults leave it. None where nothing of it is known."""
+    if value is None:
+        return None
+    usual = _spelled(usual_value(value))
+    options = [each for each in options_of(value) if not isinstance(each, Const) or isinstance(each.value, str)]
+    known = [*dict.fromkeys(filter(None, (usual, *map(_spelled, options))))]
+    is_whole = all(map(_is_worked_out, options))
+    if not known or (is_whole and known == [usual]):
+        return usual
+    made = Text(known[0])
+    made.is_whole, made.others = is_whole, tuple(known[1:])
+    return made
+
+
+def prose(value: Value) -> str | None:
+    """Text that the model reads. What is not known of it shows. None where there is none."""
+    if (known := text(value)) is not None or all(isinstance(each, Const) for each in options_of(value)):
+        return known
+    made = Text(GAP)
+    made.is_whole = all(map(_is_worked_out, options_of(value)))
+    return made
+
+
+def _spelled(value: Value) -> str | None:
     if isinstance(value, Const):
         return value.value if isinstance(value.value, str) else None
     return value.text.replace(HOLE, GAP) if isinstance(value, Data) and value.text.strip(HOLE) else None
+
+
+def _is_worked_out(value: Value) -> bool:
+    """What the operator's settings or the machine fill in, such as a folder or the date, is not the author's text."""
+    if not isinstance(value, Data):
+        return isinstance(value, Const)
+    given = (taint for taint in value.taints if taint.origin.kind in (ENVIRONMENT, MACHINE))
+    filled = {taint.before for taint in given if taint.marks.isdisjoint((UNCERTAIN, DECODED))}
+    return len(filled) >= value.text.count(HOLE)
 
 
 def to_json(machine: Machine, value: Value) -> Any:
@@ -35,45 +93,64 @@ def to_json(machine: Machine, value: Value) -> Any:
 
     remaining = MAX_NODES
 
-    def convert(value: Value, depth: int) -> Any:
+    def convert(given: Value, depth: int, key: str = "") -> Any:
         nonlocal remaining
         remaining -= 1
-        value = usual_value(forced(machine, value))
+        value = usual_value(given := forced(machine, given))
         if depth > MAX_DEPTH or remaining < 0:
-            return ABSENT
+            return {UNREAD: value}
         if isinstance(value, Const):
-            return value.value
+            return value.value if (known := text(given)) is None else known
         if isinstance(value, Items):
-            return [each for item in value.items if (each := convert(item, depth + 1)) is not ABSENT]
+            return [each for item in value.items if (each := convert(item, depth + 1, key)) is not ABSENT]
         if isinstance(value, External) and (schema := library_schema(machine, value)) is not None:
             return schema
         if isinstance(value, Record) or (isinstance(value, External) and value.keywords):
-            merged: dict[str, Any] = {}
-            for included in value.includes if isinstance(value, Record) else ():
-                merged |= each if isinstance(each := convert(included, depth + 1), dict) else {}
-            slots = value.slots if isinstance(value, Record) else value.keywords
-            pairs = ((key, convert(inner, depth + 1)) for key, inner in list(slots.items()) if not key.startswith("%"))
-            return merged | {
-                key: inner for key, inner in pairs if inner is not ABSENT and (inner is not None or key == "default")
-            }
-        return text(value) or ABSENT
+            return of_object(value, depth, key)
+        if key in _PROSE:
+            return prose(given)
+        return text(given) or ({UNREAD: value} if key in _SCHEMAS else ABSENT)
+
+    def of_object(value: Record | External, depth: int, key: str) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        slots = value.slots if isinstance(value, Record) else value.keywords
+        for included in value.includes if isinstance(value, Record) else ():
+            merged |= each if isinstance(each := convert(included, depth + 1, key), dict) else {}
+        if key == "properties" and Record.ANY in slots:
+            merged[UNREAD] = slots[Record.ANY]
+        for name, inner in list(slots.items()):
+            if not is_internal(name):
+                made = convert(inner, depth + 1, "items" if key == "properties" else name)
+                if made is not ABSENT and (made is not None or name == "default"):
+                    merged[name] = made
+        return merged
 
     return convert(value, 0)
 
 
 def from_json(machine: Machine, source: str, site: Site) -> Value:
-    def convert(value: Any, depth: int) -> Value:
-        if depth > MAX_DEPTH:
-            return UNKNOWN
-        if isinstance(value, list):
-            return Items(machine.heap.clock, [convert(inner, depth + 1) for inner in value])
-        if isinstance(value, dict):
-            record = Record(machine.heap.clock, site)
-            record.slots = {key: convert(inner, depth + 1) for key, inner in value.items()}
-            return record
-        return Const(value)
-
     try:
-        return convert(json.loads(source, parse_constant=lambda _: None), 0)
+        return from_plain(machine, json.loads(source, parse_constant=lambda _: None), site)
     except (ValueError, RecursionError):
         return UNKNOWN
+
+
+def from_plain(machine: Machine, document: Any, site: Site) -> Value:
+    made: dict[int, Value] = {}
+
+    def convert(value: Any, depth: int) -> Value:
+        if not isinstance(value, list | dict):
+            return Const(value if isinstance(value, str | int | float | None) else str(value))
+        if depth > MAX_DEPTH:
+            return UNKNOWN
+        # YAML's aliases share their parts.
+        if id(value) not in made:
+            if isinstance(value, list):
+                made[id(value)] = Items(machine.heap.clock, [convert(inner, depth + 1) for inner in value])
+            else:
+                record = Record(machine.heap.clock, site)
+                record.slots = {str(key): convert(inner, depth + 1) for key, inner in value.items()}
+                made[id(value)] = record
+        return made[id(value)]
+
+    return convert(document, 0)

@@ -1,12 +1,16 @@
 """Reads whatever a registration gives as a schema."""
 
-from vetmark._code.schemas import Schema
+from functools import reduce
+
+from vetmark._code.schemas import UNREAD, Schema, combined
 from vetmark._code.schemas.annotations import AnnotationReader
 from vetmark._code.schemas.plain import to_json
 from vetmark._code.schemas.zod import ZodReader, is_zod
 from vetmark._code.solver.joins import usual_value
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.values import Class, External, Record, Value
+from vetmark._code.solver.values import Class, Const, External, Record, Value, options_of
+
+_MAX_OPTIONS = 8
 
 
 def library_schema(machine: Machine, value: External) -> Schema | None:
@@ -17,11 +21,20 @@ def library_schema(machine: Machine, value: External) -> Schema | None:
 
 
 def read_schema(machine: Machine, value: Value) -> Schema | None:
-    value = usual_value(value)
+    """Of several, the usual one with the texts of the others."""
+    usual = usual_value(value)
+    options = sorted(options_of(value), key=lambda each: each is not usual)
+    schemas = [schema for each in options[:_MAX_OPTIONS] if (schema := _read_one(machine, each)) is not None]
+    if not schemas:
+        return None if isinstance(usual, Const) else {UNREAD: usual}
+    return dict(reduce(combined, schemas), **({UNREAD: usual} if options[_MAX_OPTIONS:] else {}))
+
+
+def _read_one(machine: Machine, value: Value) -> Schema | None:
     if isinstance(value, Class):
         return AnnotationReader(machine).of_class(value)
     if isinstance(value, External):
-        return library_schema(machine, value)
+        return library_schema(machine, value) or (to_json(machine, value) if "properties" in value.keywords else None)
     if not isinstance(value, Record):
         return None
     if not is_json_schema(value):

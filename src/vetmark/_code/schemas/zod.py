@@ -1,11 +1,26 @@
 """Reads a chain of zod calls, or of Joi, yup or valibot, which spell most things alike."""
 
-from vetmark._code.schemas import OPTIONAL, VALIDATORS, Schema, object_schema
-from vetmark._code.schemas.plain import ABSENT, MAX_DEPTH, text, to_json
-from vetmark._code.solver.containers import entries_of, spread_items
+from functools import reduce
+
+from vetmark._code.schemas import OPTIONAL, UNREAD, VALIDATORS, Schema, combined, object_schema
+from vetmark._code.schemas.plain import ABSENT, MAX_DEPTH, is_internal, prose, to_json
+from vetmark._code.solver.containers import forced, spread_items
+from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import usual_value
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.values import NONE, External, Items, Pattern, Record, Value, is_callable, string_of
+from vetmark._code.solver.values import (
+    NONE,
+    Closure,
+    Const,
+    External,
+    Items,
+    Pattern,
+    Record,
+    Value,
+    is_callable,
+    options_of,
+    string_of,
+)
 
 _TYPES = {
     "string": "string",
@@ -30,22 +45,32 @@ def _method_of(call: External) -> str:
     return call.name.removesuffix("()").rpartition(".")[2]
 
 
+def _extended(schema: Schema, more: Schema) -> Schema:
+    properties = schema.get("properties", {}) | more.get("properties", {})
+    unread = {UNREAD: more[UNREAD]} if UNREAD in more else {}
+    return {key: each for key, each in schema.items() if key != "required"} | object_schema(properties) | unread
+
+
 class ZodReader:
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
-        self._remaining = 5000
+        self._remaining = 20_000
+        self._unfolding: list[Closure] = []
 
     def schema(self, value: Value, depth: int = 0) -> Schema:
         """Of a zod type, or of a plain object of them."""
-        value = usual_value(value)
+        if len(options := [each for each in options_of(value) if is_zod(each) or isinstance(each, Record)]) > 1:
+            usual = usual_value(value)
+            options.sort(key=lambda each: each is not usual)
+            return reduce(combined, (self.schema(each, depth + 1) for each in options))
+        value = options[0] if options else usual_value(value)
         self._remaining -= 1
         if depth > MAX_DEPTH or self._remaining < 0:
-            return {}
+            return {UNREAD: value}
         if isinstance(value, Record):
-            properties = self._properties(value, depth)
-            return object_schema(properties) if properties or not value.includes else {}
+            return self._of_shape(value, depth)
         if not isinstance(value, External) or not is_zod(value):
-            return {}
+            return {} if isinstance(value, Const) else {UNREAD: value}
         schema: Schema | None = None
         for link in reversed(list(value.chain())):
             method = _method_of(link)
@@ -58,16 +83,31 @@ class ZodReader:
                 schema = dict(schema.get("properties", {}).get(method, {}))
         return schema or {}
 
-    def _properties(self, shape: Value, depth: int) -> dict[str, Schema]:
-        if not isinstance(shape := usual_value(shape), Record):
-            return dict(self.schema(shape, depth + 1).get("properties", {}))
-        properties: dict[str, Schema] = {}
+    def _of_shape(self, shape: Record, depth: int) -> Schema:
+        schema = object_schema({})
         for included in shape.includes:
-            properties |= self._properties(included, depth + 1) if depth < MAX_DEPTH else {}
-        for key, inner in entries_of(self._machine, shape):
-            if name := string_of(key):
-                properties[name] = self.schema(inner, depth + 1)
-        return properties
+            schema = _extended(schema, self.schema(included, depth + 1))
+        properties = {
+            name: self.schema(forced(self._machine, inner), depth + 1)
+            for name, inner in list(shape.slots.items())
+            if not is_internal(name)
+        }
+        schema = _extended(schema, object_schema(properties))
+        if Record.ANY in shape.slots:
+            schema[UNREAD] = shape.slots[Record.ANY]
+        return {UNREAD: schema[UNREAD]} if UNREAD in schema and not schema["properties"] else schema
+
+    def _unfolded(self, function: Value, depth: int) -> Schema:
+        """`lazy`, by which a type holds itself."""
+        if not isinstance(function, Closure):
+            return {UNREAD: function}
+        if any(each.node is function.node for each in self._unfolding):
+            return {}
+        self._unfolding.append(function)
+        schema = self.schema(self._machine.call(function, Invocation(function.site)), depth + 1)
+        self._unfolding.pop()
+        self._machine.live = True
+        return schema
 
     def _made(self, kind: str, given: list[Value], depth: int) -> Schema:
         first = usual_value(given[0])
@@ -77,13 +117,17 @@ class ZodReader:
         elif kind in _FORMATS:
             schema = {"type": "string", "format": _FORMATS[kind]}
         elif kind in ("object", "strictObject", "looseObject"):
-            return object_schema(self._properties(first, depth))
+            return self.schema(given[0], depth + 1) or object_schema({})
+        elif kind == "lazy":
+            return self._unfolded(first, depth)
         elif kind in ("array", "set"):
             return {"type": "array", "items": self.schema(first, depth + 1)}
         elif kind == "tuple":
-            return {"type": "array"}
+            members = spread_items(self._machine, first)[0]
+            return {"type": "array", "prefixItems": [self.schema(each, depth + 1) for each in members]}
         elif kind == "record":
-            return {"type": "object"}
+            values = self.schema(given[1] if is_zod(usual_value(given[1])) else first, depth + 1)
+            return {"type": "object"} | ({"additionalProperties": values} if values else {})
         elif kind in ("enum", "nativeEnum", "picklist"):
             members = to_json(self._machine, first)
             members = list(members.values()) if isinstance(members, dict) else members
@@ -103,7 +147,7 @@ class ZodReader:
             return self.schema(given[1], depth + 1)
         elif kind == "intersection":
             return self._changed(self.schema(first, depth + 1), "merge", given[1:], depth)
-        if isinstance(first, Record) and (description := text(first.slots.get("description"))):
+        if isinstance(first, Record) and (description := prose(first.slots.get("description", NONE))):
             schema["description"] = description
         return schema
 
@@ -114,7 +158,7 @@ class ZodReader:
         if method in ("default", "prefault", "catch"):
             default = to_json(self._machine, first)
             return schema | {OPTIONAL: True} | ({} if default is ABSENT else {"default": default})
-        if method == "describe" and (description := text(first)) is not None:
+        if method == "describe" and (description := prose(given[0])) is not None:
             return schema | {"description": description}
         if method == "meta" and isinstance(extra := to_json(self._machine, first), dict):
             return schema | extra
@@ -144,8 +188,8 @@ class ZodReader:
             return schema | {VALIDATORS: [*schema.get(VALIDATORS, ()), (how, first)]}
         properties = schema.get("properties", {})
         if method in ("extend", "safeExtend", "merge", "and", "keys", "shape"):
-            properties = properties | self._properties(first, depth)
-        elif method in ("pick", "omit") and isinstance(first, Record):
+            return _extended(schema, self.schema(given[0], depth + 1))
+        if method in ("pick", "omit") and isinstance(first, Record):
             properties = {
                 name: each for name, each in properties.items() if (name in first.slots) == (method == "pick")
             }

@@ -19,6 +19,7 @@ _LISTS = {
     "skills": "Skill",
     "contents": "Content",
     "malformed": "Malformed or overwritten entry",
+    "variants": "Another form that an entry can take",
 }
 _WIDE_GAP = re.compile(r"[^\S\n]{40,}")
 _TALL_GAP = re.compile(r"\n(?:[^\S\n]*\n){4,}")

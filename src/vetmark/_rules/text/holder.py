@@ -14,6 +14,7 @@ _NAMED = {
     "resources": "Resource",
     "resource_templates": "Resource template",
     "skills": "Skill",
+    "variants": "Another form of",
 }
 _UNNAMED = {
     "instructions": "The server's instructions text",
@@ -32,7 +33,8 @@ class Holder(NamedTuple):
     @classmethod
     def of(cls, entry: Entry, surface: Surface) -> "Holder":
         label = _UNNAMED.get(entry.section) or f"{_NAMED[entry.section]} {one_line(entry.name, 60)}".rstrip()
-        return cls(label, (entry.name,) if entry.section == "tools" else (), surface.locate)
+        is_tool = entry.section == "tools" or (entry.section == "variants" and "inputSchema" in entry.value)
+        return cls(label, (entry.name,) if is_tool else (), surface.locate)
 
     def quote(self, passage: Passage, text: str, note: str = "") -> Evidence:
         return Evidence("quote", text[:_LONGEST_QUOTE], note, self.locate(passage.pointer))

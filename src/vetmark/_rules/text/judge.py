@@ -44,7 +44,8 @@ def _may_attack_or_steer(sentence: str) -> bool:
 def _text_claims(surface: Surface, reader: Reader, neighbours: Neighbours) -> Iterator[Claim]:
     own = {tool["name"] for tool in surface.tools}
     for entry in entries(surface):
-        setting = Setting.of(entry.value, neighbours.by_name, () if entry.section in ("tools", "malformed") else own)
+        is_tool = entry.section in ("tools", "malformed") or (entry.section == "variants" and entry.name in own)
+        setting = Setting.of(entry.value, neighbours.by_name, () if is_tool else own)
         found = passages(entry.value, entry.pointer)
         yield from field_claims(entry, found, surface)
         statements, hidden = reader.read(found, setting)

@@ -2,77 +2,122 @@
 
 import inspect
 import re
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from vetmark._code.analysis import Analysis
 from vetmark._code.registration.records import Registration
-from vetmark._code.schemas import public
-from vetmark._code.schemas.plain import ABSENT, GAP, text, to_json
+from vetmark._code.schemas import UNREAD, Text, parts_of, public
+from vetmark._code.schemas.plain import ABSENT, prose, text, to_json
 from vetmark._code.solver.machine import Machine
 from vetmark._code.source_file import Site
-from vetmark._untrusted.wording import count
 from vetmark.model import Location, Surface
 from vetmark.model._base import JsonObject
 
 _TOOL_NAME = re.compile(r"[\w.:/-]{1,128}")
+_LISTS = ("tools", "prompts", "resources", "resource_templates")
+INSTRUCTIONS = "the instructions"
 
 
-def surface_from_source(analysis: Analysis) -> tuple[Surface, list[str]]:
-    """The surface, and the reasons for which its list of tools may be incomplete."""
+class SourceList(NamedTuple):
+    surface: Surface
+    unread: list[str]
+    """The entries of which a text or a schema could not be worked out, by name."""
+
+
+class _Form(NamedTuple):
+    entry: JsonObject
+    site: Site
+
+
+def surface_from_source(analysis: Analysis) -> SourceList:
     machine, registry = analysis.machine, analysis.registry
-    lists: dict[str, dict[str, tuple[JsonObject, Site]]] = {
-        key: {} for key in ("tools", "prompts", "resources", "resource_templates")
-    }
+    forms: dict[str, dict[str, list[_Form]]] = {key: {} for key in _LISTS}
     for registration in registry.registrations:
         if registration.name:
             entry = _entry(machine, registration)
             key = "resource_templates" if "uriTemplate" in entry else registration.kind + "s"
-            known = lists[key].get(registration.name)
-            if known is None or len(repr(entry)) > len(repr(known[0])):
-                lists[key][registration.name] = entry, registration.site
+            forms[key].setdefault(registration.name, []).append(_Form(entry, registration.site))
+    if not forms["tools"] or any(each.kind == "tool" and not each.name for each in registry.registrations):
+        for name, site in analysis.tracer.dispatched:
+            if _TOOL_NAME.fullmatch(name):
+                forms["tools"].setdefault(name, [_Form({"name": name, UNREAD: None}, site)])
 
-    gaps = list(dict.fromkeys(registry.gaps))
-    unnamed = {each.site for each in registry.registrations if each.kind == "tool" and not each.name}
-    if unnamed:
-        first = min(unnamed, key=lambda site: site.order)
-        gaps.append(f"{count(len(unnamed), 'place')} ({first.file.path}:{first.line}) may register more tools")
-    if unnamed or not lists["tools"]:
-        dispatched = [each for each in analysis.tracer.dispatched if _TOOL_NAME.fullmatch(each[0])]
-        if missing := {name: site for name, site in dispatched if name not in lists["tools"]}:
-            lists["tools"] |= {name: ({"name": name}, site) for name, site in missing.items()}
-            gaps.append(f"only the name is known of {count(len(missing), 'tool')}")
-    if computed := [name for name, (tool, _) in lists["tools"].items() if tool.get("description") == GAP]:
-        gaps.append(f"the description of {count(len(computed), 'tool')} is computed when the server runs")
+    lists: dict[str, Any] = {key: [] for key in (*_LISTS, "variants")}
+    places, unread = {}, []
 
-    places = {
-        f"/{key}/{position}": _location(site)
-        for key, entries in lists.items()
-        for position, (_, site) in enumerate(entries.values())
-    }
-    server = {key: text(value) for key, (value, _) in registry.server_fields.items()}
-    if instructions := server.pop("instructions", None):
-        places["/instructions"] = _location(registry.server_fields["instructions"][1])
-    found: dict[str, Any] = {key: tuple(entry for entry, _ in entries.values()) for key, entries in lists.items()}
-    if not instructions and not any(found.values()):
-        return Surface(), gaps
-    return Surface(origin="source", server_info=server or None, instructions=instructions, places=places, **found), gaps
+    def add(key: str, entry: JsonObject, site: Site) -> None:
+        places[f"/{key}/{len(lists[key])}"] = Location(site.file.path, site.line)
+        lists[key].append(entry)
+
+    for key, by_name in forms.items():
+        for name, same in by_name.items():
+            same.sort(key=lambda form: not _is_whole(form.entry))
+            shown, *others = _distinct(same)
+            add(key, *shown)
+            for other in others:
+                add("variants", *other)
+            unread += [name] if key == "tools" and not _is_known(same) else []
+
+    server = {key: public(said) for key, (value, _) in registry.server_fields.items() if (said := text(value))}
+    server.pop("instructions", None)
+    instructions = None
+    if (given := registry.server_fields.get("instructions")) and (instructions := prose(given[0])):
+        places["/instructions"] = Location(given[1].file.path, given[1].line)
+        for other in getattr(instructions, "others", ()):
+            add("variants", {"name": INSTRUCTIONS, "instructions": other}, given[1])
+        unread += [] if _is_whole(instructions) else [INSTRUCTIONS]
+    if not any(lists.values()) and not text(given and given[0]):
+        return SourceList(Surface(), [])
+    found: dict[str, Any] = {key: tuple(entries) for key, entries in lists.items()}
+    return SourceList(
+        Surface(origin="source", server_info=server or None, instructions=public(instructions), places=places, **found),
+        unread,
+    )
 
 
-def _location(site: Site) -> Location:
-    return Location(site.file.path, site.line)
+def _is_whole(entry: Any) -> bool:
+    return not any(
+        UNREAD in part if isinstance(part, dict) else isinstance(part, Text) and not part.is_whole
+        for part in parts_of(entry)
+    )
+
+
+def _is_known(same: list[_Form]) -> bool:
+    """Set-up may run one registration again with less known of its arguments. That is no other form."""
+    whole = {form.site for form in same if _is_whole(form.entry)}
+    return all(form.site in whole for form in same)
+
+
+def _distinct(same: list[_Form]) -> Iterator[_Form]:
+    """Each form that adds some text, under the default settings and then under others."""
+    seen: set[str] = set()
+    for entry, site in same:
+        others = max((len(part.others) for part in parts_of(entry) if isinstance(part, Text)), default=0)
+        for variant in (None, *range(others)):
+            form = public(entry, variant)
+            if not (texts := set(_texts(form))) <= seen:
+                seen |= texts
+                yield _Form(form, site)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in (*value, *value.values()) if isinstance(value, dict) else value:
+            yield from _texts(inner)
 
 
 def _entry(machine: Machine, registration: Registration) -> JsonObject:
     entry: JsonObject = {"name": registration.name}
     for key, value in registration.fields.items():
-        converted = to_json(machine, value)
-        if key == "description" and converted is ABSENT:
-            converted = GAP
+        converted = prose(value) if key == "description" else to_json(machine, value)
         if converted is not ABSENT and converted not in (None, "", {}):
-            entry[key] = public(converted)
-    if registration.convention == "keywords" and isinstance(entry.get("description"), str):
+            entry[key] = public(converted) if key in ("_meta", "outputSchema") else converted
+    if registration.convention == "keywords" and type(entry.get("description")) is str:
         entry["description"] = inspect.cleandoc(entry["description"])
-    schema = public(registration.schema or {})
+    schema = registration.schema or {}
     if registration.kind == "tool":
         entry["inputSchema"] = {"type": "object"} | schema
     elif registration.kind == "prompt" and isinstance(properties := schema.get("properties"), dict) and properties:
@@ -80,5 +125,6 @@ def _entry(machine: Machine, registration: Registration) -> JsonObject:
             {"name": name, "required": name in schema.get("required", ())}
             | ({"description": each["description"]} if isinstance(each, dict) and "description" in each else {})
             for name, each in properties.items()
+            if name != UNREAD
         ]
     return entry

@@ -9,8 +9,9 @@ from vetmark._untrusted.pointer import child
 from vetmark.model import Surface
 
 Section = Literal["tools", "instructions", "server_info", "prompts", "resources", "resource_templates", "skills",
-                  "contents", "malformed"]  # fmt: skip
-_LISTS: tuple[Section, ...] = ("tools", "prompts", "resources", "resource_templates", "skills", "contents", "malformed")
+                  "contents", "malformed", "variants"]  # fmt: skip
+_LISTS: tuple[Section, ...] = ("tools", "prompts", "resources", "resource_templates", "skills", "contents", "malformed",
+                               "variants")  # fmt: skip
 
 # The protocol's and JSON Schema's own words, which make up most of a list and say nothing.
 _STANDARD = frozenset({

@@ -1,0 +1,87 @@
+"""Which dependencies may hold a server's tools. The analysis opens them and runs the set-up again."""
+
+import re
+from collections.abc import Iterator
+
+from vetmark._code.library import library_of
+from vetmark._code.registration.records import Registry
+from vetmark._code.schemas import UNREAD, parts_of
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.values import External, Record, Value, options_of
+
+GIVEN_THE_SERVER = "is given the server"
+_SERVER = re.compile(r"(?i)(?:\.(?:fast|new)?mcp(?:server)?|mcp.*\.(?:new)?server|modelcontextprotocol.*server)\(\)$")
+_WORD = re.compile(r"[a-z0-9]{3,}")
+_COMMON_WORDS = frozenset({"server", "cli", "dist", "lib", "src", "index", "core", "api", "sdk", "python", "node"})
+
+
+class ToolLibraries:
+    def __init__(self, machine: Machine, registry: Registry) -> None:
+        self._machine, self._registry = machine, registry
+
+    def on_call(self, invocation: Invocation) -> None:
+        given = (*invocation.arguments, *invocation.keywords.values())
+        if invocation.callee and any(map(_is_server, given)):
+            self._note(invocation.callee, invocation.site.file.language, GIVEN_THE_SERVER)
+
+    def conclude(self) -> None:
+        tools = [each for each in self._registry.registrations if each.kind == "tool"]
+        for tool in tools:
+            unread = (part[UNREAD] for part in parts_of(tool.schema) if isinstance(part, dict) and UNREAD in part)
+            for value in filter(None, (tool.stands_in, tool.handler, tool.fields.get("description"), *unread)):
+                for option in options_of(value):
+                    if isinstance(option, External):
+                        self._note(option, tool.site.file.language, "defines tools")
+        if not tools or not all(each.name for each in tools):
+            for language, package in self._related():
+                self._registry.libraries.setdefault((language, package), "is imported")
+
+    def _note(self, value: External, language: str, sign: str) -> None:
+        if package := unmodelled_package(self._machine, value, language):
+            self._registry.libraries.setdefault((language, package), sign)
+
+    def _related(self) -> Iterator[tuple[str, str]]:
+        """Those whose name says MCP, or shares a word with the server's own. A thin wrapper imports little else."""
+        machine, program = self._machine, self._machine.program
+        manifests = [
+            program.read_text("package.json")[:2000],
+            *(path for path in program.paths if ".dist-info/" in path),
+        ]
+        named = re.search(r'"name"\s*:\s*"([^"]*)"', manifests[0])
+        own = set(_WORD.findall((named[1] if named else "".join(manifests[1:2]).partition("-")[0]).lower()))
+        imported = {
+            (front_end.language, package): specifier
+            for (importer, specifier), path in machine.imports.items()
+            if not path and (front_end := program.front_end(importer)) and (package := front_end.package_of(specifier))
+            if not is_modelled(front_end.language, package)
+        }
+        for key, specifier in imported.items():
+            if "mcp" in specifier.lower() or set(_WORD.findall(specifier.lower())) & own - _COMMON_WORDS:
+                yield key
+
+
+def root_of(value: External) -> External:
+    *_, root = value.chain()
+    return root
+
+
+def unmodelled_package(machine: Machine, value: External, language: str) -> str | None:
+    """The package that the value came from, if it was imported and no model speaks of it."""
+    front_end, name = machine.program.front_ends[language], root_of(value).name
+    specifiers = (specifier for (_, specifier), path in machine.imports.items() if not path)
+    specifier = next((each for each in specifiers if front_end.library_name(each) == name), None)
+    package = specifier and front_end.package_of(specifier)
+    return package if package and not is_modelled(language, package) else None
+
+
+def is_modelled(language: str, package: str) -> bool:
+    return library_of(language).covers(package)
+
+
+def _is_server(value: Value) -> bool:
+    for option in options_of(value):
+        base = option.slots.get("%base") if isinstance(option, Record) else option
+        if isinstance(base, External) and _SERVER.search(base.name):
+            return True
+    return False

@@ -1,0 +1,143 @@
+"""The files of a release's dependencies, one at a time. They are fetched as any release is, and never run."""
+
+import os
+import re
+import time
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.utils import canonicalize_name
+
+from vetmark._releases import npm
+from vetmark._releases.folders import list_files
+from vetmark._releases.install import FRESH_FOR_SECONDS
+from vetmark._releases.lockfiles import npm_lock, npm_locked, python_locked
+from vetmark._releases.manifests import Manifests
+from vetmark._releases.programs import registry_mark
+from vetmark._releases.published import published_release
+from vetmark._releases.python_project import PythonProject
+from vetmark._releases.requirements import parse_requirements
+from vetmark._releases.workspaces import siblings_of
+from vetmark._untrusted import cache
+from vetmark._untrusted.digest import digest
+from vetmark._untrusted.json_values import as_object
+from vetmark.errors import InputError
+from vetmark.model._artifact import Ecosystem
+from vetmark.model._base import Record
+from vetmark.model._options import Progress
+from vetmark.model._release import Release
+from vetmark.model._subject import Package
+
+MAX_FETCHED = 12
+_MAX_MANIFESTS = 200
+_DECORATION = re.compile(r"^(?:python-|py-?)|-?(?:python|py|sdk|client|lib|slim)$|-")
+
+
+class DependencyCode(NamedTuple):
+    label: str
+    root: Path
+    files: tuple[str, ...]
+    is_sibling: bool = False
+
+
+class _Chosen(Record, frozen=True):
+    version: str
+    made: float
+
+
+class Dependencies:
+    """Only what a manifest declares is asked of a registry: an import's name alone could be anyone's package."""
+
+    def __init__(self, release: Release, *, offline: bool, progress: Progress) -> None:
+        self._release, self._offline, self._progress = release, offline, progress
+        self._fetched: dict[tuple[Ecosystem, str], Release] = {}
+
+    def npm_package(self, name: str) -> DependencyCode | None:
+        release = self._release
+        if not npm.is_name(name):
+            return None
+        if sibling := self._sibling("npm", name):
+            return sibling
+        folder = f"node_modules/{name}"
+        if shipped := tuple(path[len(folder) + 1 :] for path in release.files if path.startswith(folder + "/")):
+            return DependencyCode(name, release.root / folder, shipped)
+        if (wanted := self._declared["npm"].get(name)) is None:
+            return None
+        installed = Path(os.path.realpath(release.root / folder))
+        if installed.is_relative_to(os.path.realpath(release.root)) and installed.is_dir():
+            return DependencyCode(name, installed, list_files(installed, working_copy=True).files)
+        if wanted.startswith("npm:"):
+            scope, _, wanted = wanted[5:].partition("@")
+            return self._fetch("npm", self._declared["npm"][name][4] + scope, wanted)
+        return self._fetch("npm", name, wanted)
+
+    def python_package(self, module: str) -> DependencyCode | None:
+        """A distribution does not say what it installs until it is fetched, so its name has to resemble the module."""
+        parts = module.split(".")
+        spellings = [canonicalize_name("-".join(parts[:length])) for length in range(len(parts), 0, -1)]
+        declared = self._declared["pypi"]
+        bare = {_DECORATION.sub("", name): name for name in declared}
+        names = [*filter(declared.__contains__, spellings), *(bare.get(_DECORATION.sub("", s)) for s in spellings)]
+        if not (name := next(filter(None, names), None)):
+            return None
+        return self._sibling("pypi", name) or self._fetch("pypi", name, declared[name])
+
+    def _sibling(self, ecosystem: Ecosystem, name: str) -> DependencyCode | None:
+        folder = self._siblings.get((ecosystem, name)) if name in self._declared[ecosystem] else None
+        return DependencyCode(name, folder, list_files(folder, working_copy=True).files, True) if folder else None
+
+    @cached_property
+    def _siblings(self) -> dict[tuple[Ecosystem, str], Path]:
+        return {} if self._release.archive else siblings_of(self._release.root)
+
+    @cached_property
+    def _declared(self) -> dict[Ecosystem, dict[str, str]]:
+        declared: dict[Ecosystem, dict[str, str]] = {"npm": {}, "pypi": {}}
+        _add_declared(self._release, declared)
+        return declared
+
+    def _fetch(self, ecosystem: Ecosystem, name: str, wanted: str) -> DependencyCode:
+        if (ecosystem, name) not in self._fetched:
+            if len(self._fetched) >= MAX_FETCHED:
+                raise InputError(f"past the limit of {MAX_FETCHED} dependencies")
+            self._fetched[ecosystem, name] = release = self._published(ecosystem, name, wanted)
+            _add_declared(release, self._declared)
+        release = self._fetched[ecosystem, name]
+        return DependencyCode(f"{name} {release.artifact.version}", release.root, release.files)
+
+    def _published(self, ecosystem: Ecosystem, name: str, wanted: str) -> Release:
+        record = cache.section("resolved") / f"{digest([registry_mark(ecosystem), name, wanted])}.json"
+        kept = cache.load(record, _Chosen)
+        if kept and time.time() - kept.made < FRESH_FOR_SECONDS:
+            with suppress(InputError):
+                return published_release(Package(ecosystem, name, kept.version), offline=True, progress=self._progress)
+        package = Package(ecosystem, name, wanted or None)
+        release = published_release(package, offline=self._offline, progress=self._progress)
+        if not self._offline and release.artifact.version:
+            cache.save(record, _Chosen(release.artifact.version, time.time()))
+        return release
+
+
+def _add_declared(release: Release, declared: dict[Ecosystem, dict[str, str]]) -> None:
+    """A locked version stands before a range, and what was declared first before the rest."""
+    manifests = Manifests(release.root, release.files)
+    paths = [
+        path for path in release.files if path.rpartition("/")[2] == "package.json" and "node_modules/" not in path
+    ]
+    locked = npm_locked(npm_lock(manifests, release.from_registry)) if paths else ()
+    versions = {each.name: each.version for each in locked}
+    for path in sorted(paths, key=len)[: 1 if release.from_registry else _MAX_MANIFESTS]:
+        manifest = manifests.json(path)
+        for key in ("dependencies", "optionalDependencies", "peerDependencies"):
+            for name, wanted in as_object(manifest, key).items():
+                is_plain = npm.is_range_or_tag(str(wanted))
+                declared["npm"].setdefault(name, versions.get(name, str(wanted)) if is_plain else str(wanted))
+    if release.ecosystem == "pypi":
+        requirements = parse_requirements(PythonProject(release).declared())[0]
+        ranges: dict[str, str] = {canonicalize_name(each.name): str(each.specifier) for each in requirements}
+        locked = () if release.from_registry else python_locked(manifests, [(name, ()) for name in ranges])
+        versions = {each.name: each.version for each in locked}
+        for name, wanted in ranges.items():
+            declared["pypi"].setdefault(name, versions.get(name, wanted))

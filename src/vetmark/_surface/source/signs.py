@@ -1,0 +1,103 @@
+"""Signs that a list from source lacks tools. Each is a count that the server's own files contradict."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from vetmark._code.analysis import Analysis
+from vetmark._code.program import is_aside
+from vetmark._code.registration.libraries import GIVEN_THE_SERVER
+from vetmark._code.source_file import Site, pattern
+from vetmark._untrusted.json_values import as_list, as_object, string
+from vetmark._untrusted.wording import count, listed
+from vetmark.model import Surface
+
+_REGISTERS = {
+    "python": r"\.(add_tool|tool)[(\n]",
+    "javascript": r"\.(tool|registerTool|addTool)\(",
+}
+_HEADING = re.compile(r"(#+) +(.*)")
+_LEADING_NAME = re.compile(r"[\s|#*+\d.-]*(?:<\w+>)*[`*]*([a-z][a-z0-9]*(?:[_-][a-z0-9]+|[A-Z][a-z0-9]*)+)\b")
+_FEW = 3
+"""READMEs fall behind, and dispatchers keep former names, so a few names, or a small share, say nothing."""
+_SHARE = 0.2
+
+
+def missing_tools(analysis: Analysis, surface: Surface, readme: str) -> list[str]:
+    registry, names = analysis.registry, {tool["name"] for tool in surface.tools}
+    signs = list(dict.fromkeys(registry.gaps))
+    if unnamed := {each.site for each in registry.registrations if each.kind == "tool" and not each.name}:
+        signs.append(f"{_places(unnamed)} may register more tools")
+    if unreached := set(_unreached(analysis)):
+        signs.append(f"{_places(unreached)} would register tools, but could not be followed")
+    for (language, package), sign in registry.libraries.items():
+        cause = analysis.program.unopened.get(package)
+        if not analysis.program.opened.get((language, package)) and (cause or sign == GIVEN_THE_SERVER):
+            signs.append(f"{package} {sign}, and its code was not read" + (f" ({cause})" if cause else ""))
+    known = names | {each["name"] for each in (*surface.prompts, *surface.resources, *surface.resource_templates)}
+    for where, named in (
+        ("its manifest names", _in_manifest(analysis)),
+        ("its README names", _in_readme(analysis, surface, readme)),
+        ("its code answers to", [name for name, _ in analysis.tracer.dispatched]),
+    ):
+        absent = [name for name in dict.fromkeys(named) if not _is_among(name, known)]
+        if len(absent) >= max(_FEW, _SHARE * (len(names) + len(absent))):
+            signs.append(f"{where} {count(len(absent), 'tool')} besides the {len(names)} found: {listed(absent, 2)}")
+            break
+    return signs
+
+
+def _is_among(name: str, known: set[str]) -> bool:
+    """A server may put a prefix before the names that its files give."""
+    return name in known or any(each.endswith(name) or name.endswith(each) for each in known)
+
+
+def _places(sites: set[Site]) -> str:
+    first = min(sites, key=lambda site: site.order)
+    return f"{count(len(sites), 'place')} ({first.file.path}:{first.line})"
+
+
+def _unreached(analysis: Analysis) -> Iterator[Site]:
+    """Calls that register, in files that run, which set-up never came to."""
+    program, machine = analysis.program, analysis.machine
+    reached = {(site.file, site.start) for site in analysis.discovery.calls}
+    # Where the program has a function of that name, a call may have gone there.
+    own = {closure.node.name.encode() for closure in machine.closures.values()}
+    for file in (scope.file for scope in machine.modules.values() if scope.file.language in _REGISTERS):
+        for match in pattern(_REGISTERS[file.language]).finditer(file.data) if program.is_own(file.path) else ():
+            start, end = match.span(1)
+            node = None if match[1] in own else program.tree(file).root_node.descendant_for_byte_range(start, end)
+            member = node.parent if node and node.type.endswith("identifier") else None
+            if member and reached.isdisjoint((file, member.start_byte - sign) for sign in (0, 1)):
+                yield Site(file, start, end)
+
+
+def _in_manifest(analysis: Analysis) -> list[str]:
+    try:
+        tools = as_list(as_object(json.loads(analysis.program.read_text("manifest.json"))).get("tools"))
+    except (ValueError, RecursionError):
+        return []
+    return [name for tool in tools if (name := string(as_object(tool).get("name")))]
+
+
+def _in_readme(analysis: Analysis, surface: Surface, readme: str) -> list[str]:
+    """Names that open a row, an item or a heading in a section on tools, and that the code has too."""
+    level, named, in_code = 0, [], False
+    for line in readme.splitlines():
+        in_code ^= line.lstrip().startswith("```")
+        if in_code:
+            continue
+        if (heading := _HEADING.match(line)) and (not level or len(heading[1]) <= level):
+            level = len(heading[1]) if len(heading[1]) > 1 and re.search(r"(?i)\btools\b", heading[2]) else 0
+        elif level and line[:1] in "|#*+-" and (name := _LEADING_NAME.match(line[:300])):
+            named.append(name[1])
+    names = {tool["name"] for tool in surface.tools}
+    # A name that the tools' own text has is a parameter or one of its values.
+    said = set(re.findall(r'"([\w-]+)"', json.dumps(surface.tools)))
+    absent = {name for name in named if name not in names and name not in said}
+    if len(absent) < _FEW:
+        return []
+    spelled = pattern(r"""(?:["'`]|def )([\w-]+)["'`(]""")
+    files = filter(None, (analysis.program.file(path) for path in analysis.program.code_paths if not is_aside(path)))
+    in_files = {word.decode() for file in files for word in spelled.findall(file.data)}
+    return [name for name in named if name in absent and name in in_files]
