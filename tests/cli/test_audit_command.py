@@ -145,10 +145,12 @@ def test_a_list_can_be_piped_in(poisoned):
     assert json.loads(done.stdout)["servers"][0]["findings"][0]["tools"] == ["add"]
 
 
-def test_a_score_says_when_it_covers_only_a_part(tmp_path):
+def test_a_server_that_was_read_in_part_is_incomplete_and_has_no_score(tmp_path):
     (tmp_path / "server.py").write_text((EXAMPLES / "honest/server.py").read_text())
     (tmp_path / "elsewhere.py").symlink_to(EXAMPLES / "poisoned/server.py")
-    assert "covers only what was checked: source in part" in vetmark("audit", tmp_path, "--offline").stdout
+    done = vetmark("audit", tmp_path, "--offline", "--format", "json")
+    assert done.returncode == 3
+    assert json.loads(done.stdout)["servers"][0]["score"]["value"] is None
 
 
 def test_a_report_never_replaces_its_target(honest):

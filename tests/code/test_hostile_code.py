@@ -3,7 +3,7 @@
 import pytest
 from support.source import Audited
 
-from vetmark._code import analysis, program
+from vetmark._code import analysis, gaps, program
 from vetmark._code.flows import tracing
 
 PYTHON = "import os\nfrom fastmcp import FastMCP\n@FastMCP().tool\ndef count(file: str):\n"
@@ -84,7 +84,7 @@ def test_a_spent_total_budget_is_reported(tmp_path):
     (tmp_path / "a.js").write_text(JAVASCRIPT)
     run = analysis.Analysis(program.Program(tmp_path, ["a.js"]), steps=5)
     run.run()
-    assert run.lost_code
+    assert gaps.unread_code(run) == ["the budget of 5 steps ran out"]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from vetmark._rules.registry import FAMILIES, rules_of
 from vetmark._untrusted.wording import listed
 from vetmark.model import Coverage, Finding, Score, Severity
-from vetmark.model._coverage import Check
 from vetmark.model._findings import SEVERITIES, rank
 from vetmark.model._score import Deduction, band_of
 
@@ -28,7 +27,7 @@ _CWES = {
     DEPENDENCIES: {829, 1104, 1357, 1395},
 }
 _CHECKED = ("done", "partial")
-_SIGHT: tuple[Check, ...] = ("tools", "text", "source")
+_SIGHT = ("tools", "text", "source")
 _SCORED = (*_SIGHT, "advisories")
 
 
@@ -56,7 +55,7 @@ def trust_score(findings: Sequence[Finding], coverage: Sequence[Coverage]) -> Sc
         deductions.append(_deduction("cap", value - cap, f"a {worst} finding caps the score at {cap}", capping))
         value = cap
 
-    unseen = [checks[each].check for each in _SIGHT if checks[each].incomplete]
+    unseen = [each.check for each in coverage if each.incomplete and each.check in _SIGHT]
     if unseen and value > CAPS["high"]:
         # What was not seen could hold a high finding, so any better score would reward hiding one.
         return Score(reason=f"the audit is incomplete: {listed(unseen)} only in part")

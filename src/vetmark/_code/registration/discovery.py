@@ -109,8 +109,8 @@ class Discovery:
             registry.root_setting = first
         if machine.entry_time:
             return None
+        self._libraries.on_call(invocation)
         if not known.handler:
-            self._libraries.on_call(invocation)
             return None
         self.calls.add(invocation.site)
         if known.handler.option and known.handler.option not in invocation.keywords:

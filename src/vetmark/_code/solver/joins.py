@@ -1,6 +1,7 @@
 """Combines values: alternatives into one, and pieces of text in order."""
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from os.path import commonprefix
 
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from vetmark._code.solver.knowledge import (
     CONTAINED,
     HARMLESS,
     NO_FACTS,
+    SETTINGS,
     VACUOUS,
     Facts,
     Knowledge,
@@ -37,6 +39,7 @@ from vetmark._code.solver.values import (
     Value,
     is_callable,
     options_of,
+    string_of,
     taints_of,
 )
 
@@ -247,6 +250,8 @@ def concatenated(parts: Sequence[Value]) -> Value:
                     for option, facts in choice.options
                 ]
             )
+    if choices and _is_prose(parts):
+        return _covering(parts, choices)
     text, exact, own_start = "", True, False
     taints: list[Taint] = []
     for part in parts:
@@ -265,6 +270,31 @@ def concatenated(parts: Sequence[Value]) -> Value:
             piece, exact = HOLE, False
         text += piece[1:] if piece[:1] == HOLE == text[-1:] else piece
     return Const(text) if exact else Data(distinct(taints), text, bool(text.strip(HOLE)))
+
+
+def _is_prose(parts: Sequence[Value]) -> bool:
+    """Sentences with a choice of constants in them, and nothing of the caller's."""
+    if not any(isinstance(part, Either) and any(map(string_of, options_of(part))) for part in parts):
+        return False
+    options = [option for part in parts for option in options_of(part)]
+    if len(options) > MAX_OPTIONS or any(t.origin.kind == ARGUMENT for each in options for t in taints_of(each, 0)):
+        return False
+    return any(text_of(each).count(" ") > 3 for each in options)
+
+
+def _covering(parts: Sequence[Value], choices: list[Either]) -> Value:
+    """Not every combination, but enough texts that each option stands in one. The usual one comes first."""
+    ordered = {}
+    for choice in choices:
+        usual = usual_value(choice)
+        ordered[id(choice)] = sorted(choice.options, key=lambda path: path[0] is not usual)
+    texts = []
+    for position in range(max(map(len, ordered.values()))):
+        chosen = {key: paths[position if position < len(paths) else 0] for key, paths in ordered.items()}
+        settings = ({SETTINGS: facts[SETTINGS]} for _, facts in chosen.values() if SETTINGS in facts)
+        text = concatenated([chosen[id(part)][0] if id(part) in chosen else part for part in parts])
+        texts.append((text, reduce(both, settings, NO_FACTS)))
+    return either(texts)
 
 
 def not_text(value: Data) -> Data:
