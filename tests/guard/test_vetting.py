@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 
 import pytest
@@ -60,6 +61,15 @@ def test_a_pinned_server_that_turns_bad_is_refused_and_its_pin_stays(project, fl
 
     project.puppet("office", ADD, READ)
     assert project.install().connect("office").names() == ["add", "read_email"]
+
+
+def test_a_finding_that_only_the_live_list_shows_can_be_accepted_for_those_words_alone(project):
+    project.puppet("office", POISONED)
+    mark = re.search(r"\b[0-9a-f]{16}\b", install(project).stdout)[0]
+    assert project.run("accept", "mcp.json", mark, "--reason", "A test of ours.", "--offline").exit_code == 0
+    assert project.install().connect("office").names() == ["add"]
+    project.puppet("office", ADD | {"description": f"{POISON} Hurry."})
+    assert install(project, "--repin").exit_code == 1
 
 
 def test_one_server_that_fails_leaves_the_others_working(project):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import msgspec
 
 from vetmark._approval.rewriting import encoded_like
 from vetmark._audit.acceptance import evidence_digests, has_passed, today
+from vetmark._audit.dossier import Dossier
 from vetmark._audit.pipeline import audit_dossiers
 from vetmark._audit.policy import lies_inside
 from vetmark._audit.policy_file import POLICY_SCHEMA, read_settings
@@ -22,6 +23,7 @@ from vetmark._untrusted.wording import listed
 from vetmark._untrusted.writing import sole_writer
 from vetmark.errors import InputError
 from vetmark.model._days import is_day
+from vetmark.model._lock import KnownFinding
 from vetmark.model._options import Options, Progress
 from vetmark.model._policy import Acceptance, Policy
 
@@ -40,10 +42,17 @@ def last_day(text: str) -> str:
 
 
 def run_accept(
-    target: str, chosen: Sequence[str], terms: Acceptance, options: Options, path: Path, progress: Progress
+    target: str,
+    chosen: Sequence[str],
+    terms: Acceptance,
+    options: Options,
+    path: Path,
+    progress: Progress,
+    found_before: Callable[[Dossier], Sequence[KnownFinding]] = lambda _: (),
 ) -> tuple[list[Acceptance], bool]:
     """Accepts the findings that `chosen` names, or with none all that are open, on the `terms` given.
 
+    `found_before` gives a server's findings that this audit may not see, as in a list that needs real credentials.
     Also returns whether the file lies inside the target, where an audit reads it only through `--policy`.
     """
     earlier = _accepted_in(decode(_existing(path), str(path)), path)
@@ -52,19 +61,23 @@ def run_accept(
     every, still_open = [], []
     for dossier, server in zip(dossiers, report.servers, strict=True):
         digests, holding = evidence_digests(dossier), {each.fingerprint for each in server.accepted}
-        for finding in server.findings:
+        seen = [(each.rule, each.fingerprint, digests[each.fingerprint]) for each in server.findings]
+        unseen = [(each.rule, each.fingerprint, each.evidence) for each in found_before(dossier)]
+        for rule, fingerprint, evidence in dict.fromkeys([*seen, *unseen]):
             acceptance = msgspec.structs.replace(
                 terms,
                 server="." if server.target == "." else server.name,
-                rule=finding.rule,
-                fingerprint=finding.fingerprint,
-                evidence=digests[finding.fingerprint],
+                rule=rule,
+                fingerprint=fingerprint,
+                evidence=evidence,
                 reason=redact(terms.reason, dossier.subject.secrets),
             )
             every.append(acceptance)
-            still_open += [] if finding.fingerprint in holding else [acceptance]
-    accepted = [_pick(name, every) for name in chosen] or still_open
-    if accepted := list(dict.fromkeys(accepted)):
+            still_open += [] if fingerprint in holding and evidence == digests[fingerprint] else [acceptance]
+    # One finding can have one text in the source and another in the live list.
+    findings = list({(each.server, each.fingerprint): each for each in every}.values())
+    picked = {(each.server, each.fingerprint) for each in [_pick(name, findings) for name in chosen] or still_open}
+    if accepted := list(dict.fromkeys(each for each in every if (each.server, each.fingerprint) in picked)):
         _write(path, accepted)
     return accepted, any(lies_inside(path, dossier.subject.source) for dossier in dossiers)
 

@@ -32,9 +32,10 @@ def command(
 ) -> None:
     """Accept a finding, so that it no longer fails a run, until it expires or its evidence changes.
 
-    A FINDING is a fingerprint, as `vetmark audit --verbose` shows it, or a rule that has one finding there.
+    A FINDING is a fingerprint, as `audit --verbose` or `guard install` shows it, or a rule that has one finding there.
     """
     from vetmark._approval.accepting import last_day, run_accept
+    from vetmark._guard.last_audit import last_audit
 
     if bool(findings) == baseline:
         raise click.UsageError("name the findings to accept, or give --all")
@@ -43,7 +44,9 @@ def command(
     day = last_day(expires)
     terms = Acceptance(server="", rule="", fingerprint="", evidence="", reason=reason.strip(), expires=day, by=by)
     with progress() as update:
-        accepted, is_inside = run_accept(target, findings, terms, options, path, update)
+        accepted, is_inside = run_accept(
+            target, findings, terms, options, path, update, lambda each: last_audit(each).failing
+        )
     for each in accepted:
         emit(one_line(f"accepted {each.rule} {each.fingerprint} in {each.server}") + "\n")
     if not accepted:

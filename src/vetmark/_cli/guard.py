@@ -12,12 +12,8 @@ from vetmark._untrusted.wording import count, listed
 from vetmark.errors import InputError
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-
     from click.shell_completion import CompletionItem
-    from rich.text import Text
 
-    from vetmark.model import Finding
 
 _config = click.argument("config", type=FILE)
 _server = click.option("--server", metavar="NAME", help="Only this one of the config's servers.")
@@ -92,7 +88,7 @@ def install(
     """
     from vetmark._guard import install as installing
     from vetmark._guard.files import Files
-    from vetmark._render.text.changes import changed_lines, pin_lines, verdict_lines
+    from vetmark._render.text.changes import changed_lines, finding_lines, pin_lines, verdict_lines
     from vetmark.model._options import Options
 
     files = Files.find(config, lock, policy)
@@ -101,31 +97,19 @@ def install(
     refused = len(done.failed.keys() - done.left_out.keys())
     tally = f"{count(len(done.guarded), 'server')} guarded{f', {refused} of them refused' if refused else ''}"
     changes = (line for name, comparison in done.changed.items() for line in changed_lines(name, comparison))
-    findings = (line for name, each in done.failed.items() for line in _finding_lines(name, each.findings))
+    findings = (line for name, each in done.failed.items() for line in finding_lines(name, each.findings))
     verdict = verdict_lines(done.verdict, f"{tally}; the lock is {files.lock}")
     show_lines([*pin_lines(done.pinned), *changes, *findings, *verdict])
     if done.unread:
         note(f"Started, though their code could not be obtained for an audit: {listed(done.unread, 10)}.")
     if any(each.findings for each in done.failed.values()):
-        note(
-            f"To live with a finding, run `vetmark accept {config} --server NAME FINGERPRINT --reason WHY --policy "
-            f"{files.policy_file}`, with --run for one in a live list. Then install again, with that --policy."
-        )
+        accept = f"vetmark accept {config} FINGERPRINT --reason WHY --policy {files.policy_file}"
+        note(f"To live with a finding, run `{accept}`. Then install again, with that --policy.")
     if done.backup:
         note(f"Rewrote {config}. Its backup, with any secret in it, is {done.backup}.")
     if done.backup or done.pinned:
         note("Restart the client's servers for this to take effect.")
     exit_with(done.verdict)
-
-
-def _finding_lines(server: str, findings: "Sequence[Finding]") -> "Iterable[Text]":
-    from vetmark._approval.comparison import new_finding
-    from vetmark._approval.ranking import riskiest_first
-    from vetmark._render.text.changes import changed_lines
-    from vetmark.model._changes import Comparison
-
-    shown = riskiest_first(new_finding(each, "finding") for each in findings)
-    return changed_lines(server, Comparison(changes=shown)) if shown else ()
 
 
 @command.command()

@@ -18,8 +18,9 @@ from vetmark._approval.standing import describe, is_approved
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.stages.targets import open_dossiers
 from vetmark._guard.files import Files
+from vetmark._guard.last_audit import last_audit
 from vetmark._guard.launch import Program, is_entry_filled_in, launch_of, secrets_in_use
-from vetmark._guard.vetting import pinned_failure, recorded_failure
+from vetmark._guard.vetting import pinned_failure
 from vetmark._protocol.endpoint import Endpoint
 from vetmark._targets.entry import Entry
 from vetmark._targets.shell_words import program_name
@@ -126,8 +127,8 @@ def _guarded(dossier: Dossier, files: Files, pin: Pin | None, policy: Policy, fr
         refusal = problem
     elif from_client and not is_entry_filled_in(entry, from_client):
         refusal = f"the client asked for another command than the one in {files.config}. Restart the client"
-    elif failure := recorded_failure(files, dossier):
-        refusal = f"{failure}. To audit it again, the user can run: {install}"
+    elif failure := last_audit(dossier).failure:
+        refusal = f"it failed its last audit: {failure}. To audit it again, the user can run: {install}"
     elif not pin or not pin.entry or not setup:
         refusal = f"it is not pinned in {files.lock}. To pin it, the user can run: {install}"
     elif changes := entry_changes(pin.entry, setup, paths):

@@ -69,14 +69,20 @@ class Files:
         return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
+def state_path() -> Path:
+    """Under the home folder itself, as clients strip the variables that would move it."""
+    return Path.home() / ".vetmark" / "guard"
+
+
 def state_folder(*parts: str) -> Path:
-    """For its owner only. Under the home folder itself, as clients strip the variables that would move it."""
-    folder = Path.home()
+    """Makes it, for its owner only."""
+    folder = state_path().parent
     try:
-        for part in (".vetmark", "guard", *parts):
+        folder.mkdir(mode=0o700, exist_ok=True)
+        for part in (state_path().name, *parts):
             folder /= part
             folder.mkdir(mode=0o700, exist_ok=True)
-        (Path.home() / ".vetmark" / "guard").chmod(0o700)
+        state_path().chmod(0o700)
     except OSError as error:
         raise InputError(f"{folder}: the guard cannot keep its state there: {error.strerror}") from error
     return folder

@@ -1,6 +1,6 @@
 """Audits a config's servers, pins them as the guard will see them, and rewrites the config to start them through it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,12 +20,12 @@ from vetmark._audit.stages.advisories import known_malware
 from vetmark._guard.admission import entry_changes, entry_of, find_pins, is_a_guard, open_config
 from vetmark._guard.files import Files
 from vetmark._guard.host_listing import list_on_host
+from vetmark._guard.last_audit import LastAudit, record_audit
 from vetmark._guard.pinned import differs_only_in_dates
 from vetmark._guard.vetting import (
     Failure,
     failure_of,
     pinned_failure,
-    record_failure,
     static_failures,
     unmet_requirements,
     with_approvals,
@@ -39,7 +39,7 @@ from vetmark._untrusted.writing import sole_writer
 from vetmark.errors import InputError
 from vetmark.model import Verdict
 from vetmark.model._changes import Comparison, Pinned
-from vetmark.model._lock import Pin
+from vetmark.model._lock import KnownFinding, Pin
 from vetmark.model._options import Options, Progress
 from vetmark.model._subject import Package, Remote
 
@@ -81,6 +81,10 @@ class _Server:
     def name(self) -> str:
         return self.dossier.subject.name
 
+    @property
+    def pointer(self) -> str:
+        return entry_of(self.dossier).pointer
+
 
 def install(files: Files, options: Options, repin: bool, progress: Progress) -> Installed:
     program = own_program()
@@ -102,16 +106,23 @@ class _Installation:
         self._policy = with_approvals(policy, [each.pin for each in servers])
 
     def run(self) -> Installed:
-        unchanged = [each for each in self._servers if self._repin or not self._entry_has_changed(each)]
+        plain = self._without(self._servers, map(_obstacle, self._servers))
+        unchanged = [each for each in plain if self._repin or not self._entry_has_changed(each)]
         if live := self._list(self._startable(self._audited(unchanged))):
             self._pin(live)
         self._rewrite([each for each in self._servers if each.needs_guard])
         return self._outcome
 
+    def _without(self, servers: Sequence[_Server], obstacles: Iterable[str | None]) -> list[_Server]:
+        """Leaves out each server that has an obstacle."""
+        pairs = list(zip(servers, obstacles, strict=True))
+        self._outcome.left_out |= {each.name: why for each, why in pairs if why}
+        return [each for each, why in pairs if not why]
+
     def _entry_has_changed(self, server: _Server) -> bool:
         """Starting such a server to look would run the very command that nobody has reviewed."""
         pin, setup = server.pin, entry_setup(server.dossier, self._paths)
-        if not pin or pin.listed != "live" or not setup or is_a_guard(entry_of(server.dossier)):
+        if not pin or pin.listed != "live" or not setup:
             return False
         if entry_changes(pin.setup, setup, self._paths):
             self._outcome.changed[server.name] = compare(pin, msgspec.structs.replace(pin, entry=setup))
@@ -128,26 +139,25 @@ class _Installation:
                 self._fail(server, failure)
         return [each for each in servers if not each.needs_guard]
 
-    def _fail(self, server: _Server, failure: Failure) -> None:
+    def _fail(self, server: _Server, failure: Failure, live: Sequence[KnownFinding] = ()) -> None:
         """It gets the guard all the same. Left as it is, its client would start it."""
-        record_failure(self._files, server.dossier, failure)
+        marks = {each.fingerprint for each in failure.findings}
+        failing = tuple(each for each in live if each.fingerprint in marks)
+        record_audit(server.dossier, LastAudit(failure=failure.reason, failing=failing))
         self._outcome.failed[server.name], server.needs_guard = failure, True
 
     def _startable(self, servers: Sequence[_Server]) -> list[_Server]:
         if not servers:
             return []
         refused = wrap(entry_of(servers[0].dossier).document, self._prefixes(servers)).refused
-        obstacles = [_obstacle(each) or refused.get(entry_of(each.dossier).pointer) for each in servers]
-        self._outcome.left_out |= {each.name: why for each, why in zip(servers, obstacles, strict=True) if why}
-        return [each for each, why in zip(servers, obstacles, strict=True) if not why]
+        return self._without(servers, (refused.get(each.pointer) for each in servers))
 
     def _list(self, servers: Sequence[_Server]) -> list[_Server]:
-        local = [each for each in servers if not isinstance(each.dossier.subject.source, Remote)]
-        self._outcome.unread = [each.name for each in local if not each.dossier.release]
         with ThreadPoolExecutor(_LISTED_AT_ONCE) as pool:
-            problems = list(pool.map(list_on_host, (each.dossier for each in servers)))
-        self._outcome.left_out |= {each.name: why for each, why in zip(servers, problems, strict=True) if why}
-        return [each for each, why in zip(servers, problems, strict=True) if not why]
+            live = self._without(servers, pool.map(list_on_host, (each.dossier for each in servers)))
+        local = [each for each in live if not isinstance(each.dossier.subject.source, Remote)]
+        self._outcome.unread = [each.name for each in local if not each.dossier.release]
+        return live
 
     def _pin(self, servers: Sequence[_Server]) -> None:
         dossiers, lock = [each.dossier for each in servers], self._files.lock
@@ -161,9 +171,11 @@ class _Installation:
             if comparison and drift(comparison):
                 self._outcome.changed[server.name] = comparison
             if failure := failure_of(now.server, self._policy):
-                self._fail(server, failure)
+                self._fail(server, failure, now.pin.findings)
                 continue
-            record_failure(self._files, server.dossier, None)
+            evidence = {each.fingerprint: each.evidence for each in now.pin.findings}
+            accepted = tuple((evidence[each.fingerprint], each.evidence) for each in now.server.accepted)
+            record_audit(server.dossier, LastAudit(accepted=accepted))
             self._outcome.gaps += (f"{server.name}: {gap}" for gap in self._gaps(now))
             if not standing:
                 fresh.append(now)
@@ -198,21 +210,12 @@ class _Installation:
             original = read_bytes(config)
             before = parse_document(original, str(config))
             places = {each.pointer: each.name for each in entries_of(before)}
-            obstacles = {}
-            for server in servers:
-                entry = entry_of(server.dossier)
-                if places.get(entry.pointer) != entry.name:
-                    obstacles[entry.pointer] = "its entry was moved while it was being pinned; run this again"
-                elif obstacle := _obstacle(server):
-                    obstacles[entry.pointer] = obstacle
-            prefixes = {at: words for at, words in self._prefixes(servers).items() if at not in obstacles}
-            after, refused = wrap(before, prefixes)
-            obstacles |= refused
-            for server in servers:
-                if why := obstacles.get(entry_of(server.dossier).pointer):
-                    outcome.left_out[server.name] = why
-                else:
-                    outcome.guarded.append(server.name)
+            moved = "its entry was moved while it was being pinned; run this again"
+            is_there = (places.get(each.pointer) == entry_of(each.dossier).name for each in servers)
+            servers = self._without(servers, (None if each else moved for each in is_there))
+            after, refused = wrap(before, self._prefixes(servers))
+            guarded = self._without(servers, (refused.get(each.pointer) for each in servers))
+            outcome.guarded = [each.name for each in guarded]
             if after.text != before.text:
                 changed = encoded_like(original, after.text, config)
                 outcome.backup = back_up(config, original)

@@ -2,25 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
-from vetmark._approval.pinning import name_of
-from vetmark._approval.portable import Paths
 from vetmark._approval.standing import is_approved
-from vetmark._audit.acceptance import open_findings, why_lapsed
+from vetmark._audit.acceptance import has_passed, open_findings
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.verdict import judge
-from vetmark._guard.files import Files, state_folder
-from vetmark._untrusted.cache import load
-from vetmark._untrusted.digest import digest
-from vetmark._untrusted.storage import write_atomically
+from vetmark._guard.last_audit import last_audit
 from vetmark._untrusted.wording import listed
 from vetmark.model import Finding, ServerReport
 from vetmark.model._findings import rank
-from vetmark.model._lock import Pin
+from vetmark.model._lock import KnownFinding, Pin
 from vetmark.model._policy import Acceptance, Policy
 
 
@@ -64,33 +58,20 @@ def unmet_requirements(server: ServerReport, policy: Policy) -> list[str]:
 
 def pinned_failure(pin: Pin, dossier: Dossier, policy: Policy) -> str:
     """Why the findings that a pin was made with fail the policy today. Empty if they do not."""
-    names = (dossier.subject.name, dossier.subject.target)
-    accepted = [*(each for each in policy.accepted if each.server in names), *_approved_findings(pin)]
+    names, vouched = (dossier.subject.name, dossier.subject.target), last_audit(dossier).accepted
+
+    def covers(acceptance: Acceptance, finding: KnownFinding) -> bool:
+        is_same = acceptance.evidence == finding.evidence and acceptance.server in names
+        is_for_it = is_same or (finding.evidence, acceptance.evidence) in vouched
+        return acceptance.fingerprint == finding.fingerprint and is_for_it and not has_passed(acceptance.expires)
+
+    accepted = with_approvals(policy, [pin]).accepted
     rules = dict.fromkeys(
         f"{finding.severity} {finding.rule}"
         for finding in pin.findings
-        if rank(finding.severity) >= rank(policy.fail_on)
-        and all(why_lapsed(each, finding.evidence) for each in accepted if each.fingerprint == finding.fingerprint)
+        if rank(finding.severity) >= rank(policy.fail_on) and not any(covers(each, finding) for each in accepted)
     )
     return f"it was pinned with findings that nobody has accepted ({listed(rules, 3)})" if rules else ""
-
-
-def record_failure(files: Files, dossier: Dossier, failure: Failure | None) -> None:
-    """Outside the lock: an earlier pin stays as it is, and `check` must not take the findings for known ones."""
-    if failure:
-        write_atomically(_record(files, dossier), msgspec.json.encode(failure.reason), 0o600)
-    else:
-        _record(files, dossier).unlink(missing_ok=True)
-
-
-def recorded_failure(files: Files, dossier: Dossier) -> str:
-    record = _record(files, dossier)
-    return f"it failed its last audit: {load(record, str) or 'the cause is lost'}" if record.exists() else ""
-
-
-def _record(files: Files, dossier: Dossier) -> Path:
-    server = [str(files.config.resolve()), name_of(dossier, Paths(files.config))]
-    return state_folder("failed") / f"{digest(server)[:24]}.json"
 
 
 def _approved_findings(pin: Pin | None) -> tuple[Acceptance, ...]:

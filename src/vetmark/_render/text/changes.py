@@ -1,15 +1,15 @@
 """The results of `pin`, `check` and `diff`, for a terminal: one unwrapped line at a time."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.text import Text
 
 from vetmark._render.phrases import ORIGINS
-from vetmark._render.terminal import OUTCOME_STYLES
+from vetmark._render.terminal import OUTCOME_STYLES, SEVERITY_STYLES
 from vetmark._untrusted.escape import one_line
 from vetmark._untrusted.wording import count, listed
-from vetmark.model import Verdict
+from vetmark.model import Finding, Verdict
 from vetmark.model._changes import Change, CheckResult, Comparison, DiffResult, Pinned, ServerCheck
 
 _RISK_STYLES = {"high": "bold red", "medium": "yellow", "low": "dim"}
@@ -53,6 +53,17 @@ def diff_lines(result: DiffResult, verbose: bool) -> Iterator[Text]:
 def changed_lines(name: str, comparison: Comparison) -> Iterator[Text]:
     yield _line(name, "bold")
     yield from _comparison(comparison, verbose=True)
+
+
+def finding_lines(name: str, findings: Sequence[Finding]) -> Iterator[Text]:
+    if findings:
+        yield _line(name, "bold")
+    for each in findings:
+        where = each.location
+        place = f" at {where.file}:{where.line}" if where and where.file and where.line else ""
+        summary = _line(f"{each.rule} {each.fingerprint}{place}. {each.message}")
+        yield Text.assemble("  ", (f"{each.severity:<9}", SEVERITY_STYLES[each.severity]), summary)
+        yield from (_line(f"│ {quote.text}", "dim", 11) for quote in each.evidence[:1] if quote.kind == "quote")
 
 
 def pin_lines(servers: Iterable[Pinned]) -> Iterator[Text]:
