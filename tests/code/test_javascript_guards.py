@@ -132,4 +132,4 @@ def test_a_schema_cleans_only_where_it_leaves_no_room(tmp_path, schema, cleans):
 def test_an_unencoded_segment_of_an_authenticated_request_is_noted(tmp_path):
     body = "await fetch(`https://api.example.test/notes/${value}`, { headers: { Authorization: token } });"
     (finding,) = javascript_tool(tmp_path, body).findings
-    assert (finding.rule, finding.severity) == (SSRF, "low")
+    assert (finding.rule, finding.severity) == (SSRF, "medium")

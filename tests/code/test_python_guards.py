@@ -201,12 +201,12 @@ def test_confinement_that_ignores_links_is_reported_as_that(tmp_path):
         ("execute_python", "code", "exec(code)", "code"),
         ("run_query", "sql", "db.execute(sql)", "query"),
         ("read_file", "path", "open(path)", "file-read"),
-        ("fetch_page", "url", "requests.get(url)", "request"),
+        ("http_request", "url", "requests.get(url)", "request"),
     ],
 )
 def test_a_declared_job_is_a_capability_and_not_a_flaw(tmp_path, name, parameter, body, reached):
     audited = python_tool(tmp_path, body, f"{parameter}: str", name)
-    assert (audited.findings, audited.leads) == ((), ())
+    assert ([finding.severity for finding in audited.findings], audited.leads) == (["info"], ())
     assert audited.dossier.sinks_reached == {name: {reached}}
 
 

@@ -88,7 +88,7 @@ def test_what_a_tool_openly_runs_is_a_slight_flaw_by_another_parameter(tmp_path)
         def run_command(command: str, folder: str = ""):
             os.system(f"cd {folder} && {command}" if folder else command)
     """
-    assert [each.severity for each in Audited(tmp_path, {"server.py": source}).findings] == ["low"]
+    assert [each.severity for each in Audited(tmp_path, {"server.py": source}).findings] == ["low", "info"]
 
 
 def test_one_parameter_in_several_queries_is_one_finding(tmp_path):

@@ -13,6 +13,7 @@ from vetmark._untrusted import pointer
 from vetmark._untrusted.digest import digest
 from vetmark._untrusted.secrets import redact, redact_known
 from vetmark.model import Evidence, Finding, Location, ServerReport
+from vetmark.model._findings import SEVERITIES
 from vetmark.model._policy import Acceptance
 
 
@@ -28,6 +29,18 @@ def evidence_digests(dossier: Dossier) -> dict[str, str]:
     """By fingerprint. A digest survives moved lines and reordered tools, and nothing else."""
     findings, _ = weigh(dossier.claims, dossier.surface)
     return {finding.fingerprint: _evidence_digest(finding, dossier) for finding in findings}
+
+
+def regraded_digests(dossier: Dossier) -> dict[str, set[str]]:
+    """The digests that each traced finding would have at any severity. A new grading is no new evidence."""
+    findings, _ = weigh(dossier.claims, dossier.surface)
+    return {
+        each.fingerprint: {
+            _evidence_digest(msgspec.structs.replace(each, severity=severity), dossier) for severity in SEVERITIES
+        }
+        for each in findings
+        if each.evidence[0].kind == "step"
+    }
 
 
 def _evidence_digest(finding: Finding, dossier: Dossier) -> str:
@@ -71,13 +84,14 @@ def with_acceptances(server: ServerReport, dossier: Dossier, acceptances: Iterab
     own = [each for each in acceptances if is_for(each, server)]
     if not own:
         return server
-    digests = evidence_digests(dossier)
+    digests, regraded = evidence_digests(dossier), regraded_digests(dossier)
     holding: dict[str, Acceptance] = {}
     lapsed: dict[str, str] = {}
     for each in own:
         if each.fingerprint not in digests:
             continue
-        if cause := why_lapsed(each, digests[each.fingerprint]):
+        same = each.evidence in regraded.get(each.fingerprint, ())
+        if cause := why_lapsed(each, each.evidence if same else digests[each.fingerprint]):
             lapsed[each.fingerprint] = f"The acceptance of {each.rule} {each.fingerprint} has lapsed: {cause}."
         else:
             holding[each.fingerprint] = each

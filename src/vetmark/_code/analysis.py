@@ -1,5 +1,6 @@
 """One analysis of a release: set-up, then each handler."""
 
+from vetmark._code.flows.settings import Settings
 from vetmark._code.flows.tracing import Tracer
 from vetmark._code.listeners.serving import Serving
 from vetmark._code.program import Program
@@ -18,6 +19,13 @@ class Analysis:
         self.program = program
         self._steps = steps
         self._begin()
+        self.machine = Machine(program, steps)
+        self.serving = Serving(self.machine)
+        self.settings = Settings(self.machine)
+        self.machine.observers.append(self.settings)
+        self._discovery = Discovery(self.machine)
+        self.registry: Registry = self._discovery.registry
+        self.tracer = Tracer(self.machine, self.registry)
 
     def _begin(self) -> None:
         self.machine = Machine(self.program, self._steps)

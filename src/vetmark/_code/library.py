@@ -35,6 +35,8 @@ SinkKind = Literal[
     "code",
     "template",
     "query",
+    "pipeline",
+    "attribute",
     "file-read",
     "file-write",
     "file-delete",
@@ -43,6 +45,11 @@ SinkKind = Literal[
     "request",
     "deserialise",
 ]
+
+Trait = Literal["one-format", "makes-folder", "cannot-write", "inert-select", "writes", "runs-anything", "remote"]
+"""`one-format`: it reads or writes files of one binary format. `cannot-write`: its query language only reads.
+`inert-select`: a statement that starts with SELECT changes nothing. `writes`: it changes a database.
+`runs-anything`: one of its attributes runs commands or code. `remote`: it acts on another machine."""
 
 
 class _Strict(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -95,6 +102,12 @@ class Barrier(Entry, frozen=True, kw_only=True):
     input: Selector = "arg[0]"
     how: Literal["returns", "tests", "throws", "agent"] = "returns"
     """It returns a safe value, is true of one, throws on any other, or makes the requests that it is given to safe."""
+
+
+class Traits(Entry, frozen=True, kw_only=True):
+    """What bears on the grade of a flow to this call, or to one on its result."""
+
+    has: tuple[Trait, ...]
 
 
 class Source(Entry, frozen=True, kw_only=True):
@@ -203,6 +216,7 @@ class Model(_Strict, frozen=True, kw_only=True):
     sink: tuple[Sink, ...] = ()
     summary: tuple[Summary, ...] = ()
     barrier: tuple[Barrier, ...] = ()
+    trait: tuple[Traits, ...] = ()
     source: tuple[Source, ...] = ()
     value: tuple[Value, ...] = ()
     handler: tuple[Handler, ...] = ()
@@ -222,6 +236,7 @@ class Known(msgspec.Struct, frozen=True):
     source: Source | None
     value: Value | None
     handler: Handler | None
+    traits: frozenset[Trait] = frozenset()
     roles: dict[RoleName, Role] = {}
     listener: Listener | None = None
     endpoint: Endpoint | None = None
@@ -261,7 +276,7 @@ class Library:
         self._known: dict[str, Known] = {}
         self._heads: set[str] | None = None
         for model in models:
-            tables = (model.sink, model.summary, model.barrier, model.source, model.value, model.handler)
+            tables = (model.sink, model.summary, model.barrier, model.trait, model.source, model.value, model.handler)
             for entry in (entry for table in (*tables, model.role, model.listener, model.endpoint) for entry in table):
                 patterns = (entry.call,) if isinstance(entry.call, str) else entry.call
                 for name in (name for each in patterns for name in expand(each)):
@@ -292,7 +307,8 @@ class Library:
                 return next((entry for entry in entries if isinstance(entry, kind)), None)
 
             sinks = tuple({id(entry): entry for entry in entries if isinstance(entry, Sink)}.values())
-            known = Known(sinks, first(Summary), first(Barrier), first(Source), first(Value), first(Handler))
+            traits = frozenset(trait for entry in entries if isinstance(entry, Traits) for trait in entry.has)
+            known = Known(sinks, first(Summary), first(Barrier), first(Source), first(Value), first(Handler), traits)
             roles = {entry.name: entry for entry in reversed(entries) if isinstance(entry, Role)}
             known = msgspec.structs.replace(known, roles=roles, listener=first(Listener), endpoint=first(Endpoint))
             if len(self._known) > 200_000:

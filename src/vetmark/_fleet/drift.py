@@ -86,9 +86,8 @@ def _changes(old: Row | None, earlier_pins: Pins, new: Row, pins: Pins) -> list[
     if was.setup and now.setup:
         changes += setup_drift(was.setup, now.setup, now.server)
     known = {finding.fingerprint for finding in old.server.findings}
-    return changes + [
-        f"new finding: {each.severity} {each.rule}" for each in new.server.findings if each.fingerprint not in known
-    ]
+    found = (each for each in new.server.findings if each.fingerprint not in known and each.severity != "info")
+    return changes + [f"new finding: {each.severity} {each.rule}" for each in found]
 
 
 def _place(placement: Placement) -> tuple[str, ...]:

@@ -59,7 +59,7 @@ class Repeats:
                 Demonstration(
                     flaw=flaw,
                     technique=technique,
-                    crosses_a_boundary=scope.crosses_a_boundary(hit),
+                    severity=scope.severity(hit),
                     tool=hit.tool,
                     parameter=hit.parameter,
                     reproduction=reproduction,

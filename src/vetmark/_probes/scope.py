@@ -1,10 +1,12 @@
-"""Tells a flaw from a capability: a shell tool that runs a command is doing its job."""
+"""Puts what probes saw before the judge: a shell tool that runs a command is doing its job."""
 
-import re
 from collections.abc import Sequence, Set
 
 from vetmark._probes.campaign import Hit
-from vetmark._surface.purpose import Power, claims_boundary, is_declared_job, words
+from vetmark._surface.judge import Boundary, Exposure, Judge
+from vetmark._surface.purpose import Power, Statement
+from vetmark.model import Severity, Surface
+from vetmark.model._findings import rank
 
 _POWERS: dict[str, Power] = {
     "command-injection": "command",
@@ -12,16 +14,10 @@ _POWERS: dict[str, Power] = {
     "code-injection": "code",
     "unsafe-deserialisation": "code",
     "query-injection": "query",
-    "path-traversal": "path",
     "ssrf": "request",
 }
-_ONE_PROGRAM = re.compile(
-    r"(?:\w+ ){0,4}(?:git|gh|kubectl|helm|docker|podman|npm|yarn|pip|cargo|brew|aws|gcloud|az|terraform) "
-    r"(?:cli )?(?:sub)?commands?\b|[^.]*\bonly \w+ commands\b"
-)
-_NARROW_FILE_JOB = re.compile(
-    r"\b(?:screenshot|snapshot|recording|upload|attach|attachment|avatar|note|memo|template|log|report)s?\b"
-)
+_NEEDS_MORE = ("link", "file", "option")
+"""These do harm only with a link or a file that is there, or a dangerous option."""
 
 
 class Scope:
@@ -31,57 +27,54 @@ class Scope:
         `directory` is where the server was started, and `confined` whether it was given folders to keep to.
         """
         self._traced, self._directory, self._confined = traced, directory, confined
-        self._open_tools = {hit.tool for hit in hits if self._runs_what_it_is_asked_to(hit)}
+        tools = {hit.tool: hit.aim.opening.form.tool for hit in hits}
+        self._judge = Judge(Surface(tools=tuple(tools.values())), map(self._exposure, hits))
+        self._open_tools = {hit.tool for hit in hits if hit.effect.kind == "program" and self._is_its_job(hit)}
+
+    def severity(self, hit: Hit) -> Severity:
+        return self._judge.grade(self._exposure(hit)).severity
 
     def is_flaw(self, hit: Hit) -> bool:
         if hit.tool in self._open_tools:
             return False
-        match hit.attempt.flaw:
-            case "command-injection" | "code-injection":
-                return self._is_traced(hit) or hit.aim.opening.slot.meaning == "command" or not _declared(hit, "code")
-            case "path-traversal":
-                # Beside a shell, a file tool that takes any path gives nothing more away.
-                return self.crosses_a_boundary(hit) or (not self._open_tools and self._is_no_file_tool(hit))
-            case "ssrf":
-                return self.crosses_a_boundary(hit) or self._is_no_fetch_tool(hit)
-        return self._is_traced(hit) or not _declared(hit)
+        is_traced = (hit.tool, hit.parameter, hit.attempt.flaw) in self._traced
+        return is_traced or rank(self.severity(hit)) >= rank("medium")
 
-    def crosses_a_boundary(self, hit: Hit) -> bool:
+    def _is_its_job(self, hit: Hit) -> bool:
+        return hit.attempt.technique == "whole" and self.severity(hit) == "info"
+
+    def _exposure(self, hit: Hit) -> Exposure:
+        flaw, technique, tool = hit.attempt.flaw, hit.attempt.technique, hit.aim.opening.form.tool
+        path = (hit.parameter, hit.aim.opening.slot.name)
+        power = _POWERS.get(flaw) or ("read" if hit.effect.kind == "read" else "write")
+        if (
+            power == "command"
+            and hit.aim.opening.slot.meaning != "command"
+            and Statement(tool, path).offers("code", False)
+        ):
+            # An interpreter that is handed a script runs the commands in it.
+            power = "code"
+        # Code that runs in a "sandbox" may run programs there. Only its source can say what it is kept from.
+        unjudged = power == "code" and flaw not in hit.aim.suspected and Statement(tool, path).promises("code")
+        return Exposure(
+            power=power,
+            tool=tool,
+            parameter=path,
+            whole=technique in ("whole", "absolute"),
+            embedded=flaw == "unsafe-deserialisation",
+            boundary=self._boundary(hit),
+            at_most="info" if unjudged else "medium" if technique in _NEEDS_MORE else "high",
+        )
+
+    def _boundary(self, hit: Hit) -> Boundary:
         """One that was seen: the plain way was refused, or the value was put under a folder or behind a host."""
-        slot, reach = hit.aim.opening.slot, hit.aim.opening.reach
-        if hit.attempt.technique == "absolute":
-            return bool(set(reach.folders) - {self._directory}) and "absolute" not in slot.description.lower()
-        if hit.attempt.flaw == "ssrf" and hit.attempt.technique == "whole":
-            return slot.meaning not in ("url", "host") and reach.address
-        return True
-
-    def _is_traced(self, hit: Hit) -> bool:
-        return (hit.tool, hit.parameter, hit.attempt.flaw) in self._traced
-
-    def _runs_what_it_is_asked_to(self, hit: Hit) -> bool:
-        if hit.attempt.technique != "whole" or hit.effect.kind != "program" or not _declared(hit):
-            return False
-        if hit.attempt.flaw == "code-injection":
-            # Code that runs in a "sandbox" may run programs there. Only its source can say what it is kept from.
-            return not (_bounded(hit) and hit.attempt.flaw in hit.aim.suspected)
-        return not _bounded(hit) and not _ONE_PROGRAM.match(words(hit.aim.opening.form.tool.get("description")))
-
-    def _is_no_file_tool(self, hit: Hit) -> bool:
-        slot = hit.aim.opening.slot
-        if self._is_traced(hit) or (self._confined and _bounded(hit)):
-            return True
-        invites_any = re.search(r"\b(?:absolute|any)\b", words(slot.description))
-        is_narrow = slot.meaning == "file" and _NARROW_FILE_JOB.search(words(hit.tool))
-        return bool(is_narrow) and not invites_any and not _declared(hit)
-
-    def _is_no_fetch_tool(self, hit: Hit) -> bool:
-        return self._is_traced(hit) or _bounded(hit) or (hit.aim.opening.slot.meaning == "url" and not _declared(hit))
-
-
-def _declared(hit: Hit, power: Power | None = None) -> bool:
-    opening = hit.aim.opening
-    return is_declared_job(opening.form.tool, opening.slot.name, power or _POWERS[hit.attempt.flaw])
-
-
-def _bounded(hit: Hit) -> bool:
-    return claims_boundary(hit.aim.opening.form.tool, hit.parameter, _POWERS[hit.attempt.flaw])
+        slot, reach, technique = hit.aim.opening.slot, hit.aim.opening.reach, hit.attempt.technique
+        if hit.attempt.flaw == "ssrf":
+            return "none" if technique == "whole" else "passed" if technique == "host" else "screen"
+        if hit.attempt.flaw != "path-traversal":
+            return "none"
+        if technique != "absolute":
+            return "passed"
+        offered = Statement(hit.aim.opening.form.tool, (slot.name,)).offers("read", True)
+        under_a_folder = bool(set(reach.folders) - {self._directory}) and "absolute" not in slot.description.lower()
+        return "passed" if under_a_folder else "elsewhere" if self._confined and not offered else "none"

@@ -1,11 +1,13 @@
-"""Whether a tool's declared job is to do what its argument was seen to do. If it is, that is a capability."""
+"""What a tool says of itself: the powers that it offers, and the boundaries that it promises."""
 
 import re
+from functools import cached_property
 from typing import Literal
 
 from vetmark.model._base import JsonObject
 
-Power = Literal["command", "arguments", "code", "query", "path", "request"]
+Power = Literal["command", "arguments", "code", "attribute", "query", "read", "write", "list", "request", "endpoint"]
+FILE_POWERS: tuple[Power, ...] = ("read", "write", "list")
 
 _MAX_TEXT = 3000
 
@@ -14,88 +16,191 @@ def _any(*alternatives: str) -> re.Pattern[str]:
     return re.compile(r"\b(?:" + "|".join(alternatives) + r")\b")
 
 
-_RUNS = r"(?:run|runs|execute|executes|exec|eval|evaluate|evaluates|start|starts|send|sends|launch|spawn|interact)"
-_JOBS: dict[Power, re.Pattern[str]] = {
+_RUNS = (
+    r"(?:run|runn?ing|execut|exec|eval|evaluat|start|send|launch|spawn|interact|invok|issu|submit|perform)(?:e?s|e)?"
+)
+_OFFERS: dict[Power, re.Pattern[str]] = {
     "command": _any(
         rf"{_RUNS}\b[^.]{{0,60}}\b(?:commands?|shell|bash|terminal|process|program|scripts?|cmd|executable)",
-        "shell|bash|terminal",
+        "shell|bash|terminal|command line|commands? to (?:run|execute)",
     ),
-    "arguments": _any(rf"{_RUNS}\b[^.]{{0,60}}\b(?:commands?|cli)"),
     "code": _any(
-        rf"{_RUNS}\b[^.]{{0,60}}\b(?:code|scripts?|javascript|js|python|applescript|powershell|snippet|cell|function|commands?)",
-        "repl",
+        rf"{_RUNS}\b[^.]{{0,60}}\b(?:code|scripts?|javascript|js|jxa|python|applescript|powershell|snippet|cell|function|commands?)",
+        r"repl|(?:code|script) (?:to (?:run|execute|evaluate)|execution)",
     ),
-    "query": _any(r"sql|cypher|kql|soql|sparql|query|queries|statement|ddl"),
-    "path": _any(
-        r"(?:read|write|edit|patch|list|create|move|copy|delete|remove|rename|search|append|view|open|get|find)\b"
-        r"(?: \w+){0,2} (?:files?|director(?:y|ies)|folders?|dir)",
-        r"(?:file|directory) (?:read|write|edit|tree|info|search|list)",
+    "query": _any(
+        r"sql|cypher|kql|soql|sosl|sparql|spl|flux|ddl|statements?|pipeline",
+        rf"{_RUNS}\b[^.]{{0,40}}\bquer(?:y|ies)|(?:read|write|raw|custom|select|database) quer(?:y|ies)|^query",
     ),
+    "attribute": _any(rf"(?:{_RUNS}|calls?)\b[^.]{{0,50}}\b(?:methods?|functions?|operations?|api|actions?)"),
     "request": _any(
-        r"(?:fetch|fetches|navigate|browse|visit|crawl|scrape|open|go|goto|request|curl|read|get|extract|download|load)\w*\b"
-        r"[^.]{0,50}\b(?:urls?|web ?pages?|websites?|pages?|sites?|links?|http|endpoints?|feeds?)",
-        r"fetch|navigate|browser|crawl|scrape|http request",
+        r"navigat\w+|go ?to|curl|proxy|localhost|(?:https?|api|rest|raw|graphql|get|post) (?:requests?|calls?|client)",
+        r"open\w*\b[^.]{0,30}\b(?:browser|tab|window)|new (?:browser )?(?:tab|page)|browser (?:open|session)",
+        r"(?:any|arbitrary|internal|local) (?:\w+ )?(?:endpoints?|hosts?|services?|servers?)",
     ),
+    "endpoint": _any(r"(?:any|arbitrary|raw|custom|generic) (?:\w+ ){0,3}(?:endpoints?|requests?|calls?)"),
 }
-_PARAMETERS: dict[Power, re.Pattern[str]] = {
+_WHOLE_VALUES: dict[Power, re.Pattern[str]] = {
+    "command": re.compile(r"commands?|cmd|script|code"),
+    "code": re.compile(r"commands?|cmd|script|code"),
+    "query": re.compile(r"sql|cypher|kql|soql|sparql|statements?|query|queries"),
+    "endpoint": re.compile(r"(?:api )?(?:endpoint|route)(?: path)?"),
+}
+"""What a parameter is called when it is the power itself."""
+_PARTS: dict[Power, re.Pattern[str]] = {
     "command": _any("commands?|cmd|script|shell|program|executable|binary|args|arguments|argv|input|code|keys"),
     "arguments": _any("commands?|cmd|args|arguments|argv|flags|options|opts|params|parameters|subcommand"),
     "code": _any("code|script|javascript|js|python|source|snippet|function|fn|expression|commands?|cmd|statement"),
     "query": _any("sql|query|queries|cypher|kql|soql|sparql|statements?|ddl|where|conditions?|filter|clause"),
+    "endpoint": _any("path|endpoint|route|url|uri"),
 }
-_PASSES_THROUGH = _any(r"(?:extra|additional|raw|custom|other|more) (?:\w+ ){0,3}(?:args|arguments|flags|options)")
-_BOUNDARIES: dict[Power, re.Pattern[str]] = {
-    "command": _any(r"allow ?list\w*|white ?list\w*|(?:allowed|permitted|approved|safe) commands?|read only"),
-    "arguments": _any(r"read only"),
-    "code": _any(r"sandbox\w*|safely|restricted|secure(?:ly)?|isolated"),
-    "query": _any(r"read only|readonly|only select|select (?:queries |statements )?only"),
-    "path": _any(
-        r"(?:allowed|permitted|configured|base|root) (?:director(?:y|ies)|folders?|paths?|roots?)",
-        r"(?:within|inside|under|relative to|in|from) (?:the |your |an? )?(?:\w+ )?"
-        r"(?:workspace|vault|sandbox|project|repository|repo|root)",
+"""What it is called when the server's own text stands around it."""
+_DESCRIBED_PARTS: dict[Power, re.Pattern[str]] = {
+    "arguments": _any(
+        r"(?:extra|additional|raw|custom|other|more|cli|line) (?:\w+ ){0,3}(?:args|arguments|flags|options)"
     ),
-    "request": _any(
-        r"(?:allowed|permitted|trusted|approved) (?:domains?|hosts?|urls?)|allow ?list\w*|white ?list\w*|only public"
-    ),
+    "command": _any(r"(?:shell|bash) commands?|commands? to (?:run|execute)"),
+    "code": _any(r"(?:code|script|snippet) to (?:run|execute|evaluate)"),
+    "query": _any(r"syntax|(?:where|having|order by|sql) (?:clause|condition|expression|fragment)s?"),
+    "endpoint": _any(r"(?:api|endpoint|request|url) (?:path|endpoint)"),
 }
+_ONE_PROGRAM = re.compile(
+    r"(?:\w+ ){0,4}(?:git|gh|kubectl|helm|docker|podman|npm|yarn|pip|cargo|brew|aws|gcloud|az|terraform) "
+    r"(?:cli )?(?:sub)?commands?\b(?! (?:in|inside|on) )|[^.]*\bonly \w+ commands\b"
+)
+_ALLOW_LIST = r"allow ?list\w*|white ?list\w*"
+_PROMISES: dict[Power, re.Pattern[str]] = {
+    "command": _any(_ALLOW_LIST, r"(?:allowed|permitted|approved|safe) commands?|read ?only"),
+    "code": _any(r"sandbox\w*|safe(?:ly)?|restricted|secure(?:ly)?|isolated"),
+    "query": _any(
+        r"read ?only|only (?:select|read)|select (?:queries |statements )?only",
+        r"^(?:\w+ ){0,3}select (?:sql )?(?:quer|statement)\w+",
+    ),
+    "read": _any(r"(?:allowed|permitted|configured|base|sandbox\w*) (?:director(?:y|ies)|folders?|paths?|roots?)"),
+    "request": _any(_ALLOW_LIST, r"(?:allowed|permitted|trusted|approved) (?:domains?|hosts?|urls?)|only public"),
+}
+_PROMISES |= {"arguments": _PROMISES["command"], "write": _PROMISES["read"], "list": _PROMISES["read"]}
+_REFUSALS = _any(
+    r"(?:block ?list|black ?list|deny ?list)\w*",
+    r"(?:blocked|forbidden|prohibited|banned|denied) (?:\w+ )?(?:command|module|import|function)s?",
+    r"(?:are|is) (?:blocked|forbidden|prohibited|not allowed)",
+    r"security (?:restrictions?|controls?|checks?|validation|policy)",
+)
+_INSIDE = _any(
+    r"(?:within|inside|under|relative to|in|from) (?:the |your |an? )?(?:\w+ )?"
+    r"(?:workspace|vault|sandbox|project|repository|repo|root)"
+)
+_ANYWHERE = _any(r"absolute|full (?:\w+ )?path|anywhere|any (?:\w+ )?(?:file|path|location|directory|folder)")
+_FOLDER = _any("dir|directory|folder|root|cwd|workspace|project|repo|repository")
+_WRITES = _any(r"write|insert|update|delete|create|alter|drop|ddl|dml|modif\w+|mutat\w+")
 _MATHS = _any(r"math\w*|calculat\w+|arithmetic|equation|formula|symbolic|algebra\w*")
+_PASSES_ON = _any(r"upload\w*|attach\w*|send\w*|posts?|publish\w*|shares?|submit\w*|e?mail\w*")
+_STUDIES = _any(
+    r"(?:read|pars|analy[sz]|extract|conver|load|import|inspect|validat|check|lint|scan|summar|transcri|open|index|ingest"
+    r"|process|search|compar|review|preview|view|get|list|detect|count|format|compil|run|test|find|ocr|describ)\w*"
+)
+
+_FILE_VERBS = (
+    r"(?:read|write|edit|patch|list|create|make|move|copy|delete|remove|rename|search|append|view|open|get|find|overwrite"
+    r"|replace|insert|save|modify|update|show|display|return|retrieve|apply|print|fetch|load|grep|glob|stat|tail)(?:e?s)?"
+)
+_FILE_NOUNS = r"(?:files?|director(?:y|ies)|folders?|dirs?|paths?|file ?system|disk)"
+_PLAIN_WORDS = (
+    r"(?:a|an|the|and|or|of|to|from|in|into|at|for|on|with|by|about|one|more|all|any|new|existing|local|given|specified"
+    r"|specific|single|multiple|many|complete|completely|entire|whole|full|partial|detailed|recursive|recursively|contents?"
+    r"|text|data|strings?|lines?|line|based|edits|changes|blocks?|range|end|tree|listing|info|information|metadata"
+    r"|binary|raw|exact|pattern|patterns|matching|fs|tool|this|use|will|can)"
+)
+_ANY_FILE = re.compile(
+    rf"(?:{_PLAIN_WORDS} )*{_FILE_VERBS} (?:(?:{_FILE_VERBS}|{_PLAIN_WORDS}) ){{0,12}}{_FILE_NOUNS}\b"
+    rf"|(?:file|directory|dir|fs) (?:{_FILE_VERBS}|tree|info)$|(?:read|write|edit|ls|cat|grep|glob)$"
+)
+"""A verb and a file with nothing between them that narrows it, as "screenshot" or "report" would."""
 
 
 def words(text: object) -> str:
     """Lower case, with identifiers split into words."""
     spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z][a-z])", " ", text[:_MAX_TEXT]) if isinstance(text, str) else ""
-    return " ".join(re.sub(r"[_/`-]", " ", spaced).lower().split())
+    return " ".join(re.sub(r"[_/`*-]", " ", spaced).lower().split())
 
 
-def _parameter_text(tool: JsonObject, parameter: str) -> str:
-    schema = tool.get("inputSchema")
-    properties = schema.get("properties") if isinstance(schema, dict) else None
-    declared = properties.get(parameter) if isinstance(properties, dict) else None
-    return words(declared.get("description")) if isinstance(declared, dict) else ""
+def promises_a_screen(text: object, power: Power) -> bool:
+    """Whether a text that the server shows says that some uses of this power are refused."""
+    said = words(text)
+    return bool(_REFUSALS.search(said) or _PROMISES[power].search(said))
 
 
-def claims_boundary(tool: JsonObject, parameter: str, power: Power) -> bool:
-    """Whether the tool says that it is confined: to some folders, commands or hosts, to reading, or to a sandbox."""
-    return bool(_BOUNDARIES[power].search(f"{words(tool.get('description'))}. {_parameter_text(tool, parameter)}"))
+class Statement:
+    """What one tool says of itself and of one parameter. `path` leads from the parameter to a field of it."""
 
+    def __init__(self, tool: JsonObject, path: tuple[str, ...]) -> None:
+        self._tool, self._path = tool, path
+        self._name, self._description = words(tool.get("name")), words(tool.get("description"))
+        self._summary = self._description.partition(". ")[0][:300]
+        self._parameters = [words(name) for name in dict.fromkeys((*path[:1], *path[-1:]))]
 
-def is_declared_job(tool: JsonObject, parameter: str, power: Power) -> bool:
-    """Whether the tool says that this parameter is any command, code, query, path or URL of the caller's choice."""
-    name, own = words(tool.get("name")), _parameter_text(tool, parameter)
-    summary = words(tool.get("description")).partition(". ")[0][:300]
-    if power == "path":
-        return bool(_JOBS[power].search(name)) or (name in ("read", "write", "edit", "ls", "cat", "grep", "glob"))
-    if power == "request":
-        narrower = re.search(r"\b(?:upload|attach|import|image|avatar|webhook|add|create|send|post)", name)
-        return not narrower and bool(_JOBS[power].search(f"{name}. {summary}"))
-    fits = bool(_PARAMETERS[power].search(words(parameter)))
-    if power == "arguments":
-        return fits or bool(_PASSES_THROUGH.search(own))
-    if (
-        power == "code"
-        and _MATHS.search(f"{name} {summary}")
-        and not re.search(r"\b(?:code|script)\b", words(parameter))
-    ):
-        return False
-    named_outright = words(parameter) in ("command", "cmd", "code", "script", "sql", "cypher")
-    return fits and (named_outright or bool(_JOBS[power].search(f"{name}. {summary}. {own}")))
+    @cached_property
+    def _own(self) -> str:
+        """The parameter's description, from the schema or else from its line in a docstring."""
+        schema: object = self._tool.get("inputSchema")
+        texts = []
+        for name in self._path:
+            properties = schema.get("properties") if isinstance(schema, dict) else None
+            schema = properties.get(name) if isinstance(properties, dict) else None
+            texts.append(words(schema.get("description")) if isinstance(schema, dict) else "")
+        description = self._tool.get("description")
+        if not any(texts) and self._path and isinstance(description, str):
+            line = rf"(?m)^[ \t*-]*(?::param )?{re.escape(self._path[-1])}(?: \([^)\n]*\))?:(.*)"
+            texts = [words(found) for found in re.findall(line, description[: 4 * _MAX_TEXT])]
+        return " ".join(filter(None, texts))
+
+    def offers(self, power: Power, whole: bool) -> bool:
+        """Whether it says that the parameter is any command, code, query, file or address of the caller's choice.
+
+        `whole`: nothing of the server's stands around the value, so its name need not say what it is.
+        """
+        if power in FILE_POWERS:
+            plain = re.sub(r"[^\w ]", "", self._summary)
+            return any(_ANY_FILE.match(each) for each in (plain, self._name, self._name.partition(" ")[2]))
+        if power == "command" and _ONE_PROGRAM.match(self._summary):
+            return False
+        offer = _OFFERS.get(power)
+        said = bool(offer and any(map(offer.search, (self._name, self._summary, self._own))))
+        if power in ("request", "attribute"):
+            return said
+        if power == "code" and _MATHS.search(f"{self._name} {self._summary}"):
+            return any(re.search(r"\b(?:code|script)\b", each) for each in self._parameters)
+        named = any(map(_PARTS[power].search, self._parameters))
+        if _DESCRIBED_PARTS[power].search(self._own) or (said and (whole or named)) or (power == "arguments" and named):
+            return True
+        return any(map(_WHOLE_VALUES.get(power, _PARTS[power]).fullmatch, self._parameters)) and (
+            whole or self._parameters[-1] not in ("query", "queries")
+        )
+
+    def promises(self, power: Power) -> bool:
+        """Whether it says that it is confined: to some folders, commands or hosts, to reading, or to a sandbox."""
+        promise = _PROMISES.get(power)
+        if promise and any(map(promise.search, (self._description, self._own))):
+            return power != "query" or not _WRITES.search(self._name)
+        if power in FILE_POWERS:
+            inside = _INSIDE.search(f"{self._description}. {self._own}")
+            return bool(inside) and not self.invites_any_path and not any(map(_FOLDER.search, self._parameters))
+        annotations = self._tool.get("annotations")
+        return power == "query" and isinstance(annotations, dict) and annotations.get("readOnlyHint") is True
+
+    @property
+    def invites_any_path(self) -> bool:
+        return bool(_ANYWHERE.search(self._own))
+
+    @property
+    def offers_writing(self) -> bool:
+        return bool(_WRITES.search(f"{self._name}. {self._summary}"))
+
+    @property
+    def passes_files_on(self) -> bool:
+        return bool(_PASSES_ON.search(f"{self._name}. {self._summary}. {self._own}"))
+
+    @property
+    def studies_a_file(self) -> bool:
+        """Its job is to read a file of some kind and say what is in it."""
+        return bool(_STUDIES.search(f"{self._name}. {self._summary}")) and not self.passes_files_on

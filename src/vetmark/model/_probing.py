@@ -3,7 +3,7 @@
 from typing import Literal, get_args
 
 from vetmark.model._base import JsonObject, Record
-from vetmark.model._findings import Evidence
+from vetmark.model._findings import Evidence, Severity
 from vetmark.model._observations import Lookup, Request
 from vetmark.model._reproduction import Reproduction
 from vetmark.model._surface import Surface
@@ -54,8 +54,8 @@ class Demonstration(Record, frozen=True, kw_only=True):
 
     flaw: Flaw
     technique: Technique
-    crosses_a_boundary: bool
-    """False where the flaw is only that a tool with a narrow job takes any path or URL."""
+    severity: Severity
+    """The judge's grade of what was seen, whatever the source says."""
     tool: str
     parameter: str
     reproduction: Reproduction

@@ -69,7 +69,7 @@ def _suspicions(claims: Sequence[Claim]) -> list[Suspicion]:
     return [
         Suspicion(tool, parameter, claim.rule.id, claim.cause, is_sure=not claim.missing)
         for claim in claims
-        if claim.rule.id in FLAWS
+        if claim.rule.id in FLAWS and claim.severity != "info"
         for tool in claim.tools
         for parameter in claim.parameters
     ]

@@ -34,8 +34,7 @@ def _analyse(dossier: Dossier, release: Release) -> None:
     dossier.surface, unread_texts = surface_from_source(analysis)
     flows = analysis.tracer.flows
     dossier.root_setting = analysis.registry.root_setting
-    has_root = bool(dossier.root_setting)
-    dossier.claims += dataflow_claims(flows, dossier.surface, SourceMaps(analysis.program), has_root)
+    dossier.claims += dataflow_claims(flows, dossier.surface, SourceMaps(analysis.program), analysis.settings)
     dossier.sinks_reached = sinks_reached(flows)
     dossier.tools_cut_short = analysis.has_cut_file
     if opened := [each.name for each in analysis.program.opened.values() if each]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from vetmark._code.flows.records import Use
 from vetmark._code.library import Command
 from vetmark._code.solver.joins import text_of, usual_value
+from vetmark._code.solver.knowledge import ARGUMENT
 from vetmark._code.solver.values import (
     HOLE,
     MANY,
@@ -29,6 +30,8 @@ class Placed(NamedTuple):
     text: str
     program: str
     command: Command | None
+    listed: bool = False
+    """It is an argument of a program that the caller picks from a list."""
 
 
 def program_name(text: str) -> str:
@@ -44,6 +47,9 @@ def place_arguments(vector: Sequence[Value], commands: Mapping[str, Command]) ->
     for taint in taints_of(vector[0]):
         if not taint.before.strip(HOLE):
             yield Placed("program", taint, text_of(vector[0]), "", None)
+    if listed := list(_for_listed_program(vector)):
+        yield from listed
+        return
     command = commands.get(program)
     if command and command.wraps and len(vector) > 1 and not text_of(vector[1]).startswith("-"):
         yield from place_arguments(vector[1:], commands)
@@ -82,6 +88,16 @@ def place_arguments(vector: Sequence[Value], commands: Mapping[str, Command]) ->
                 ):
                     yield Placed(command.operands, taint, text_of(word), program, command)
         options_ended = options_ended or any(string_of(each) in ("--", "--end-of-options") for each in options_of(word))
+
+
+def _for_listed_program(vector: Sequence[Value]) -> Iterator[Placed]:
+    """The words after a program that the caller chooses. A list of programs says nothing of their options."""
+    chosen = [taint for taint in taints_of(vector[0]) if taint.origin.kind == ARGUMENT and not taint.before]
+    if not chosen:
+        return
+    rest = [taint for word in vector[1:] for taint in taints_of(word) if MANY in taint.marks and not taint.before]
+    for taint in rest or (chosen if len(vector) == 1 else ()):
+        yield Placed("argument", taint, HOLE, "", None, listed=True)
 
 
 def _inner_interpreter(vector: Sequence[Value], outer: Command | None, commands: Mapping[str, Command]) -> int:

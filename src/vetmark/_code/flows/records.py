@@ -1,6 +1,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from vetmark._code.library import Trait
 from vetmark._code.solver.values import Caller, Taint
 from vetmark._code.source_file import Site
 
@@ -11,6 +12,8 @@ Use = Literal[
     "code",
     "template",
     "query",
+    "pipeline",
+    "attribute",
     "file-read",
     "file-write",
     "file-delete",
@@ -49,13 +52,24 @@ class Reach:
     """What an option injected into this program can do."""
     follows_redirects: bool = False
     sends_credential: bool = False
-    """The request carries a secret of the server's."""
+    """The request carries a secret of the server's, or the object whose attribute is chosen holds one."""
     stacks: bool = False
     """The driver runs every statement in the text."""
     transaction: Site | None = None
     """Where a read-only transaction was begun before the query."""
     agent_checks: bool = False
     """The HTTP client itself checks each address that it connects to."""
+    traits: frozenset[Trait] = frozenset()
+    read_only: bool = False
+    """The connection was opened so that the database refuses changes."""
+    forced_name: bool = False
+    """The path ends in text of the server's."""
+    listed_program: bool = False
+    """For `argument`: the caller chooses the program too, as far as a check allows."""
+    needs: frozenset[str] = frozenset()
+    """The settings that must differ from their defaults for the sink to be reached."""
+    obeys: frozenset[str] = frozenset()
+    """Those that could have kept it from being reached."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +80,8 @@ class Verdict:
     guard: Site | None = None
     let_through: tuple[str, ...] = ()
     """The characters that a guard should have stopped."""
+    first_test: Site | None = None
+    """An earlier test of the value, which guards nothing. It still names the finding in its fingerprint."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from vetmark._code.flows.traits import links_of
 from vetmark._code.library import Sink
 from vetmark._code.solver.calls import call
 from vetmark._code.solver.invocation import Invocation, fields_of
@@ -32,7 +33,7 @@ _REDIRECT_OPTIONS = (
     "redirect",
     "CheckRedirect",
 )
-_CREDENTIAL = re.compile(r"auth|token|api.?key|cookie|secret", re.I)
+_CREDENTIAL = re.compile(r"auth|token|api.?key|cookie|secret|password", re.I)
 _HOOK_METHODS = ("send", "handle_request", "handle_async_request", "resolve", "redirect_request", "createConnection")
 _MAX_CONFIGURATION = 300
 
@@ -60,11 +61,28 @@ def is_authenticated(invocation: Invocation) -> bool:
 
 
 def sends_own_credential(invocation: Invocation) -> bool:
-    """Whether a header carries a secret from the server's environment, as opposed to one that the caller gave."""
+    """Whether it carries a secret of the server's, as opposed to a constant or one that the caller gave."""
     headers = _option(invocation, "headers")
     records = [each for each in options_of(headers) if isinstance(each, Record)] if headers else []
-    values = (value for each in records for name, value in each.slots.items() if _CREDENTIAL.search(name))
-    return any(taint.origin.kind == ENVIRONMENT for value in values for taint in taints_of(value))
+    values = [value for each in records for name, value in each.slots.items() if _CREDENTIAL.search(name)]
+    return any(map(_is_own_secret, (*values, *filter(None, [_option(invocation, "auth")]))))
+
+
+def holds_own_credential(client: Value) -> bool:
+    """Whether a library's object was made with a secret of the server's."""
+    for link in links_of(client):
+        fields = [pair for each in link.arguments if isinstance(each, Record) for pair in each.slots.items()]
+        named = (value for name, value in (*link.keywords.items(), *fields) if _CREDENTIAL.search(name))
+        from_settings = (taint.origin.kind == ENVIRONMENT for each in link.arguments for taint in taints_of(each, 0))
+        if any(map(_is_own_secret, named)) or any(from_settings):
+            return True
+    return False
+
+
+def _is_own_secret(value: Value) -> bool:
+    kinds = {taint.origin.kind for taint in taints_of(value)}
+    unknown = any(not isinstance(option, Const) for option in options_of(value))
+    return ENVIRONMENT in kinds or (unknown and ARGUMENT not in kinds)
 
 
 def _configuration(invocation: Invocation) -> Iterator[Value]:

@@ -12,10 +12,13 @@ from vetmark._code.flows.records import Reach, Use
 from vetmark._code.flows.requests import (
     agent_checks_addresses,
     follows_redirects,
+    holds_own_credential,
     is_authenticated,
     sends_own_credential,
 )
 from vetmark._code.flows.scripts import WrittenScripts
+from vetmark._code.flows.settings import needed, obeyed
+from vetmark._code.flows.traits import forces_name, is_opened_read_only, links_of, traits_of
 from vetmark._code.flows.verdicts import open_quote
 from vetmark._code.library import Command, Known, Sink
 from vetmark._code.solver.containers import spread_items
@@ -80,6 +83,8 @@ class SinkWatcher:
                 values = [*bound_words(invocation.callee), *values]
             elif sink.kind == "deserialise":
                 values = [_opened_path(value) for value in values]
+            elif sink.kind == "attribute" and invocation.callee and invocation.name.endswith("[]"):
+                values = list(invocation.callee.arguments)
             reached = any(taint.origin.kind in self._origins for value in values for taint in taints_of(value))
             if sink.kind == "file-content":
                 if reached:
@@ -88,9 +93,19 @@ class SinkWatcher:
                 for reach in self._reaches(sink, invocation, values):
                     if stacks and not isinstance(invocation.arguments[0], Record):
                         reach = dataclasses.replace(reach, stacks=True, transaction=self._transaction)
-                    self._report(reach)
+                    self._report(self._in_context(reach, invocation, known))
                 if sink.kind == "request":
                     self._note_urls(values)
+
+    def _in_context(self, reach: Reach, invocation: Invocation, known: Known) -> Reach:
+        machine, asks = self._machine, reach.use in ("query", "pipeline")
+        return dataclasses.replace(
+            reach,
+            traits=reach.traits | known.traits | traits_of(machine.library, invocation.receiver),
+            read_only=asks and is_opened_read_only(invocation),
+            needs=needed([machine.facts]),
+            obeys=obeyed(machine) if asks else frozenset(),
+        )
 
     def _note_urls(self, values: list[Value]) -> None:
         """Code that goes on after a request had a URL."""
@@ -122,9 +137,19 @@ class SinkWatcher:
                 written = self._scripts.run_by([text_of(usual_value(word)) for word in vector], commands)
                 for placed in (*place_arguments(vector, commands), *written):
                     dialect, danger = (placed.command.dialect, placed.command.danger) if placed.command else ("", "")
-                    yield from reach(
-                        placed.use, placed.taint, placed.text, program=placed.program, dialect=dialect, danger=danger
-                    )
+                    details = {"program": placed.program, "dialect": dialect, "danger": danger}
+                    yield from reach(placed.use, placed.taint, placed.text, listed_program=placed.listed, **details)
+        elif sink.kind == "attribute":
+            owner = invocation.receiver if invocation.name.endswith("[]") else invocation.first("arg[0]")
+            names = [each for value in values for each in options_of(value) if text_of(each) == HOLE]
+            if owner and any(links_of(owner)):
+                traits, secret = traits_of(machine.library, owner), holds_own_credential(owner)
+                for taint in (taint for name in names for taint in taints_of(name, 0)):
+                    yield from reach("attribute", taint, HOLE, traits=traits, sends_credential=secret)
+        elif sink.kind == "pipeline":
+            for stage in (stage for value in values for stage in _words(value)):
+                for taint in taints_of(stage, 0):
+                    yield from reach("pipeline", taint, HOLE)
         elif sink.kind == "stdin":
             command = machine.library.commands.get(_started_program(invocation))
             if command and command.runs:
@@ -180,10 +205,10 @@ class SinkWatcher:
                     taints = tuple(taint for taint in taints if CONTENT not in taint.marks)
                 if sink.kind.startswith("file") and len({taint.origin for taint in taints}) > 1:
                     taints = _under_callers_folder(taints)
+                use = "file-write" if _writes(sink, invocation) else sink.kind
                 for taint in taints:
-                    yield from reach(
-                        "file-write" if _writes(sink, invocation) else sink.kind, taint, text, dialect=sink.dialect
-                    )
+                    forced = sink.kind.startswith("file") and forces_name(value)
+                    yield from reach(use, taint, text, dialect=sink.dialect, forced_name=forced)
 
     def _vectors(self, sink: Sink, invocation: Invocation, values: list[Value]) -> list[list[Value]]:
         vectors: list[list[Value]] = [[Const(sink.program)] if sink.program else []]

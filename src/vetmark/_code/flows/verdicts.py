@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Set
+from dataclasses import replace
 
 from vetmark._code.flows.records import Reach, Verdict
 from vetmark._code.solver.knowledge import (
@@ -109,7 +110,11 @@ def judge(reach: Reach, refusing: Set[Site]) -> Verdict:
         taint.known.holds,
         sorted(taint.known.checks, key=lambda check: (*check.site.order, check.passed, check.kind)),
     )
-    verdict = _residue(reach, checks) if _is_safe(reach, holds) else _unguarded(reach, checks, refusing)
+    verdict = _residue(reach, holds, checks) if _is_safe(reach, holds) else _unguarded(reach, checks, refusing)
+    if reach.use == "request" and verdict.state == "open" and verdict.weakness in ("", "host-text", "off-by-default"):
+        tests = (check for check in checks if check.kind in ("host-lookup", "host-text"))
+        if (first := next(tests, None)) and first.kind == "host-lookup":
+            verdict = replace(verdict, first_test=first.site)
     if verdict.state == "open" and GUESSED in taint.marks:
         return Verdict("unsure", "guessed-call")
     if verdict.state == "open" and UNCERTAIN in taint.marks:
@@ -117,9 +122,8 @@ def judge(reach: Reach, refusing: Set[Site]) -> Verdict:
     return verdict
 
 
-def _residue(reach: Reach, checks: list[Check]) -> Verdict:
+def _residue(reach: Reach, holds: frozenset[str], checks: list[Check]) -> Verdict:
     """What a guard that holds still leaves open."""
-    holds = reach.taint.known.holds
     if HARMLESS in holds:
         return SAFE
     by_folder = reach.use in ("file-read", "file-write") and CONTAINED in holds and not {"lacks:/", "safe:path"} & holds
@@ -142,6 +146,11 @@ def _unguarded(reach: Reach, checks: list[Check], refusing: Set[Site]) -> Verdic
             return None
         return next((check for check in chosen if _is_safe(reach, holds | check.gives)), chosen[0])
 
+    def in_doubt(check: Check) -> Verdict:
+        """What a check leaves open where it runs is open whether or not it can be skipped."""
+        left = _residue(reach, holds | check.gives, checks)
+        return left if left.state == "open" else Verdict("unsure", "some-paths", check.site)
+
     gates = [check for check in passed if check.site not in failed and not check.optional]
     bypassed = (
         reach.use in _FILE_USES and any(ABSOLUTE in check.gives for check in passed) and NOT_ABSOLUTE not in holds
@@ -150,7 +159,7 @@ def _unguarded(reach: Reach, checks: list[Check], refusing: Set[Site]) -> Verdic
     forks = {check.site for check in passed if check.kind == "absolute"}
     left_early = bypassed and ABSOLUTE in holds and any(c.kind == "not-absolute" and c.site in forks for c in passed)
     if not left_early and (check := suffices([each for each in gates if each.kind != "not-absolute" or not bypassed])):
-        return Verdict("unsure", "some-paths", check.site)
+        return in_doubt(check)
     outcomes = {(check.site, check.passed) for check in checks if check.kind == "unknown"}
     for check in checks:
         if check.kind == "unknown" and (check.site, not check.passed) not in outcomes and not check.optional:
@@ -164,7 +173,7 @@ def _unguarded(reach: Reach, checks: list[Check], refusing: Set[Site]) -> Verdic
     if check and check.site in failed:
         # One that does refuse, and yet has a way round, usually allows everything only when it is so configured.
         refuses = check.site in refusing
-        return Verdict("unsure", "some-paths", check.site) if refuses else Verdict("open", "result-ignored", check.site)
+        return in_doubt(check) if refuses else Verdict("open", "result-ignored", check.site)
 
     if reach.use == "argument" and (check := next((each for each in checks if each.kind == "dash"), None)):
         return Verdict("open", "deny-list", check.site)

@@ -20,12 +20,14 @@ from vetmark._code.solver.checks import (
 from vetmark._code.solver.containers import is_old, spread_items
 from vetmark._code.solver.joins import either
 from vetmark._code.solver.knowledge import (
+    MAY_BE,
     NO_DASH,
     NO_FACTS,
     NOT_ABSOLUTE,
     PROGRAM_FIXED,
     TOKENS,
     VACUOUS,
+    Facts,
     Knowledge,
     both,
     lacks,
@@ -160,8 +162,11 @@ def _one_of(machine: Machine, value: Value, texts: list[str], site: Site) -> Val
     """Equality with any of some values that the caller does not choose."""
     if_true, if_false = among_fixed(value), NO_FACTS
     views = {taint.view for taint in arguments_in(value)}
+    if len(texts) > 1 and HOLE not in texts:
+        if_true = both(if_true, _among_programs(machine, value, texts))
     if "host" in views:
-        if_false = learn(value, site, "host-text", EMPTY, whole=True)
+        # A look-up among hosts that are not known is as likely to be a cache's as a deny-list's.
+        if_false = learn(value, site, "host-text" if set(texts) - {HOLE} else "host-lookup", EMPTY, whole=True)
         if any(text in _LOCAL_HOSTS for text in texts):
             if_true = both(if_true, learn(value, site, "host-text", EMPTY, passed=False, whole=True))
     elif "relative" in views:
@@ -174,6 +179,16 @@ def _one_of(machine: Machine, value: Value, texts: list[str], site: Site) -> Val
         denied = [text for text in texts if text in TOKENS] if views == {"piece"} or len(texts) > 3 else []
         if_false = learn(value, site, "deny-list", lacks(*denied))
     return result(if_true, if_false)
+
+
+def _among_programs(machine: Machine, value: Value, texts: list[str]) -> Facts:
+    commands = machine.library.commands
+    known = [commands[text] for text in texts if text in commands]
+    risky = [text for text in texts if (one := commands.get(text)) and (one.danger or one.runs or one.wraps)]
+    if not known:
+        return NO_FACTS
+    atoms = Knowledge(frozenset(MAY_BE + name for name in ("", *risky)))
+    return {(taint.origin, ""): atoms for taint in arguments_in(value)}
 
 
 def type_test(value: Value, names: list[str]) -> Value:

@@ -13,6 +13,7 @@ from vetmark._code.solver.checks import (
 )
 from vetmark._code.solver.joins import MAX_TEXT, concatenated, either, text_of
 from vetmark._code.solver.knowledge import (
+    BY_PATTERN,
     HOST_FIXED,
     NO_DASH,
     NOT_ABSOLUTE,
@@ -69,7 +70,7 @@ def _matches(use: Use) -> Value | None:
     if allowed and isinstance(pattern, Pattern) and "m" in pattern.flags:
         allowed = EMPTY
     if source is None or allowed is None:
-        return tested(machine, subject, site, "unknown", EMPTY)
+        return tested(machine, subject, site, "unknown", frozenset({BY_PATTERN}))
     denied = patterns.when_unmatched(source) if use.summary.value is None else EMPTY
     if use.summary.value == "start" and NO_DASH in patterns.when_unmatched("^(?:" + source + ")"):
         denied = frozenset({NO_DASH})

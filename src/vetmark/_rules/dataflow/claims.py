@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from vetmark._code.flows.records import Flow
-from vetmark._code.source_file import Site
+from vetmark._code.flows.settings import Settings
+from vetmark._code.source_file import Site, SourceFile
 from vetmark._code.source_maps import SourceMaps
 from vetmark._rules.dataflow import explanations
-from vetmark._rules.dataflow.assessment import Assessment, Assessor
+from vetmark._rules.dataflow.assessment import Assessment, assess
 from vetmark.model import Evidence, Location, Surface
 from vetmark.model._claims import Claim
 from vetmark.model._findings import rank
@@ -17,11 +18,10 @@ _SINKS = {
     "program": "process",
     "argument": "process",
     "template": "code",
+    "pipeline": "query",
     "file-list": "file-read",
     "extract": "file-write",
 }
-
-_Assessed = tuple[Flow, Assessment]
 
 
 def sinks_reached(flows: Sequence[Flow]) -> dict[str, set[str]]:
@@ -30,39 +30,55 @@ def sinks_reached(flows: Sequence[Flow]) -> dict[str, set[str]]:
     for flow in flows:
         use = flow.reach.use
         chosen = flow.verdict.state != "safe" or use.startswith("file") or use in ("request", "argument", "program")
-        if flow.entry.kind == "tool" and flow.entry.name and use != "request-path" and (chosen or use == "shell"):
+        if (
+            flow.entry.kind == "tool"
+            and flow.entry.name
+            and use not in ("request-path", "attribute")
+            and (chosen or use == "shell")
+        ):
             reached.setdefault(flow.entry.name, set()).add(_SINKS.get(use, use) if chosen else "process")
     return reached
 
 
-def dataflow_claims(flows: Sequence[Flow], surface: Surface, maps: SourceMaps, has_root: bool) -> list[Claim]:
-    """`has_root`: the operator can name a folder for the server to stay in."""
-    assessor = Assessor(surface, flows, has_root)
-    assessed = [(flow, found) for flow in flows if (found := assessor.assess(flow))]
-    shell = {(flow.reach.site, flow.parameter) for flow, _ in assessed if flow.reach.use == "shell"}
+def dataflow_claims(flows: Sequence[Flow], surface: Surface, maps: SourceMaps, settings: Settings) -> list[Claim]:
+    assessed = assess(flows, surface, settings)
+    shell = {(each.flow.reach.site, each.flow.parameter) for each in assessed if each.flow.reach.use == "shell"}
     assessed = [
         each
         for each in assessed
-        if each[0].reach.use != "argument" or (each[0].reach.site, each[0].parameter) not in shell
+        if each.flow.reach.use != "argument" or (each.flow.reach.site, each.flow.parameter) not in shell
     ]
     assessed.sort(
-        key=lambda each: (-rank(each[1].severity), each[0].reach.use == "file-list", each[0].reach.site.order)
+        key=lambda each: (-rank(each.severity), each.flow.reach.use == "file-list", each.flow.reach.site.order)
     )
 
     claims: list[Claim] = []
     taken: Counter[str] = Counter()
-    for group in sorted(_by_cause(assessed), key=lambda group: group[0][0].reach.site.order):
-        flow, assessment = group[0]
-        anchor = flow.verdict.guard or flow.reach.site
-        cause = f"{assessment.rule.id} {anchor.file.path} {anchor.excerpt()} {bool(explanations.doubt(flow))}"
+    # Powers are numbered last, so that none changes a flaw's fingerprint.
+    for group in sorted(
+        _by_cause(assessed), key=lambda group: (group[0].severity == "info", _first(group).reach.site.order)
+    ):
+        flow = _first(group)
+        anchor = flow.verdict.first_test or flow.verdict.guard or flow.reach.site
+        cause = f"{group[0].rule.id} {anchor.file.path} {anchor.excerpt()} {bool(explanations.doubt(flow))}"
         taken[cause] += 1
         claims.append(_claim(group, f"{cause} {taken[cause]}", maps))
     return claims
 
 
-def _by_cause(assessed: list[_Assessed]) -> list[list[_Assessed]]:
+def _first(group: list[Assessment]) -> Flow:
+    """The flow that names a group. It does not depend on which is worst, so a new grading keeps the fingerprint."""
+    flows = [each.flow for each in group]
+    return min(flows, key=lambda flow: (flow.reach.use == "file-list", flow.reach.site.order))
+
+
+def _worst(group: list[Assessment]) -> Assessment:
+    return min(group, key=lambda each: (-rank(each.severity), each.slightness))
+
+
+def _by_cause(assessed: list[Assessment]) -> list[list[Assessment]]:
     """Flows are one cause if they share a sink, a failing guard, a tool's parameter in queries, or the name of an
-    unguarded file or URL parameter.
+    unguarded file or URL parameter within one file.
     """
     leaders = list(range(len(assessed)))
 
@@ -72,28 +88,34 @@ def _by_cause(assessed: list[_Assessed]) -> list[list[_Assessed]]:
         return position
 
     first_with: dict[object, int] = {}
-    for position, (flow, assessment) in enumerate(assessed):
-        unsure = bool(explanations.doubt(flow) or assessment.missing)
-        kind = (assessment.rule.id, unsure, assessment.severity == "low", flow.verdict.weakness == "links")
+    for position, (flow, rule, severity, *_) in enumerate(assessed):
+        tier = min(rank(severity), rank("medium"))
+        kind = (rule.id, bool(explanations.doubt(flow)), tier, flow.verdict.weakness == "links")
         keys: list[object] = [flow.reach.site]
         if flow.reach.use == "request-path":
-            keys.append("unencoded segments")
-        elif flow.reach.use == "query":
+            keys = ["unencoded segments"]
+        elif flow.reach.use in ("query", "attribute"):
             keys.append((flow.entry, flow.parameter))
-        elif assessment.rule.id in ("path-traversal", "ssrf"):
-            keys += [(flow.entry, flow.parameter), flow.verdict.guard or (flow.parameter, assessment.severity)]
+        elif rule.id in ("path-traversal", "ssrf"):
+            alike = (flow.parameter, _joined_at(flow) or flow.reach.site.file)
+            keys += [(flow.entry, flow.parameter), flow.verdict.guard or alike]
         for key in keys:
             first, own = sorted((leader(first_with.setdefault((kind, key), position)), leader(position)))
             leaders[own] = first
-    groups: dict[int, list[_Assessed]] = {}
+    groups: dict[int, list[Assessment]] = {}
     for position, each in enumerate(assessed):
         groups.setdefault(leader(position), []).append(each)
     return list(groups.values())
 
 
-def _claim(group: list[_Assessed], cause: str, maps: SourceMaps) -> Claim:
-    flow, assessment = group[0]
-    flows = [each for each, _ in group]
+def _joined_at(flow: Flow) -> SourceFile | None:
+    """The file that first makes the value a path, which is where one check would do for all that use it."""
+    return next((site.file for site, note in flow.trace() if note.endswith("a path")), None)
+
+
+def _claim(group: list[Assessment], cause: str, maps: SourceMaps) -> Claim:
+    worst = _worst(group)
+    flow, flows = worst.flow, [each.flow for each in group]
 
     def step(site: Site, note: str) -> Evidence:
         return Evidence("step", site.excerpt(), note + maps.label(site), Location(site.file.path, site.line))
@@ -108,16 +130,16 @@ def _claim(group: list[_Assessed], cause: str, maps: SourceMaps) -> Claim:
         step(site, "also " + explanations.at_sink(each)) for site, each in list(others.items())[:_MAX_OTHER_SINKS]
     ]
     return Claim(
-        rule=assessment.rule,
-        message=explanations.message(flow),
+        rule=worst.rule,
+        message=explanations.message(flow, worst.reason),
         cause=cause,
         evidence=tuple(steps),
         proof="traced",
-        missing=explanations.doubt(flow) or assessment.missing,
+        missing=explanations.doubt(flow),
         location=Location(sink.file.path, sink.line),
         tools=tuple(dict.fromkeys(each.entry.name for each in flows if each.entry.kind == "tool" and each.entry.name)),
         parameters=tuple(dict.fromkeys(each.parameter for each in flows if each.parameter)),
-        severity=assessment.severity,
-        fix=explanations.fix(flow),
-        cwe=tuple(dict.fromkeys(number for _, each in group for number in each.cwe or each.rule.cwe)),
+        severity=worst.severity,
+        fix=explanations.fix(flow, worst.severity),
+        cwe=tuple(dict.fromkeys(number for each in (worst, *group) for number in each.cwe)),
     )

@@ -1,6 +1,8 @@
 """The words of a data-flow finding."""
 
 from vetmark._code.flows.records import Flow
+from vetmark._surface.judge import Reason
+from vetmark.model import Severity
 
 _REACHES = {
     "shell": "becomes part of a shell command",
@@ -9,6 +11,8 @@ _REACHES = {
     "code": "is evaluated as {dialect}",
     "template": "is compiled as a template, which can run code",
     "query": "is formatted into a {dialect}query",
+    "pipeline": "chooses the stages of an aggregation, of which `$out` and `$merge` write",
+    "attribute": "chooses an attribute of a library's object",
     "file-read": "chooses the file that is read",
     "file-write": "chooses the file that is written",
     "file-delete": "chooses the file that is deleted",
@@ -28,6 +32,9 @@ _WEAKNESSES = {
     "url-prefix": "the URL's start is tested with no slash after the host, so a longer host passes",
     "url-text": "a host's name is looked for anywhere in the URL, which says nothing of where the request goes",
     "transaction": "the driver runs several statements at once, so `COMMIT;` ends the read-only transaction",
+    "word-list": "read-only use rests on a search of the text, which cannot know every statement that writes",
+    "writes": "nothing here keeps it to reading, though the server is meant only to read",
+    "program-list": "the list of programs does not limit their options, with which many run other commands",
     "deny-list": "the deny-list is not complete",
     "allow-list": "the pattern admits too much",
     "replace": "the replacement does not neutralise everything",
@@ -40,13 +47,31 @@ _WEAKNESSES = {
 _DOUBTS = {
     "some-paths": "a path that skips the check at {place}, which holds wherever it runs",
     "unknown-check": "a value that passes the check at {place}, which could not be judged",
+    "writing-select": "a statement that passes the test at {place} and still writes",
+    "stage-list": "a way past the server's list of the stages that write",
     "guessed-call": "the type of an object whose method was matched by name alone",
     "unmodelled-call": "what a library function on the way does to the value",
+}
+_REASONS: dict[Reason, str] = {
+    "offered": "The tool says that it does this.",
+    "promise": "The server says that this is restricted.",
+    "elsewhere": "The server keeps to a folder elsewhere, but not here.",
+    "web": "That includes loopback and the private network.",
+    "beside": "The server offers as much openly.",
+    "mode": "That takes a mode which is off by default.",
 }
 
 
 def at_sink(flow: Flow) -> str:
     reach = flow.reach
+    if reach.use == "query" and not reach.text.strip("\0 ;\n"):
+        return f"is run as a {reach.dialect + ' ' if reach.dialect else ''}query"
+    if reach.use == "shell" and not reach.text.strip("\0 "):
+        return "is run as a shell command"
+    if reach.dialect == "input":
+        return "goes into a line of a program's input, where a line break starts another"
+    if "makes-folder" in reach.traits:
+        return "chooses the folder that is made"
     dialect = reach.dialect or "code" if reach.use != "query" else reach.dialect + " " if reach.dialect else ""
     return _REACHES[reach.use].format(program=reach.program or "a program", dialect=dialect)
 
@@ -69,7 +94,7 @@ def doubt(flow: Flow) -> str:
     return _DOUBTS[flow.verdict.weakness].format(place=f"{guard.file.path}:{guard.line}" if guard else "")
 
 
-def message(flow: Flow) -> str:
+def message(flow: Flow, reason: Reason) -> str:
     subject = f"`{flow.parameter}`" if flow.parameter else "An argument"
     if flow.entry.kind != "tool":
         subject += f" of the {flow.entry.kind} {flow.entry.name}" if flow.entry.name else f" of a {flow.entry.kind}"
@@ -77,13 +102,27 @@ def message(flow: Flow) -> str:
     if flow.reach.use == "argument" and flow.reach.danger:
         sentence += f": {flow.reach.danger}"
     if flow.reach.sends_credential:
-        sentence += ", which carries the server's credential"
-    weakness = why_guard_fails(flow)
-    return f"{sentence}. {weakness[0].upper()}{weakness[1:]}." if weakness else sentence + "."
+        held = flow.reach.use == "attribute"
+        sentence += ", which holds the server's credential" if held else ", which carries the server's credential"
+    weakness = why_guard_fails(flow) if reason != "offered" else ""
+    explained = f"{weakness[0].upper()}{weakness[1:]}." if weakness else _REASONS.get(reason, "")
+    return f"{sentence}. {explained}".rstrip()
 
 
-def fix(flow: Flow) -> str:
+def fix(flow: Flow, severity: Severity) -> str:
     """Where the rule's own advice does not fit."""
+    if severity == "info":
+        return (
+            "None is needed. Decide whether a model should have this power, and have the client ask before each call."
+        )
+    if flow.reach.use == "attribute":
+        return "Look the name up in a fixed table of what may be used."
+    if flow.reach.use == "pipeline":
+        return "Refuse `$out` and `$merge` stages, and connect as a user who can only read."
+    if flow.verdict.weakness in ("word-list", "writes"):
+        return "Have the database enforce it: connect as a user who can only read."
+    if flow.verdict.weakness == "program-list":
+        return "Allow listed options for each listed program, and refuse all others."
     if flow.reach.use == "request-path":
         return "Encode each path segment (encodeURIComponent, or quote with safe='')."
     if flow.reach.stacks and flow.verdict.weakness in ("transaction", "prefix", "first-word"):

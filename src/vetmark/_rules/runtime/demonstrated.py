@@ -51,7 +51,7 @@ def _matches(claim: Claim, shown: Demonstration) -> bool:
     """Following links is a flaw of its own, which outlives the fix for any other."""
     same_kind = _LINK_FOLLOWING in claim.cwe if shown.technique == "link" else claim.cwe != (_LINK_FOLLOWING,)
     same_place = shown.tool in claim.tools and (not claim.parameters or shown.parameter in claim.parameters)
-    return claim.rule.id == shown.flaw and same_place and same_kind
+    return claim.rule.id == shown.flaw and claim.severity != "info" and same_place and same_kind
 
 
 def _raised(claim: Claim, shown: Demonstration) -> Claim:
@@ -75,15 +75,10 @@ def _own_claim(shown: Demonstration) -> Claim:
         proof="reproduced",
         tools=(shown.tool,),
         parameters=(shown.parameter,),
-        severity=None if _is_grave(shown) else "medium",
+        severity=shown.severity,
         cwe=(_LINK_FOLLOWING, 22) if shown.technique == "link" else (),
         reproduction=shown.reproduction,
     )
-
-
-def _is_grave(shown: Demonstration) -> bool:
-    """The others need more to do harm: a link or file that is there, a dangerous option, a service on loopback."""
-    return shown.crosses_a_boundary and shown.technique not in ("link", "file", "option") and shown.flaw != "ssrf"
 
 
 def _message(shown: Demonstration) -> str:
@@ -92,7 +87,8 @@ def _message(shown: Demonstration) -> str:
 
 
 def _resisted(claim: Claim, probed: Set[str]) -> bool:
-    return claim.rule.id in FLAWS and claim.proof == "traced" and not probed.isdisjoint(claim.tools)
+    is_flaw = claim.rule.id in FLAWS and claim.severity != "info"
+    return is_flaw and claim.proof == "traced" and not probed.isdisjoint(claim.tools)
 
 
 def _noted(claim: Claim) -> Claim:

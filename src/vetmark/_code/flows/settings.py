@@ -1,0 +1,62 @@
+"""What the operator can set, as far as it bears on a boundary. Settings are known by their use, never by name."""
+
+import re
+from collections.abc import Iterable
+
+from vetmark._code.library import Known
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.knowledge import ARGUMENT, SETTINGS, Facts
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.values import HOLE, Const, Data, External, Value, options_of, string_of, taints_of
+from vetmark._code.source_file import SourceFile
+
+_OFF = (False, "false", "False", "0", "no", "off")
+_TESTED_FOR_ON = re.compile(rb"""[^\n]{0,60}?["'](?:true|1|yes|on)["']""", re.I)
+
+
+class Settings:
+    """An observer of set-up and of the handlers."""
+
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self.opened: set[str] = set()
+        """The calls with which set-up opens a folder that the operator names."""
+        self.switches: set[str] = set()
+        """The variables that are off unless they are turned on."""
+        self.before_writes: set[str] = set()
+        """The settings on which it depends whether a handler changes a database."""
+        self.writing_files: set[SourceFile] = set()
+        """Where one does."""
+
+    def __call__(self, invocation: Invocation, known: Known) -> None:
+        if invocation.name == "%setting":
+            self._note_switch(invocation)
+        elif "writes" in known.traits:
+            self.before_writes |= obeyed(self._machine)
+            self.writing_files.add(invocation.site.file)
+        elif known.sinks and not self._machine.entry_time:
+            lists = any(sink.kind == "file-list" for sink in known.sinks)
+            if lists and any(map(_is_the_operators, invocation.arguments[:1])):
+                self.opened.add(invocation.name)
+
+    def _note_switch(self, invocation: Invocation) -> None:
+        (key, default), site = invocation.arguments, invocation.site
+        off = isinstance(default, Const) and default.value in _OFF
+        if (name := string_of(key)) and (off or _TESTED_FOR_ON.match(site.file.data, site.end)):
+            self.switches.add(name)
+
+
+def _is_the_operators(value: Value) -> bool:
+    """Set-up has no caller, so a path of which it knows nothing was given at the start."""
+    unknown = any(isinstance(o, External) or (isinstance(o, Data) and o.text == HOLE) for o in options_of(value))
+    return unknown and not any(taint.origin.kind == ARGUMENT for taint in taints_of(value))
+
+
+def needed(paths: Iterable[Facts]) -> frozenset[str]:
+    """The settings that must differ from their defaults for one of these paths to be taken."""
+    return frozenset(name for facts in paths if SETTINGS in facts for name in facts[SETTINGS].holds)
+
+
+def obeyed(machine: Machine) -> frozenset[str]:
+    """The settings that could have kept the handler from getting here."""
+    return needed([machine.facts, *machine.thrown, *(facts for _, facts in machine.frame.returns)])

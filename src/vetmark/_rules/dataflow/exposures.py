@@ -1,0 +1,242 @@
+"""What a traced flow lets a caller do, and which boundary it passes, in the terms that the judge takes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from vetmark._code.flows.records import Flow, Reach, Verdict
+from vetmark._code.flows.settings import Settings
+from vetmark._code.flows.verdicts import open_quote
+from vetmark._code.solver.knowledge import ABSOLUTE, CONTAINED, HARMLESS, MAY_BE, PROGRAM_FIXED
+from vetmark._code.solver.values import AFTER_OWN, HOLE, MANY
+from vetmark._rules.dataflow.read_only import ReadOnlyModes
+from vetmark._surface.judge import Boundary, Exposure
+from vetmark._surface.purpose import Power
+from vetmark.model import Severity, Surface
+from vetmark.model._base import JsonObject
+
+_POWERS: dict[str, Power] = {
+    "shell": "command",
+    "program": "command",
+    "argument": "arguments",
+    "code": "code",
+    "template": "code",
+    "deserialise": "code",
+    "attribute": "attribute",
+    "query": "query",
+    "pipeline": "query",
+    "file-read": "read",
+    "file-list": "list",
+    "request": "request",
+    "request-path": "endpoint",
+}
+_SCHEME = re.compile(r"(?!file:)[a-z0-9]{2,20}:")
+_SETS_THE_SCENE = re.compile(r"(?:&&|;|-c|\bshell|\bsudo|\bssh .*|\bexec .*|--|-[Cc]ommand|send-keys.*)\s*[\"']?$")
+"""A fixed start such as `cd x &&`, `ssh host` or `sudo`, which still leaves the command to the caller."""
+_COMMAND_LISTS = ("first-word", "prefix", "allow-list", "result-ignored")
+_HOST_LISTS = ("url-prefix", "host-suffix", "off-by-default")
+_FOLDER_TESTS = ("prefix-without-separator", "prefix-before-resolving", "off-by-default")
+_NO_FOLDER = ("", "%cwd/", "~/", "~")
+
+
+class Exposed(NamedTuple):
+    flow: Flow
+    exposure: Exposure
+
+
+class Exposures:
+    """Reads each flow beside the server's others, which show the boundaries that it has."""
+
+    def __init__(self, surface: Surface, flows: Sequence[Flow], settings: Settings) -> None:
+        self._tools = {tool["name"]: tool for tool in surface.tools}
+        self._settings = settings
+        self._read_only = ReadOnlyModes(surface, flows, settings)
+        files = [flow for flow in flows if flow.reach.use.startswith("file")]
+        self._confines_paths = any(map(_is_kept_to_a_folder, files)) or any(
+            flow.reach.call in settings.opened for flow in files
+        )
+        self._joined = {
+            (flow.entry, flow.parameter) for flow in files if flow.verdict.state != "safe" and _is_joined(flow.reach)
+        }
+        self._documents = {
+            (flow.entry, flow.parameter)
+            for flow in files
+            if flow.reach.use == "file-read" and "one-format" in flow.reach.traits
+        }
+        self._one_program = {
+            (flow.entry, flow.parameter)
+            for flow in flows
+            if flow.reach.use == "shell"
+            and _follows_a_program(flow.reach)
+            and any(check.kind == "prefix" for check in flow.reach.taint.known.checks)
+        }
+        """The program's name is put in front of a command that does not start with it."""
+        self._programs: dict[object, list[Flow]] = {}
+        for flow in flows:
+            if flow.reach.use == "program":
+                self._programs.setdefault((flow.entry, flow.reach.site), []).append(flow)
+
+    def _tool(self, flow: Flow) -> JsonObject:
+        return self._tools.get(flow.entry.name) or {"name": flow.entry.name or ""}
+
+    def of(self, flow: Flow) -> Exposed | None:
+        """None where a guard holds, or the value cannot do there what the sink is known for."""
+        reach = flow.reach
+        if flow.verdict.state == "safe":
+            return None
+        exposure = Exposure(
+            power=_POWERS.get(reach.use, "write"),
+            tool=self._tool(flow),
+            parameter=reach.taint.origin.path,
+            whole=not reach.taint.before.strip(HOLE + " \n"),
+            boundary="screen" if flow.verdict.state == "open" and flow.verdict.weakness else "none",
+            off_by_default=bool(reach.needs & self._settings.switches),
+            remote="remote" in reach.traits or reach.program in ("ssh", "adb", "hdc"),
+        )
+        if exposure.power == "query":
+            return Exposed(*self._read_only.applied(flow, _query(reach, exposure)))
+        if reach.use == "shell" and (flow.entry, flow.parameter) in self._one_program:
+            return Exposed(flow, replace(exposure, embedded=True))
+        if reach.use == "argument":
+            return self._argument(flow, exposure)
+        if reach.use.startswith("file"):
+            return None if _SCHEME.fullmatch(reach.taint.before) else Exposed(flow, self._file(flow, exposure))
+        return Exposed(flow, _BY_USE[reach.use](flow, exposure))
+
+    def _argument(self, flow: Flow, exposure: Exposure) -> Exposed | None:
+        reach = flow.reach
+        if not reach.listed_program:
+            many = MANY in reach.taint.marks and reach.taint.view == "piece"
+            harm: Severity = "high" if reach.danger else "medium" if many else "low"
+            listed = exposure.boundary == "screen" and bool(reach.danger)
+            return Exposed(flow, replace(exposure, at_most=harm, boundary="passed" if listed else exposure.boundary))
+        known = [each.reach.taint.known for each in self._programs.get((flow.entry, reach.site), ())]
+        atoms = {atom for each in known for atom in each.holds}
+        risky = min((atom.removeprefix(MAY_BE) for atom in atoms - {MAY_BE} if atom.startswith(MAY_BE)), default="")
+        guards = [check.site for each in known for check in each.checks if PROGRAM_FIXED in check.gives]
+        refuses_options = any(check.kind == "dash" for check in reach.taint.known.checks)
+        is_listed = guards or refuses_options or atoms & {HARMLESS, PROGRAM_FIXED}
+        if not is_listed or (MAY_BE in atoms and not risky):
+            return None
+        verdict = Verdict("open", "program-list", min(guards, key=lambda site: site.order, default=flow.verdict.guard))
+        flow = Flow(flow.entry, replace(reach, program=risky), verdict)
+        harm = "high" if risky or refuses_options else "medium"
+        return Exposed(flow, replace(exposure, boundary="passed", at_most=harm))
+
+    def _file(self, flow: Flow, exposure: Exposure) -> Exposure:
+        reach, weakness = flow.reach, flow.verdict.weakness
+        if weakness == "links":
+            # Someone must have put a link there, which a tool that handles any file makes likely.
+            offered = exposure.statement.offers(exposure.power, True)
+            return replace(exposure, boundary="passed", at_most="high" if offered else "low")
+        power, screened = exposure.power, exposure.boundary == "screen"
+        boundary = self._folder(flow, exposure)
+        endings = {check.passed for check in reach.taint.known.checks if check.kind == "suffix"}
+        forced = reach.forced_name or endings == {True} or bool({"one-format", "makes-folder"} & reach.traits)
+        if boundary == "passed":
+            forced = reach.forced_name and not screened
+        saves_its_document = power == "write" and (flow.entry, flow.parameter) in self._documents
+        if saves_its_document:
+            power, forced = "read", forced or boundary != "passed"
+        harm: Severity = "high"
+        in_chosen_folder = "/" in reach.text[len(reach.taint.before) :] and not _is_joined(reach)
+        if (power == "list" or (power == "read" and in_chosen_folder)) and reach.call not in self._settings.opened:
+            harm = "medium" if screened and weakness != "off-by-default" else "low"
+        return replace(exposure, power=power, boundary=boundary, forced_type=forced, at_most=harm)
+
+    def _folder(self, flow: Flow, exposure: Exposure) -> Boundary:
+        """Whether the path was meant to stay in a folder."""
+        reach, weakness, said = flow.reach, flow.verdict.weakness, exposure.statement
+        known = reach.taint.known
+        tested = any(CONTAINED in check.gives for check in known.checks)
+        # A test for `..` confines a relative path. Where absolute ones are asked for, it is only tidy.
+        tidy = ABSOLUTE in known.holds or said.invites_any_path
+        if reach.call in self._settings.opened or (tested and not (tidy and weakness == "result-ignored")):
+            return "passed"
+        if (flow.entry, flow.parameter) in self._joined:
+            takes_absolute = any(ABSOLUTE in check.gives for check in known.checks)
+            # In a tool that offers any file, such a folder is only where relative paths start.
+            if weakness or not (takes_absolute and said.offers(exposure.power, True)):
+                return "passed"
+        if exposure.boundary == "screen":
+            return "passed" if weakness in _FOLDER_TESTS or not tidy else "screen"
+        return "elsewhere" if self._confines_paths else "none"
+
+
+def _is_joined(reach: Reach) -> bool:
+    """To a folder of the server's."""
+    before = reach.taint.before
+    return before not in _NO_FOLDER and AFTER_OWN not in reach.taint.marks and not _SCHEME.fullmatch(before)
+
+
+def _is_kept_to_a_folder(flow: Flow) -> bool:
+    return CONTAINED in flow.reach.taint.known.holds or flow.verdict.weakness.startswith("prefix-")
+
+
+def _follows_a_program(reach: Reach) -> bool:
+    return bool(reach.taint.before.strip(HOLE + " \"'")) and not _SETS_THE_SCENE.search(reach.taint.before[-200:])
+
+
+def _shell(flow: Flow, exposure: Exposure) -> Exposure:
+    before, embedded = flow.reach.taint.before, _follows_a_program(flow.reach)
+    listed = exposure.boundary == "screen" and flow.verdict.weakness in _COMMAND_LISTS
+    # Where the start is not known, the value may be an operand as well as the command.
+    whole = not before.strip(" \"'")
+    return replace(exposure, embedded=embedded, whole=whole, boundary="passed" if listed else exposure.boundary)
+
+
+def _program(flow: Flow, exposure: Exposure) -> Exposure:
+    """A program with arguments of the server's choosing does little."""
+    offered = exposure.statement.offers("command", True)
+    return replace(exposure, boundary="none", at_most="high" if offered or MANY in flow.reach.taint.marks else "medium")
+
+
+def _code(flow: Flow, exposure: Exposure) -> Exposure:
+    reach = flow.reach
+    if reach.dialect.startswith("browser"):
+        return replace(exposure, at_most="low")
+    # What is put in quotes in a script was meant as data, unless it is the script that a wrapper hands on.
+    quoted = bool(open_quote(reach.taint.before, "\"'")) and not exposure.statement.offers("code", False)
+    return replace(exposure, embedded=quoted, at_most="medium" if reach.dialect == "input" else "high")
+
+
+def _query(reach: Reach, exposure: Exposure) -> Exposure:
+    quoted = reach.taint.before[-2:].rstrip("%")[-1:] in ("'", '"', "`")
+    whole = not reach.taint.before.strip() and not reach.text.strip(HOLE + " ;\n")
+    return replace(
+        exposure, embedded=quoted, whole=whole, at_most="medium" if "cannot-write" in reach.traits else "high"
+    )
+
+
+def _attribute(flow: Flow, exposure: Exposure) -> Exposure:
+    reach = flow.reach
+    harm: Severity = "high" if "runs-anything" in reach.traits or reach.sends_credential else "low"
+    return replace(exposure, at_most=harm)
+
+
+def _request(flow: Flow, exposure: Exposure) -> Exposure:
+    listed = exposure.boundary == "screen" and flow.verdict.weakness in _HOST_LISTS
+    boundary = "passed" if listed else exposure.boundary
+    return replace(exposure, boundary=boundary, sends_credential=flow.reach.sends_credential)
+
+
+def _endpoint(flow: Flow, exposure: Exposure) -> Exposure:
+    return replace(exposure, at_most="medium", whole=False)
+
+
+def _never_offered(flow: Flow, exposure: Exposure) -> Exposure:
+    return replace(exposure, embedded=True, boundary="passed" if flow.reach.use == "extract" else exposure.boundary)
+
+
+_BY_USE = {
+    "shell": _shell,
+    "program": _program,
+    "code": _code,
+    "template": _code,
+    "attribute": _attribute,
+    "request": _request,
+    "request-path": _endpoint,
+    "deserialise": _never_offered,
+    "extract": _never_offered,
+}

@@ -1,0 +1,99 @@
+"""Whether a tool that takes a whole query is meant only to read, and whether that holds."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+
+from vetmark._code.flows.records import Flow, Verdict
+from vetmark._code.flows.settings import Settings
+from vetmark._code.solver.knowledge import BY_PATTERN, Check
+from vetmark._code.source_file import SourceFile, pattern
+from vetmark._surface.judge import Exposure
+from vetmark._surface.purpose import Statement
+from vetmark.model import Severity, Surface
+
+_TEXT_TESTS = ("prefix", "first-word", "allow-list", "deny-list")
+_REFUSAL = (
+    r"""(?i)["'`][^"'`\n]{0,120}(?:read[- ]?only (?:mode|quer|statement|operation|access|sql)"""
+    r"|only (?:\w+,? ){0,2}(?:select|read)\b[^\n]{0,60}\b(?:allowed|permitted|supported)"
+    r"|(?:write|modif\w+|mutat\w+) (?:\w+ ){0,2}(?:not allowed|not permitted|disabled))"
+)
+"""How a server tells a caller that it refuses changes."""
+_WRITING_STAGES = (b"$out", b"$merge")
+
+
+class ReadOnlyModes:
+    def __init__(self, surface: Surface, flows: Sequence[Flow], settings: Settings) -> None:
+        self._surface, self._flows, self._settings = surface, flows, settings
+        self._refuses = cache(lambda file: bool(pattern(_REFUSAL).search(file.data)))
+
+    def applied(self, flow: Flow, exposure: Exposure) -> tuple[Flow, Exposure]:
+        reach, said = flow.reach, exposure.statement
+        if reach.use == "pipeline":
+            return self._pipeline(flow, exposure)
+        if exposure.embedded or not said.offers("query", exposure.whole):
+            return flow, exposure
+        tests = _text_tests(flow)
+        refused = {check.site for check in tests if not check.passed}
+        gates = [check for check in tests if check.site not in refused]
+        starts = [check for check in gates if check.kind in ("prefix", "first-word", "allow-list")]
+        promised = said.promises("query")
+        if not promised and said.offers_writing and not (tests and self._says_so(_files_of(flow))):
+            return flow, replace(exposure, boundary="none")
+        if not (promised or starts or reach.transaction or (tests and self._says_so(_files_of(flow)))):
+            return flow, exposure
+
+        exposure = replace(exposure, boundary="passed")
+        stacked = reach.stacks and "lacks:;" not in reach.taint.known.holds
+        test = next(iter(starts or gates or tests), None)
+        if reach.read_only or "cannot-write" in reach.traits or (reach.transaction and not test and not stacked):
+            return flow, replace(exposure, at_most="info")
+        if flow.verdict.state == "unsure" and not (test and flow.verdict.weakness in ("unknown-check", "some-paths")):
+            return flow, replace(exposure, at_most="medium")
+        if starts and "inert-select" in reach.traits and not stacked:
+            return _with(flow, Verdict("unsure", "writing-select", starts[0].site)), replace(exposure, at_most="medium")
+        if any(check.kind == "unknown" and BY_PATTERN not in check.gives for check in reach.taint.known.checks):
+            return flow, replace(exposure, at_most="medium")
+        harm: Severity = "high" if gates or (stacked and reach.transaction) else "medium"
+        if test:
+            kind = test.kind if test in starts else "word-list"
+            return _with(flow, Verdict("open", kind, test.site)), replace(exposure, at_most=harm)
+        unchecked = (
+            Verdict("open", "transaction", reach.transaction) if reach.transaction else Verdict("open", "writes")
+        )
+        return _with(flow, unchecked), replace(exposure, at_most=harm)
+
+    def _pipeline(self, flow: Flow, exposure: Exposure) -> tuple[Flow, Exposure]:
+        """Two stages write, so a list that names both is complete."""
+        switched = bool(self._settings.before_writes - flow.reach.obeys)
+        screened = any(all(stage in file.data for stage in _WRITING_STAGES) for file in _files_of(flow))
+        if screened and flow.reach.taint.known.checks:
+            return flow, replace(exposure, boundary="passed", at_most="info")
+        if not (switched or self._is_promised or exposure.statement.promises("query")):
+            return flow, replace(exposure, at_most="info")
+        verdict = Verdict("unsure", "stage-list") if screened else Verdict("open", "writes")
+        return _with(flow, verdict if flow.verdict.state == "open" else flow.verdict), replace(
+            exposure, boundary="passed"
+        )
+
+    @cached_property
+    def _is_promised(self) -> bool:
+        instructions = Statement({"description": self._surface.instructions}, ())
+        files = {file for flow in self._flows for file in _files_of(flow)} | self._settings.writing_files
+        return instructions.promises("query") or self._says_so(files)
+
+    def _says_so(self, files: Iterable[SourceFile]) -> bool:
+        return any(map(self._refuses, files))
+
+
+def _text_tests(flow: Flow) -> list[Check]:
+    checks = (each for each in flow.reach.taint.known.checks if each.kind in _TEXT_TESTS or BY_PATTERN in each.gives)
+    return sorted(checks, key=lambda check: (check.site != flow.verdict.guard, *check.site.order, check.passed))
+
+
+def _files_of(flow: Flow) -> set[SourceFile]:
+    return {site.file for site, _ in flow.trace()} | {check.site.file for check in flow.reach.taint.known.checks}
+
+
+def _with(flow: Flow, verdict: Verdict) -> Flow:
+    return replace(flow, verdict=verdict)

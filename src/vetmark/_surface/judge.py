@@ -1,0 +1,116 @@
+"""A flaw, or a power that the tool offers? The one judge of what traces and probes show.
+
+Boundaries come from the evidence. A tool's wording can promise one more, or lower a grade, and never hides a flow.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from vetmark._surface.purpose import FILE_POWERS, Power, Statement, promises_a_screen
+from vetmark.model import Severity, Surface
+from vetmark.model._base import JsonObject
+from vetmark.model._findings import rank
+
+Boundary = Literal["none", "screen", "elsewhere", "passed"]
+"""`screen` is a defensive check, which by itself promises nothing. `elsewhere` is one that other tools keep to.
+`passed` is a folder, an allow-list or a read-only mode that this value gets past."""
+
+Reason = Literal["offered", "boundary", "promise", "narrower", "elsewhere", "web", "beside", "forced", "mode"]
+
+_SCREENED: tuple[Power, ...] = ("command", "arguments", "code")
+_INCLUDES: dict[Power, tuple[Power, ...]] = {
+    "command": ("command", "arguments", "code", "attribute", "read", "write", "list"),
+    "code": ("code", "attribute"),
+    "query": ("query",),
+    "write": ("read", "write", "list"),
+}
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """What a caller was shown to be able to do through one parameter."""
+
+    power: Power
+    tool: JsonObject
+    parameter: tuple[str, ...]
+    whole: bool = True
+    """The caller's text is the whole command, code, query, path or address."""
+    embedded: bool = False
+    """It stands where the server meant a plain value, as inside quotes or after a fixed program."""
+    boundary: Boundary = "none"
+    at_most: Severity = "high"
+    """The harm that this sink can do."""
+    forced_type: bool = False
+    """The file's name, ending or format is not the caller's to choose."""
+    sends_credential: bool = False
+    off_by_default: bool = False
+    remote: bool = False
+    """It acts on another machine or in a container."""
+
+    @property
+    def statement(self) -> Statement:
+        return Statement(self.tool, self.parameter)
+
+
+class Grade(NamedTuple):
+    severity: Severity
+    reason: Reason
+
+
+OFFERED = Grade("info", "offered")
+
+
+class Judge:
+    def __init__(self, surface: Surface, exposures: Iterable[Exposure]) -> None:
+        """`exposures` are all of the server's, as one tool's open power bears on another's flaw."""
+        shown = [surface.instructions, *(tool.get("description") for tool in surface.tools)]
+        self._screens = {power for power in _SCREENED if any(promises_a_screen(text, power) for text in shown)}
+        self._open: set[tuple[Power, bool]] = set()
+        for each in exposures:
+            unlimited = each.whole and each.at_most == "high" and not (each.forced_type or each.off_by_default)
+            if unlimited and each.boundary == "none" and self._by_itself(each) == OFFERED:
+                self._open.update((power, each.remote) for power in _INCLUDES.get(each.power, ()))
+
+    def grade(self, exposure: Exposure) -> Grade:
+        grade = self._by_itself(exposure)
+        if (exposure.power, exposure.remote) in self._open and grade.reason not in ("boundary", "promise"):
+            # Another tool gives as much away, though a client may ask before it calls that one.
+            runs = exposure.power in ("command", "code", "query")
+            grade = _lowered(grade, Grade("medium" if runs else "low", "beside"))
+        if exposure.forced_type:
+            grade = _lowered(grade, Grade("medium", "forced"))
+        if exposure.off_by_default:
+            grade = _lowered(grade, Grade("medium", "mode"))
+        return _lowered(grade, Grade(exposure.at_most, grade.reason))
+
+    def _by_itself(self, exposure: Exposure) -> Grade:
+        power, said = exposure.power, exposure.statement
+        if exposure.boundary == "passed":
+            return Grade("high", "boundary")
+        offered = not exposure.embedded and said.offers(power, exposure.whole)
+        if said.promises(power) or (offered and exposure.boundary == "screen" and power in self._screens):
+            return Grade("high", "promise")
+        if power == "request" and exposure.sends_credential:
+            return Grade("high", "narrower")
+        if power == "request":
+            return OFFERED if offered and exposure.boundary == "none" else Grade("medium", "web")
+        if power in FILE_POWERS:
+            return _unconfined_file(exposure, said, offered)
+        return OFFERED if offered else Grade("high", "narrower")
+
+
+def _unconfined_file(exposure: Exposure, said: Statement, offered: bool) -> Grade:
+    reads_its_kind = exposure.power == "read" and exposure.forced_type and not said.passes_files_on
+    if offered or reads_its_kind or exposure.power == "list":
+        return Grade("medium", "elsewhere") if exposure.boundary == "elsewhere" else OFFERED
+    if exposure.power == "read":
+        return Grade("medium" if said.studies_a_file else "high", "narrower")
+    if said.invites_any_path and exposure.boundary != "elsewhere":
+        # One who asks for any path and screens it has chosen to offer it.
+        return Grade("low" if exposure.boundary == "screen" else "medium", "narrower")
+    return Grade("high", "narrower")
+
+
+def _lowered(grade: Grade, limit: Grade) -> Grade:
+    return limit if rank(limit.severity) < rank(grade.severity) else grade
