@@ -36,6 +36,7 @@ def audit(
     headers: Mapping[str, str] | None = None,
     timeout: float = 30.0,
     fail_on: Severity = "high",
+    models: str | _os.PathLike[str] | None = None,
 ) -> Report:
     """Audits the targets, or with none the configs of every installed client, as `vetmark audit` does.
 
@@ -62,7 +63,8 @@ def audit(
         "timeout": timeout,
     }
     try:
-        options, policy = msgspec.convert(chosen, Options), msgspec.convert({"fail_on": fail_on}, Policy)
+        settings = {"fail_on": fail_on, "model_folders": [_os.fspath(models)] if models else []}
+        options, policy = msgspec.convert(chosen, Options), msgspec.convert(settings, Policy)
     except msgspec.ValidationError as error:
         raise InputError(f"a keyword of audit() cannot be used: {error}") from error
     return run_audit([_os.fspath(target) for target in targets], options, policy, lambda _: None)

@@ -6,16 +6,31 @@ from pathlib import Path
 import msgspec
 
 from vetmark._audit.dossier import Dossier
+from vetmark._audit.models import read_models
 from vetmark._targets.local_code import has_manifest, project_of
 from vetmark._targets.machine import Machine
 from vetmark._targets.registry_listing import CLIENT as REGISTRY
 from vetmark._untrusted.files import read_text
+from vetmark.model._options import Options
 from vetmark.model._policy import Policy
 from vetmark.model._subject import Folder, Source
 
 
 def settle(policy: Policy, dossiers: Sequence[Dossier]) -> Policy:
-    """The policy in force for these servers."""
+    """The policy in force for these servers. Each is given the models that it names."""
+    policy = _with_nearby(policy, dossiers)
+    if policy.model_folders:
+        models = read_models(map(Path, policy.model_folders))
+        # Servers that shared their options go on sharing them, and with them one advisory database.
+        extended: dict[int, Options] = {}
+        for dossier in dossiers:
+            every = tuple(dict.fromkeys((*dossier.options.models, *models)))
+            options = msgspec.structs.replace(dossier.options, models=every)
+            dossier.options = extended.setdefault(id(dossier.options), options)
+    return policy
+
+
+def _with_nearby(policy: Policy, dossiers: Sequence[Dossier]) -> Policy:
     if policy.nearby is None:
         return policy
     path, policy = Path(policy.nearby), msgspec.structs.replace(policy, nearby=None)

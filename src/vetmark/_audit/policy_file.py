@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -23,6 +24,7 @@ _SETTINGS: dict[str, tuple[Any, str]] = {
     "require": (tuple[Check, ...], f"a list out of {listed(CHECKS)}"),
     "require_approval": (bool, "true or false"),
     "fail_on_dependency_change": (bool, "true or false"),
+    "models": (tuple[str, ...], "a folder in quotes, or a list of them"),
     "review_days": (Annotated[int, msgspec.Meta(ge=1, le=3650)], "a whole number from 1 to 3650"),
 }
 _PATTERNS = (tuple[str, ...], 'a list of tools, such as ["send_mail", "github/create_*"]')
@@ -53,6 +55,9 @@ def read_settings(text: str, name: str) -> dict[str, Any]:
             settings["accepted"] = tuple(_acceptances(document, value))
         elif field == "guard":
             settings[field] = _guard(document, value)
+        elif field == "models":
+            folders = _converted(document, at, [value] if isinstance(value, str) else value, *_SETTINGS[field])
+            settings["model_folders"] = tuple(str(Path(name).parent / Path(each).expanduser()) for each in folders)
         elif field != "schema":
             settings[field] = _setting(document, at, field, value)
     return settings

@@ -3,13 +3,14 @@
 import functools
 import shlex
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, get_args
 
 import click
 
 from vetmark._cli._help import Command, Flag
-from vetmark._cli._options import TARGET
-from vetmark.model._options import Options, SandboxChoice, SandboxProfile
+from vetmark._cli._options import FOLDER, TARGET
+from vetmark.model._options import ModelFile, Options, SandboxChoice, SandboxProfile
 
 _SERVER_ARGUMENTS = "vetmark.server_arguments"
 
@@ -71,6 +72,14 @@ def _words(_: click.Context, __: click.Parameter, value: str | None) -> tuple[st
         raise click.BadParameter(str(error).lower()) from error
 
 
+def _models(context: click.Context, _: click.Parameter, folders: tuple[Path, ...]) -> tuple[ModelFile, ...]:
+    if not folders or context.resilient_parsing:
+        return ()
+    from vetmark._audit.models import read_models
+
+    return read_models(folders)
+
+
 _scope = functools.partial(click.option, cls=Flag, heading="What to look at")
 _sandbox = functools.partial(click.option, cls=Flag, heading="In the sandbox")
 _remote = functools.partial(click.option, cls=Flag, heading="A remote server")
@@ -80,6 +89,14 @@ _RUN = _scope("--run", is_flag=True, help="Start the server in the sandbox; conn
 _DYNAMIC = _scope("--dynamic", is_flag=True, help="As --run, and call its tools with probes.")
 _ADVISORIES = _scope(
     "--advisories", metavar="URL|PATH", type=TARGET, help="An OSV API or dump, in place of the public one."
+)
+_MODELS = _scope(
+    "--models",
+    metavar="FOLDER",
+    type=FOLDER,
+    multiple=True,
+    callback=_models,
+    help="Library models of your own, for reading source.",
 )
 _TIMEOUT = _scope(
     "--timeout",
@@ -107,6 +124,7 @@ _LISTING_FLAGS = (
     _scope("--package", metavar="NAME", expose_value=False, help="The same as the target npm:NAME."),
     _scope("--server", metavar="NAME", help="Only this server of a config."),
     _OFFLINE,
+    _MODELS,
     _TIMEOUT,
     _RUN,
     _sandbox("--command", metavar="LINE", callback=_words, help="How to start the server, from its own folder."),
@@ -148,7 +166,7 @@ def replaying_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def fleet_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the flags that make sense for every server alike, and hands them over as `options`."""
-    return _with_flags(command, (_OFFLINE, _TIMEOUT, _RUN, _DYNAMIC, _ADVISORIES, *_BACK_END))
+    return _with_flags(command, (_OFFLINE, _MODELS, _TIMEOUT, _RUN, _DYNAMIC, _ADVISORIES, *_BACK_END))
 
 
 def listing_options(command: Callable[..., None]) -> Callable[..., None]:

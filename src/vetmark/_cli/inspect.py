@@ -18,11 +18,15 @@ from vetmark.model._options import Options
     default="text",
     help="json saves one server's list, which audit takes as a target.",
 )
-def command(target: str, options: Options, form: str) -> None:
+@click.option("--unmodelled", is_flag=True, help="List instead the calls with no model that its arguments reach.")
+def command(target: str, options: Options, form: str, unmodelled: bool) -> None:
     """Show what the model reads: every word verbatim, with hidden characters made visible.
 
     Exits with 3 where a server's tools could not all be listed.
     """
+    if unmodelled:
+        _list_unmodelled(target, options, form)
+        return
     from vetmark._audit.pipeline import list_servers
 
     with progress() as update:
@@ -42,3 +46,26 @@ def command(target: str, options: Options, form: str) -> None:
             show_lines([*render_surface(server), Text()])
     is_whole = (each.surface.tools and not any(gap.startswith("tools:") for gap in each.incomplete) for each in servers)
     exit_with("pass" if servers and all(is_whole) else "incomplete")
+
+
+def _list_unmodelled(target: str, options: Options, form: str) -> None:
+    from vetmark._audit.unmodelled import unmodelled_calls
+
+    with progress() as update:
+        calls = unmodelled_calls([target], options, update)
+    if form == "json":
+        emit_json(msgspec.to_builtins(calls))
+        return
+    from vetmark._render.terminal import joined, line
+
+    rows = [
+        joined(
+            line(f"{each.servers:7} {each.places:7}"),
+            line(each.call, "bold", 200),
+            line(f"{each.server} {each.location.file}:{each.location.line}", "dim", 200),
+        )
+        for each in calls
+    ]
+    show_lines(
+        [line("Servers  Places  Call", "dim"), *rows] if rows else [line("Every call that was reached has a model.")]
+    )

@@ -1,12 +1,14 @@
 """One analysis of a release: set-up, then each handler."""
 
+from collections.abc import Sequence
+
 from vetmark._code.flows.settings import Settings
 from vetmark._code.flows.tracing import Tracer
 from vetmark._code.listeners.serving import Serving
 from vetmark._code.program import Program
 from vetmark._code.registration.discovery import Discovery
 from vetmark._code.registration.records import Registry
-from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.machine import Machine, Observer
 from vetmark._code.source_file import CUT_SHORT
 
 TOTAL_STEPS = 3_000_000
@@ -15,21 +17,16 @@ _MAX_OPENED_AT_ONCE = 8
 
 
 class Analysis:
-    def __init__(self, program: Program, steps: int = TOTAL_STEPS) -> None:
+    def __init__(self, program: Program, steps: int = TOTAL_STEPS, observers: Sequence[Observer] = ()) -> None:
         self.program = program
-        self._steps = steps
+        self._steps, self._observers = steps, observers
         self._begin()
-        self.machine = Machine(program, steps)
-        self.serving = Serving(self.machine)
-        self.settings = Settings(self.machine)
-        self.machine.observers.append(self.settings)
-        self._discovery = Discovery(self.machine)
-        self.registry: Registry = self._discovery.registry
-        self.tracer = Tracer(self.machine, self.registry)
 
     def _begin(self) -> None:
         self.machine = Machine(self.program, self._steps)
         self.serving = Serving(self.machine)
+        self.settings = Settings(self.machine)
+        self.machine.observers += [self.settings, *self._observers]
         self.discovery = Discovery(self.machine)
         self.registry: Registry = self.discovery.registry
         self.tracer = Tracer(self.machine, self.registry)

@@ -7,7 +7,9 @@ value is `value.NAME`. In a pattern, `{a,b}` lists alternatives and `*` stands f
 import re
 import tomllib
 from collections.abc import Iterator
-from functools import cache
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, lru_cache
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from typing import Annotated, Literal, TypeVar
@@ -16,7 +18,8 @@ import msgspec
 
 from vetmark._code.ir import Scalar
 from vetmark._code.source_file import pattern
-from vetmark.errors import VetmarkError
+from vetmark.errors import InputError
+from vetmark.model._options import ModelFile
 
 Selector = Annotated[str, msgspec.Meta(pattern=r"^(self|all|rest\[\d\]|arg\[[\w|-]+\])(\.[\w|$*-]+)*$")]
 """`arg[0|url]` is the first argument or the keyword `url`, `arg[1].cwd` a field of the second, `rest[1]` all from the
@@ -46,10 +49,13 @@ SinkKind = Literal[
     "deserialise",
 ]
 
-Trait = Literal["one-format", "makes-folder", "cannot-write", "inert-select", "writes", "runs-anything", "remote"]
+Trait = Literal[
+    "one-format", "makes-folder", "cannot-write", "inert-select", "writes", "runs-anything", "remote", "harmless"
+]
 """`one-format`: it reads or writes files of one binary format. `cannot-write`: its query language only reads.
 `inert-select`: a statement that starts with SELECT changes nothing. `writes`: it changes a database.
-`runs-anything`: one of its attributes runs commands or code. `remote`: it acts on another machine."""
+`runs-anything`: one of its attributes runs commands or code. `remote`: it acts on another machine.
+`harmless`: it needs no other model, and is left out of the list of unmodelled calls."""
 
 
 class _Strict(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -251,7 +257,7 @@ def read_model(text: str, name: str) -> Model:
     try:
         return msgspec.convert(tomllib.loads(text), Model)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
-        raise VetmarkError(f"the library model {name} is not valid: {error}") from error
+        raise InputError(f"the library model {name} is not valid: {error}") from error
 
 
 def expand(braced: str) -> list[str]:
@@ -337,6 +343,37 @@ def model_files(language: str) -> Iterator[Traversable]:
             yield from sorted((each for each in found.iterdir() if each.name.endswith(".toml")), key=lambda f: f.name)
 
 
+class _Libraries(dict[str, Library]):
+    """By language. The user's models come first, so that they win where only one can."""
+
+    def __init__(self, own: tuple[ModelFile, ...]) -> None:
+        self._own = own
+
+    def __missing__(self, language: str) -> Library:
+        own = [read_model(each.text, each.name) for each in self._own if each.language in ("common", language)]
+        self[language] = Library([*own, *_built_in(language)])
+        return self[language]
+
+
 @cache
+def _built_in(language: str) -> list[Model]:
+    return [read_model(each.read_text("utf-8"), each.name) for each in model_files(language)]
+
+
+_libraries_with = lru_cache(4)(_Libraries)
+_BUILT_IN_ONLY = _Libraries(())
+_in_use = ContextVar("libraries", default=_BUILT_IN_ONLY)
+
+
+@contextmanager
+def with_models(own: tuple[ModelFile, ...]) -> Iterator[None]:
+    """Adds the user's models to all analysis within."""
+    token = _in_use.set(_libraries_with(own) if own else _BUILT_IN_ONLY)
+    try:
+        yield
+    finally:
+        _in_use.reset(token)
+
+
 def library_of(language: str) -> Library:
-    return Library([read_model(each.read_text("utf-8"), each.name) for each in model_files(language)])
+    return _in_use.get()[language]

@@ -49,6 +49,7 @@ class Audit(Record, frozen=True, kw_only=True):
         what = self.content or msgspec.to_builtins(source)
         how = [options.run, options.dynamic, options.offline, options.advisories]
         how += [options.sandbox, options.sandbox_profile] if options.run else []
+        how += [digest([[each.language, each.text] for each in options.models])] if options.models else []
         launch = [msgspec.to_builtins(self.subject.launch), bool(self.subject.configuration)]
         return digest([VERSION, type(source).__name__, what, launch, how, self.public_only])[:24]
 

@@ -68,6 +68,8 @@ _ONE_PROGRAM = re.compile(
     r"(?:\w+ ){0,4}(?:git|gh|kubectl|helm|docker|podman|npm|yarn|pip|cargo|brew|aws|gcloud|az|terraform) "
     r"(?:cli )?(?:sub)?commands?\b(?! (?:in|inside|on) )|[^.]*\bonly \w+ commands\b"
 )
+_ANY_ADDRESS = _any(r"(?:any|arbitrary) (?:urls?|address(?:es)?)")
+_WEB = _any(r"web\w*|internet|online|public|pages?|sites?|articles?|html|markdown")
 _ALLOW_LIST = r"allow ?list\w*|white ?list\w*"
 _PROMISES: dict[Power, re.Pattern[str]] = {
     "command": _any(_ALLOW_LIST, r"(?:allowed|permitted|approved|safe) commands?|read ?only"),
@@ -137,7 +139,7 @@ class Statement:
         self._tool, self._path = tool, path
         self._name, self._description = words(tool.get("name")), words(tool.get("description"))
         self._summary = self._description.partition(". ")[0][:300]
-        self._parameters = [words(name) for name in dict.fromkeys((*path[:1], *path[-1:]))]
+        self._parameter = words(path[-1]) if path else ""
 
     @cached_property
     def _own(self) -> str:
@@ -166,15 +168,17 @@ class Statement:
             return False
         offer = _OFFERS.get(power)
         said = bool(offer and any(map(offer.search, (self._name, self._summary, self._own))))
+        if power == "request" and not _WEB.search(f"{self._name}. {self._description}"):
+            said = said or bool(_ANY_ADDRESS.search(self._summary))
         if power in ("request", "attribute"):
             return said
         if power == "code" and _MATHS.search(f"{self._name} {self._summary}"):
-            return any(re.search(r"\b(?:code|script)\b", each) for each in self._parameters)
-        named = any(map(_PARTS[power].search, self._parameters))
+            return bool(re.search(r"\b(?:code|script)\b", self._parameter))
+        named = bool(_PARTS[power].search(self._parameter))
         if _DESCRIBED_PARTS[power].search(self._own) or (said and (whole or named)) or (power == "arguments" and named):
             return True
-        return any(map(_WHOLE_VALUES.get(power, _PARTS[power]).fullmatch, self._parameters)) and (
-            whole or self._parameters[-1] not in ("query", "queries")
+        return (whole or self._parameter not in ("query", "queries")) and bool(
+            power in _WHOLE_VALUES and _WHOLE_VALUES[power].fullmatch(self._parameter)
         )
 
     def promises(self, power: Power) -> bool:
@@ -184,7 +188,7 @@ class Statement:
             return power != "query" or not _WRITES.search(self._name)
         if power in FILE_POWERS:
             inside = _INSIDE.search(f"{self._description}. {self._own}")
-            return bool(inside) and not self.invites_any_path and not any(map(_FOLDER.search, self._parameters))
+            return bool(inside) and not self.invites_any_path and not _FOLDER.search(self._parameter)
         annotations = self._tool.get("annotations")
         return power == "query" and isinstance(annotations, dict) and annotations.get("readOnlyHint") is True
 

@@ -11,6 +11,14 @@ SandboxChoice = Literal["auto", "bubblewrap", "gvisor", "container"]
 SandboxProfile = Literal["default", "strict"]
 
 
+class ModelFile(Record, frozen=True):
+    """A library model of the user's own."""
+
+    name: str
+    language: str
+    text: str
+
+
 class Options(Record, frozen=True, kw_only=True):
     """What the user asked of an audit. Internal: `vetmark.audit` takes these as keywords."""
 
@@ -35,3 +43,4 @@ class Options(Record, frozen=True, kw_only=True):
     login: bool = False
     advisories: str | None = None
     """The URL of an OSV API, or the path of a downloaded dump. None is the public service."""
+    models: tuple[ModelFile, ...] = ()

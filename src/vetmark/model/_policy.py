@@ -47,6 +47,7 @@ class Policy(Record, frozen=True, kw_only=True):
     require_approval: bool = False
     fail_on_dependency_change: bool = False
     review_days: int = 180
+    model_folders: tuple[str, ...] = ()
     accepted: tuple[Acceptance, ...] = ()
     guard: GuardPolicy = GuardPolicy()
     given: tuple[str, ...] = ()

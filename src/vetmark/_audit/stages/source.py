@@ -7,6 +7,7 @@ from vetmark._audit.dossier import Dossier
 from vetmark._audit.stages.conduct import examine_conduct
 from vetmark._code.analysis import Analysis
 from vetmark._code.gaps import cut_short, unmodelled_syntax, unread_code, why_no_server, without_handler
+from vetmark._code.library import with_models
 from vetmark._code.program import FindPackage, Package, Program
 from vetmark._code.room import with_room
 from vetmark._code.source_maps import SourceMaps
@@ -25,7 +26,10 @@ if TYPE_CHECKING:
 def analyse_source(dossier: Dossier) -> None:
     if release := dossier.release:
         dossier.progress(f"Reading the source of {dossier.subject.name}")
-        with_room(lambda: _analyse(dossier, release))
+        with with_models(dossier.options.models):
+            with_room(lambda: _analyse(dossier, release))
+        if models := dossier.options.models:
+            dossier.notes.append(f"Its source was read with {count(len(models), 'library model')} of your own.")
 
 
 def _analyse(dossier: Dossier, release: Release) -> None:

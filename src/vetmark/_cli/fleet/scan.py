@@ -68,7 +68,7 @@ def scan(
     Exits with 0 where the policy holds, 1 where it fails, 2 on bad input, 3 where some server was not audited in full.
     """
     from vetmark._cli.fleet.progress import progress_bar
-    from vetmark._fleet.own_files import settled
+    from vetmark._fleet.own_files import settled, with_policys_models
     from vetmark._fleet.scan import Scan
     from vetmark._fleet.store import scan_to_write
     from vetmark._fleet.summary import conclude
@@ -84,7 +84,7 @@ def scan(
             store.forget_failures()
         try:
             with progress_bar() as update:
-                running = Scan(store, options, update)
+                running = Scan(store, with_policys_models(options, policy), update)
                 running.run(inputs, workers)
         except KeyboardInterrupt:
             note(f"The results so far are kept in {out}: run the same command again to go on.")
