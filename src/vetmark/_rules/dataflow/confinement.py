@@ -8,7 +8,7 @@ PATH_TRAVERSAL = Rule(
     severity="high",
     why="A path that is not confined lets a steered model read keys or overwrite start-up files. It is reported where "
     "a boundary is claimed or attempted, or where the tool's job is narrower than handling any file. In a general file "
-    "tool that claims no boundary it is a capability.",
+    "tool that claims no boundary it is a power, and is only noted.",
     fix="Resolve the path, links included, and refuse it unless it is the allowed folder or starts with that folder "
     "and a separator.",
     owasp=("MCP05:2025", "MCP02:2025"),
@@ -21,8 +21,8 @@ SSRF = Rule(
     id="ssrf",
     title="An argument chooses where a request goes",
     severity="medium",
-    why="The server can reach what the caller cannot: loopback services, the private network and cloud metadata. It is "
-    "reported where a boundary is claimed or attempted, or where the tool's job is narrower than fetching any URL. A "
+    why="The server can reach what the caller cannot: loopback services, the private network and cloud metadata. A tool "
+    "that fetches web pages has no need of them; one that says that it sends any request is only noted. A "
     "path segment that is not encoded can likewise send an authenticated request to another endpoint.",
     fix="Allow only listed hosts, or resolve the host and refuse addresses that are not public, on every redirect too.",
     owasp=("MCP05:2025", "MCP02:2025"),

@@ -9,8 +9,8 @@ COMMAND_INJECTION = Rule(
     title="An argument reaches a shell",
     severity="high",
     why="Whoever can steer the model, through a web page, an issue or a mail, chooses a tool's arguments. One that "
-    "becomes part of a shell command runs anything with the user's rights. A tool whose declared job is to run any "
-    "command is not reported: that is a capability.",
+    "becomes part of a shell command runs anything with the user's rights. Where the tool says that it runs any "
+    "command, and promises no limit, that is a power and is only noted.",
     fix="Start the program with an argument vector and no shell (execFile, or subprocess.run with a list).",
     owasp=_OWASP,
     cwe=(78,),
@@ -22,7 +22,7 @@ ARGUMENT_INJECTION = Rule(
     title="An argument can become a program's option",
     severity="medium",
     why="An argument vector ends shell injection, but a value that starts with a dash is still read as an option, and "
-    "many programs have options that write files or run commands.",
+    "many programs have options that write files or run commands. A list of allowed programs does not limit them.",
     fix="Refuse values that start with a dash, or put `--` before them.",
     owasp=_OWASP,
     cwe=(88,),
@@ -34,7 +34,8 @@ CODE_INJECTION = Rule(
     title="An argument is evaluated as code",
     severity="high",
     why="Text that reaches eval, a template engine, a symbolic-maths parser or an interpreter's input runs with the "
-    "server's rights. A tool whose declared job is to run any code is not reported.",
+    "server's rights. So does a module's attribute that the caller names, and a client's can give its credential "
+    "away. Where the tool says that it runs any code, and promises no sandbox, that is a power and is only noted.",
     fix="Pass the value as data (an argument, a variable or JSON), or parse it with a grammar that cannot call code.",
     owasp=_OWASP,
     cwe=(94,),
@@ -46,7 +47,8 @@ QUERY_INJECTION = Rule(
     title="An argument is formatted into a query",
     severity="high",
     why="A value that is formatted into SQL, Cypher or the like can end its place and read or change whatever the "
-    "connection can. A tool whose declared job is to run any query is not reported.",
+    "connection can. Where the tool says that it runs any query, that is a power and is only noted, unless it is "
+    "meant only to read and nothing but a test of the text keeps it so.",
     fix="Bind values as parameters. Check names of tables and columns against an anchored pattern or a fixed list.",
     owasp=_OWASP,
     cwe=(89,),
