@@ -21,8 +21,8 @@ SSRF = Rule(
     id="ssrf",
     title="An argument chooses where a request goes",
     severity="medium",
-    why="The server can reach what the caller cannot: loopback services, the private network and cloud metadata. A tool "
-    "that fetches web pages has no need of them; one that says that it sends any request is only noted. A "
+    why="The server can reach what the caller cannot: loopback services, the private network and cloud metadata. A "
+    "tool that fetches web pages has no need of them; one that says that it sends any request is only noted. A "
     "path segment that is not encoded can likewise send an authenticated request to another endpoint.",
     fix="Allow only listed hosts, or resolve the host and refuse addresses that are not public, on every redirect too.",
     owasp=("MCP05:2025", "MCP02:2025"),
