@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 from support.mcp_servers import Starter, listening
 
+from vetmark._approval.items import Itemiser
 from vetmark._protocol.client import Client, Endpoint
 from vetmark._protocol.revisions import REVISIONS
+from vetmark._surface.eras import with_other_era
 from vetmark._surface.live import list_surface
 
 SERVERS = Path(__file__).parent / "servers"
@@ -74,6 +76,16 @@ def test_everything_is_listed_and_a_tool_can_be_called(reach, sdk, way, revision
     assert unlisted_page["result"]["contents"][0]["text"] == "<p>editor</p>"
     assert prompt["result"]["messages"][0]["content"]["text"] == "Sum up example."
     assert text_of(called) == "added é 3"
+
+
+@pytest.mark.parametrize("way", ["stdio", "/mcp"])
+@pytest.mark.parametrize("sdk", ["python1", "python2", "typescript1", "typescript2"])
+def test_an_sdk_pins_the_same_in_every_era(reach, sdk, way):
+    with Client(reach(sdk, way)) as client:
+        first = list_surface(client)
+        both = with_other_era(client, first)
+    assert (both.status, both.has_every_tool) == ("done", True)
+    assert Itemiser().surface(both.surface) == Itemiser().surface(first.surface)
 
 
 @pytest.mark.parametrize("revision", REVISIONS)

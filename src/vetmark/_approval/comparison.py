@@ -86,17 +86,22 @@ def new_finding(finding: Finding, why: str = "new finding") -> Ranked:
 
 
 def _instructions(old: Pin, new: Pin) -> Iterator[Ranked]:
-    before, after = (pin.surface.get("instructions", {}).get("instructions") for pin in (old, new))
+    had, has = (pin.surface.get("instructions", {}) for pin in (old, new))
+    for name in had | has:
+        yield from _instructions_change(name, had.get(name), has.get(name))
+
+
+def _instructions_change(name: str, before: Item | None, after: Item | None) -> Iterator[Ranked]:
     if before is after or (before and after and is_same(before, after)):
         return
     had, has = (str(item.definition) if item else "" for item in (before, after))
-    summary = "its instructions changed" if had and has else "new instructions" if has else "instructions removed"
+    summary = f"its {name} changed" if had and has else f"new {name}" if has else f"{name} removed"
     weight = Weight.INSTRUCTIONS if has else Weight.REMOVAL
     if steering := new_steering(had, has):
         summary, weight = f"{summary}, which steer the model: “{one_line(steering, 200)}”", Weight.STEERING
     if had == has:
         summary += " where their text is redacted"
-    yield Ranked(weight, "instructions", summary, tuple(edits_between(had, has, "instructions")))
+    yield Ranked(weight, "instructions", summary, tuple(edits_between(had, has, name)))
 
 
 def _others(old: Pin, new: Pin) -> Iterator[Ranked]:

@@ -6,6 +6,7 @@ from typing import Any
 from vetmark._approval.normal_form import digest_of
 from vetmark._approval.portable import replace_paths
 from vetmark._approval.sets import with_sorted_sets
+from vetmark._protocol.revisions import without_envelope
 from vetmark._untrusted.digest import digest
 from vetmark._untrusted.secrets import redact, redact_known
 from vetmark.model import Surface
@@ -35,14 +36,25 @@ class Itemiser:
     def _section(self, section: Section, surface: Surface) -> dict[str, Item]:
         items: dict[str, Item] = {}
         repeats: dict[str, int] = {}
-        for definition in _definitions(section, surface):
-            item = self.item(definition)
-            name = key = _name(section, item)
+        for name, item in self._named_items(section, surface):
+            key = name
             while key in items:
                 repeats[name] = repeats.get(name, 1) + 1
                 key = f"{name} ({repeats[name]})"
             items[key] = item
         return dict(sorted(items.items()))
+
+    def _named_items(self, section: Section, surface: Surface) -> Iterator[tuple[str, Item]]:
+        """Of the protocol's other era, those that differ."""
+        items = list(map(self.item, _definitions(section, surface)))
+        yield from ((_name(section, item), item) for item in items)
+        if surface.other_era:
+            bare = without_envelope if section == "contents" else lambda definition: definition
+            known = {self.item(bare(each)).sha256 for each in _definitions(section, surface)}
+            for definition in _definitions(section, surface.other_era):
+                if self.item(bare(definition)).sha256 not in known:
+                    item = self.item(definition)
+                    yield f"{_name(section, item)} (other era)", item
 
 
 def surface_digest(surface: Mapping[Section, Mapping[str, Item]]) -> str:

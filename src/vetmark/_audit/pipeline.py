@@ -8,6 +8,7 @@ from vetmark._audit.policy import settle
 from vetmark._audit.redaction import redacted
 from vetmark._audit.server_report import server_report
 from vetmark._audit.stages.capabilities import judge_capabilities
+from vetmark._audit.stages.eras import judge_other_eras
 from vetmark._audit.stages.flows import find_flows
 from vetmark._audit.stages.targets import open_dossiers
 from vetmark._audit.stages.text import judge_text
@@ -50,6 +51,7 @@ def assess(dossiers: Sequence[Dossier], unreadable: Sequence[str], options: Opti
     breakers: list[ToolRef] = []
     for group in _groups(dossiers, options.together):
         judge_text(group)
+        judge_other_eras(group)
         group_flows, group_breakers = find_flows(group)
         flows += group_flows
         breakers += group_breakers

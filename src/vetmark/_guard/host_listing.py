@@ -8,7 +8,7 @@ from vetmark._guard.launch import Program, launch_of, secrets_in_use, unfilled_v
 from vetmark._guard.link import START_SECONDS
 from vetmark._guard.processes import NotStarted, Starter
 from vetmark._protocol.client import Client, ConnectFailed
-from vetmark._surface.live import list_surface
+from vetmark._surface.eras import list_every_era
 from vetmark._untrusted.escape import one_line
 from vetmark._untrusted.secrets import redact
 from vetmark._untrusted.wording import listed
@@ -37,7 +37,7 @@ def list_on_host(dossier: Dossier) -> str:
     server = Starter(launch, secrets, keep) if isinstance(launch, Program) else launch
     try:
         with Client(server, timeout=START_SECONDS) as client:
-            listing = list_surface(client)
+            listing = list_every_era(client)
     except (ConnectFailed, NotStarted) as error:
         needs_login = isinstance(error, ConnectFailed) and error.exchange.status == 401
         hint = "; the guard sends the entry's headers, and cannot use the client's login" if needs_login else ""

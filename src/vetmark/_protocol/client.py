@@ -1,24 +1,30 @@
 """A synchronous MCP client that keeps what a server sends as it was sent."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Self
 
 from vetmark._protocol.answers import safe_answer
 from vetmark._protocol.connection import Connection
 from vetmark._protocol.endpoint import Endpoint
-from vetmark._protocol.handshake import ConnectFailed, Greeting, Handshake, Identity
+from vetmark._protocol.handshake import ConnectFailed, Greeting, Handshake, Identity, discovered
 from vetmark._protocol.mirroring import parameter_headers
-from vetmark._protocol.revisions import STATELESS_ERRORS, WITH_HANDSHAKE
+from vetmark._protocol.revisions import STATELESS, STATELESS_ERRORS, WITH_HANDSHAKE
 from vetmark._protocol.stdio import Pipes, Start, StdioTransport
 from vetmark._protocol.transcript import Exchange, Incoming, Transcript
 from vetmark._protocol.transport import Deliver, Transport
-from vetmark._untrusted.json_values import as_object
+from vetmark._untrusted.digest import canonical
+from vetmark._untrusted.json_values import as_list, as_object
 from vetmark.model._base import JsonObject
 
 __all__ = ["Client", "ConnectFailed", "Endpoint", "Exchange", "Identity", "Pipes", "Start", "Transcript"]
 
 MAX_INPUT_ROUNDS = 4
+
+_OTHER_ERA_SECONDS = 10.0
+_TRY_LATER = (429, 502, 503, 504)
 
 
 class Client:
@@ -95,9 +101,46 @@ class Client:
         headers = parameter_headers(tool.get("inputSchema"), arguments) if self.greeting.stateless else None
         return self.request("tools/call", {"name": tool["name"], "arguments": arguments}, timeout, headers)
 
+    @contextmanager
+    def other_era(self, tools: Sequence[JsonObject]) -> Iterator[bool]:
+        """Speaks the era that was not agreed, and says whether the server serves it. Only `close` may follow.
+
+        `tools` are those of the agreed era. Raises ConnectFailed where the server may serve it, but did not say.
+        """
+        agreed = self.greeting
+        try:
+            yield self._enter_handshake_era() if agreed.stateless else self._enter_stateless_era(tools)
+        finally:
+            self.greeting = agreed
+
     def hand_over(self, deliver: Deliver) -> Transport:
         """For a proxy, which carries the greeted connection on by itself. Only `close` may follow."""
         return self._open().hand_over(deliver)
+
+    def _enter_handshake_era(self) -> bool:
+        self._revision = WITH_HANDSHAKE[0]
+        try:
+            self.connect()
+        except ConnectFailed as failed:
+            if failed.exchange.failure == "timeout" or failed.exchange.status in _TRY_LATER:
+                raise
+            return False
+        return not self.greeting.stateless
+
+    def _enter_stateless_era(self, tools: Sequence[JsonObject]) -> bool:
+        """A stateless client need not ask `server/discover`, which can also take an old server down."""
+        if not self.healthy or self.uses_legacy_sse:
+            return False
+        self.greeting = replace(self.greeting, revision=STATELESS, stateless=True)
+        answer = self.request("tools/list", timeout=min(self.timeout, _OTHER_ERA_SECONDS)).result or {}
+        if "resultType" not in answer:
+            # An old server overlooks the envelope, and repeats its first page.
+            known = set(map(canonical, tools))
+            named = (each for each in map(as_object, as_list(answer.get("tools"))) if isinstance(each.get("name"), str))
+            return any(canonical(each) not in known for each in named)
+        self.greeting = discovered(self.request("server/discover")) or self.greeting
+        self._revision, self._stuck = STATELESS, False
+        return True
 
     def _open(self) -> Connection:
         if self._connection is None:

@@ -89,7 +89,7 @@ class Handshake:
         connection, grace = self._connection, min(DISCOVERY_GRACE, self._timeout)
         probe = connection.begin("server/discover", {"_meta": self._identity.envelope()})
         connection.wait([probe], grace)
-        if greeting := _discovered(probe):
+        if greeting := discovered(probe):
             return greeting
 
         opening = connection.begin("initialize", self._identity.initialize(WITH_HANDSHAKE[0]))
@@ -103,7 +103,7 @@ class Handshake:
         connection.give_up(probe, grace)
         connection.give_up(opening, self._timeout)
 
-        if greeting := _discovered(probe):
+        if greeting := discovered(probe):
             if opening.result is None:
                 return greeting
             # It accepted both, so its era is in doubt. Asked once more, it gives what it would on an idle machine.
@@ -130,7 +130,7 @@ class Handshake:
 
     def _discover(self, patience: float | None = None) -> Greeting | None:
         params = {"_meta": self._identity.envelope()}
-        return _discovered(self._connection.request("server/discover", params, patience or self._timeout))
+        return discovered(self._connection.request("server/discover", params, patience or self._timeout))
 
     def _initialize(self, revision: str) -> Exchange:
         return self._connection.request("initialize", self._identity.initialize(revision), self._timeout)
@@ -164,7 +164,7 @@ class Handshake:
         )
 
 
-def _discovered(probe: Exchange) -> Greeting | None:
+def discovered(probe: Exchange) -> Greeting | None:
     result = probe.result or {}
     if STATELESS not in as_list(result.get("supportedVersions")):
         return None

@@ -1,5 +1,8 @@
 """The revisions of the protocol, and the names that the stateless one brought."""
 
+from vetmark._untrusted.json_values import as_object
+from vetmark.model._base import JsonObject
+
 STATELESS = "2026-07-28"
 WITH_HANDSHAKE = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 REVISIONS = (STATELESS, *WITH_HANDSHAKE)
@@ -16,3 +19,15 @@ SKILLS_EXTENSION = "io.modelcontextprotocol/skills"
 
 METHOD_NOT_FOUND = -32601
 STATELESS_ERRORS = (-32020, -32021, -32022)
+
+_ENVELOPE = ("resultType", "ttlMs", "cacheScope")
+
+
+def without_envelope(content: JsonObject) -> JsonObject:
+    """An exchange, without what the stateless era adds to every result."""
+    result = {key: value for key, value in as_object(content.get("result")).items() if key not in _ENVELOPE}
+    if isinstance(meta := result.get("_meta"), dict):
+        result["_meta"] = {key: value for key, value in meta.items() if key != SERVER_INFO_KEY}
+        if not result["_meta"]:
+            del result["_meta"]
+    return content | {"result": result}

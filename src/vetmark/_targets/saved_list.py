@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+import msgspec
+
 from vetmark._untrusted import pointer
 from vetmark._untrusted.documents import Document
 from vetmark.model._findings import Location
@@ -42,6 +44,8 @@ def read_saved_list(document: Document) -> SavedList | None:
         return None
     for at, result in results:
         reader.take_result(at, result)
+    if isinstance(root, dict) and isinstance(root.get("other_era"), dict):
+        reader.take_other_era(root["other_era"])
     return reader.finish()
 
 
@@ -92,6 +96,15 @@ class _Reader:
                 self._place(f"/{field}", f"{at}/{key}")
             elif value is not None:
                 self._malformed.append({key: value})
+
+    def take_other_era(self, saved: dict[str, Any]) -> None:
+        """As `inspect` saves it."""
+        reader = _Reader(self._document)
+        reader.take_result("/other_era", saved | {"protocolVersion": saved.get("protocol")})
+        other = reader.finish()
+        self._fields["other_era"] = msgspec.structs.replace(other.surface, places={})
+        self._places |= {f"/other_era{at}": place for at, place in other.surface.places.items()}
+        self._gaps += other.gaps
 
     def take_list(self, field: str, at: str, entries: list[Any]) -> None:
         kept = self._lists[field]

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import msgspec
+
 
 def child(pointer: str, key: str | int) -> str:
     return f"{pointer}/{str(key).replace('~', '~0').replace('/', '~1')}"
@@ -18,6 +20,8 @@ def follow(document: Any, pointer: str) -> Any:
             document = document[part]
         elif isinstance(document, list | tuple) and part.isascii() and part.isdigit():
             document = document[int(part)]
+        elif isinstance(document, msgspec.Struct) and part in document.__struct_fields__:
+            document = getattr(document, part)
         else:
             raise LookupError(pointer)
     return document

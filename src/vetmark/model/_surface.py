@@ -23,6 +23,8 @@ class Surface(Record, frozen=True, kw_only=True):
     """List entries with no usable name, and values that a repeated JSON key overwrote. Some clients show them."""
     variants: tuple[JsonObject, ...] = ()
     """From source: what a tool, prompt or resource, or the instructions, can be instead, as under other settings."""
+    other_era: "Surface | None" = None
+    """All that it shows in the protocol's other era, where it serves both and they differ."""
     places: dict[str, Location] = {}
     """The file and line behind a JSON pointer, where the surface came from source or a saved list."""
 

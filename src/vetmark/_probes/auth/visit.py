@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from vetmark._protocol.client import Client, ConnectFailed, Endpoint, Exchange
 from vetmark._protocol.http import merge_headers
-from vetmark._surface.live import Listing, list_surface
+from vetmark._surface.eras import list_every_era
+from vetmark._surface.live import Listing
 from vetmark._untrusted.json_values import as_list, as_object
 from vetmark._untrusted.wording import count, listed
 
@@ -37,7 +38,7 @@ def visit(endpoint: Endpoint, timeout: float, *, everything: bool = False) -> Vi
     try:
         with Client(endpoint, timeout=timeout) as client:
             if everything:
-                listing = list_surface(client)
+                listing = list_every_era(client)
                 names = tuple(tool["name"] for tool in listing.surface.tools)
                 return Visit(endpoint.url, names, listing.refusal, listing)
             exchange = client.request("tools/list")

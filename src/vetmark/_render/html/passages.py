@@ -45,7 +45,8 @@ def listings(server: ServerReport) -> Iterator[Listing]:
     for each in (evidence for statement in statements for evidence in statement.evidence):
         if each.kind == "quote" and each.location and each.location.pointer:
             quotes.setdefault(each.location.pointer, []).append(each.text)
-    for entry in entries(server.surface):
+    other = entries(server.surface.other_era or Surface())
+    for entry in (*entries(server.surface), *(each._replace(pointer=f"/other_era{each.pointer}") for each in other)):
         found = passages(entry.value, entry.pointer)
         rows = []
         for passage, following in zip(found, [*found[1:], None], strict=False):
@@ -54,7 +55,8 @@ def listings(server: ServerReport) -> Iterator[Listing]:
             if own or not (is_title or _is_in_next_label(passage, following)):
                 rows.append(Row(_label(passage, entry.pointer), passage.text, own))
         has_hidden = any(map(is_hidden, set("".join(each.text for each in found).replace("\r\n", "\n"))))
-        yield Listing(entry.section.replace("_", " ").removesuffix("s"), entry.name, rows, has_hidden)
+        era = " in the other era" if entry.pointer.startswith("/other_era/") else ""
+        yield Listing(entry.section.replace("_", " ").removesuffix("s") + era, entry.name, rows, has_hidden)
 
 
 def exhibits(statement: Finding | Lead, surface: Surface) -> list[Exhibit]:

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from vetmark._untrusted.escape import one_line, visible
 from vetmark._untrusted.wording import count
-from vetmark.model import ServerReport
+from vetmark.model import ServerReport, Surface
 
 _LISTS = {
     "tools": "Tool",
@@ -34,6 +34,14 @@ def render_surface(server: ServerReport) -> Iterator[Text]:
     for each in server.coverage:
         if each.check == "tools" and each.status != "done":
             yield Text(f"{each.status}: {one_line(each.reason)}", "yellow")
+    yield from _sections(surface)
+    if other := surface.other_era:
+        yield Text()
+        yield Text(f"On protocol revision {one_line(str(other.protocol), 20)}, it shows this instead", "bold underline")
+        yield from _sections(other)
+
+
+def _sections(surface: Surface) -> Iterator[Text]:
     for title, value in (("Server", surface.server_info), ("Instructions", surface.instructions)):
         if value:
             yield from _section(title, "", value)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from vetmark._protocol.client import Client, ConnectFailed, Pipes
 from vetmark._sandbox.box import Sandbox
 from vetmark._sandbox.plan import WORK
+from vetmark._surface.eras import with_other_era
 from vetmark._surface.live import Listing, list_surface
 from vetmark._surface.startup.listening import Knock, knock
 from vetmark._surface.startup.server import Server, Session
@@ -125,6 +126,7 @@ def attempt(server: Server) -> Attempt:
             contact.greeted.set()
             listing = list_surface(client)
             session.box.settle(QUIET_SECONDS, longest=5 * QUIET_SECONDS)
+            listing = with_other_era(client, listing)
         except ConnectFailed as failed:
             problem, error = str(failed), failed.exchange.error
         except _NeverRead:
@@ -134,7 +136,7 @@ def attempt(server: Server) -> Attempt:
         if not contact.knock.wants_login:
             return attempt(server)
     if listing:
-        server.revision = client.greeting.revision
+        server.revision = listing.surface.protocol
         refusal = listing.refusal
         problem = f"tools/list: {refusal.problem}" if refusal else "" if listing.surface.tools else "it lists no tools"
         error = refusal.error if refusal else None
