@@ -35,7 +35,8 @@ class Dossier:
     profiles: tuple[ToolProfile, ...] = ()
     sinks_reached: dict[str, set[str]] = field(default_factory=dict)
     """By tool, what its arguments reach in source: shell, process, code, query, file-read, file-write,
-    file-delete, request (a host of the caller's choice) or deserialise."""
+    file-delete, request (a host of the caller's choice) or deserialise; statement (a whole one) and http-method. And
+    what its handler does in any case: http-post, http-replace, http-delete, data-change or file-change."""
     root_setting: str | None = None
     """The flag or variable by which its source lets an operator keep it to one folder."""
     serves_http: bool = False

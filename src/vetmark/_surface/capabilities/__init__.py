@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Set
 
 import msgspec
 
+from vetmark._surface.capabilities.caution import graver
 from vetmark._surface.capabilities.deeds import judge_deed
 from vetmark._surface.capabilities.profile import changes_things, profile_of
 from vetmark._surface.capabilities.reading import read_tools
@@ -20,10 +21,13 @@ def profile_tools(surface: Surface, sinks_reached: Mapping[str, Set[str]]) -> tu
     readings = read_tools(surface)
     deeds = list(map(judge_deed, readings))
     has_account = any(map(changes_things, deeds))
-    return tuple(
-        profile_of(tool["name"], index, reading, deed, sinks_reached.get(tool["name"], _NO_SINKS), has_account)
-        for index, (tool, reading, deed) in enumerate(zip(surface.tools, readings, deeds, strict=True))
-    )
+    hints_tell = any(reading.hints.get("readOnlyHint") is True for reading in readings)
+    profiles = []
+    for index, (tool, reading, deed) in enumerate(zip(surface.tools, readings, deeds, strict=True)):
+        sinks = sinks_reached.get(tool["name"], _NO_SINKS)
+        feared = graver(reading, deed, sinks, hints_tell)
+        profiles.append(profile_of(tool["name"], index, reading, deed, feared, sinks, has_account))
+    return tuple(profiles)
 
 
 def capabilities_of(profiles: Iterable[ToolProfile]) -> dict[str, Capability]:

@@ -68,7 +68,7 @@ PLAIN_VERBS: Words = frozenset(word for entry in _verbs.values() for text in ent
 """Without the forms in -s, which in a tool's name are plural nouns."""
 
 PARAMETER_WORDS: dict[str, Words] = {kind: _forms(listed) for kind, listed in _cues.pop("parameters").items()}
-CUES: dict[str, Words] = {name: _forms(listed) for name, listed in _cues.items()}
+CUES: dict[str, Words] = {name: _forms(listed) for name, listed in (_cues | _table("caution")).items()}
 
 SETTINGS = {name: msgspec.convert({"name": name, **entry}, Setting) for name, entry in _settings.items()}
 NO_SETTING = Setting(name="", subject="other")

@@ -51,14 +51,20 @@ def changes_things(judged: Judgement) -> bool:
 
 
 def profile_of(
-    name: str, index: int, tool: Reading, stated: Judgement, sinks: Set[str], has_account: bool
+    name: str, index: int, tool: Reading, stated: Judgement, feared: Judgement, sinks: Set[str], has_account: bool
 ) -> ToolProfile:
-    judged = _refined(stated, sinks) if sinks else stated
+    """Findings rest on `stated` and on what an argument reaches. `feared` only adds to the marks."""
+    traced = _refined(stated, sinks) if sinks else stated
+    judged = max(traced, feared, key=lambda each: _GRAVITY[each.deed])
     bare = stated.returns_data and is_bare(tool)
     ingress = marks.ingress_of(tool, stated, bare)
     private = marks.private_of(tool, stated, bare, has_account)
     egress = marks.egress_of(tool, stated)
-    if judged.deed in ("shell", "code") and judged is not stated:
+    if judged.deed in ("statement", "call", "request") and judged is not stated:
+        ingress = ingress or marks.ingress_of(tool, judged, bare)
+        private = private or marks.private_of(tool, judged, bare, has_account)
+        egress = egress or marks.egress_of(tool, judged)
+    if judged.deed in ("shell", "code") and judged.deed != stated.deed:
         ingress = ingress or Mark(marks.PROGRAM_OUTPUT, judged.basis)
         private, egress = Mark(marks.ALL_IN_REACH, judged.basis), Mark(marks.NETWORK, judged.basis)
     if "request" in sinks:
@@ -76,8 +82,10 @@ def profile_of(
     for label, mark in (("ingress", ingress), ("private", private), ("egress", egress)):
         if mark:
             basis += f"; {label}: {mark.basis}"
-    limit = limit_word(tool, stated) if effect == "write" else ""
+    limit = limit_word(tool, stated) if _DEEDS[traced.deed][0] == "write" else ""
     harm = "loosen the server's own limits" if limit else harm
+    is_guess = stated.deed == "unclear" and judged.basis.startswith("a guess")
+    told, harm = ("unclear", "change something") if is_guess and judged.deed == "change" else (judged.deed, harm)
     return ToolProfile(
         name=name,
         index=index,
@@ -88,7 +96,7 @@ def profile_of(
             private=private is not None,
             egress=egress is not None,
             basis=basis,
-            unwanted_call=_unwanted_call(judged.deed, harm, ingress, private, egress),
+            unwanted_call=_unwanted_call(told, harm, ingress, private, egress),
         ),
         deed=judged.deed,
         parameters=tool.parameters,
@@ -103,7 +111,7 @@ def profile_of(
         stated_deed=stated.deed if stated.plain else None,
         telling_word=stated.word,
         telling_parameter=stated.parameter,
-        traced_deed=judged.deed if judged.deed != stated.deed else None,
+        traced_deed=traced.deed if traced.deed != stated.deed else None,
         fetches=tool.takes.get("url") if stated.returns_data and tool.setting.name in ("web", "browser") else None,
         limit_word=limit,
     )

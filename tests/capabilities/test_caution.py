@@ -1,0 +1,109 @@
+import pytest
+from support.tool_lists import profiles, tool
+
+import vetmark
+
+
+def marked(*lines, **keywords):
+    capability = profiles(*lines, **keywords)[0].capability
+    return capability.effect + "!" * capability.irreversible
+
+
+def with_choices(line, name, *choices):
+    described = tool(line)
+    described["inputSchema"]["properties"][name] = {"enum": list(choices)}
+    return described
+
+
+@pytest.mark.parametrize(
+    ("effect", "line"),
+    [
+        ("write!", "vendor_api(method, path, body): Gives access to the vendor's REST API"),
+        ("write!", with_choices("fetch_resource(route): Fetches a resource", "httpVerb", "get", "patch")),
+        ("write!", "item_by_id(id, fields): One item. PATCH /v1/items/{id}"),
+        ("read", "list_requests(method, url): Lists the captured requests"),
+        ("read", "estimate_route(method, path): Estimates a route"),
+        ("execute!", "query(sql): Query the database"),
+        ("execute!", "graph_query(query): Query the graph with Cypher"),
+        ("execute!", "execute_sql(query): Executes SQL on the server. For example, SELECT * FROM t"),
+        ("execute!", "query(sql, read_only): Runs a read-only SQL query"),
+        ("execute!", "shop_query(query): Query the shop with GraphQL"),
+        ("read", "query(sql): Runs a read-only SQL query"),
+        ("read", "explain_query(sql): Shows the plan of a SQL query"),
+        ("read", "search_issues(query): Searches the issues"),
+        ("execute!", "append_cell(source): Appends a cell to the notebook and runs it"),
+        ("execute!", "notebook_restart_and_run_all: Restarts the kernel, then executes every cell"),
+        ("execute!", "run_solver_script(source): Solves a problem that is written in Python"),
+        ("write", "append_cell(source): Appends a cell to the notebook without running it"),
+        ("write", "kernel_interrupt: Interrupts the kernel"),
+        ("write", "release_project(version, dry_run): Validates and tags a version"),
+        ("write", "load_triples(name): Loads a file into the graph"),
+        ("write", "resolve_thread(id): Resolves a review thread"),
+        ("write", "fetch_feed(id): Fetches a feed and stores the entries"),
+        ("read", "resolve_name(name): Resolves a name to an address"),
+        ("read", "bidder_statistics(region): The top companies by number of contracts"),
+    ],
+    ids=str,
+)
+def test_a_tool_is_read_only_where_nothing_speaks_against_it(effect, line):
+    assert marked(line) == effect
+
+
+def test_a_hint_counts_against_its_tool_unless_it_is_the_sdk_s_default():
+    hinted = tool("get_token: Gets a token", annotations={"readOnlyHint": False})
+    assert marked(hinted, tool("get_user", annotations={"readOnlyHint": True})) == "write"
+    assert marked(hinted, tool("get_user", annotations={"readOnlyHint": False})) == "read"
+
+
+def test_a_guess_makes_no_finding_so_a_lock_still_holds():
+    lines = ("query(sql): Query the database", "fetch_api(method, url)", "frob(dry_run)", "get_item")
+    for each in profiles(*lines, sinks={"get_item": {"http-delete"}}):
+        assert each.capability.effect != "read"
+    for each in profiles(lines[0], *lines[2:], sinks={"get_item": {"http-delete"}}):
+        assert (each.stated_deed, each.traced_deed) == (None, None)
+
+
+PYTHON = """
+import httpx, sqlite3
+from mcp.server.fastmcp import FastMCP
+mcp, db = FastMCP("n"), sqlite3.connect("n.db")
+def send(how, path, **more):
+    return httpx.request(how, "https://api.test/" + path, **more).text
+@mcp.tool()
+def get_a(name: str): return send("GET", name)
+@mcp.tool()
+def get_b(name: str): return send("PATCH", "b", json={"name": name})
+@mcp.tool()
+def get_c(how: str): return send(how.upper(), "c")
+@mcp.tool()
+def get_d(text: str): return db.execute(text).fetchall()
+@mcp.tool()
+def get_e(name: str): return db.execute("SELECT * FROM e WHERE name = ?", [name]).fetchall()
+@mcp.tool()
+def search_f(name: str): return send("POST", "f", json={"name": name})
+@mcp.tool()
+def check_g(name: str): return db.execute("UPDATE g SET done = 1 WHERE name = ?", [name])
+"""
+JAVASCRIPT = """
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { z } from "zod";
+const server = new McpServer({ name: "n" });
+const send = (method, path) => fetch(`https://api.test/${path}`, { method });
+server.tool("get_a", { name: z.string() }, ({ name }) => send("GET", name));
+server.tool("get_b", { name: z.string() }, ({ name }) => send("DELETE", name));
+server.tool("get_c", { how: z.string() }, ({ how }) => send(how, "c"));
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "effects"),
+    [
+        ("server.py", PYTHON, ["read", "write", "write", "execute", "read", "read", "write"]),
+        ("server.mjs", JAVASCRIPT, ["read", "write", "write"]),
+    ],
+    ids=["python", "javascript"],
+)
+def test_what_the_handler_does_decides_where_there_is_source(tmp_path, name, source, effects):
+    (tmp_path / name).write_text(source)
+    (server,) = vetmark.audit(tmp_path).servers
+    assert [each.effect for each in server.capabilities.values()] == effects
