@@ -21,7 +21,6 @@ def with_choices(line, name, *choices):
         ("write!", "vendor_api(method, path, body): Gives access to the vendor's REST API"),
         ("write!", with_choices("fetch_resource(route): Fetches a resource", "httpVerb", "get", "patch")),
         ("write!", "item_by_id(id, fields): One item. PATCH /v1/items/{id}"),
-        ("read", "list_requests(method, url): Lists the captured requests"),
         ("read", "estimate_route(method, path): Estimates a route"),
         ("execute!", "query(sql): Query the database"),
         ("execute!", "graph_query(query): Query the graph with Cypher"),

@@ -121,7 +121,7 @@ def _runs_statements(tool: Reading, verb: Verb, sinks: Set[str]) -> Judgement | 
 def _is_limited(tool: Reading) -> bool:
     """A SELECT that is only an example sets no limit, and nor does one that the caller can lift."""
     words = tool.words
-    if any("".join(name_words(each.name)) in CUES["lifts_read_only"] for each in tool.parameters):
+    if any(_run_together(each) in CUES["lifts_read_only"] for each in tool.parameters):
         return False
     return bool(words.leads("read_only") or (words.says("read_only") and not words.in_text.isdisjoint(_ONLY)))
 
@@ -170,7 +170,7 @@ def _signs(tool: Reading, verb: Verb) -> Iterator[str]:
     """What counts even against a plain verb of looking."""
     words = tool.words
     for each in tool.parameters:
-        if not each.owner and "".join(name_words(each.name)) in CUES["commit_switch"]:
+        if not each.owner and _run_together(each) in CUES["commit_switch"]:
             yield cite(each)
         if each.kind == "action" and not each.owner and not _ANY_STEP.isdisjoint(name_words(each.name)):
             choices = (choice for choice in each.choices if any(map(_changes, name_words(choice)[:1])))
@@ -212,7 +212,11 @@ def _slight_signs(tool: Reading, verb: Verb, stated: Judgement, sinks: Set[str])
         is_grave = _surely_changes(word) or VERBS.get(word) == "send"
         if is_grave and word not in PLAIN_VERBS and word not in CUES["slight"] and word != "accepts":
             yield f"`{word}` in its description"
-    if (word := words.named("two_faced") or pick(frozenset(words.lead[:1]), "two_faced")) and not is_an_answer and _shows_its_other_face(tool, word):
+    if (
+        (word := words.named("two_faced") or pick(frozenset(words.lead[:1]), "two_faced"))
+        and not is_an_answer
+        and _shows_its_other_face(tool, word)
+    ):
         yield words.cite(word)
     if step := next((each for each in tool.parameters if each.name in _ANY_STEP and not each.choices), None):
         yield cite(step)
@@ -260,6 +264,12 @@ def _names_an_answer(tool: Reading) -> bool:
     opening = words_of(words.description[:40])[:1]
     if opening and opening[0] in CUES["opens_an_answer"] and opening[0] not in words.name[:1]:
         return not any(map(_surely_changes, PLAIN_VERBS.intersection(words.lead)))
-    if not {"of", "about"}.isdisjoint(words.lead[1:2]) or (tool.parameters and all(len(each.name) == 1 for each in tool.parameters)):
+    if not {"of", "about"}.isdisjoint(words.lead[1:2]) or (
+        tool.parameters and all(len(each.name) == 1 for each in tool.parameters)
+    ):
         return True
     return bool(opening) and VERBS.get(opening[0]) in LOOKING
+
+
+def _run_together(parameter: Parameter) -> str:
+    return re.sub("[_-]", "", parameter.name[:40].lower())
