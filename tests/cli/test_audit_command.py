@@ -157,16 +157,3 @@ def test_a_report_never_replaces_its_target(honest):
     before = honest.read_bytes()
     done = vetmark("audit", honest, "-o", honest.name, cwd=honest.parent)
     assert (done.returncode, "is a target" in done.stderr, honest.read_bytes()) == (2, True, before)
-
-
-def test_several_servers_end_in_an_overview_that_gives_a_shared_gap_once(honest, poisoned, tmp_path):
-    printed = vetmark("audit", honest, save_list(tmp_path / "empty.json"), poisoned).stdout
-    each, overview = printed.split("Overview")
-    rows = [re.split(r"\s{2,}", row.strip()) for row in overview.splitlines()[1:4]]
-    assert [(row[0], row[-1]) for row in rows] == [
-        ("poisoned", "1 high"),
-        ("honest", "no open finding"),
-        ("empty", "incomplete"),
-    ]
-    assert "runtime" in overview
-    assert "runtime" not in each

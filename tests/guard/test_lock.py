@@ -60,7 +60,7 @@ def test_an_unpinned_server_and_a_changed_entry_are_never_started(project):
     client = project.connect()
     assert client.names() == ["kept"]
     assert "its command or arguments changed" in text(client.call("edited"))
-    assert "stranger is refused: it is not pinned" in text(client.call("read_email"))
+    assert "stranger is refused: it is not in the lock" in text(client.call("read_email"))
     alone = project.connect("edited")
     assert "its entry differs from its pin" in text(alone.greeting)
     assert alone.close() == 1

@@ -130,7 +130,7 @@ def _guarded(dossier: Dossier, files: Files, pin: Pin | None, policy: Policy, fr
     elif failure := last_audit(dossier).failure:
         refusal = f"it failed its last audit: {failure}. To audit it again, the user can run: {install}"
     elif not pin or not pin.entry or not setup:
-        refusal = f"it is not pinned in {files.lock}. To pin it, the user can run: {install}"
+        refusal = f"it is not in the lock, {files.lock}. To pin it, the user can run: {install}"
     elif changes := entry_changes(pin.entry, setup, paths):
         refusal = f"its entry differs from its pin: {listed(changes, 3)}. {review}"
     elif pin.listed != "live":

@@ -124,8 +124,8 @@ class _Writer:
             for flow in phrases.by_priority(self.report.flows)
         ]
         yield self._table(["Priority", "Harm", "Chain", "Mitigation"], rows, _MOST_FLOWS)
-        breakers = self._names([name(each) for each in self.report.flow_breakers])
-        yield f"To break them all, remove or require confirmation for {breakers}."
+        advice, tools = phrases.flow_advice(self.report, in_full=False)
+        yield f"{advice} {self._names([name(each) for each in tools])}."
 
     def _server(self, server: ServerReport) -> Iterator[str]:
         yield f"## Server {code(server.name, 200)}"

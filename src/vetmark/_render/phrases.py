@@ -14,6 +14,8 @@ from vetmark.model._flows import FlowStep, Priority, ToolRef
 from vetmark.model._policy import Acceptance
 from vetmark.model._runtime import Egress
 
+_FEW_TOOLS = 5
+
 ORIGINS = {"live": "listed live", "source": "read from source", "file": "from the saved list", "none": "not listed"}
 HARMS = {"execute": "Runs code", "leak": "Leaks data", "overwrite": "Overwrites", "destroy": "Deletes or pays"}
 FATES = {
@@ -176,6 +178,22 @@ def acceptance_terms(acceptance: Acceptance) -> str:
 
 def references(statement: Finding | Lead) -> list[str]:
     return [*(f"CWE-{number}" for number in statement.cwe), *statement.owasp]
+
+
+def flow_advice(report: Report, *, in_full: bool) -> tuple[str, list[ToolRef]]:
+    """The tools that break every flow, if they are few. Or else those that do the harm in the worst ones."""
+    breakers = report.flow_breakers
+    if in_full or len(breakers) <= _FEW_TOOLS:
+        return "To break them all, remove or require confirmation for", list(breakers)
+    flows = by_priority(report.flows)
+    worst = one_of_each_harm_first([flow for flow in flows if flow.priority == flows[0].priority])
+    advice = f"Breaking them all takes {count(len(breakers), 'tool')}. First require confirmation for"
+    return advice, list(dict.fromkeys(flow.sink for flow in worst))[:_FEW_TOOLS]
+
+
+def one_of_each_harm_first(flows: list[Flow]) -> list[Flow]:
+    first = {flow.harm: flow for flow in reversed(flows)}
+    return sorted(flows, key=lambda flow: first[flow.harm] is not flow)
 
 
 def by_priority(flows: tuple[Flow, ...]) -> list[Flow]:

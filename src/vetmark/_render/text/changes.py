@@ -88,6 +88,9 @@ def verdict_lines(verdict: Verdict, tally: str) -> Iterator[Text]:
 
 
 def _status(server: ServerCheck) -> str:
+    # For a person, "unpinned" is only ever a version that can change.
+    if server.status == "unpinned":
+        return "unlisted"
     return "failing" if server.failures and server.status == "unchanged" else server.status
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from vetmark._render.phrases import by_priority, tool_name
+from vetmark._render.phrases import by_priority, flow_advice, one_of_each_harm_first, tool_name
 from vetmark._render.terminal import BLANK, indented, joined, labelled, line
 from vetmark._untrusted.wording import count, listed
 from vetmark.model import Flow, Report
@@ -23,17 +23,12 @@ def flows_section(report: Report, verbose: bool) -> Iterator[RenderableType]:
             yield indented(BLANK, _in_full(flow, qualified))
         yield BLANK
     else:
-        shown = _one_of_each_harm_first(flows)[:_SHOWN]
+        shown = one_of_each_harm_first(flows)[:_SHOWN]
         yield indented(labelled(((line(flow.harm, "bold"), _chain(flow, qualified)) for flow in shown), 9))
         if len(flows) > len(shown):
             yield indented(line(f"{count(len(flows) - len(shown), 'more flow')}: see --verbose", "dim"))
-    breakers = listed((tool_name(each, qualified) for each in report.flow_breakers), None if verbose else 5)
-    yield indented(line(f"To break them all, remove or require confirmation for: {breakers}"))
-
-
-def _one_of_each_harm_first(flows: list[Flow]) -> list[Flow]:
-    first = {flow.harm: flow for flow in reversed(flows)}
-    return sorted(flows, key=lambda flow: first[flow.harm] is not flow)
+    advice, tools = flow_advice(report, in_full=verbose)
+    yield indented(line(f"{advice}: {listed(tool_name(each, qualified) for each in tools)}"))
 
 
 def _chain(flow: Flow, qualified: bool) -> Text:

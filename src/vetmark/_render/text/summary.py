@@ -1,6 +1,6 @@
 """What a server is, what it can do and how far it was checked, for a terminal."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from rich.console import Group, RenderableType
 from rich.text import Text
@@ -15,8 +15,7 @@ from vetmark.model import Capability, Coverage, ServerReport
 _GAP_STYLES = {"partial": "yellow", "skipped": "", "failed": "bold yellow"}
 
 
-def summary(server: ServerReport, verbose: bool, said_once: Collection[Coverage]) -> RenderableType:
-    """`said_once` are the gaps that the report gives for all its servers together."""
+def summary(server: ServerReport, verbose: bool) -> RenderableType:
     most = None if verbose else 6
     rows = [
         *_identity(server, verbose),
@@ -27,7 +26,7 @@ def summary(server: ServerReport, verbose: bool, said_once: Collection[Coverage]
         *(runtime_rows(server.runtime, verbose) if server.runtime else ()),
         *(("Narrower", line(f"{each.change}: {each.effect}")) for each in narrower(server)),
         _checked(server, verbose),
-        *gap_rows((each for each in server.coverage if each.status != "done" and each not in said_once), verbose),
+        *_gap_rows((each for each in server.coverage if each.status != "done"), verbose),
         *_score(server, verbose),
         *(("Note", line(note, limit=None if verbose else 300)) for note in server.notes),
     ]
@@ -77,7 +76,7 @@ def _checked(server: ServerReport, verbose: bool) -> Row:
     return "Checked", line(", ".join(names) or "nothing")
 
 
-def gap_rows(gaps: Iterable[Coverage], verbose: bool) -> Iterator[Row]:
+def _gap_rows(gaps: Iterable[Coverage], verbose: bool) -> Iterator[Row]:
     by_reason: dict[tuple[str, str], list[str]] = {}
     for each in gaps:
         by_reason.setdefault((each.status, each.reason), []).append(each.check)

@@ -85,7 +85,9 @@ def profile_of(
     limit = limit_word(tool, stated) if _DEEDS[traced.deed][0] == "write" else ""
     harm = "loosen the server's own limits" if limit else harm
     is_guess = stated.deed == "unclear" and judged.basis.startswith("a guess")
-    told, harm = ("unclear", "change something") if is_guess and judged.deed == "change" else (judged.deed, harm)
+    told: Deed = judged.deed
+    if is_guess and told == "change":
+        told, harm = "unclear", "change something"
     return ToolProfile(
         name=name,
         index=index,
