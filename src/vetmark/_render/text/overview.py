@@ -66,8 +66,9 @@ def gaps_section(servers: Sequence[ServerReport]) -> Iterator[RenderableType]:
 def _gaps(server: ServerReport) -> Iterator[str]:
     short = (f"{each.check}: {each.reason}" for each in server.coverage if each.status in ("failed", "partial"))
     checks: dict[str, list[str]] = {}
+    own_name = f"{server.configuration.resolved.removeprefix('image ')}: " if server.configuration else ""
     for check, _, reason in (gap.partition(": ") for gap in dict.fromkeys(server.incomplete or short)):
-        checks.setdefault(reason.removeprefix("not checked: "), []).append(check)
+        checks.setdefault(reason.removeprefix("not checked: ").removeprefix(own_name), []).append(check)
     return (": ".join(filter(None, (", ".join(names), reason))) for reason, names in checks.items())
 
 
