@@ -1,6 +1,9 @@
+import itertools
 import json
 import socket
+import threading
 
+import httpx2
 import pytest
 from support.cli import audit_json
 from support.osv import Osv, record
@@ -12,6 +15,7 @@ from vetmark._audit.stages.advisories import known_malware, look_up_advisories
 from vetmark._audit.stages.release import obtain_release
 from vetmark._releases.dependencies import resolve_dependencies
 from vetmark._releases.obtain import obtain
+from vetmark._releases.osv import api
 from vetmark._releases.osv.database import Database
 from vetmark._releases.osv.records import Unavailable, applies
 from vetmark._releases.request import Request
@@ -284,3 +288,21 @@ def test_an_audit_reports_the_releases_own_advisory_and_those_deep_in_its_depend
     findings = [(each["rule"], each["severity"]) for each in server["findings"]]
     assert (code, findings) == (1, [("known-vulnerability", "high"), ("vulnerable-dependencies", "medium")])
     assert {"check": "advisories", "status": "done", "reason": ""} in server["coverage"]
+
+
+@pytest.mark.parametrize(("silences", "found"), [(1, 1), (2, None)])
+def test_an_answer_that_does_not_come_is_asked_for_once_more(monkeypatch, silences, found):
+    assert api._TIMEOUT.read > 35
+    monkeypatch.setattr(api, "_TIMEOUT", httpx2.Timeout(1.0))
+    over = threading.Event()
+    with Osv(record("TEST-1", "parser", "1.0.0")) as osv:
+        answer, asked = osv.answer, itertools.count()
+        monkeypatch.setattr(
+            osv, "answer", lambda *request: (next(asked) < silences and over.wait(), answer(*request))[1]
+        )
+        try:
+            assert len(look_up(osv.url, PARSER).advisories) == found
+        except Unavailable as error:
+            assert (found, "did not answer in time" in str(error)) == (None, True)
+        finally:
+            over.set()

@@ -9,7 +9,7 @@ import time
 import pytest
 from support.registry import zip_bytes
 
-from vetmark._releases import pruning
+from vetmark._releases import leases, pruning
 from vetmark._releases.install import install
 from vetmark._releases.obtain import obtain
 from vetmark._untrusted import cache
@@ -100,28 +100,43 @@ def test_an_installation_is_not_replaced_under_a_process_that_uses_it(project, m
     assert installed() == in_use
 
 
-def test_what_was_used_longest_ago_is_pruned_and_can_be_had_again(tmp_path, monkeypatch):
-    monkeypatch.setattr(pruning, "MAX_CACHE_BYTES", 350_000)
+def unused(path, hours):
+    leases.is_free(path)
+    age(path, hours)
+
+
+def test_the_cache_is_kept_to_its_size_and_what_was_used_longest_ago_goes(tmp_path, monkeypatch):
+    monkeypatch.setenv("VETMARK_CACHE_SIZE", "400K")
     archives = [archive_of(tmp_path, f"{name}.zip", {name: "x" * 100_000}) for name in "abcd"]
     roots = [obtain(each).root for each in archives[:3]]
     (abandoned := cache.section("scratch") / "abandoned").mkdir()
-    for path, hours in zip((*roots, abandoned, roots[0].parents[1] / "pruned"), (30, 20, 10, 7, 7), strict=True):
-        age(path, hours)
+    cache.save(advisory := cache.section("advisories") / "old.json", {})
+    cache.save(malware := cache.section("advisories") / "malware-1.json", [])
+    for path, hours in zip((*roots, abandoned, advisory, malware), (3, 2, 1, 7, 9, 9), strict=True):
+        unused(path, hours)
     obtain(archives[0])
     obtain(archives[3])
-    assert [path.exists() for path in (*roots, abandoned)] == [True, False, True, False]
+    assert [path.exists() for path in roots] == [True, False, True]
+    assert [path.exists() for path in (abandoned, advisory, malware)] == [False, False, True]
     assert obtain(archives[1]).files == ("b",)
 
 
 def test_what_a_running_audit_may_hold_is_not_pruned(tmp_path, monkeypatch):
-    monkeypatch.setattr(pruning, "MAX_CACHE_BYTES", 0)
-    recent, locked = (obtain(archive_of(tmp_path, f"{name}.zip", {name: "1"})).root for name in "ab")
+    recent, locked, leased, idle = (obtain(archive_of(tmp_path, f"{name}.zip", {name: "1"})).root for name in "abcd")
     (in_the_making := cache.section("scratch") / "download").mkdir()
-    for path, hours in ((recent, 5), (locked, 7), (recent.parents[1] / "pruned", 7)):
-        age(path, hours)
+    for path, hours in ((recent, 0.1), (locked, 7), (idle, 7)):
+        unused(path, hours)
+    age(leased, 7)
+    (recent.parents[1] / "size.json").unlink()
+    monkeypatch.setenv("VETMARK_CACHE_SIZE", "0")
     with cache.locked(locked):
-        pruning.prune_if_due()
-    assert [path.exists() for path in (recent, locked, in_the_making)] == [True] * 3
+        pruning.keep_to_size()
+    assert [path.exists() for path in (recent, locked, leased, in_the_making, idle)] == [True] * 4 + [False]
+
+
+def test_no_other_user_can_enter_the_cache_even_one_that_was_open():
+    cache.section("installs").parent.chmod(0o755)
+    assert cache.section("installs").parent.stat().st_mode & 0o777 == 0o700
 
 
 def test_a_cache_that_cannot_be_written_is_named_with_the_way_out(tmp_path):

@@ -38,7 +38,7 @@ CASES += [(place, secret) for place in PLACES_WITHIN_TEXT for secret in SECRETS[
 def test_a_secret_is_reported_and_reaches_neither_the_sandbox_nor_the_report(machine, place, secret):
     subject, server = resolve_entry(machine, place(secret))
     claims = judge_entry(server)
-    assert subject.secrets == (secret,)
+    assert subject.secrets[0] == secret
     assert [claim.rule.id for claim in claims].count("secret-in-config") == 1
     shown = msgspec.json.encode([subject.launch, subject.configuration, claims]).decode()
     assert json.dumps(secret)[1:-1] not in shown
@@ -147,4 +147,4 @@ def test_a_password_that_no_flag_names_is_hidden_and_is_a_lead(machine, argument
     ],
 )
 def test_names_paths_and_ids_are_no_passwords(machine, arguments):
-    assert resolve_entry(machine, command(f"npx notes {arguments}")).subject.secrets == ()
+    assert judge_entry(resolve_entry(machine, command(f"npx notes@1.0.0 {arguments}")).configured) == []

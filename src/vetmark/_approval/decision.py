@@ -17,6 +17,7 @@ from vetmark._approval.identity import match
 from vetmark._approval.lock_file import update_lock
 from vetmark._approval.pinning import RECORDS_FOLDER
 from vetmark._audit.acceptance import today
+from vetmark._releases.programs import find_program
 from vetmark._untrusted.digest import digest
 from vetmark._untrusted.secrets import redact
 from vetmark._untrusted.storage import write_atomically
@@ -29,8 +30,8 @@ from vetmark.model._review import Question, Review
 
 def current_user() -> str:
     """Git's name for the user, else the login. The repository's own settings have no say."""
-    with suppress(OSError, subprocess.SubprocessError, UnicodeError):
-        command = ["git", "config", "--global", "user.name"]
+    with suppress(InputError, OSError, subprocess.SubprocessError, UnicodeError):
+        command = [find_program("git", "the reviewer's name"), "config", "--global", "user.name"]
         if name := subprocess.run(command, capture_output=True, encoding="utf-8", timeout=5).stdout.strip():
             return name
     try:

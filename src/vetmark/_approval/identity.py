@@ -5,6 +5,9 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
+from vetmark._targets.value_parts import concealed
+from vetmark._untrusted.masking import HIDDEN
+from vetmark._untrusted.secrets import REDACTED
 from vetmark.model._lock import Pin, Setup
 
 _PACKAGE = re.compile(r"(?i)(npm:@?[^@]+|pypi:[\w.-]+)(\[[\w., -]*\])?")
@@ -18,6 +21,9 @@ def place_of(target: str) -> str:
         return package[1] if target.lower().startswith("npm:") else re.sub(r"[-_.]+", "-", package[1]).lower()
     if image := _IMAGE.fullmatch(target):
         return image[1]
+    if target.lower().startswith(("http://", "https://")):
+        # A lock may show what is hidden today.
+        return HIDDEN.sub(REDACTED, concealed(target))
     return _GIT_REF.sub("", target) if target.startswith("git+") else target
 
 

@@ -10,6 +10,7 @@ from vetmark._approval.portable import Paths
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.stages.targets import open_dossiers
 from vetmark._untrusted.digest import canonical
+from vetmark._untrusted.secrets import REDACTED
 from vetmark.errors import InputError
 from vetmark.model._changes import Comparison, ServerCheck
 from vetmark.model._lock import Pin, Setup
@@ -40,7 +41,7 @@ def open_everything(
             continue
         if file and not file.exists():
             passed_over += (_missing(pin) for pin in batch)
-        elif first.target.startswith(("http://", "https://")) and not options.run:
+        elif first.target.startswith(("http://", "https://")) and (not options.run or REDACTED in first.target):
             passed_over += (_not_contacted(pin) for pin in batch)
         else:
             for each in open_dossiers([str(file or first.target)], _as_pinned(options, first, paths), progress)[0]:
@@ -84,6 +85,10 @@ def _not_contacted(pin: Pin) -> ServerCheck:
         name=pin.name,
         target=pin.target,
         status="unknown",
-        gaps=("a URL in the lock is contacted only with --run, or when it is named as a target",),
+        gaps=(
+            "the lock does not hold its whole URL; name that as a target"
+            if REDACTED in pin.target
+            else "a URL in the lock is contacted only with --run, or when it is named as a target",
+        ),
         comparison=Comparison(not_compared=("tools and instructions",)),
     )

@@ -4,16 +4,20 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from vetmark._approval.portable import Paths
+from vetmark._approval.reconcealing import host_alone
 from vetmark._audit.dossier import Dossier
 from vetmark._targets.credentials import looks_like_a_key
-from vetmark._targets.entry import Entry
+from vetmark._targets.entry import Entry, Word
+from vetmark._targets.value_parts import concealed, concealed_command
+from vetmark._targets.withholding import Withholding
+from vetmark._untrusted.masking import HIDDEN
 from vetmark._untrusted.secret_names import is_secret_name, without_scheme
 from vetmark._untrusted.secrets import REDACTED, redact
 from vetmark.model._lock import Setup
 from vetmark.model._options import Options
 
 _VARIABLE = re.compile(r"\$\{(?:env:|input:)?[\w-]+\}|\$\{\{ *[\w.]+ *\}\}|\{env:\w+\}|\$[A-Z_]+|%[A-Z_]+%")
-_ADDRESS = re.compile(r"([\w+]+://)(?:.*@([\w.:-]+(?:/[\w-]*)?)|([\w.-]+)(?::\d+)?(?=[/?]|$))", re.DOTALL)
+_UNASKED = "runs unasked"
 _WITHOUT_EFFECT = frozenset({"name", "description", "type", "transportType", "disabled", "enabled", "timeout"})
 
 
@@ -31,15 +35,15 @@ def entry_setup(dossier: Dossier, paths: Paths) -> Setup | None:
         return paths.in_text(redact(text, secrets))
 
     invocation = configured.invocation
+    withholding = Withholding(configured.entry, invocation, configured.secrets)
     values = configured.entry.env | invocation.env | invocation.headers
     settings = dict(configuration.settings)
     for name in configuration.secrets:
-        if name in values and (aim := _what_it_points_at(values[name].text)):
+        if name in values and (aim := _what_it_points_at(values[name].text, withholding.shown(values[name], name))):
             settings[name] = aim
     options: dict[str, str] = {}
-    held = {secret.value.pointer for secret in configured.secrets}
-    for key, text, pointer in _options(configured.entry):
-        shown = REDACTED if pointer in held and spelled(text) == text else spelled(text)
+    for key, word in _options(configured.entry):
+        shown = spelled(word.text if key == _UNASKED else withholding.shown(word, key))
         options[key] = f"{options[key]}, {shown}" if key in options else shown
     return Setup(
         command=tuple(map(spelled, configuration.command)),
@@ -57,11 +61,15 @@ def flag_setup(dossier: Dossier, paths: Paths) -> Setup:
         return paths.in_text(redact(text, secrets))
 
     def plain(values: Mapping[str, str]) -> dict[str, str]:
-        return {name: spelled(values[name]) for name in sorted(values) if name not in _secret_flags(options)}
+        return {
+            name: spelled(concealed(values[name], name))
+            for name in sorted(values)
+            if name not in _secret_flags(options)
+        }
 
     return Setup(
-        command=tuple(map(spelled, _without_secret_values(options.command))),
-        arguments=tuple(map(spelled, _without_secret_values(options.arguments))),
+        command=tuple(map(spelled, _without_secret_values(concealed_command(options.command)))),
+        arguments=tuple(map(spelled, _without_secret_values(concealed_command(options.arguments)))),
         settings=plain(options.env),
         headers=plain(options.headers),
         secrets=tuple(sorted(_secret_flags(options))),
@@ -73,26 +81,24 @@ def _secret_flags(options: Options) -> dict[str, str]:
     return {name: value for name, value in given if is_secret_name(name) or looks_like_a_key(name, value)}
 
 
-def _what_it_points_at(value: str) -> str:
-    """Which variable a secret comes from, or which host its address names. Changing either is no mere rotation."""
-    value = without_scheme(value)
-    if _VARIABLE.fullmatch(value):
-        return value
-    address = _ADDRESS.match(value.partition("?")[0] if "@" in value.partition("?")[0] or "@" not in value else "")
-    if not address:
-        return ""
-    return f"{address[1]}{REDACTED}@{address[2]}" if address[2] else f"{address[1]}{address[3]}/{REDACTED}"
+def _what_it_points_at(value: str, shown: str) -> str:
+    """Which variable a secret comes from, or the hosts and paths around it. Changing those is no mere rotation."""
+    if _VARIABLE.fullmatch(without_scheme(value)):
+        return without_scheme(value)
+    if shown.endswith(f"://{REDACTED}"):
+        return "" if "@" in value else host_alone(value)
+    return shown if HIDDEN.search(shown) and without_scheme(shown) != REDACTED else ""
 
 
-def _options(entry: Entry) -> Iterator[tuple[str, str, str]]:
+def _options(entry: Entry) -> Iterator[tuple[str, Word]]:
     named = [
         *(("cwd", word) for word in filter(None, [entry.cwd])),
         *(("helper", word) for word in entry.helpers),
-        *(("runs unasked", word) for word in sorted(entry.approvals)),
+        *((_UNASKED, word) for word in sorted(entry.approvals)),
     ]
     taken = {word.pointer for _, word in named}
     named += ((key, word) for key, word in entry.others if key not in _WITHOUT_EFFECT and word.pointer not in taken)
-    return ((key, word.text, word.pointer) for key, word in named)
+    return iter(named)
 
 
 def _without_secret_values(words: Sequence[str]) -> Iterator[str]:

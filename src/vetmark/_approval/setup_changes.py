@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 
 from vetmark._approval.ranking import Ranked, Weight
+from vetmark._approval.reconcealing import reconcealed
 from vetmark._untrusted.secret_names import is_secret_name
 from vetmark._untrusted.wording import count, listed
 from vetmark.model._changes import Edit
@@ -11,6 +12,7 @@ from vetmark.model._lock import Pin, Setup
 
 
 def setup_changes(old: Setup, new: Setup) -> Iterator[Ranked]:
+    old = reconcealed(old, new)
     if (old.command, old.arguments) != (new.command, new.arguments):
         lines = (shlex.join(setup.command + setup.arguments) for setup in (old, new))
         yield Ranked(Weight.REACH, "argument", "its command or arguments changed", (Edit("arguments", *lines),))

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from vetmark._approval.comparison import compare, drift, lists_compare, new_finding
 from vetmark._approval.pinning import Audited
+from vetmark._approval.reconcealing import shows_more
+from vetmark._approval.setup_changes import setup_changes
 from vetmark._audit.acceptance import has_passed, is_for, open_findings
 from vetmark._untrusted.wording import count, listed
 from vetmark.model import Finding, Severity
@@ -14,6 +16,7 @@ from vetmark.model._policy import Policy
 from vetmark.model._subject import Remote
 
 _DRIFT_NOUNS = {"surface": "listed text", "artifact": "artefact", "host": "artefact", "variable": "artefact"}
+_SHOWS_A_SECRET = "the lock shows a value that may be a secret; pin it again, and replace the secret if it is one"
 _OWN_LOCK = (
     "the lock lies in the audited folder, so its approval and known findings do not count; if it is yours, add --lock"
 )
@@ -52,6 +55,8 @@ def standing(now: Audited, pin: Pin, policy: Policy, trusted: bool) -> ServerChe
         failures.append(count(failing, "finding that is new or not accepted", "findings that are new or not accepted"))
     if pin.sha256 == now.pin.sha256 and any(change.kind == "dependency" for change in comparison.changes):
         (failures if policy.fail_on_dependency_change else warnings).append("its dependencies moved under the pin")
+    if _shows_what_is_hidden(pin, now.pin):
+        warnings.append(_SHOWS_A_SECRET)
     if not trusted and (pin.findings or pin.decision):
         warnings.append(_OWN_LOCK)
     elif not pin.decision and (known := _serious(now, policy) - {finding.fingerprint for finding, _ in unknown}):
@@ -100,9 +105,13 @@ def _unknown_findings(now: Audited, pin: Pin, policy: Policy) -> Iterator[tuple[
     lapsed = {each.fingerprint for each in policy.accepted if is_for(each, now.server)}
     approval = pin.decision if pin.decision and pin.decision.outcome == "approved" else None
     accepted = {each.fingerprint: each.evidence for each in approval.accepted} if approval else {}
+    config = now.server.configuration and now.server.configuration.file
+    shows_a_secret = _shows_what_is_hidden(pin, now.pin)
     from_another_list = pin.listed == "live" and now.pin.listed == "source" and pin.sha256 == now.pin.sha256
     for finding in open_findings(now.server):
         before = known.get(finding.fingerprint)
+        if shows_a_secret and finding.location and finding.location.file == config:
+            continue
         if before is None:
             if not (from_another_list and _is_about_the_list(finding)):
                 yield finding, "new finding"
@@ -113,6 +122,11 @@ def _unknown_findings(now: Audited, pin: Pin, policy: Policy) -> Iterator[tuple[
                 yield finding, "finding whose acceptance has lapsed"
             elif approval and finding.severity != "info":
                 yield finding, "finding that the approval does not accept"
+
+
+def _shows_what_is_hidden(pin: Pin, now: Pin) -> bool:
+    """The entry is as it was pinned, and so are the findings on it, though more of it is hidden today."""
+    return shows_more(pin.setup, now.setup) and not any(setup_changes(pin.setup, now.setup))
 
 
 def _is_about_the_list(finding: Finding) -> bool:

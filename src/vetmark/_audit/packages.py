@@ -36,6 +36,14 @@ def first_to_ask_about(dossier: Dossier) -> list[Dependency]:
     return [first] if first else list(image.dependencies[:1]) if image else []
 
 
+def left_out_of_installation(dossier: Dossier) -> tuple[str, ...]:
+    from vetmark._releases.dependencies import not_from_a_registry
+    from vetmark._releases.request import Request
+
+    release = dossier.release
+    return tuple(not_from_a_registry(Request(release=release, offline=True))) if release and not release.image else ()
+
+
 def resolve(dossier: Dossier) -> "Resolved":
     from vetmark._releases.dependencies import Resolved, resolve_dependencies
     from vetmark._releases.request import Request

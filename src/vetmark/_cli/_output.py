@@ -52,6 +52,9 @@ def emit_json(value: object, path: Path | None = None) -> None:
 def emit(text: str, path: Path | None = None) -> None:
     """A reader that stops early, as `head` does, changes neither the other outputs nor the exit code."""
     if path:
+        from vetmark._cli._overwriting import refuse_to_overwrite
+
+        refuse_to_overwrite(path)
         write_atomically(path, text.encode("utf-8", "backslashreplace"))
         return
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -92,7 +92,7 @@ def _outputs(form: str | None, paths: tuple[Path, ...]) -> tuple[tuple[str, Path
     for path in dict.fromkeys(paths):
         is_file = path != Path("-")
         if is_file:
-            _check_folder(path)
+            _check_place(path)
         by_ending = _format_of(path)
         chosen = (form or by_ending) if len(paths) == 1 else (by_ending or form)
         if path.suffix and not chosen:
@@ -101,8 +101,11 @@ def _outputs(form: str | None, paths: tuple[Path, ...]) -> tuple[tuple[str, Path
     return tuple(outputs)
 
 
-def _check_folder(path: Path) -> None:
+def _check_place(path: Path) -> None:
     """Before the audit, which may take minutes."""
+    from vetmark._cli._overwriting import refuse_to_overwrite
+
+    refuse_to_overwrite(path)
     folder = path.absolute().parent
     if not os.path.isdir(folder):
         raise click.BadParameter(f"the folder of {path} does not exist", param_hint="--output")

@@ -1,4 +1,7 @@
-"""Carries a local folder or archive to a worker, which may have no folder in common with the driver."""
+"""Carries a local folder or archive to a worker, which may have no folder in common with the driver.
+
+A private file arrives empty, so that the worker lists the same files.
+"""
 
 import os
 from collections.abc import Iterator
@@ -9,6 +12,8 @@ import msgspec
 
 from vetmark._fleet.tasks import Audit, PackedFile, Parcel
 from vetmark._releases.local import folder_release
+from vetmark._releases.placing import is_private
+from vetmark._targets.local_code import SOURCE_ENDINGS
 from vetmark._untrusted import cache
 from vetmark._untrusted.files import read_bytes
 from vetmark.errors import InputError
@@ -21,10 +26,18 @@ MAX_PARCEL_BYTES = 128 * 2**20
 def packed(audit: Audit) -> Audit:
     source = audit.subject.source
     if isinstance(source, Archive):
-        parcel = Parcel(_read(source.path.parent, (source.path.name,), keep_links=False))
+        parcel = Parcel(_read(source.path.parent, (source.path.name,)))
     elif isinstance(source, Folder):
         release = folder_release(source)
-        parcel = Parcel(_read(release.root, release.files, keep_links=True), release)
+        private = {path for path in release.files if is_private(release, path)}
+        unread = (
+            f"{path} is private, and was not sent to the worker"
+            for path in sorted(private)
+            if Path(path).suffix in SOURCE_ENDINGS
+        )
+        files = _read(release.root, tuple(path for path in release.files if path not in private))
+        blanks = tuple(PackedFile(path, b"") for path in sorted(private))
+        parcel = Parcel(files + blanks, msgspec.structs.replace(release, gaps=(*release.gaps, *unread)))
     else:
         return audit
     return msgspec.structs.replace(audit, parcel=parcel)
@@ -52,13 +65,12 @@ def unpacked(audit: Audit) -> Iterator[tuple[Subject, Release | None]]:
             yield msgspec.structs.replace(subject, source=Archive(root / parcel.files[0].path)), None
 
 
-def _read(root: Path, paths: tuple[str, ...], keep_links: bool) -> tuple[PackedFile, ...]:
-    """A link stays one, so that a link to `.env` is still kept out of the sandbox."""
+def _read(root: Path, paths: tuple[str, ...]) -> tuple[PackedFile, ...]:
     files, listed, left = [], set(paths), MAX_PARCEL_BYTES
     for path in paths:
         file = root / path
         leads_to = Path(os.path.relpath(file.resolve(), root.resolve())).as_posix()
-        if keep_links and file.is_symlink() and leads_to in listed:
+        if file.is_symlink() and leads_to != path and leads_to in listed:
             files.append(PackedFile(path, os.fsencode(leads_to), is_link=True))
             continue
         content = read_bytes(file, MAX_PARCEL_BYTES)

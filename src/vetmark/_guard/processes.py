@@ -11,9 +11,10 @@ from typing import IO
 
 from vetmark._guard.launch import Program, secrets_of
 from vetmark._protocol.stdio import Pipes
+from vetmark._untrusted.batch_files import without_shell
 from vetmark._untrusted.escape import visible
 from vetmark._untrusted.secrets import redact
-from vetmark.errors import VetmarkError
+from vetmark.errors import InputError, VetmarkError
 
 _GRACE_SECONDS = 0.7
 _LONGEST_LINE = 2**16
@@ -71,7 +72,7 @@ class _Child:
         pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
         try:
             self._process = subprocess.Popen(
-                program.command,
+                without_shell(program.command, program.environment.get("PATH")),
                 stdin=pipe,
                 stdout=pipe,
                 stderr=pipe,
@@ -79,7 +80,7 @@ class _Child:
                 cwd=program.folder,
                 start_new_session=True,
             )
-        except (OSError, ValueError) as error:
+        except (InputError, OSError, ValueError) as error:
             cause = f"{error.filename or program.command[0]}: {error.strerror}" if isinstance(error, OSError) else error
             raise NotStarted(str(cause)) from error
         assert self._process.stdin and self._process.stdout

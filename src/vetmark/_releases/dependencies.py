@@ -8,10 +8,11 @@ from packaging.utils import canonicalize_name
 
 from vetmark._releases import npm
 from vetmark._releases.install import FRESH_FOR_SECONDS
-from vetmark._releases.install_node import installed_in, own_node_modules
+from vetmark._releases.install_node import installed_from_elsewhere, installed_in, own_node_modules
 from vetmark._releases.interpreters import python_for
-from vetmark._releases.lockfiles import go_and_rust_locked, in_order, npm_lock, npm_locked, other_node_locked
+from vetmark._releases.lockfiles import Locked, go_and_rust_locked, in_order
 from vetmark._releases.manifests import Manifests
+from vetmark._releases.node_locks import npm_lock, npm_locked, other_node_locked
 from vetmark._releases.node_resolver import NodeResolver
 from vetmark._releases.pip import exact_version
 from vetmark._releases.programs import registry_mark
@@ -24,6 +25,7 @@ from vetmark.errors import InputError
 from vetmark.model._artifact import Dependency
 from vetmark.model._base import Record
 from vetmark.model._options import Progress
+from vetmark.model._release import Release
 
 _VENDORED_WHEEL = re.compile(r".+/([^/-]+)-([^/-]+)\.dist-info/METADATA")
 
@@ -47,7 +49,8 @@ class _Kept(Record, frozen=True):
 def resolve_dependencies(request: Request, progress: Progress) -> Resolved:
     release = request.release
     manifests = Manifests(release.root, release.files)
-    shipped = [*_shipped(request), *(() if release.from_registry else go_and_rust_locked(manifests))]
+    compiled = Locked() if release.from_registry else go_and_rust_locked(manifests)
+    shipped = [*_shipped(request), *compiled.dependencies]
     if damage := manifests.damage():
         return Resolved(in_order(shipped), failure=damage[0])
     resolve: Callable[[], tuple[Dependency, ...]]
@@ -55,12 +58,7 @@ def resolve_dependencies(request: Request, progress: Progress) -> Resolved:
         node = NodeResolver(request)
         wanted, left_out = dict(node.wanted), node.left_out
         pinned = [Dependency("npm", name, at) for name, at in wanted.items() if npm.EXACT_VERSION.fullmatch(at)]
-        own_modules = own_node_modules(release)
-        locked = (
-            npm_locked(npm_lock(manifests, release.from_registry))
-            or (() if release.from_registry else other_node_locked(manifests))
-            or (in_order(installed_in(own_modules)) if own_modules else ())
-        )
+        locked = _node_locked(release, manifests)
 
         def resolve() -> tuple[Dependency, ...]:
             with cache.scratch() as folder:
@@ -81,17 +79,43 @@ def resolve_dependencies(request: Request, progress: Progress) -> Resolved:
 
     else:
         is_listed = shipped or "go.mod" in manifests.files or manifests.toml("Cargo.lock")
-        return Resolved(in_order(shipped), failure="" if is_listed else "it has no lock file that can be read")
+        return Resolved(
+            in_order(shipped), compiled.elsewhere, "" if is_listed else "it has no lock file that can be read"
+        )
 
     # A lock file that lacks a declared dependency is out of date, or is hiding it.
-    if {each.name for each in locked}.issuperset(map(_real_name, wanted.items())):
-        return Resolved(in_order([*shipped, *locked]), tuple(left_out))
+    if locked.names.issuperset(map(_real_name, wanted.items())):
+        left_out = list(dict.fromkeys([*left_out, *locked.elsewhere, *compiled.elsewhere]))
+        return Resolved(in_order([*shipped, *locked.dependencies]), tuple(left_out))
     try:
         kept = _kept_or(resolve, request, progress)
     except InputError as error:
-        return Resolved(in_order([*shipped, *locked, *pinned]), tuple(left_out), str(error))
+        return Resolved(in_order([*shipped, *locked.dependencies, *pinned]), tuple(left_out), str(error))
     fresh_until = kept.made + FRESH_FOR_SECONDS
     return Resolved(in_order([*shipped, *kept.dependencies]), tuple(left_out), fresh_until=fresh_until)
+
+
+def not_from_a_registry(request: Request) -> list[str]:
+    """What an installation lacks, or holds under a name that says nothing."""
+    release = request.release
+    if release.ecosystem == "npm":
+        own_modules = own_node_modules(release)
+        return sorted(
+            {*NodeResolver(request).left_out, *(installed_from_elsewhere(own_modules) if own_modules else ())}
+        )
+    if release.ecosystem == "pypi":
+        project = PythonProject(release)
+        return PythonResolver(request, project, python_for(project.requires_python())).left_out
+    return []
+
+
+def _node_locked(release: Release, manifests: Manifests) -> Locked:
+    if (locked := npm_locked(npm_lock(manifests, release.from_registry))).names:
+        return locked
+    if not release.from_registry and (locked := other_node_locked(manifests)).names:
+        return locked
+    modules = own_node_modules(release)
+    return Locked(in_order(installed_in(modules)), tuple(installed_from_elsewhere(modules))) if modules else Locked()
 
 
 def _real_name(requirement: Sequence[str]) -> str:

@@ -8,9 +8,9 @@ from pathlib import Path
 from vetmark._releases.install_node import install_node, installed_in, own_node_modules
 from vetmark._releases.install_python import install_python
 from vetmark._releases.leases import is_free, take_lease
-from vetmark._releases.placing import copy_release, make_readable
+from vetmark._releases.placing import copy_release, is_private, make_readable
 from vetmark._releases.programs import registry_mark
-from vetmark._releases.pruning import prune_if_due
+from vetmark._releases.pruning import keep_to_size
 from vetmark._releases.request import Request
 from vetmark._untrusted import cache
 from vetmark._untrusted.digest import digest
@@ -84,7 +84,7 @@ def _install_anew(request: Request, root: Path, progress: Progress) -> Installat
         cause = "they are not in the cache; run once without --offline" if request.offline else error
         raise InputError(f"its dependencies could not be installed: {cause}") from error
     cache.save(record, _Installed(registry_mark(release.ecosystem or ""), time.time(), installation))
-    prune_if_due()
+    keep_to_size(root)
     return installation
 
 
@@ -93,7 +93,8 @@ def _key(request: Request) -> str:
     own_modules = own_node_modules(release)
     versions = sorted(f"{each.name}@{each.version}" for each in installed_in(own_modules)) if own_modules else None
     asked = [request.as_of_release, request.also_install, request.extras]
-    return digest([release.artifact.sha256, release.files, release.from_registry, release.entry, versions, asked])[:24]
+    copied = [path for path in release.files if not is_private(release, path)]
+    return digest([release.artifact.sha256, copied, release.from_registry, release.entry, versions, asked])[:24]
 
 
 def _is_usable(installation: Installation, root: Path) -> bool:

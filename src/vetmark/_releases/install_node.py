@@ -4,7 +4,6 @@ import os
 import posixpath
 import re
 import shlex
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,14 +11,17 @@ from vetmark._releases import npm
 from vetmark._releases.interpreters import node_for
 from vetmark._releases.lockfiles import in_order
 from vetmark._releases.manifests import NODE_ENDINGS, Manifests
+from vetmark._releases.node_locks import npm_entry
 from vetmark._releases.node_resolver import NodeResolver
-from vetmark._releases.placing import copy_release, likeliest_first, write_program
+from vetmark._releases.placing import copy_dependencies, copy_release, likeliest_first, write_program
 from vetmark._releases.request import Request
 from vetmark._untrusted.json_values import as_object, string
 from vetmark.model._artifact import Dependency
 from vetmark.model._release import Installation, Release
 
 _TYPESCRIPT = (".ts", ".mts", ".cts")
+_NO_REGISTRY = re.compile(r"git|file:|https://codeload\.")
+_PNPM_NO_REGISTRY = re.compile(r"^github\.com\+|@(?:git|file|https?)\+")
 _BUILT_SCRIPT = re.compile(r"(?:dist|build|lib|out|bin)/(?:src/)?(.+)\.([cm]?)js")
 _USUAL_SCRIPT = re.compile(r"(src/|server/|dist/|build/)?(index|server|main)\.[cm]?[jt]s")
 
@@ -34,7 +36,7 @@ def install_node(request: Request, root: Path) -> Installation:
 
     own_modules = own_node_modules(release)
     if own_modules and all((own_modules / name).exists() for name in resolver.wanted):
-        shutil.copytree(own_modules, root / "node_modules", symlinks=True)
+        copy_dependencies(own_modules, root / "node_modules")
         notes = ["It runs with a copy of its folder's own node_modules."]
     else:
         notes = resolver.resolve(root, install=True).notes
@@ -74,6 +76,26 @@ def own_node_modules(release: Release) -> Path | None:
 
 
 def installed_in(modules: Path) -> Iterator[Dependency]:
+    """Those from a registry. A package from a repository may give itself any name."""
+    elsewhere = set(installed_from_elsewhere(modules))
+    return (each for each in _installed_in(modules) if each.name not in elsewhere)
+
+
+def installed_from_elsewhere(modules: Path) -> Iterator[str]:
+    """By what npm, Yarn and pnpm note down in the folder."""
+    notes = Manifests(modules, [".package-lock.json", ".yarn-integrity"])
+    for path, entry in as_object(notes.json(".package-lock.json"), "packages").items():
+        if _NO_REGISTRY.match(string(as_object(entry).get("resolved")) or "") and not as_object(entry).get("link"):
+            yield npm_entry(path, as_object(entry))[0]
+    for spec, address in as_object(notes.json(".yarn-integrity"), "lockfileEntries").items():
+        if _NO_REGISTRY.match(str(address)):
+            yield spec[0] + spec[1:].partition("@")[0]
+    for folder in _pnpm_store(modules):
+        if _PNPM_NO_REGISTRY.search(folder.relative_to(modules).parts[1]) and not folder.is_symlink():
+            yield folder.as_posix().rpartition("/node_modules/")[2]
+
+
+def _installed_in(modules: Path) -> Iterator[Dependency]:
     for folder in (*modules.glob("[!.@]*"), *modules.glob("@*/*"), *_pnpm_store(modules)):
         if any(map(os.path.islink, (folder, folder.parent, modules, folder / "package.json"))):
             continue
@@ -81,7 +103,7 @@ def installed_in(modules: Path) -> Iterator[Dependency]:
         if (name := string(package.get("name"))) and (version := string(package.get("version"))):
             yield Dependency("npm", name, version)
         if os.path.isdir(folder / "node_modules"):
-            yield from installed_in(folder / "node_modules")
+            yield from _installed_in(folder / "node_modules")
 
 
 def _pnpm_store(modules: Path) -> list[Path]:

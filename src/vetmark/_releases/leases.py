@@ -1,4 +1,4 @@
-"""Tells whether another process runs a server from an installation. The system ends a lease with its process."""
+"""Tells whether a process is using an entry of the cache. The system ends a lease with its process."""
 
 import os
 import sys
@@ -6,8 +6,8 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-# An audit runs one server at a time, from at most a few installations.
-_MOST_HELD = 32
+# An audit runs one server at a time, from at most a few entries.
+_MOST_HELD = 64
 
 _held: dict[Path, int] = {}
 _changing = threading.Lock()
@@ -30,22 +30,25 @@ def take_lease(folder: Path) -> None:
 
 def is_free(folder: Path) -> bool:
     """Gives up this process's own lease. The answer holds for as long as the caller has the entry locked."""
-    if sys.platform == "win32":
-        return True
-    import fcntl
-
     with _changing:
         _give_up(folder)
-    if not folder.is_dir():
-        return True
+    return not is_leased(folder)
+
+
+def is_leased(folder: Path) -> bool:
+    """By any process, this one included."""
+    if sys.platform == "win32" or not folder.is_dir():
+        return False
+    import fcntl
+
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError as error:
-        return not isinstance(error, BlockingIOError)
+        return isinstance(error, BlockingIOError)
     finally:
         os.close(descriptor)
-    return True
+    return False
 
 
 def _give_up(folder: Path) -> None:

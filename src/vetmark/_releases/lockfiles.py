@@ -1,97 +1,85 @@
-"""Reads the versions that a project's lock file fixes."""
+"""Reads the versions that a Python, Go or Rust project's lock file fixes."""
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import re2
 from packaging.utils import canonicalize_name
 
-from vetmark._releases import npm
 from vetmark._releases.manifests import Manifests
 from vetmark._untrusted.json_values import as_object, objects, string
 from vetmark.model._artifact import Dependency
 from vetmark.model._base import JsonObject
 
-_YARN_ENTRY = re2.compile(r'(?m)^"?(@?[^@\s"]+)@([^\n]*):\r?\n  version:? "?([^"\s]+)')
-_PNPM_ENTRY = re2.compile(r"(?m)^  '?/?((?:@[^@/\s]+/)?[^@/\s']+)[@/](\d+\.\d+\.\d+[\w.+-]*)[^\n]*:")
 _GO_REQUIREMENT = re2.compile(r"(?m)^(?:require)?[ \t]+([\w.~-]+\.[\w./~-]+)[ \t]+v(\d\S*)")
+_GO_REPLACEMENT = re2.compile(r"(?m)^(?:replace)?[ \t]+(\S+)(?:[ \t]+v(\S+))?[ \t]+=>[ \t]+(\S+)(?:[ \t]+v(\S+))?")
 _GO_OTHER_BLOCK = re2.compile(r"(?m)^(?:exclude|replace|retract) \([^)]*\)")
+# The keys by which uv, Poetry, PDM, Pipenv and pylock.toml say that a package is not from an index.
+_ELSEWHERE = frozenset({"git", "hg", "svn", "bzr", "vcs", "url", "file", "archive", "path", "directory"})
+_OWN_CODE = frozenset({"editable", "virtual"})
+
+
+class Locked(NamedTuple):
+    dependencies: tuple[Dependency, ...] = ()
+    elsewhere: tuple[str, ...] = ()
+    """From a repository, a URL or a path. The registry's package of such a name can be anyone's."""
+
+    @property
+    def names(self) -> set[str]:
+        return {*(each.name for each in self.dependencies), *self.elsewhere}
+
+
+def locked_from(ecosystem: str, entries: Iterable[tuple[str, str | None]]) -> Locked:
+    listed = list(entries)
+    return Locked(
+        in_order(Dependency(ecosystem, name, version) for name, version in listed if name and version),
+        tuple(sorted({name for name, version in listed if name and not version})),
+    )
 
 
 def in_order(dependencies: Iterable[Dependency]) -> tuple[Dependency, ...]:
     return tuple(sorted(set(dependencies), key=lambda each: (each.ecosystem, each.name, each.version)))
 
 
-def npm_lock(manifests: Manifests, from_registry: bool) -> JsonObject:
-    """npm obeys a published package's shrinkwrap, and ignores any other lock file in it."""
-    return manifests.json("npm-shrinkwrap.json") or ({} if from_registry else manifests.json("package-lock.json"))
-
-
-def npm_locked(lock: JsonObject) -> tuple[Dependency, ...]:
-    entries = [
-        (string(as_object(entry).get("name")) or path.rpartition("node_modules/")[2], as_object(entry))
-        for path, entry in as_object(lock, "packages").items()
-        if "node_modules/" in path
-    ]
-    pending = [] if entries else [lock]
-    while pending:
-        nested = [(name, as_object(entry)) for name, entry in as_object(pending.pop(), "dependencies").items()]
-        entries += nested
-        pending += [entry for _, entry in nested]
-    return in_order(
-        Dependency("npm", name, version)
-        for name, entry in entries
-        if not entry.get("dev") and npm.EXACT_VERSION.fullmatch(version := string(entry.get("version")) or "")
-    )
-
-
-def other_node_locked(manifests: Manifests) -> tuple[Dependency, ...]:
-    """Yarn and pnpm. Their entries do not say which are for development only, so those are included."""
-    yarn = [
-        (name, at) for name, spec, at in _YARN_ENTRY.findall(manifests.text("yarn.lock")) if "workspace" not in spec
-    ]
-    pnpm = _PNPM_ENTRY.findall(manifests.text("pnpm-lock.yaml"))
-    return in_order(Dependency("npm", name, version) for name, version in yarn or pnpm)
-
-
-def python_locked(manifests: Manifests, wanted: Iterable[tuple[str, Iterable[str]]]) -> tuple[Dependency, ...]:
+def python_locked(manifests: Manifests, wanted: Iterable[tuple[str, Iterable[str]]]) -> Locked:
     """What these requirements (name, extras) lead to, which leaves out the tools of development."""
     for file in ("uv.lock", "poetry.lock", "pdm.lock"):
         if packages := objects(manifests.toml(file).get("package")):
-            return in_order(_reached(packages, [(name, tuple(extras)) for name, extras in wanted]))
-    pipfile = {name: string(as_object(entry).get("version")) for name, entry in _pipfile(manifests).items()}
-    pylock = {string(each.get("name")): string(each.get("version")) for each in _pylock(manifests)}
-    return in_order(
-        Dependency("pypi", canonicalize_name(name), version.lstrip("="))
-        for name, version in (pipfile or pylock).items()
-        if name and version
-    )
+            reached = _reached(packages, [(name, tuple(extras)) for name, extras in wanted])
+            return locked_from("pypi", map(_python_entry, reached))
+    pipfile = as_object(manifests.json("Pipfile.lock"), "default")
+    packages = [{**as_object(entry), "name": name} for name, entry in pipfile.items()]
+    return locked_from("pypi", map(_python_entry, packages or objects(manifests.toml("pylock.toml").get("packages"))))
 
 
-def go_and_rust_locked(manifests: Manifests) -> tuple[Dependency, ...]:
-    modules = _GO_REQUIREMENT.findall(_GO_OTHER_BLOCK.sub("", manifests.text("go.mod")))
-    crates = [
-        (string(crate.get("name")), string(crate.get("version")))
+def go_and_rust_locked(manifests: Manifests) -> Locked:
+    go = locked_from("golang", _go_modules(manifests.text("go.mod")))
+    crates = (
+        (string(crate.get("name")) or "", string(crate.get("version")) if not source.startswith("git+") else None)
         for crate in objects(manifests.toml("Cargo.lock").get("package"))
-        if "crates.io" in str(crate.get("source"))
-    ]
-    return in_order(
-        [
-            *(Dependency("golang", name, version) for name, version in modules),
-            *(Dependency("cargo", name, version) for name, version in crates if name and version),
-        ]
+        if (source := string(crate.get("source")))
     )
+    rust = locked_from("cargo", crates)
+    return Locked(in_order([*go.dependencies, *rust.dependencies]), go.elsewhere + rust.elsewhere)
 
 
-def _pipfile(manifests: Manifests) -> JsonObject:
-    return as_object(manifests.json("Pipfile.lock"), "default")
+def _go_modules(text: str) -> Iterator[tuple[str, str | None]]:
+    replaced = {(name, at or ""): (other, its) for name, at, other, its in _GO_REPLACEMENT.findall(text)}
+    for name, version in _GO_REQUIREMENT.findall(_GO_OTHER_BLOCK.sub("", text)):
+        other, its_version = replaced.get((name, version)) or replaced.get((name, ""), (name, version))
+        yield (other, its_version) if its_version else (name, None)
 
 
-def _pylock(manifests: Manifests) -> list[JsonObject]:
-    return objects(manifests.toml("pylock.toml").get("packages"))
+def _python_entry(package: JsonObject) -> tuple[str, str | None]:
+    source = as_object(package, "source")
+    # Poetry names the kind, and gives a mirror's address as `url`.
+    marks = {source["type"]} if isinstance(source.get("type"), str) else {*source, *package}
+    version = None if marks & _ELSEWHERE else (string(package.get("version")) or "").lstrip("=")
+    return canonicalize_name(string(package.get("name")) or ""), version
 
 
-def _reached(packages: list[JsonObject], pending: list[tuple[str, tuple[str, ...]]]) -> Iterator[Dependency]:
+def _reached(packages: list[JsonObject], pending: list[tuple[str, tuple[str, ...]]]) -> Iterator[JsonObject]:
     by_name: dict[str, list[JsonObject]] = {}
     for package in packages:
         by_name.setdefault(canonicalize_name(string(package.get("name")) or ""), []).append(package)
@@ -103,9 +91,8 @@ def _reached(packages: list[JsonObject], pending: list[tuple[str, tuple[str, ...
             continue
         seen.add((name, extras))
         for package in by_name.get(name, []):
-            source = as_object(package, "source")
-            if (version := string(package.get("version"))) and (not source or "registry" in source):
-                yield Dependency("pypi", name, version)
+            if _OWN_CODE.isdisjoint(as_object(package, "source")):
+                yield package
             pending += _edges(package.get("dependencies"))
             for extra in extras:
                 pending += _edges(as_object(package, "optional-dependencies").get(extra))

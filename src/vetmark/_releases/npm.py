@@ -19,7 +19,9 @@ from vetmark.model._subject import Package
 EXACT_VERSION = re.compile(r"\d+\.\d+\.\d+(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?")
 
 _NAME = re.compile(r"(@[\w~-][\w.~-]*/[\w~-]|[A-Za-z0-9])[\w.~-]*", re.ASCII)
-_RANGE_OR_TAG = re.compile(r"(?!\s*\.)[\w .^~<>=|*+-]*", re.ASCII)
+_RANGE_OR_TAG = re.compile(
+    r"(?!\s*\.)(?:[\w.+-]*|(?:[\s^~<>=v]*+[\dxX*][\w.*+-]*+(?:\s+-(?=\s)|\s*\|\|)?)++\s*)", re.ASCII
+)
 # npm reads a name or version with such an ending as the path of a file.
 _FILE_ENDING = re.compile(r"\.(tgz|tar|tar.gz)\s*$", re.IGNORECASE)
 _GUARD = Path(__file__).with_name("no_children.cjs")

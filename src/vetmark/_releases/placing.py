@@ -7,14 +7,9 @@ import stat
 from collections.abc import Iterable
 from pathlib import Path
 
+from vetmark._untrusted.private_files import has_private_name, is_private_file
 from vetmark.model._release import Release
 
-# A working copy's own secrets, which the server must not be handed.
-_PRIVATE = re.compile(
-    r"(^|/)(\.env(\.(?!example$|sample$|template$)[^/]*)?|\.envrc|\.npmrc|\.pypirc|\.netrc|\.git-credentials"
-    r"|\.dev\.vars|\.mcp\.json|\.(cursor|vscode)/mcp\.json|\.claude/settings\.local\.json|\.aws/credentials"
-    r"|id_(rsa|ecdsa|ed25519))$"
-)
 _PROGRAM_NAME = re.compile(r"\w[\w.+-]{0,100}")
 _HELPER_WORDS = re.compile(r"setup|install|init|config|login|auth|migrate|test|debug|client|dev|http|sse")
 
@@ -27,10 +22,17 @@ def copy_release(release: Release, into: Path) -> None:
 
 
 def is_private(release: Release, path: str) -> bool:
-    """Whether this is one of the user's own files of secrets, or a link to one."""
-    file = release.root / path
-    names = [path, file.resolve().as_posix()] if file.is_symlink() else [path]
-    return not release.archive and any(map(_PRIVATE.search, names))
+    """An archive holds what its author chose to ship. A working copy holds its user's own files too."""
+    return not release.archive and path != release.entry and is_private_file(release.root, path)
+
+
+def copy_dependencies(modules: Path, into: Path) -> None:
+    """Of a published package's files, only those with the name of a store of secrets are suspect."""
+
+    def private(folder: str, names: list[str]) -> list[str]:
+        return [name for name in names if name.startswith(".") and has_private_name(f"{Path(folder).name}/{name}")]
+
+    shutil.copytree(modules, into, symlinks=True, ignore=private)
 
 
 def copy_file(source: Path, target: Path) -> None:

@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from vetmark._untrusted.batch_files import is_batch_file, without_shell
 from vetmark._untrusted.digest import digest
 from vetmark.errors import InputError
 
@@ -21,6 +22,8 @@ _REGISTRY_VARIABLE = re.compile(
 def find_program(name: str, needed_for: str) -> str:
     folders = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
     found = shutil.which(name, path=folders)
+    if found and is_batch_file(found):
+        found = shutil.which(f"{name}.exe", path=folders) or found
     if not found or not os.path.isabs(found):
         raise InputError(f"{name} is not installed, and {needed_for} needs it")
     return found
@@ -32,7 +35,7 @@ def run(
     name = Path(command[0]).name
     try:
         return subprocess.run(
-            command,
+            without_shell(list(map(str, command))),
             cwd=cwd,
             env=environment,
             stdin=subprocess.DEVNULL,

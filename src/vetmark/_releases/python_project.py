@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import re2
+from packaging.utils import canonicalize_name
 
 from vetmark._releases.manifests import Manifests, parse_toml
 from vetmark._releases.requirements import LONGEST_REQUIREMENT, poetry_range, poetry_requirement
@@ -78,6 +79,14 @@ class PythonProject:
             for text in strings(texts)
         ]
         return [text for text in (*required, *optional) if text.strip()]
+
+    def from_elsewhere(self) -> Iterator[str]:
+        """The requirements that a project tells uv or Poetry to take from a repository, a URL or a path."""
+        tables = (as_object(self._pyproject, "tool", *keys) for keys in (("uv", "sources"), ("poetry", "dependencies")))
+        for name, sources in (each for table in tables for each in table.items() if not self.release.from_registry):
+            alternatives = sources if isinstance(sources, list) else [sources]
+            if any(as_object(each).keys() & {"git", "url", "path", "workspace"} for each in alternatives):
+                yield canonicalize_name(name)
 
     def computes_requirements(self) -> bool:
         """Only running its setup.py would tell them."""

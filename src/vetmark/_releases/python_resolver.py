@@ -15,7 +15,7 @@ from packaging.version import InvalidVersion, Version
 
 from vetmark._releases import target_platform
 from vetmark._releases.interpreters import Interpreter
-from vetmark._releases.lockfiles import in_order, python_locked
+from vetmark._releases.lockfiles import Locked, in_order, python_locked
 from vetmark._releases.pip import NoWheel, exact_version, pip
 from vetmark._releases.published import published_release
 from vetmark._releases.python_project import PythonProject
@@ -44,13 +44,17 @@ class PythonResolver:
         declared = project.declared()
         self._inferred = [] if declared or request.release.from_registry else project.imported()
         served, self.left_out = parse_requirements([*declared, *self._inferred, *request.also_install])
-        self.requirements = self._that_apply(served)
+        self._all = self._that_apply(served)
+        elsewhere = {*project.from_elsewhere(), *self.locked().elsewhere}
+        self.requirements = [each for each in self._all if each.name not in elsewhere]
+        self.left_out += (each.name for each in self._all if each.name in elsewhere)
 
-    def locked(self) -> tuple[Dependency, ...]:
+    def locked(self) -> Locked:
         """An installer ignores the lock file in a published package."""
         if self._request.release.from_registry:
-            return ()
-        return python_locked(self._project.manifests, [(each.name, each.extras) for each in self.requirements])
+            return Locked()
+        wanted = [*((each.name, each.extras) for each in self._all), *((name, set[str]()) for name in self.left_out)]
+        return python_locked(self._project.manifests, wanted)
 
     def resolve(self, install_into: Path | None = None) -> Resolution:
         resolution = self._first_that_works(install_into) if self.requirements else Resolution()
@@ -90,7 +94,7 @@ class PythonResolver:
 
     def _first_that_works(self, target: Path | None) -> Resolution:
         notes = []
-        if pins := _pins(self.locked()):
+        if pins := _pins(self.locked().dependencies):
             with suppress(InputError):
                 return self._run(target, pins, None, ["Dependencies were installed at the versions in its lock file."])
             notes.append("The versions in its lock file could not be installed, so they were resolved anew.")

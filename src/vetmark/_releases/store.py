@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vetmark._releases.folders import file_digest, list_files, tree_digest
-from vetmark._releases.pruning import prune_if_due
+from vetmark._releases.leases import take_lease
+from vetmark._releases.pruning import keep_to_size
 from vetmark._untrusted import cache
 from vetmark.errors import InputError
 from vetmark.model._base import Record
@@ -45,7 +46,9 @@ def keep_archive(archive: Path) -> Path:
     kept = cache.section("archives") / (file_digest(archive) + archive.suffix)
     with cache.locked(kept):
         cache.mark_used(archive)
-        return archive.replace(kept)
+        archive.replace(kept)
+    keep_to_size(kept)
+    return kept
 
 
 def is_intact(archive: Path) -> bool:
@@ -67,6 +70,7 @@ def _checked(root: Path) -> Tree | None:
     try:
         listing = list_files(root, working_copy=False)
         if not listing.gaps and tree_digest(root, listing.files) == seal.digest:
+            take_lease(root)
             return Tree(root, listing.files, seal.digest, seal.gaps)
     except InputError:
         pass
@@ -85,7 +89,8 @@ def tree(key: str, unpack_into: Callable[[Path], tuple[str, ...]]) -> Tree:
             shutil.rmtree(root, ignore_errors=True)
             (folder / "files").rename(root)
         cache.save(root.with_name(f"{key}.json"), seal)
-    prune_if_due()
+        take_lease(root)
+    keep_to_size(root)
     return Tree(root, files, seal.digest, gaps)
 
 

@@ -1,14 +1,13 @@
 """Turns a config's entry into a subject, leaving its secrets behind."""
 
-from collections.abc import Sequence
-
 from vetmark._targets.credentials import secrets_of
-from vetmark._targets.entry import ConfiguredServer, Entry, Invocation, Secret, Word
+from vetmark._targets.entry import ConfiguredServer, Entry, Invocation, Word
 from vetmark._targets.launchers.follow import follow
 from vetmark._targets.machine import Machine
-from vetmark._targets.variables import REFERENCE, fill, path_variables, placeholder, with_placeholders
+from vetmark._targets.variables import REFERENCE, fill, path_variables, with_placeholders
+from vetmark._targets.withholding import Withholding, stand_in_for
 from vetmark._untrusted.secret_names import is_secret_name
-from vetmark._untrusted.secrets import REDACTED, redact
+from vetmark._untrusted.secrets import redact
 from vetmark.model._configuration import Configuration
 from vetmark.model._subject import Archive, Folder, GitRepository, Image, Launch, Package, Remote, Subject
 
@@ -27,96 +26,65 @@ def configure(entry: Entry, machine: Machine) -> ConfiguredServer:
 
 
 def subject_of(server: ConfiguredServer, machine: Machine, group: str | None) -> Subject:
-    entry = server.entry
+    entry, withholding = server.entry, Withholding(server.entry, server.invocation, server.secrets)
+    # A server that repeats a stand-in then reads as one that repeats the value.
+    stand_ins = (stand_in_for(each.decoded) for each in server.secrets if each.likelihood == "unknown")
+    launch = _launch(server, withholding, path_variables(entry, machine))
+    given = "\n".join([*launch.arguments, *launch.settings.values()])
     return Subject(
         name=entry.name,
         target=entry.document.name,
         source=server.invocation.source,
-        launch=_launch(server, path_variables(entry, machine)),
+        launch=launch,
         group=group,
-        configuration=_configuration(server),
-        secrets=server.secret_values,
+        configuration=_configuration(server, withholding),
+        secrets=(*server.secret_values, *dict.fromkeys(each for each in stand_ins if each in given)),
     )
 
 
-def _launch(server: ConfiguredServer, paths: dict[str, str]) -> Launch:
+def _launch(server: ConfiguredServer, withholding: Withholding, paths: dict[str, str]) -> Launch:
     invocation = server.invocation
     values = {name: fill(word.text, paths) for name, word in invocation.env.items()}
     settings = {
-        name: value
+        name: withholding.for_the_sandbox(invocation.env[name], value, withholding.in_value(name, value))
         for name, value in values.items()
-        if not _is_secret(name, invocation.env[name], server.secrets) and not REFERENCE.search(value)
+        if not _is_secret(name, invocation.env[name], withholding) and not REFERENCE.search(value)
     }
+    filled = [fill(word.text, settings | paths) for word in invocation.arguments]
+    arguments = map(withholding.for_the_sandbox, invocation.arguments, filled, withholding.in_command(filled))
     left_out = {*settings, *_PROCESS_VARIABLES}
     return Launch(
         program=invocation.program,
         module=invocation.module,
-        arguments=tuple(_argument(word, settings | paths, server.secrets) for word in invocation.arguments),
+        arguments=tuple(map(with_placeholders, arguments)),
         settings=settings,
         secret_names=tuple(name for name in dict.fromkeys([*values, *invocation.inherited]) if name not in left_out),
         also_install=tuple(invocation.also_install),
     )
 
 
-def _argument(word: Word, known: dict[str, str], secrets: Sequence[Secret]) -> str:
-    text = fill(word.text, known)
-    for secret in _held_in(word, secrets):
-        text = _without(text, secret, placeholder(secret.name))
-    return with_placeholders(text)
-
-
-def _configuration(server: ConfiguredServer) -> Configuration:
+def _configuration(server: ConfiguredServer, withholding: Withholding) -> Configuration:
     entry, invocation = server.entry, server.invocation
     named = entry.env | invocation.env | invocation.headers
-    secret_names = [name for name, word in named.items() if _is_secret(name, word, server.secrets)]
+    secret_names = [name for name, word in named.items() if _is_secret(name, word, withholding)]
+    resolved = _describe(invocation)
     return Configuration(
         client=entry.client,
         file=entry.document.name,
         line=entry.document.line(entry.pointer),
         disabled=entry.disabled,
-        command=tuple(_shown(word, server.secrets) for word in entry.command),
-        url=_shown(entry.url, server.secrets) if entry.url else None,
-        resolved=redact(_describe(invocation), server.secret_values),
-        settings={name: word.text for name, word in named.items() if name not in secret_names},
+        command=withholding.shown_command(entry.command),
+        url=withholding.shown(entry.url) if entry.url else None,
+        resolved=redact(withholding.shown(Word(resolved, "")) if "://" in resolved else resolved, server.secret_values),
+        settings={name: withholding.shown(word, name) for name, word in named.items() if name not in secret_names},
         secrets=tuple(dict.fromkeys([*secret_names, *filter(is_secret_name, invocation.inherited)])),
     )
 
 
-def _shown(word: Word, secrets: Sequence[Secret]) -> str:
-    text = word.text
-    if any(secret.value.pointer == word.pointer and secret.value.text not in text for secret in secrets):
-        # Quotes or an encoding hide which part of the word it is.
-        return REDACTED
-    for secret in _held_in(word, secrets):
-        text = _without(text, secret, REDACTED)
-    return text
-
-
-def _held_in(word: Word, secrets: Sequence[Secret]) -> list[Secret]:
-    """A password of `postgres` is a secret where it was found, and only a word elsewhere."""
-    held = (
-        secret
-        for secret in secrets
-        if secret.value.text in word.text and (secret.value.pointer == word.pointer or _is_distinctive(secret))
-    )
-    return sorted(held, key=lambda secret: -len(secret.value.text))
-
-
-def _is_distinctive(secret: Secret) -> bool:
-    return len(secret.value.text) >= 12 and secret.likelihood != "unlikely"
-
-
-def _without(text: str, secret: Secret, stand_in: str) -> str:
-    value = secret.value.text
-    if f":{value}@" in text and len(value) < 12:
-        return text.replace(f":{value}@", f":{stand_in}@")
-    return text.replace(value, stand_in)
-
-
-def _is_secret(name: str, word: Word, secrets: Sequence[Secret]) -> bool:
+def _is_secret(name: str, word: Word, withholding: Withholding) -> bool:
     """Also a secret's empty place. A switch such as `AUTH=false` is a setting."""
     is_open = not word.text.strip() or REFERENCE.search(word.text)
-    return bool(_held_in(word, secrets) or (is_secret_name(name) and is_open))
+    return withholding.holds_a_secret(name, word) or bool(is_secret_name(name) and is_open)
 
 
 def _describe(invocation: Invocation) -> str:

@@ -1,14 +1,18 @@
 """Finds the secrets that a config's entry spells out."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from vetmark._targets.bare_passwords import bare_passwords
-from vetmark._targets.entry import Entry, Invocation, Secret, Word
+from vetmark._targets.entry import Entry, Invocation, Secret, Word, values_of
 from vetmark._targets.shell_words import split_words
+from vetmark._targets.value_parts import IN_A_PATH, hidden_in_command, hidden_parts
 from vetmark._targets.variables import REFERENCE, fill
-from vetmark._untrusted.secret_names import is_placeholder, is_secret_name, without_scheme
+from vetmark._targets.withholding import Withholding
+from vetmark._untrusted.masking import HIDDEN, Part
+from vetmark._untrusted.plain_words import is_plain
+from vetmark._untrusted.secret_names import is_placeholder, is_secret_name, is_setting, without_scheme
 from vetmark._untrusted.secrets import find_tokens, find_url_secrets
 from vetmark.model._options import Options
 
@@ -16,9 +20,6 @@ from vetmark.model._options import Options
 _NAME = re.compile(r"""(?:^|(?<=[\s;,{"'=]))(-{0,2}[A-Za-z][\w.-]{0,80}+)["']?\s?(?:=|:(?!//))\s?""")
 _VALUE = re.compile(r""""(?P<quoted>[^"]++)"|(?P<bare>(?i:bearer\s|basic\s|token\s)?[^\s;"']++)""")
 _PATH = re.compile(r"(?:[.~]{0,2}|[A-Za-z]:)[/\\][^+=]*$|[\w./\\-]*\.(?:json|pem|key|txt|env|ya?ml|p12|crt)$")
-_SETTING = re.compile(
-    r"(?i)\d{1,3}|true|false|yes|no|on|off|none|null|bearer|basic|oauth2?|oidc|sso|jwt|env|default|auto|include|omit|same-origin|(?:dis|en)abled"
-)
 _OPAQUE = re.compile(r"[A-Za-z0-9_+=-]{32,}")
 _IDENTIFIER_NAME = re.compile(r"(?i)(?:id|ids|hash|sha\d*|digest|name|ref|model|address|public_?key)$")
 _CURL = re.compile(r"(?i)(?:^|[/\\])curl(?:\.exe)?$")
@@ -26,6 +27,7 @@ _CURL_LOGIN = re.compile(r"-[A-Za-z]*[uU]|--(?:proxy-)?user")
 # Whoever knows the address of a webhook or a hosted RPC node can use it.
 _KEYED_ADDRESS = re.compile(r"(?i)hook|rpc")
 _KEY_IN_PATH = re.compile(r"https?://[^?#]+/((?=[\w-]*\d)[\w-]{20,})/?(?:[?#]|$)")
+_MOST_COMPARED = 100
 _FREE_TEXT = ("description", "name", "type", "command", "cwd", "$schema")
 
 
@@ -48,7 +50,7 @@ def secrets_of(entry: Entry, invocation: Invocation) -> tuple[Secret, ...]:
     unique: dict[Word, Secret] = {}
     for secret in sorted(found, key=lambda secret: (secret.likelihood, not secret.is_token)):
         unique.setdefault(secret.value, secret)
-    return tuple(unique.values())
+    return (*unique.values(), *_not_yet_found(_parts_of(entry, invocation), unique))
 
 
 def given_secrets(options: Options) -> list[str]:
@@ -57,11 +59,55 @@ def given_secrets(options: Options) -> list[str]:
     for words in (options.command, options.arguments):
         found += _in_command([Word(text, "") for text in words])
     found += _unnamed([Word(text, "") for text in options.arguments], found)
-    return list(dict.fromkeys(each.value.text for each in found if each.likelihood != "unlikely"))
+    parts = [(Word(text, ""), hidden_parts(text, name)) for name, text in (options.env | options.headers).items()]
+    for words in (options.command, options.arguments):
+        parts += zip((Word(text, "") for text in words), hidden_in_command(words), strict=True)
+    return list(values_of([*found, *_not_yet_found(parts, [each.value for each in found])]))
+
+
+def secrets_in_target(target: str) -> tuple[str, ...]:
+    """Those of a URL that the user typed. A repository's path is its name."""
+    word, is_a_repository = Word(target, ""), target.startswith("git+")
+    found = [Secret("the URL", word.saying(token.value)) for token in find_url_secrets(target)]
+    found += () if is_a_repository else in_url_path(word)
+    parts = hidden_parts(target) if "://" in target else []
+    parts = [part for part in parts if not (is_a_repository and part.name == IN_A_PATH)]
+    return values_of([*found, *_not_yet_found([(word, parts)], [each.value for each in found])])
 
 
 def looks_like_a_key(name: str, value: str) -> bool:
     return _looks_random(value) and not _IDENTIFIER_NAME.search(name)
+
+
+def _parts_of(entry: Entry, invocation: Invocation) -> Iterator[tuple[Word, list[Part]]]:
+    withholding = Withholding(entry, invocation)
+    for command in (entry.command, *invocation.commands):
+        yield from zip(command, withholding.in_command([word.text for word in command]), strict=True)
+    named = [*entry.env.items(), *invocation.env.items(), *entry.headers.items(), *invocation.headers.items()]
+    named += [*entry.others, *(("", word) for word in (*entry.helpers, entry.url, invocation.url) if word)]
+    yield from ((word, withholding.in_value(name, word.text)) for name, word in dict.fromkeys(named))
+
+
+def _not_yet_found(parts: Iterable[tuple[Word, list[Part]]], known: Iterable[Word]) -> Iterator[Secret]:
+    """What taking the values apart adds. More of a secret that was found already is hidden, and is no second one."""
+    texts: dict[str, set[str]] = {}
+    for word in known:
+        texts.setdefault(word.pointer, set()).add(word.text)
+    for word, part in ((word, part) for word, its_parts in parts for part in its_parts):
+        spelled, there = word.text[part.start : part.end], texts.setdefault(word.pointer, set())
+        if spelled in there or fill(spelled, {}) in there or HIDDEN.search(spelled):
+            continue
+        secret = Secret(part.name or "an argument", word.saying(spelled), likelihood="unknown", decoded=part.value)
+        if is_placeholder(part.value) and is_plain(part.value):
+            secret = secret._replace(likelihood="unlikely")
+        elif len(there) <= _MOST_COMPARED and any(text in spelled or text in part.value for text in there):
+            pass
+        elif token := next(iter(find_tokens(part.value)), None):
+            secret = secret._replace(likelihood="certain", kind=token.kind, is_token=True)
+        elif part.is_named and not REFERENCE.fullmatch(part.value) and not is_placeholder(part.value):
+            secret = secret._replace(likelihood="certain")
+        there.add(spelled)
+        yield secret
 
 
 def _in_command(command: Sequence[Word], shell_lines: Collection[Word] = ()) -> Iterator[Secret]:
@@ -108,7 +154,7 @@ def _by_name(name: str, word: Word) -> Iterator[Secret]:
     value = without_scheme(fill(word.text, {}))
     literal = REFERENCE.sub("", value)
     is_address = value.startswith(("http://", "https://"))
-    if not re.search(r"\w", literal) or is_address or _PATH.match(literal) or _SETTING.fullmatch(value):
+    if not re.search(r"\w", literal) or is_address or _PATH.match(literal) or is_setting(value):
         return
     if literal != value or is_placeholder(value):
         yield Secret(name, word.saying(value), likelihood="unlikely")

@@ -9,29 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vetmark._targets.machine import Machine
+from vetmark._untrusted.client_files import BY_FILE_NAME, PROJECT_FILES
 
-_PROJECT_FILES = {
-    "Claude Code": (".mcp.json",),
-    "Cursor": (".cursor/mcp.json",),
-    "VS Code": (".vscode/mcp.json", ".vscode/settings.json", "*.code-workspace"),
-    "Devin": (".devin/mcp_config.json",),
-    "Roo Code": (".roo/mcp.json",),
-    "Zed": (".zed/settings.json",),
-    "Gemini CLI": (".gemini/settings.json",),
-    "Codex": (".codex/config.toml",),
-    "Continue": tuple(f".continue/mcpServers/*.{ending}" for ending in ("yaml", "yml", "json")),
-    "OpenCode": ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"),
-    "Kiro": (".kiro/settings/mcp.json",),
-    "Amazon Q": (".amazonq/mcp.json", ".amazonq/default.json", ".amazonq/agents/*.json", ".amazonq/cli-agents/*.json"),
-    "Copilot CLI": (".github/mcp.json",),
-}
-_BY_FILE_NAME = {
-    "claude_desktop_config.json": "Claude Desktop",
-    ".claude.json": "Claude Code",
-    "cline_mcp_settings.json": "Cline",
-    "mcp_settings.json": "Roo Code",
-    "mcp-config.json": "Copilot CLI",
-}
 _GEMINI_EXTENSIONS = "extensions/*/gemini-extension.json"
 _CLAUDE_DESKTOP = ("claude_desktop_config.json", "Claude Extensions/*/manifest.json")
 _VS_CODE_BUILDS = ("Code", "Code - Insiders", "VSCodium")
@@ -57,7 +36,7 @@ def discover(machine: Machine) -> list[ConfigFile]:
     found += [
         ConfigFile(client, path, folder)
         for folder in _project_folders(machine)
-        for client, patterns in _PROJECT_FILES.items()
+        for client, patterns in PROJECT_FILES.items()
         for path in _matching(folder, *patterns)
     ]
     unique: dict[str, ConfigFile] = {}
@@ -72,11 +51,11 @@ def identify(path: Path, machine: Machine) -> ConfigFile:
     for client, folder, *names in _places(machine):
         if any(fnmatchcase(absolute.as_posix(), f"{glob.escape(folder.as_posix())}/{name}") for name in names):
             return ConfigFile(client, path, machine.project)
-    for client, patterns in _PROJECT_FILES.items():
+    for client, patterns in PROJECT_FILES.items():
         for pattern in patterns:
             if absolute.match(pattern):
                 return ConfigFile(client, path, absolute.parents[pattern.count("/")])
-    return ConfigFile(_BY_FILE_NAME.get(absolute.name, ""), path, absolute.parent)
+    return ConfigFile(BY_FILE_NAME.get(absolute.name, ""), path, absolute.parent)
 
 
 def _project_folders(machine: Machine) -> list[Path]:
@@ -119,7 +98,7 @@ def _user_places(machine: Machine) -> Iterator[_Place]:
     yield "Gemini CLI", machine.folder("GEMINI_CLI_HOME", home) / ".gemini", "settings.json", _GEMINI_EXTENSIONS
     yield "Codex", machine.folder("CODEX_HOME", home / ".codex"), "config.toml", "*.config.toml"
     yield "Continue", home, ".continue/config.yaml", ".continue/config.json"
-    for pattern in _PROJECT_FILES["Continue"]:
+    for pattern in PROJECT_FILES["Continue"]:
         yield "Continue", home, pattern
     yield "Kiro", home, ".kiro/settings/mcp.json"
     yield "Amazon Q", home / ".aws/amazonq", "mcp.json", "default.json", "agents/*.json", "cli-agents/*.json"

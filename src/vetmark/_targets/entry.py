@@ -1,7 +1,7 @@
 """A server's entry in a config: as it was written, and as it would run. Both hold secrets in the clear."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -102,8 +102,16 @@ class Secret(NamedTuple):
     """What its shape or its place in a URL says that it is."""
     is_token: bool = False
     """It has the shape of a known provider's token."""
-    likelihood: Literal["certain", "possible", "unlikely"] = "certain"
-    """`possible` only looks random. `unlikely` reads like a placeholder: it is hidden all the same, in case."""
+    likelihood: Literal["certain", "possible", "unknown", "unlikely"] = "certain"
+    """`possible` looks like a key. `unknown` is merely not shown to be harmless, and `unlikely` reads like a
+    placeholder: both are hidden all the same, in case."""
+    decoded: str = ""
+    """For one that was found by taking a value apart: what it says without its quotes and encodings."""
+
+
+def values_of(secrets: Iterable[Secret]) -> tuple[str, ...]:
+    spellings = ((each.value.text, each.decoded) for each in secrets if each.likelihood != "unlikely")
+    return tuple(dict.fromkeys(text for texts in spellings for text in texts if text))
 
 
 @dataclass(kw_only=True)
@@ -143,7 +151,7 @@ class ConfiguredServer:
     @property
     def secret_values(self) -> tuple[str, ...]:
         """Those to take out of any text, wherever they turn up."""
-        return tuple(dict.fromkeys(secret.value.text for secret in self.secrets if secret.likelihood != "unlikely"))
+        return values_of(self.secrets)
 
     def mounts(self) -> Iterator[tuple[Word, bool]]:
         """Each host path that a container is given, and whether only to read."""

@@ -12,10 +12,10 @@ import msgspec
 
 from vetmark._targets import slips, specs
 from vetmark._targets.configured import configure, subject_of
-from vetmark._targets.credentials import in_url_path
+from vetmark._targets.credentials import secrets_in_target
 from vetmark._targets.dialects import read_entries
 from vetmark._targets.discovery import ConfigFile, discover, identify
-from vetmark._targets.entry import ConfiguredServer, Entry, Word
+from vetmark._targets.entry import ConfiguredServer, Entry
 from vetmark._targets.launchers.remote import why_unusable
 from vetmark._targets.local_code import SOURCE_ENDINGS
 from vetmark._targets.machine import Machine
@@ -23,9 +23,10 @@ from vetmark._targets.registry_listing import CLIENT as REGISTRY
 from vetmark._targets.registry_listing import read_listings
 from vetmark._targets.saved_list import read_saved_list
 from vetmark._targets.sections import BUNDLE, has_section
+from vetmark._targets.value_parts import concealed
 from vetmark._untrusted.documents import Document, EmptyDocument, parse_document, read_document
 from vetmark._untrusted.files import read_named
-from vetmark._untrusted.secrets import find_url_secrets, redact
+from vetmark._untrusted.secrets import REDACTED, redact
 from vetmark.errors import InputError
 from vetmark.model._subject import Archive, Folder, Remote, Source, Subject
 
@@ -45,7 +46,10 @@ def resolve_targets(
     try:
         found = [each for target in targets for each in _resolve(target, machine)]
     except InputError as error:
-        raise InputError(redact(str(error))) from None
+        message = str(error)
+        for target in (each for each in targets if "://" in each):
+            message = message.replace(target, concealed(target))
+        raise InputError(redact(message)) from None
     if not targets:
         found = _discovered(machine, unreadable)
     if server is not None and (found or not unreadable):
@@ -75,9 +79,7 @@ def _discovered(machine: Machine, unreadable: list[str]) -> list[Resolved]:
 def _resolve(target: str, machine: Machine) -> list[Resolved]:
     if named := _by_scheme(target):
         name, source = named
-        secrets = tuple(token.value for token in find_url_secrets(target))
-        if isinstance(source, Remote):
-            secrets += tuple(secret.value.text for secret in in_url_path(Word(target, "")))
+        secrets = secrets_in_target(target)
         return [Resolved(Subject(name=name, target=target, source=source, secrets=secrets))]
 
     is_home = target == "~" or target.startswith(("~/", "~\\"))
@@ -119,7 +121,7 @@ def _by_scheme(target: str) -> tuple[str, Source] | None:
         if reason := why_unusable(target):
             raise InputError(f"{target}: {reason}")
         slips.refuse_repository(target)
-        return urlsplit(target).netloc.rpartition("@")[2], Remote(target)
+        return urlsplit(concealed(target).replace(REDACTED, "")).netloc.rpartition("@")[2], Remote(target)
     return None
 
 

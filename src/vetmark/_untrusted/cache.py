@@ -23,13 +23,16 @@ def cache_folder() -> Path:
 
 
 def section(name: str) -> Path:
-    """A folder of the cache, which the sandbox's unprivileged user may pass through."""
+    """A folder of the cache. It holds copies of the user's own code, so no other user may enter."""
     folder = cache_folder() / _LAYOUT / name
     with _writing(folder):
-        for each in (cache_folder(), folder.parent, folder):
-            if not each.is_dir():
-                each.mkdir(parents=True, exist_ok=True)
-                each.chmod(0o755)
+        if not folder.is_dir():
+            folder.mkdir(parents=True, exist_ok=True)
+            folder.chmod(0o755)
+        if folder.parent.stat().st_mode & 0o077:
+            # A cache that is mounted read-only, or is another user's, is that user's to close.
+            with suppress(OSError):
+                folder.parent.chmod(0o700)
     return folder
 
 

@@ -31,6 +31,15 @@ _GENERIC_WORD = re.compile(
     r"my|the|a|an|api|access|auth|bot|app|personal|client|user|key|apikey|token|secret|pass|password|pwd|value|test"
     r"|sk|ghp|xox[bp]|true|false|yes|no|on|off|none|null|nil|undefined|unset|empty|not|set|needed|required|bearer|basic"
 )
+_SETTING = re.compile(
+    r"(?i)\d{1,3}|true|false|yes|no|on|off|none|null|bearer|basic|oauth2?|oidc|sso|jwt|env|default|auto|include|omit"
+    r"|same-origin|(?:dis|en)abled"
+)
+_IDENTIFIES = re.compile(
+    r"\w*ids?|hash|sha|digest|name|ref|rev(?:ision)?|commit|branch|tag|version|model|address|arn|host|server|source"
+    r"|project|workspace|tenant|org(?:anization)?|account|team|channel|database|db|schema|bucket|repo(?:sitory)?|region"
+    r"|cluster|instance|deployment|namespace|space|site|user(?:name)?|path|dir(?:ectory)?|folder|file|image|catalog"
+)
 _SCHEME = re.compile(r"(?i)^(?:bearer|basic|token|bot|api-?key)\s+")
 
 
@@ -44,6 +53,17 @@ def is_secret_name(name: str) -> bool:
     if _SECRET_ENDING.search(phrase):
         return True
     return any(map(_SECRET_WORD.search, words)) and not _ABOUT_A_SECRET.fullmatch(words[-1])
+
+
+def is_identifier_name(name: str) -> bool:
+    """Whether a value of this name says which account, project or place is meant."""
+    words = [word.lower() for word in _WORD.findall(name[:200])]
+    return bool(words) and bool(_IDENTIFIES.fullmatch(words[-1]) or words[-2:] == ["public", "key"])
+
+
+def is_setting(value: str) -> bool:
+    """Whether this is a switch or a mode, as in `AUTH=false`."""
+    return bool(_SETTING.fullmatch(value))
 
 
 def without_scheme(value: str) -> str:

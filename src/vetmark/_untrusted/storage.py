@@ -1,14 +1,22 @@
-"""Writes a file so that a crash or a full disk leaves the old one whole."""
+"""Writes a file so that a crash or a full disk leaves the old one whole, and a kill leaves nothing beside it."""
 
 import os
+import re
 import stat
+import sys
+import time
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from vetmark.errors import InputError
 
+_DRAFT = re.compile(r"\.vetmark-[0-9a-f]{12}\.tmp")
+_SECONDS_TO_TAKE_A_DRAFT = 60
+
 
 def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
-    """Keeps the permissions of a file that is there, unless `mode` is given."""
+    """Keeps the owner of a file that is there, and its permissions unless `mode` is given."""
     try:
         if path.exists() and not path.is_file():
             path.write_bytes(data)
@@ -19,18 +27,75 @@ def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
 
 
 def _replace(path: Path, data: bytes, mode: int | None) -> None:
-    if mode is None and path.exists():
-        mode = stat.S_IMODE(path.stat().st_mode)
+    _remove_abandoned_drafts(path.parent)
+    old = path.stat() if path.exists() else None
     draft = path.with_name(f".vetmark-{os.urandom(6).hex()}.tmp")
+    descriptor, is_named = _open_draft(draft, 0o600 if old else 0o666 if mode is None else mode)
     try:
-        with open(
-            draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o666 if mode is None else mode)
-        ) as file:
+        with open(descriptor, "wb") as file:
+            _take(descriptor)
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
-        if mode is not None:
-            draft.chmod(mode)
-        draft.replace(path)
+            if sys.platform != "win32":
+                if old:
+                    _inherit(descriptor, path, old)
+                if wanted := stat.S_IMODE(old.st_mode) if old and mode is None else mode:
+                    os.fchmod(descriptor, wanted)
+            os.fsync(descriptor)
+            if not is_named:
+                # With a folder's descriptor, Python calls linkat, which can follow this link.
+                os.link(f"/proc/self/fd/{descriptor}", draft, src_dir_fd=descriptor)
+            if sys.platform == "win32":
+                file.close()
+            draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _open_draft(draft: Path, mode: int) -> tuple[int, bool]:
+    """On Linux the draft has no name until it is whole, so it goes when its process does."""
+    if sys.platform == "linux" and os.path.isdir("/proc/self/fd"):
+        with suppress(OSError):
+            return os.open(draft.parent, os.O_TMPFILE | os.O_WRONLY, mode), False
+    return os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), mode), True
+
+
+def _inherit(descriptor: int, path: Path, old: os.stat_result) -> None:
+    """As far as this user may: anyone can keep a group that they are in, and only root another's ownership."""
+    for owner in (-1, old.st_uid):
+        with suppress(OSError):
+            os.fchown(descriptor, owner, old.st_gid)
+    if sys.platform == "linux":
+        # An access list is such an attribute. Without it, its mask would become the group's rights.
+        with suppress(OSError):
+            for name in os.listxattr(path):
+                with suppress(OSError):
+                    os.setxattr(descriptor, name, os.getxattr(path, name))
+
+
+def _take(descriptor: int) -> bool:
+    """False where a living process holds it. Windows lets nobody remove a file that is open."""
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            return False
+    return True
+
+
+@lru_cache(maxsize=256)
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """Once a folder, as one that takes many files would otherwise be listed for each."""
+    with suppress(OSError):
+        for draft in (folder / name for name in os.listdir(folder) if _DRAFT.fullmatch(name)):
+            with suppress(OSError):
+                status = draft.lstat()
+                may_be_about_to_be_taken = sys.platform == "win32" or not status.st_size
+                is_new = may_be_about_to_be_taken and time.time() - status.st_mtime < _SECONDS_TO_TAKE_A_DRAFT
+                if stat.S_ISREG(status.st_mode) and not is_new:
+                    with draft.open("rb") as file:
+                        is_abandoned = _take(file.fileno())
+                    if is_abandoned:
+                        draft.unlink()

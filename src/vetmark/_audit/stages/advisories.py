@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from vetmark._audit.advisory_source import NOT_CHECKED, database_of, malware_among
 from vetmark._audit.dossier import Dossier
-from vetmark._audit.packages import first_to_ask_about, own_package, resolve
+from vetmark._audit.packages import first_to_ask_about, left_out_of_installation, own_package, resolve
 from vetmark._releases.declared import declared_names
 from vetmark._releases.osv.database import Database
 from vetmark._releases.osv.records import Unavailable
@@ -62,7 +62,7 @@ def _check(dossier: Dossier, own: Dependency | None, database: Database, advisor
     advisories += answer.advisories if own else []
     gaps = list(answer.gaps) if own else []
 
-    failure = ""
+    failure, left_out = "", tuple[str, ...]()
     if not dossier.release:
         failure = "the release was not obtained"
     elif dossier.release.from_registry and any(each.malware for each in advisories):
@@ -70,8 +70,11 @@ def _check(dossier: Dossier, own: Dependency | None, database: Database, advisor
     elif not dossier.dependencies:
         resolved = resolve(dossier)
         dossier.dependencies, failure = resolved.dependencies, resolved.failure
-        if resolved.left_out:
-            gaps.append(f"not from a registry, so not checked: {listed(resolved.left_out, 5)}")
+        left_out = resolved.left_out
+    else:
+        left_out = left_out_of_installation(dossier)
+    if left_out:
+        gaps.append(f"not from a registry, so not checked: {listed(left_out, 5)}")
     answer = database.look_up([each for each in dossier.dependencies if each != own])
     advisories += answer.advisories
     gaps = list(dict.fromkeys([*gaps, *answer.gaps]))

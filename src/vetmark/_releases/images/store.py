@@ -12,7 +12,8 @@ import msgspec
 from vetmark._releases.images.documents import Configuration, Process, parse
 from vetmark._releases.images.file_system import FileSystem
 from vetmark._releases.images.layers import apply_layers
-from vetmark._releases.pruning import prune_if_due
+from vetmark._releases.leases import take_lease
+from vetmark._releases.pruning import keep_to_size
 from vetmark._untrusted import cache
 from vetmark._untrusted.digest import digest
 from vetmark.errors import InputError
@@ -42,6 +43,7 @@ def unpacked(key: str, fetch: Callable[[Path], Parts]) -> UnpackedImage:
         cache.mark_used(root)
         seal = cache.load(record, _Seal)
         if seal and seal.listing == _listing(root):
+            take_lease(root)
             return msgspec.structs.replace(seal.image, root=root)
         with cache.scratch() as folder:
             for name in ("parts", "contents"):
@@ -50,7 +52,8 @@ def unpacked(key: str, fetch: Callable[[Path], Parts]) -> UnpackedImage:
             shutil.rmtree(root, ignore_errors=True)
             image.root.rename(root)
         cache.save(record, _Seal(_listing(root), image))
-    prune_if_due()
+        take_lease(root)
+    keep_to_size(root)
     return msgspec.structs.replace(image, root=root)
 
 

@@ -23,7 +23,9 @@ TRIES = 3
 
 _MAX_REPLY_BYTES = 32 * 2**20
 _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 0.25, 5.0
-_TIMEOUT = httpx2.Timeout(15.0, connect=3.0)
+# OSV gives itself 35 seconds for a batch.
+_TIMEOUT = httpx2.Timeout(45.0, connect=5.0)
+_TRIES_IN_SILENCE = 2
 _WORTH_A_RETRY = (408, 429, 500, 502, 503, 504)
 
 
@@ -104,10 +106,11 @@ class Api:
         return record
 
     def _request(self, client: httpx2.Client, path: str, body: JsonObject | None = None) -> bytes:
-        """No connection and no answer fail at once. A busy or broken answer is tried again."""
+        """Whatever may pass is tried again: silence once, as it costs so long, and a quick failure twice."""
         content, headers = (json.dumps(body), {"Content-Type": "application/json"}) if body else (None, {})
+        silences, failure = 0, None
         for attempt in range(TRIES):
-            wait = _FIRST_WAIT_SECONDS * 2**attempt
+            wait, failure = _FIRST_WAIT_SECONDS * 2**attempt, None
             try:
                 with client.stream(
                     "POST" if body else "GET", self._url + path, content=content, headers=headers
@@ -121,11 +124,17 @@ class Api:
                         wait = min(float(asked), _LONGEST_WAIT_SECONDS)
             except (httpx2.ReadError, httpx2.WriteError, httpx2.RemoteProtocolError):
                 cause = "broke off its answer"
+            except (httpx2.TimeoutException, httpx2.ConnectError) as error:
+                is_slow = isinstance(error, httpx2.ReadTimeout)
+                cause, failure = "did not answer in time" if is_slow else "cannot be reached", error
+                silences += isinstance(error, httpx2.TimeoutException)
+                if silences == _TRIES_IN_SILENCE:
+                    break
             except httpx2.HTTPError as error:
                 raise Unavailable(f"{self._name} cannot be reached") from error
             if attempt < TRIES - 1:
                 time.sleep(wait)
-        raise Unavailable(f"{self._name} {cause}")
+        raise Unavailable(f"{self._name} {cause}") from failure
 
     def _read(self, reply: httpx2.Response) -> bytes:
         data = bytearray()

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from vetmark._releases.osv.records import Answer, NotCovered, Unavailable, merged
+from vetmark._releases.pruning import keep_to_size
 from vetmark._untrusted import cache
 from vetmark._untrusted.digest import digest
 from vetmark.model._advisory import Advisory
@@ -47,6 +48,7 @@ class Database:
                 raise
             self._answers[asked] = Answer(merged(answer.advisories), answer.gaps)
             self._remember_malware(asked, self._answers[asked].advisories)
+            keep_to_size()
         return self._answers[asked]
 
     def remembered_malware(self, packages: Sequence[Dependency]) -> list[Advisory]:

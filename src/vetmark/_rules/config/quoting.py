@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 
 from vetmark._targets.entry import ConfiguredServer, StartScript, Word
+from vetmark._targets.value_parts import concealed
 from vetmark._untrusted.secrets import mask, redact
 from vetmark.model._claims import Claim, Rule
 from vetmark.model._findings import Evidence, Location, Severity, rank
@@ -44,7 +45,7 @@ def claim_on(
 
 
 def _quote_script(server: ConfiguredServer, script: StartScript, index: int) -> Evidence:
-    text = redact(script.lines[index], [secret.value.text for secret in server.secrets])
+    text = redact(concealed(script.lines[index]), [secret.value.text for secret in server.secrets])
     return Evidence("quote", text.strip()[:_MAX_QUOTE], location=Location(str(script.path), index + 1))
 
 

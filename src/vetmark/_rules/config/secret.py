@@ -26,7 +26,7 @@ RULE = Rule(
 def check(server: ConfiguredServer) -> Iterator[Claim]:
     first_of_each: dict[str, Secret] = {}
     for secret in server.secrets:
-        if secret.likelihood != "unlikely":
+        if secret.likelihood in ("certain", "possible"):
             first_of_each.setdefault(secret.value.text, secret)
     for secret in first_of_each.values():
         certain = secret.likelihood == "certain"

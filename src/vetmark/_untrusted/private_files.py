@@ -1,0 +1,67 @@
+"""The one definition of a user's private file, which no copy of a folder holds: sandbox, cache, case or worker."""
+
+import re
+from pathlib import Path, PurePosixPath
+
+from vetmark._untrusted.client_files import BY_FILE_NAME, PROJECT_FILES
+from vetmark._untrusted.files import MAX_DOCUMENT_BYTES, encoding_of, read_head
+from vetmark.errors import InputError
+from vetmark.model._lock import LOCK_NAME
+
+_CLIENT_FILES = (*(each for patterns in PROJECT_FILES.values() for each in patterns), *BY_FILE_NAME)
+_STORES = re.compile(
+    r"(?:^|/)(?:\.env(?:[._-][^/]*)?|[^/]+\.env|\.envrc|\.flaskenv|\.dev\.vars(?:\.[^/]*)?|\.secrets(?:/.*)?"
+    r"|\.npmrc|\.yarnrc(?:\.yml)?|\.?bunfig\.toml|\.pypirc|pip\.(?:conf|ini)|[._]netrc|\.git-credentials"
+    r"|\.pgpass|\.my\.cnf|\.vault-token|\.docker/config\.json|\.kube/config|\.(?:aws|ssh|gnupg)/.*"
+    r"|\.cargo/credentials(?:\.toml)?|id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?|[^/]+\.(?:tfstate|tfvars|p12|pfx)"
+    r"|\.?(?:secrets?|credentials|token|client_secret[^/]*)\.(?:json|toml|ya?ml)"
+    rf"|\.claude/settings(?:\.local)?\.json|{re.escape(LOCK_NAME)}|\.vetmark-[0-9a-f]+\.tmp)$"
+)
+_SAMPLE = re.compile(r"(?:^|[._-])(?:example|sample|template|dist)(?:\.env)?$")
+# What editors, people and Vetmark add to the name of a copy.
+_COPY = re.compile(r"(?:[._-](?:vetmark-backup|backup|bak|orig|old|save|copy|tmp|sw[a-p])[\w.-]*|[._-][\d_-]+|~|#)$")
+_COPY_BEFORE_ENDING = re.compile(r"(?: - copy| copy(?: \d+)?| \(\d+\)|[._-](?:backup|bak|old|orig))(?=\.\w+$)")
+_DATA = re.compile(r"\.(?:jsonc?|json5|toml|ya?ml|code-workspace|pem|key)$")
+_MANIFESTS = ("package.json", "pyproject.toml", "manifest.json", "package-lock.json")
+_HOLDS_SECRETS = re.compile(
+    r"""(?<![\\\w])(?:mcpServers|mcp_servers|context_servers|modelContextProtocolServers)(?:["']?\s*:|[.\]])"""
+    r"""|"(?:mcp\.)?(?:servers|mcp)"\s*:\s*\{[\s\S]{0,2000}?"(?:command|env|headers|url)"\s*:"""
+    r"|^extensions:[\s\S]{0,2000}?\b(?:cmd|envs|uri):"
+    r'|"secretKeyMultibase"'
+    r"|PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn])*[A-Za-z0-9+/:-]{9}",
+    re.MULTILINE,
+)
+
+
+def is_private_file(root: Path, path: str) -> bool:
+    """By its name, as a copy of such a file, as a link to one, or as data that lists MCP servers or holds a key."""
+    file = root / path
+    names = [f"{root.name}/{path}", *([file.resolve().as_posix()] if file.is_symlink() else [])]
+    originals = list(map(_original, names))
+    return any(map(has_private_name, (*names, *originals))) or (any(map(_is_data, originals)) and holds_secrets(file))
+
+
+def has_private_name(path: str) -> bool:
+    pure = PurePosixPath(path.lower())
+    if _SAMPLE.search(pure.name):
+        return False
+    return bool(_STORES.search(str(pure))) or any(pure.match(each.lower()) for each in _CLIENT_FILES)
+
+
+def holds_secrets(file: Path) -> bool:
+    try:
+        data = read_head(file, MAX_DOCUMENT_BYTES)
+    except InputError:
+        return False
+    return bool(_HOLDS_SECRETS.search(data.decode(encoding_of(data), "replace")))
+
+
+def _original(path: str) -> str:
+    folder, _, name = path.lower().rpartition("/")
+    # Vim and Emacs also put a mark in front.
+    name = re.sub(r"^#|^\.(?=.+\.sw[a-p]$)(?!env)", "", name)
+    return f"{folder}/{_COPY.sub('', _COPY_BEFORE_ENDING.sub('', name))}"
+
+
+def _is_data(path: str) -> bool:
+    return bool(_DATA.search(path)) and path.rpartition("/")[2] not in _MANIFESTS
