@@ -13,8 +13,9 @@ from packaging.utils import canonicalize_name
 from vetmark._releases import npm
 from vetmark._releases.folders import list_files
 from vetmark._releases.install import FRESH_FOR_SECONDS
-from vetmark._releases.lockfiles import npm_lock, npm_locked, python_locked
+from vetmark._releases.lockfiles import python_locked
 from vetmark._releases.manifests import Manifests
+from vetmark._releases.node_locks import npm_lock, npm_locked
 from vetmark._releases.programs import registry_mark
 from vetmark._releases.published import published_release
 from vetmark._releases.python_project import PythonProject
@@ -126,7 +127,7 @@ def _add_declared(release: Release, declared: dict[Ecosystem, dict[str, str]]) -
     paths = [
         path for path in release.files if path.rpartition("/")[2] == "package.json" and "node_modules/" not in path
     ]
-    locked = npm_locked(npm_lock(manifests, release.from_registry)) if paths else ()
+    locked = npm_locked(npm_lock(manifests, release.from_registry)).dependencies if paths else ()
     versions = {each.name: each.version for each in locked}
     for path in sorted(paths, key=len)[: 1 if release.from_registry else _MAX_MANIFESTS]:
         manifest = manifests.json(path)
@@ -137,7 +138,7 @@ def _add_declared(release: Release, declared: dict[Ecosystem, dict[str, str]]) -
     if release.ecosystem == "pypi":
         requirements = parse_requirements(PythonProject(release).declared())[0]
         ranges: dict[str, str] = {canonicalize_name(each.name): str(each.specifier) for each in requirements}
-        locked = () if release.from_registry else python_locked(manifests, [(name, ()) for name in ranges])
+        locked = () if release.from_registry else python_locked(manifests, [(name, ()) for name in ranges]).dependencies
         versions = {each.name: each.version for each in locked}
         for name, wanted in ranges.items():
             declared["pypi"].setdefault(name, versions.get(name, wanted))

@@ -11,7 +11,7 @@ from vetmark._releases import npm
 from vetmark._releases.interpreters import node_for
 from vetmark._releases.lockfiles import in_order
 from vetmark._releases.manifests import NODE_ENDINGS, Manifests
-from vetmark._releases.node_locks import npm_entry
+from vetmark._releases.node_locks import NO_REGISTRY, npm_entry
 from vetmark._releases.node_resolver import NodeResolver
 from vetmark._releases.placing import copy_dependencies, copy_release, likeliest_first, write_program
 from vetmark._releases.request import Request
@@ -20,7 +20,6 @@ from vetmark.model._artifact import Dependency
 from vetmark.model._release import Installation, Release
 
 _TYPESCRIPT = (".ts", ".mts", ".cts")
-_NO_REGISTRY = re.compile(r"git|file:|https://codeload\.")
 _PNPM_NO_REGISTRY = re.compile(r"^github\.com\+|@(?:git|file|https?)\+")
 _BUILT_SCRIPT = re.compile(r"(?:dist|build|lib|out|bin)/(?:src/)?(.+)\.([cm]?)js")
 _USUAL_SCRIPT = re.compile(r"(src/|server/|dist/|build/)?(index|server|main)\.[cm]?[jt]s")
@@ -85,10 +84,10 @@ def installed_from_elsewhere(modules: Path) -> Iterator[str]:
     """By what npm, Yarn and pnpm note down in the folder."""
     notes = Manifests(modules, [".package-lock.json", ".yarn-integrity"])
     for path, entry in as_object(notes.json(".package-lock.json"), "packages").items():
-        if _NO_REGISTRY.match(string(as_object(entry).get("resolved")) or "") and not as_object(entry).get("link"):
+        if NO_REGISTRY.match(string(as_object(entry).get("resolved")) or "") and not as_object(entry).get("link"):
             yield npm_entry(path, as_object(entry))[0]
     for spec, address in as_object(notes.json(".yarn-integrity"), "lockfileEntries").items():
-        if _NO_REGISTRY.match(str(address)):
+        if NO_REGISTRY.match(str(address)):
             yield spec[0] + spec[1:].partition("@")[0]
     for folder in _pnpm_store(modules):
         if _PNPM_NO_REGISTRY.search(folder.relative_to(modules).parts[1]) and not folder.is_symlink():

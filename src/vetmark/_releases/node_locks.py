@@ -16,6 +16,7 @@ _ALIAS = re.compile(rf"npm:({_NAME})@(.*)")
 # How every registry, mirror and proxy addresses a tarball; the second is GitHub Packages.
 _TARBALL = re.compile(rf"/({_NAME})/-/(?:@[^/]+/)?[^/]+\.tgz$|/download/(@[^/]+/[^/]+)/\d[^/]*/\w+$")
 _PNPM_KEY = re.compile(rf"/?({_NAME})[@/](\d+\.\d+\.\d+(?:-[0-9A-Za-z.-]+)?(?:\+[0-9A-Za-z.-]+)?)(?:[(_].*)?")
+NO_REGISTRY = re.compile(r"git\b|github:|file:|ssh:|https://codeload\.")
 _OWN_CODE = ("workspace:", "link:", "portal:")
 
 _Entry = tuple[str, str | None]
@@ -61,7 +62,7 @@ def _fetched(name: str, version: str, address: str) -> _Entry:
     if not address:
         return name, version
     path = unquote(re.split(r"[#?]", address)[0])
-    if re.match(r"git\b|github:|file:|ssh:", address):
+    if NO_REGISTRY.match(address):
         return name, None
     if not (tarball := _TARBALL.search(f"/{path}")):
         return name, version if path.endswith(f"/{name.rpartition('/')[2]}-{version}.tgz") else None

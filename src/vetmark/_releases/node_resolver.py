@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from vetmark._releases import npm, target_platform
 from vetmark._releases.manifests import NODE_ENDINGS, Manifests
-from vetmark._releases.node_locks import npm_entry, npm_lock, npm_locked
+from vetmark._releases.node_locks import NO_REGISTRY, npm_lock, npm_locked
 from vetmark._releases.request import Request, capped_note, dated_note, left_out_note
 from vetmark._untrusted.json_values import as_object, string
 from vetmark.errors import InputError
@@ -133,7 +133,7 @@ def _registry_entries(lock: JsonObject) -> JsonObject:
             path.startswith("node_modules/")
             and all(isinstance(name, str) and npm.is_name(name) for name in names)
             and npm.EXACT_VERSION.fullmatch(string(entry.get("version")) or "")
-            and npm_entry(path, entry)[1]
+            and not NO_REGISTRY.match(string(entry.get("resolved")) or "")
             and all(_is_from_registry(*each) for kind in _KINDS for each in as_object(entry, kind).items())
         ):
             entries[path] = {key: entry[key] for key in _LOCKED_FIELDS if key in entry}
