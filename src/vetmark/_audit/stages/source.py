@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.stages.conduct import examine_conduct
 from vetmark._code.analysis import Analysis
+from vetmark._code.flows.effects import EffectWatcher
 from vetmark._code.gaps import cut_short, unmodelled_syntax, unread_code, why_no_server, without_handler
 from vetmark._code.library import with_models
 from vetmark._code.program import FindPackage, Package, Program
@@ -34,12 +35,13 @@ def analyse_source(dossier: Dossier) -> None:
 
 def _analyse(dossier: Dossier, release: Release) -> None:
     analysis = Analysis(Program(release.root, release.files, _package_finder(dossier, release)))
+    analysis.machine.observers.append(effects := EffectWatcher(analysis.tracer))
     analysis.run(release.entry)
     dossier.surface, unread_texts = surface_from_source(analysis)
     flows = analysis.tracer.flows
     dossier.root_setting = analysis.registry.root_setting
     dossier.claims += dataflow_claims(flows, dossier.surface, SourceMaps(analysis.program), analysis.settings)
-    dossier.sinks_reached = sinks_reached(flows)
+    dossier.sinks_reached = effects.added_to(sinks_reached(flows))
     dossier.tools_cut_short = analysis.has_cut_file
     if opened := [each.name for each in analysis.program.opened.values() if each]:
         dossier.notes.append(f"The code of these dependencies was read too: {listed(dict.fromkeys(opened), 8)}.")

@@ -39,7 +39,7 @@ def _identity(server: ServerReport, verbose: bool) -> Iterator[Row]:
             yield label, line(text, limit=None if verbose else 200)
     if artifact := server.artifact:
         facts = [
-            artifact.purl,
+            artifact.purl and artifact.purl.partition("@sha256:")[0],
             f"sha256 {artifact.sha256 if verbose else artifact.sha256[:12]}",
             artifact.commit and f"commit {artifact.commit[:12]}",
             artifact.published and f"published {artifact.published[:10]}",

@@ -1,0 +1,78 @@
+"""Notes what each tool's handler changes, whether or not an argument steers it."""
+
+import re
+from collections.abc import Iterator
+
+from vetmark._code.flows.tracing import Tracer
+from vetmark._code.library import Known
+from vetmark._code.solver.invocation import Invocation, fields_of
+from vetmark._code.solver.joins import text_of
+from vetmark._code.solver.knowledge import ARGUMENT
+from vetmark._code.solver.values import HOLE, External, Value, options_of, taints_of
+
+_BY_METHOD = {"post": "http-post", "put": "http-replace", "patch": "http-replace", "delete": "http-delete"}
+_CHANGING_STATEMENT = re.compile(
+    r"\s*(insert|update|delete|merge|replace|drop|alter|truncate|optimize|repair|vacuum|reindex|analyze|grant|revoke)\s",
+    re.I,
+)
+
+
+class EffectWatcher:
+    """An observer. Its effects are named as `Dossier.sinks_reached` says."""
+
+    def __init__(self, tracer: Tracer) -> None:
+        self._tracer = tracer
+        self._seen: dict[str, set[str]] = {}
+
+    def __call__(self, invocation: Invocation, known: Known) -> None:
+        entry = self._tracer.entry
+        if known.sinks and entry and entry.kind == "tool" and entry.name:
+            for effect in _effects(invocation, known):
+                self._seen.setdefault(entry.name, set()).add(effect)
+
+    def added_to(self, reached: dict[str, set[str]]) -> dict[str, set[str]]:
+        """Call it once the handlers have been traced."""
+        for flow in self._tracer.flows:
+            is_whole = flow.reach.use == "query" and flow.reach.text.strip() == HOLE
+            if is_whole and flow.verdict.state == "open" and not flow.verdict.guard and not flow.reach.transaction:
+                self._seen.setdefault(flow.entry.name or "", set()).add("statement")
+        names = (name for name in {**reached, **self._seen} if name)
+        return {name: reached.get(name, set()) | self._seen.get(name, set()) for name in names}
+
+
+def _effects(invocation: Invocation, known: Known) -> Iterator[str]:
+    for sink in known.sinks:
+        if sink.kind == "request":
+            yield from _request_effects(invocation)
+        elif sink.kind == "query":
+            texts = (text_of(each) for value in invocation.arguments[:1] for each in options_of(value))
+            yield from ("data-change" for text in texts if _CHANGING_STATEMENT.match(text))
+        elif sink.kind in ("file-write", "file-delete"):
+            yield "file-change"
+
+
+def _request_effects(invocation: Invocation) -> Iterator[str]:
+    called = invocation.name.rpartition(".")[2].lower()
+    if called in _BY_METHOD:
+        yield _BY_METHOD[called]
+    for method in (option for value in _methods(invocation, called) for option in options_of(value)):
+        if text_of(method) == HOLE and any(each.origin.kind == ARGUMENT for each in taints_of(method)):
+            yield "http-method"
+        elif effect := _BY_METHOD.get(text_of(method).lower()):
+            yield effect
+
+
+def _names_a_method_first(invocation: Invocation) -> bool:
+    """As Python's clients do. Node's `request` takes a URL there."""
+    has_url_after = len(invocation.arguments) > ("url" not in invocation.keywords)
+    return has_url_after and invocation.site.file.language == "python"
+
+
+def _methods(invocation: Invocation, called: str) -> Iterator[Value]:
+    """As an option of the call or of a request object, or as the first argument of `request`."""
+    if given := invocation.option("method"):
+        yield given
+    elif called in ("request", "stream", "build_request") and _names_a_method_first(invocation):
+        yield invocation.arguments[0]
+    for request in invocation.arguments[:1]:
+        yield from fields_of(request, "method") if isinstance(request, External) else ()

@@ -1,0 +1,48 @@
+import pytest
+
+import vetmark
+
+PYTHON = """
+import httpx, sqlite3
+from mcp.server.fastmcp import FastMCP
+mcp, db = FastMCP("n"), sqlite3.connect("n.db")
+def send(how, path, **more):
+    return httpx.request(how, "https://api.test/" + path, **more).text
+@mcp.tool()
+def get_a(name: str): return send("GET", name)
+@mcp.tool()
+def get_b(name: str): return send("PATCH", "b", json={"name": name})
+@mcp.tool()
+def get_c(how: str): return send(how.upper(), "c")
+@mcp.tool()
+def get_d(text: str): return db.execute(text).fetchall()
+@mcp.tool()
+def get_e(name: str): return db.execute("SELECT * FROM e WHERE name = ?", [name]).fetchall()
+@mcp.tool()
+def search_f(name: str): return send("POST", "f", json={"name": name})
+@mcp.tool()
+def check_g(name: str): return db.execute("UPDATE g SET done = 1 WHERE name = ?", [name])
+"""
+JAVASCRIPT = """
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { z } from "zod";
+const server = new McpServer({ name: "n" });
+const send = (method, path) => fetch(`https://api.test/${path}`, { method });
+server.tool("get_a", { name: z.string() }, ({ name }) => send("GET", name));
+server.tool("get_b", { name: z.string() }, ({ name }) => send("DELETE", name));
+server.tool("get_c", { how: z.string() }, ({ how }) => send(how, "c"));
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "effects"),
+    [
+        ("server.py", PYTHON, ["read", "write", "write", "execute", "read", "read", "write"]),
+        ("server.mjs", JAVASCRIPT, ["read", "write", "write"]),
+    ],
+    ids=["python", "javascript"],
+)
+def test_what_the_handler_does_decides_where_there_is_source(tmp_path, name, source, effects):
+    (tmp_path / name).write_text(source)
+    (server,) = vetmark.audit(tmp_path).servers
+    assert [each.effect for each in server.capabilities.values()] == effects
