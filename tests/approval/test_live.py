@@ -108,3 +108,4 @@ def test_an_approval_says_which_dependencies_its_tools_were_listed_with(project,
     assert enumerated["answered_by"] == "reviewer"
     (record,) = project.root.glob("vetmark-approvals/*.md")
     assert "dependencies of its release date" in record.read_text()
+    assert "dependencies of its release date" in " ".join(project.ok("check").split())

@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from datetime import timedelta
 from pathlib import Path
 
 import msgspec
 
 from vetmark._approval.rewriting import encoded_like
-from vetmark._audit.acceptance import evidence_digests, has_passed, today
+from vetmark._audit.acceptance import acceptances_for, evidence_digests, has_passed, name_to_accept, today
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.pipeline import audit_dossiers
 from vetmark._audit.policy import lies_inside
@@ -57,16 +57,20 @@ def run_accept(
     """
     earlier = _accepted_in(decode(_existing(path), str(path)), path)
     dossiers, unreadable = open_dossiers([target], options, progress)
-    report = audit_dossiers(dossiers, unreadable, options, Policy(accepted=earlier))
+    policy = Policy(accepted=earlier, file=str(path))
+    report = audit_dossiers(dossiers, unreadable, options, policy)
     every, still_open = [], []
+    other_names: dict[str, set[str]] = {}
     for dossier, server in zip(dossiers, report.servers, strict=True):
         digests, holding = evidence_digests(dossier), {each.fingerprint for each in server.accepted}
+        name = name_to_accept(server, path)
+        other_names.setdefault(name, {name}).update(each.server for each in acceptances_for(server, policy))
         seen = [(each.rule, each.fingerprint, digests[each.fingerprint]) for each in server.findings]
         unseen = [(each.rule, each.fingerprint, each.evidence) for each in found_before(dossier)]
         for rule, fingerprint, evidence in dict.fromkeys([*seen, *unseen]):
             acceptance = msgspec.structs.replace(
                 terms,
-                server="." if server.target == "." else server.name,
+                server=name,
                 rule=rule,
                 fingerprint=fingerprint,
                 evidence=evidence,
@@ -78,7 +82,8 @@ def run_accept(
     findings = list({(each.server, each.fingerprint): each for each in every}.values())
     picked = {(each.server, each.fingerprint) for each in [_pick(name, findings) for name in chosen] or still_open}
     if accepted := list(dict.fromkeys(each for each in every if (each.server, each.fingerprint) in picked)):
-        _write(path, accepted)
+        renewed = {(name, each.fingerprint) for each in accepted for name in other_names[each.server]}
+        _write(path, accepted, renewed)
     return accepted, any(lies_inside(path, dossier.subject.source) for dossier in dossiers)
 
 
@@ -92,8 +97,8 @@ def _pick(name: str, findings: Sequence[Acceptance]) -> Acceptance:
     raise InputError(f"no finding is {name}; " + (f"there are: {choices}" if choices else "the target has none"))
 
 
-def _write(path: Path, acceptances: Sequence[Acceptance]) -> None:
-    renewed = {(each.server, each.fingerprint) for each in acceptances}
+def _write(path: Path, acceptances: Sequence[Acceptance], renewed: Set[tuple[str, str]]) -> None:
+    """`renewed` has the server and fingerprint of each table that they replace."""
 
     def unless_renewed(table: re.Match[str]) -> str:
         (earlier,) = _accepted_in(table[0], path)

@@ -95,7 +95,13 @@ def _with_live_list(pin: Pin, earlier: Pin | None) -> Pin:
         return pin
     findings = {(each.rule, each.fingerprint): each for each in (*earlier.findings, *pin.findings)}
     known = tuple(findings[key] for key in sorted(findings))
-    return msgspec.structs.replace(pin, listed="live", surface=earlier.surface, findings=known)
+    return msgspec.structs.replace(
+        pin,
+        listed="live",
+        surface=earlier.surface,
+        release_day_dependencies=earlier.release_day_dependencies,
+        findings=known,
+    )
 
 
 def _judged(review: Review, answers: Mapping[str, str]) -> list[tuple[Question, ChecklistLine]]:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from vetmark._approval.comparison import compare, drift, lists_compare, new_finding
+from vetmark._approval.dependencies import release_day_remark
 from vetmark._approval.pinning import Audited
 from vetmark._approval.reconcealing import shows_more
 from vetmark._approval.setup_changes import setup_changes
-from vetmark._audit.acceptance import has_passed, is_for, open_findings
+from vetmark._audit.acceptance import acceptances_for, has_passed, how_changed, open_findings
 from vetmark._untrusted.wording import count, listed
 from vetmark.model import Finding, Severity
 from vetmark.model._changes import ServerCheck
@@ -57,6 +58,8 @@ def standing(now: Audited, pin: Pin, policy: Policy, trusted: bool) -> ServerChe
         (failures if policy.fail_on_dependency_change else warnings).append("its dependencies moved under the pin")
     if _shows_what_is_hidden(pin, now.pin):
         warnings.append(_SHOWS_A_SECRET)
+    if remark := release_day_remark(pin):
+        warnings.append(remark)
     if not trusted and (pin.findings or pin.decision):
         warnings.append(_OWN_LOCK)
     elif not pin.decision and (known := _serious(now, policy) - {finding.fingerprint for finding, _ in unknown}):
@@ -102,7 +105,7 @@ def _serious(now: Audited, policy: Policy) -> set[str]:
 def _unknown_findings(now: Audited, pin: Pin, policy: Policy) -> Iterator[tuple[Finding, str]]:
     known = {each.fingerprint: each for each in pin.findings}
     current = {each.fingerprint: each for each in now.pin.findings}
-    lapsed = {each.fingerprint for each in policy.accepted if is_for(each, now.server)}
+    lapsed = {each.fingerprint for each in acceptances_for(now.server, policy)}
     approval = pin.decision if pin.decision and pin.decision.outcome == "approved" else None
     accepted = {each.fingerprint: each.evidence for each in approval.accepted} if approval else {}
     config = now.server.configuration and now.server.configuration.file
@@ -117,7 +120,7 @@ def _unknown_findings(now: Audited, pin: Pin, policy: Policy) -> Iterator[tuple[
                 yield finding, "new finding"
         elif _is_worse(before, current[finding.fingerprint], pin.listed == now.pin.listed):
             yield finding, "finding with other evidence"
-        elif accepted.get(finding.fingerprint) != before.evidence:
+        elif how_changed(accepted.get(finding.fingerprint, ""), before.evidence):
             if finding.fingerprint in lapsed:
                 yield finding, "finding whose acceptance has lapsed"
             elif approval and finding.severity != "info":
@@ -136,7 +139,7 @@ def _is_about_the_list(finding: Finding) -> bool:
 def _is_worse(before: KnownFinding, now: KnownFinding, listed_alike: bool) -> bool:
     """A deeper or shallower audit proves one flaw in other words."""
     if listed_alike and before.proof == now.proof:
-        return before.evidence != now.evidence
+        return bool(how_changed(before.evidence, now.evidence))
     return rank(now.severity) > rank(before.severity)
 
 
@@ -151,6 +154,8 @@ def _gaps(now: Audited, pin: Pin, policy: Policy) -> Iterator[str]:
         yield f"its tool list broke off, so the rest was not compared: {reasons['tools']}"
     elif asked_to_list and not lists_compare(pin, now.pin):
         yield "the pin holds no live list to compare with; pin it with --run"
+    elif pin.release_day_dependencies is None and (remark := release_day_remark(now.pin)):
+        yield f"the list that a client gets today could not be compared: {remark}"
     elif not pin.sha256 and pin.listed == "none":
         yield "the pin holds neither its code nor its tools; pin it with --run"
     elif policy.fail_on_dependency_change and pin.sha256 and None in (pin.dependencies, now.pin.dependencies):

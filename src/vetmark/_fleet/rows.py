@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from vetmark._audit.acceptance import is_for, why_lapsed
+from vetmark._audit.acceptance import acceptances_for, why_lapsed
 from vetmark._audit.score import trust_score
 from vetmark._fleet.configs import by_config, member_id
 from vetmark._fleet.results import not_audited
@@ -45,10 +45,8 @@ def _row(placement: Placement, audit: str, result: Result | None, joint: Joint, 
     evidence = joint.evidence | placement.evidence | result.evidence
     accepted = {
         each.fingerprint: each
-        for each in policy.accepted
-        if (is_for(each, server) or is_for(each, own))
-        and each.fingerprint in evidence
-        and not why_lapsed(each, evidence[each.fingerprint])
+        for each in (*acceptances_for(server, policy), *acceptances_for(own, policy))
+        if each.fingerprint in evidence and not why_lapsed(each, evidence[each.fingerprint])
     }
     server = msgspec.structs.replace(server, accepted=tuple(accepted.values()))
     return Row(placement=placement, result=result, server=server)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from vetmark._approval.standing import is_approved
-from vetmark._audit.acceptance import has_passed, open_findings
+from vetmark._audit.acceptance import has_passed, how_changed, open_findings
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.verdict import judge
 from vetmark._guard.last_audit import last_audit
@@ -61,7 +61,7 @@ def pinned_failure(pin: Pin, dossier: Dossier, policy: Policy) -> str:
     names, vouched = (dossier.subject.name, dossier.subject.target), last_audit(dossier).accepted
 
     def covers(acceptance: Acceptance, finding: KnownFinding) -> bool:
-        is_same = acceptance.evidence == finding.evidence and acceptance.server in names
+        is_same = not how_changed(acceptance.evidence, finding.evidence) and acceptance.server in names
         is_for_it = is_same or (finding.evidence, acceptance.evidence) in vouched
         return acceptance.fingerprint == finding.fingerprint and is_for_it and not has_passed(acceptance.expires)
 

@@ -142,4 +142,9 @@ def _claim(group: list[Assessment], cause: str, maps: SourceMaps) -> Claim:
         severity=worst.severity,
         fix=explanations.fix(flow, worst.severity),
         cwe=tuple(dict.fromkeys(number for each in (worst, *group) for number in each.cwe)),
+        trace=tuple(dict.fromkeys(site.order for each in flows for site in _sites(each))),
     )
+
+
+def _sites(flow: Flow) -> list[Site]:
+    return [*(site for site, _ in flow.trace()), *filter(None, [flow.verdict.guard])]
