@@ -39,6 +39,8 @@ class Memo:
             return
         build = digest(sorted(_own_files(str(Path(__file__).parents[1]))))
         self._supplies = [current_supply(each, build) for each in dossiers]
+        proxies = {proxy: each.of_proxy(proxy) for each in dossiers for proxy in each.subject.proxies}
+        self._supplies += [current_supply(each, build) for each in proxies.values()]
         self._answered: set[str] = set()
         advisories = list(self._ask_about_supplies())
         described = [(each.subject, each.options, each.claims, _config_text(each)) for each in dossiers]
@@ -78,7 +80,8 @@ class Memo:
         """Whether the audit met what the key says: code can change, and a database go down, in the meantime."""
         coverage = dossier.coverage.get("advisories")
         went_unanswered = coverage and coverage.reason.startswith(NOT_CHECKED)
-        if went_unanswered and any(package.ecosystem in self._answered for package in supply.packages):
+        asked = self._supplies if dossier.subject.proxies else [supply]
+        if went_unanswered and any(package.ecosystem in self._answered for each in asked for package in each.packages):
             return False
         return supply_in(dossier) == supply
 

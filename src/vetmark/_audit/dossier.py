@@ -7,11 +7,12 @@ from vetmark._targets.entry import ConfiguredServer
 from vetmark.model._artifact import Dependency
 from vetmark.model._capabilities import Capability, ToolProfile
 from vetmark.model._claims import Claim
+from vetmark.model._configuration import Configuration
 from vetmark.model._coverage import Check, Coverage, Status
 from vetmark.model._options import Options, Progress
 from vetmark.model._release import Release
 from vetmark.model._runtime import Runtime
-from vetmark.model._subject import Subject
+from vetmark.model._subject import Launch, Proxy, Subject
 from vetmark.model._surface import Surface
 
 if TYPE_CHECKING:
@@ -55,6 +56,17 @@ class Dossier:
 
     def cover(self, check: Check, status: Status, reason: str = "") -> None:
         self.coverage[check] = Coverage(check, status, reason)
+
+    def of_proxy(self, proxy: Proxy) -> "Dossier":
+        """It has a configuration, so that a release that cannot be obtained is a gap and no usage error."""
+        subject = Subject(
+            name=proxy.name,
+            target=proxy.name,
+            source=proxy.source,
+            launch=Launch(also_install=proxy.also_install),
+            configuration=Configuration(client="", file="", line=0),
+        )
+        return Dossier(subject, self.options, self.progress)
 
     def take_listing(self, listing: "Listing") -> None:
         self.surface, self.tools_cut_short = listing.surface, not listing.has_every_tool

@@ -46,6 +46,10 @@ def assess(dossiers: Sequence[Dossier], unreadable: Sequence[str], options: Opti
     """Judges collected dossiers under a settled policy."""
     for dossier in dossiers:
         judge_capabilities(dossier)
+    if any(dossier.subject.proxies for dossier in dossiers):
+        from vetmark._audit.stages.proxies import examine_proxies
+
+        examine_proxies(dossiers)
 
     flows: list[Flow] = []
     breakers: list[ToolRef] = []
@@ -56,7 +60,7 @@ def assess(dossiers: Sequence[Dossier], unreadable: Sequence[str], options: Opti
         flows += group_flows
         breakers += group_breakers
 
-    servers = tuple(with_acceptances(server_report(dossier), dossier, policy.accepted) for dossier in dossiers)
+    servers = tuple(with_acceptances(server_report(dossier), dossier, policy) for dossier in dossiers)
     report = Report(
         vetmark=VERSION,
         verdict=judge(servers, flows, unreadable, policy),

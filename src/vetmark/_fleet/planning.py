@@ -85,6 +85,7 @@ def audit_of(mention: Mention, options: Options, out: Path) -> Audit:
         target=target,
         source=source,
         launch=launch,
+        proxies=subject.proxies,
         configuration=_SOME_CONFIG if subject.configuration and options.run else None,
         secrets=() if subject.configuration else subject.secrets,
     )

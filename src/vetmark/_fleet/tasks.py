@@ -51,6 +51,7 @@ class Audit(Record, frozen=True, kw_only=True):
         how += [options.sandbox, options.sandbox_profile] if options.run else []
         how += [digest([[each.language, each.text] for each in options.models])] if options.models else []
         launch = [msgspec.to_builtins(self.subject.launch), bool(self.subject.configuration)]
+        launch += [repr(proxy) for proxy in self.subject.proxies]
         return digest([VERSION, type(source).__name__, what, launch, how, self.public_only])[:24]
 
     def at_version(self, version: str) -> "Audit":

@@ -36,6 +36,7 @@ def subject_of(server: ConfiguredServer, machine: Machine, group: str | None) ->
         target=entry.document.name,
         source=server.invocation.source,
         launch=launch,
+        proxies=tuple(server.invocation.proxies),
         group=group,
         configuration=_configuration(server, withholding),
         secrets=(*server.secret_values, *dict.fromkeys(each for each in stand_ins if each in given)),

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from vetmark._untrusted.documents import Document
-from vetmark.model._subject import Opaque, Source
+from vetmark.model._subject import Opaque, Proxy, Source
 
 Transport = Literal["auto", "http", "sse"]
 
@@ -131,6 +131,7 @@ class Invocation:
     headers: dict[str, Word] = field(default_factory=dict)
     downloads: list[Download] = field(default_factory=list)
     """The server's comes last, after any proxy's."""
+    proxies: list[Proxy] = field(default_factory=list)
     registries: list[Word] = field(default_factory=list)
     scripts: list[list[Word]] = field(default_factory=list)
     """Each line that a shell or an interpreter is handed, in the pieces that the config gives it in."""

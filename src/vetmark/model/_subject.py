@@ -65,6 +65,14 @@ class Opaque(Record, frozen=True):
 Source = Package | Folder | Archive | GitRepository | Remote | Image | SavedList | Opaque
 
 
+class Proxy(Record, frozen=True):
+    """A program that a config starts to carry the client's messages to the server."""
+
+    name: str
+    source: Source
+    also_install: tuple[str, ...] = ()
+
+
 class Launch(Record, frozen=True, kw_only=True):
     """How a config starts a server, with its launcher (`npx`, `uvx`, `cmd /c`) taken off."""
 
@@ -88,6 +96,7 @@ class Subject(Record, frozen=True, kw_only=True):
     target: str
     source: Source
     launch: Launch = Launch()
+    proxies: tuple[Proxy, ...] = ()
     group: str | None = None
     """Servers that share a group share a model's context, and are judged together."""
     configuration: Configuration | None = None

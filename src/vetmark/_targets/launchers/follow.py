@@ -7,14 +7,14 @@ from vetmark._targets.entry import Entry, Invocation, Word
 from vetmark._targets.launchers import compiled, containers, javascript, python, shells
 from vetmark._targets.launchers.context import Command, Context, Step
 from vetmark._targets.launchers.installed import settle_on_program
-from vetmark._targets.launchers.proxies import PROXIES, proxy
+from vetmark._targets.launchers.proxies import PROXIES, behind, proxy_named
 from vetmark._targets.launchers.remote import settle_on_url
 from vetmark._targets.launchers.shell_lines import shell_line, take_assignments
 from vetmark._targets.machine import Machine
 from vetmark._targets.shell_words import program_name, split_words
 from vetmark._targets.variables import path_variables
 from vetmark.errors import InputError
-from vetmark.model._subject import Opaque, Package
+from vetmark.model._subject import Opaque, Package, Proxy, Source
 
 MAX_LAUNCHERS = 16
 
@@ -85,11 +85,8 @@ def _follow_command(context: Context, step: Step) -> None:
             return
         context.invocation.commands.append(command)
         step = _take_off_launcher(context, command[0], command[1:])
-        if isinstance(step, Package) and step.name in PROXIES:
-            through, step = step, proxy(context, context.invocation.arguments)
-            if step is not through:
-                context.invocation.notes.append(f"It is reached through {through.name}, which is not audited here.")
-                context.invocation.program = None
+        if not isinstance(step, list):
+            step = _through_proxy(context, step, command[0])
     context.give_up(f"its command nests more than {MAX_LAUNCHERS} launchers")
 
 
@@ -97,14 +94,30 @@ def _take_off_launcher(context: Context, program: Word, arguments: Command) -> S
     name = program_name(program)
     if _PYTHON.fullmatch(name):
         return python.python(context, arguments, program)
-    if name in PROXIES:
-        context.give_up("its proxy names no server")
-        return proxy(context, arguments)
     # Any server may call its own executable `mcp`.
     is_own_program = name == "mcp" and not (arguments and arguments[0].text in ("run", "dev"))
     if name in _LAUNCHERS and not is_own_program:
         return _LAUNCHERS[name](context, arguments)
     return settle_on_program(context, program, arguments)
+
+
+def _through_proxy(context: Context, source: Source, program: Word) -> Step:
+    """A proxy that names no server, or that is not known for one, is audited as the server."""
+    invocation = context.invocation
+    asked_for = (invocation.module or program_name(program)).replace("_", "-")
+    name = asked_for if isinstance(source, Opaque) and asked_for in PROXIES else proxy_named(source)
+    if not name:
+        return source
+    if isinstance(source, Package) and _own_registries(invocation):
+        proxy = Proxy(name, Opaque("it is installed from a registry of the entry's own"))
+    else:
+        proxy = Proxy(name, source, tuple(invocation.also_install))
+    if (step := behind(context, name, invocation.arguments)) is None:
+        return source
+    invocation.proxies.append(proxy)
+    invocation.program = invocation.module = None
+    invocation.label, invocation.also_install = "", []
+    return step
 
 
 def _split_first(context: Context, command: Command) -> Step:
@@ -124,11 +137,15 @@ def _split_first(context: Context, command: Command) -> Step:
     return command
 
 
+def _own_registries(invocation: Invocation) -> list[Word]:
+    return invocation.registries + [word for name, word in invocation.env.items() if _REGISTRY_VARIABLE.fullmatch(name)]
+
+
 def _mind_registries(invocation: Invocation) -> None:
     """The same name in another registry is other code, so auditing the usual one would vouch for the wrong thing."""
     source = invocation.source
     if isinstance(source, Package):
-        invocation.registries += [word for name, word in invocation.env.items() if _REGISTRY_VARIABLE.fullmatch(name)]
+        invocation.registries = _own_registries(invocation)
         if invocation.registries:
             invocation.label = f"{source.ecosystem}:{source.name}" + (f"@{source.version}" if source.version else "")
             invocation.source = Opaque(

@@ -21,7 +21,7 @@ UV_VALUED = frozenset(_INDEX_FLAGS) | names(
     " --python-platform --allow-insecure-host --torch-backend --spec --pip-args"
 )
 _SDK_VALUED = UV_VALUED | names("--transport -t --host --port --path --log-level -l")
-_RUN_AS_MODULES = names("uv pipx fastmcp mcp poetry mcp_proxy")
+_RUN_AS_MODULES = names("uv pipx fastmcp mcp poetry")
 
 
 def uv(context: Context, arguments: Command) -> Step:
@@ -61,7 +61,7 @@ def sdk_runner(context: Context, arguments: Command) -> Step:
     if len(flags.rest) < 2 or flags.rest[0].text not in ("run", "dev"):
         return context.give_up("its command is not `run FILE`")
     script = flags.rest[1]
-    if script.text.startswith(("http://", "https://")):
+    if _is_url(script):
         return context.connect(script)
     return context.local(script.saying(re.sub(r"(?<=\.py):[\w.]+$", "", script.text)), flags.rest[2:])
 
@@ -76,7 +76,7 @@ def python(context: Context, arguments: Command, interpreter: Word) -> Step:
             if option[1] == "c":
                 return context.inline_code(value)
             if option[1] == "m" and value.text in _RUN_AS_MODULES:
-                return [value.saying(value.text.replace("_", "-")), *remaining]
+                return [value, *remaining]
             if option[1] == "m":
                 return settle_on_module(context, value, list(remaining), interpreter)
     return context.give_up("it starts Python with no script or module")
@@ -89,14 +89,15 @@ def _run_tool(context: Context, flags: Flags) -> Step:
     first, *arguments = flags.rest
     spec = flags.last("--from", "--spec")
     tool = pypi_package(first.text)
-    if tool and tool.name in ("mcp", "fastmcp") and arguments and arguments[0].text == "run":
+    runs_a_file = arguments and arguments[0].text == "run" and not any(_is_url(word) for word in arguments[1:2])
+    if tool and tool.name in ("mcp", "fastmcp") and runs_a_file:
         return [first.saying(tool.name), *arguments]
     if re.fullmatch(r"python[\d.]*", first.text):
         if not spec or len(arguments) < 2 or arguments[0].text != "-m":
             return flags.rest
         context.invocation.module, arguments = arguments[1].text, arguments[2:]
     elif spec:
-        context.invocation.program = first.text
+        context.invocation.program = tool.name if tool else first.text
     return _fetch(context, spec or first, arguments[1:] if arguments and arguments[0].text == "--" else arguments)
 
 
@@ -109,7 +110,7 @@ def _run_in_project(context: Context, flags: Flags) -> Step:
     first, *arguments = flags.rest
     if flags.all("-m", "--module"):
         return [first.saying("python"), first.saying("-m"), *flags.rest]
-    if first.text.startswith(("http://", "https://")):
+    if _is_url(first):
         return _fetch(context, first, arguments)
     if first.text.endswith((".py", ".pyw")) or flags.all("--script", "-s"):
         return context.local(first, arguments)
@@ -135,6 +136,10 @@ def _requirement_for(context: Context, flags: Flags, command: Command) -> Word |
             return spec
     in_project = context.project or flags.all("--directory", "--project")
     return added[0] if len(added) == 1 and not in_project else None
+
+
+def _is_url(word: Word) -> bool:
+    return word.text.startswith(("http://", "https://"))
 
 
 def _canonical(name: str) -> str:
