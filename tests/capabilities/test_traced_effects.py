@@ -1,4 +1,7 @@
+import json
+
 import pytest
+from support.cli import invoke
 
 import vetmark
 
@@ -46,3 +49,13 @@ def test_what_the_handler_does_decides_where_there_is_source(tmp_path, name, sou
     (tmp_path / name).write_text(source)
     (server,) = vetmark.audit(tmp_path).servers
     assert [each.effect for each in server.capabilities.values()] == effects
+
+
+def test_the_lock_keeps_the_sinks_and_one_without_them_still_holds(tmp_path):
+    (folder := tmp_path / "server").mkdir()
+    (folder / "server.py").write_text(PYTHON)
+    invoke("pin", folder, "--offline", "--lock", lock := tmp_path / "vetmark.lock")
+    written = json.loads(lock.read_text())
+    assert written["servers"][0].pop("sinks")["get_b"] == ["http-replace"]
+    lock.write_text(json.dumps(written))
+    assert "1 unchanged" in invoke("check", folder, "--offline", "--lock", lock, exits=0).stdout

@@ -38,6 +38,15 @@ def at_a_terminal(request, answer):
     return shown, terminal.wait()
 
 
+def test_what_a_tool_reaches_in_its_pinned_source_decides_on_consent(office):
+    lock = json.loads(office.lock.read_text())
+    next(pin for pin in lock["servers"] if pin["name"] == "inbox")["sinks"] = {"add": ["statement"]}
+    office.lock.write_text(json.dumps(lock))
+    inbox = office.connect("inbox")
+    inbox.call("read_email")
+    assert request_in(inbox.call("add"))
+
+
 def test_read_then_send_across_two_guards_needs_consent_for_that_one_call(office):
     inbox, outbox = office.connect("inbox"), office.connect("outbox")
     assert inbox.call("add")["_meta"]["vetmark/trust"] == {"tier": "trusted", "server": "inbox"}

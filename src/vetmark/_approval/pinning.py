@@ -102,6 +102,11 @@ def itemiser_for(dossier: Dossier, paths: Paths) -> Itemiser:
     return Itemiser(secret_values(dossier), paths.named_in(given))
 
 
+def _sinks(dossier: Dossier) -> dict[str, tuple[str, ...]]:
+    reached = sorted(dossier.sinks_reached.items())
+    return {redact(tool, dossier.subject.secrets): tuple(sorted(sinks)) for tool, sinks in reached}
+
+
 def _pin(dossier: Dossier, server: ServerReport, paths: Paths, own: list[Path]) -> Pin:
     artifact = server.artifact or Artifact(sha256="")
     sha256, commit, files = artifact.sha256, artifact.commit, {}
@@ -140,5 +145,6 @@ def _pin(dossier: Dossier, server: ServerReport, paths: Paths, own: list[Path]) 
         surface=itemiser_for(dossier, paths).surface(dossier.surface),
         dependencies=resolved_dependencies(dossier),
         release_day_dependencies=release_day_dependencies(dossier),
+        sinks=_sinks(dossier),
         files=named_files(files),
     )

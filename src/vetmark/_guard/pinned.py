@@ -22,6 +22,7 @@ _MOMENT = re.compile(rb"\b" + _WEEKDAY + _DAY + _TIME)
 class PinnedSurface:
     def __init__(self, pin: Pin | None, itemiser: Itemiser) -> None:
         self._surface = pin.surface if pin else {}
+        self.sinks = {tool: frozenset(sinks) for tool, sinks in pin.sinks.items()} if pin else {}
         self._itemiser = itemiser
         self._digests = {
             section: {item.sha256: item for item in each.values()} for section, each in self._surface.items()

@@ -212,7 +212,7 @@ class Upstream:
         surface = Surface(
             origin="live", tools=tuple(tools.values()), instructions=instructions, server_info=server_info
         )
-        return capabilities_of(profile_tools(surface, {}))
+        return capabilities_of(profile_tools(surface, self.pinned.sinks))
 
 
 async def listen(link: Link, wanted: JsonObject) -> None:

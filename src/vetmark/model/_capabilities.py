@@ -70,6 +70,8 @@ class ToolProfile(Record, frozen=True, kw_only=True):
     telling_parameter: Parameter | None
     traced_deed: Deed | None
     """What only its source shows that it does."""
+    surely_changes: bool
+    """It writes or executes by more than a guess."""
     fetches: Parameter | None
     """The parameter by which it reads any URL."""
     limit_word: str

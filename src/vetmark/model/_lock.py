@@ -96,6 +96,8 @@ class Pin(_Stored, frozen=True, kw_only=True):
     """The versions of each package, as `{"npm:zod": "3.25.76 4.1.5"}`. None where they could not be resolved."""
     release_day_dependencies: dict[str, str] | None = None
     """The same for those that `surface` was listed with, where the server would not list with `dependencies`."""
+    sinks: dict[str, tuple[str, ...]] = {}
+    """By tool, what its source reaches. The guard judges effects by it, and it is never compared."""
     files: dict[str, str] = {}
     """The short digest of each file of local code, so that a check can name the ones that changed."""
 

@@ -18,7 +18,7 @@ from vetmark._code.survey.resolver import Resolver
 from vetmark._code.survey.slices import Slicer
 from vetmark._rules.malware import contents, hidden_code, theft
 from vetmark._rules.transport import exposure, handling
-from vetmark._surface.capabilities import capabilities_of, profile_tools
+from vetmark._surface.capabilities import profile_tools
 from vetmark._untrusted.wording import count, listed
 from vetmark.model._claims import Claim
 from vetmark.model._findings import SEVERITIES, rank
@@ -131,9 +131,9 @@ class _Examination:
             yield from map(handling.audience, credentials.unchecked_audiences(self.resolver))
 
     def _unlogged(self) -> Iterator[Claim]:
-        capabilities = capabilities_of(profile_tools(self.dossier.surface, self.dossier.sinks_reached))
+        profiles = profile_tools(self.dossier.surface, self.dossier.sinks_reached)
         silent: dict[str, Closure] = {}
-        for name in (name for name, capability in capabilities.items() if capability.effect != "read"):
+        for name in (each.name for each in profiles if each.surely_changes):
             handler = self.tools.get(name) or next(iter(self.dispatchers), None)
             if isinstance(handler, Closure):
                 frame = self.index.frame_at(handler.file, handler.node.end - 1)

@@ -114,6 +114,7 @@ def profile_of(
         telling_word=stated.word,
         telling_parameter=stated.parameter,
         traced_deed=traced.deed if traced.deed != stated.deed else None,
+        surely_changes=_DEEDS[traced.deed][0] != "read",
         fetches=tool.takes.get("url") if stated.returns_data and tool.setting.name in ("web", "browser") else None,
         limit_word=limit,
     )

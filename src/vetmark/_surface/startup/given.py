@@ -88,13 +88,14 @@ def prepare(given: Given, recipe: Recipe, installation: Installation | None) -> 
     in_own_folder = given.in_own_folder or given.command
     words = tuple(with_secrets(word, decoy_value) for word in command)
     entrypoint = (words[0] if given.command else given.launch.program) if given.image else None
+    own_folder = [f"/{recipe.writable}"] if given.unpacked and recipe.writable else []
     plan = Plan(
         command=words[1:] if given.image and given.command else words,
         environment=environment,
         directory=inside_path(installation.package_root) if installation and in_own_folder else WORK,
         shown=(installation.root, *installation.runtime_paths) if installation else (),
         copied=(_existing_folder(installation.root, recipe.writable),) if installation and recipe.writable else (),
-        folders=(*paths.folders[:_MOST_FOLDERS], *recipe.folders),
+        folders=(*paths.folders[:_MOST_FOLDERS], *recipe.folders, *own_folder),
         files=(*planted.files, *preloaded, *(Placed(path, _empty(path)) for path in (*paths.files, *recipe.files))),
         runtime="node" if interpreter and interpreter.stem == "node" else "python",
         interpreter=interpreter,

@@ -111,6 +111,9 @@ class Search:
             package_root=own,
         )
         yield from remedies.asked_for(recipe, obstacle, self._hints, self._free)
+        image = self._server.given.unpacked
+        if image and not recipe.writable and "read-only file system" in outcome.output.lower():
+            yield recipe.but(writable=image.directory.lstrip("/"))
         yield from remedies.guessed(recipe, obstacle, self._hints, self._free)
         if self._free.arguments and not outcome.listing and not recipe.arguments and not self._spent():
             self.servers.append(asking := outcome.server.unrecorded(recipe.but(arguments=("--help",))))
