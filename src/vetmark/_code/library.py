@@ -34,6 +34,7 @@ SinkKind = Literal[
     "bound-words",
     "arguments",
     "stdin",
+    "environment",
     "file-content",
     "code",
     "template",
@@ -50,12 +51,21 @@ SinkKind = Literal[
 ]
 
 Trait = Literal[
-    "one-format", "makes-folder", "cannot-write", "inert-select", "writes", "runs-anything", "remote", "harmless"
+    "one-format",
+    "makes-folder",
+    "cannot-write",
+    "inert-select",
+    "writes",
+    "runs-anything",
+    "remote",
+    "harmless",
+    "not-the-option",
 ]
 """`one-format`: it reads or writes files of one binary format. `cannot-write`: its query language only reads.
 `inert-select`: a statement that starts with SELECT changes nothing. `writes`: it changes a database.
 `runs-anything`: one of its attributes runs commands or code. `remote`: it acts on another machine.
-`harmless`: it needs no other model, and is left out of the list of unmodelled calls."""
+`harmless`: it needs no other model, and is left out of the list of unmodelled calls.
+`not-the-option`: this member is not the value that was passed under its name."""
 
 
 class _Strict(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -208,10 +218,13 @@ class Command(_Strict, frozen=True, kw_only=True):
     """What an injected option can do."""
     switches: tuple[str, ...] = ()
     """Options that take no value, so that what follows them may be read as an option."""
-    operands: Literal["", "file-read", "file-delete", "request"] = ""
+    operands: Literal["", "file-read", "file-write", "file-delete", "request"] = ""
     """What it does with each word that is no option."""
     output: tuple[str, ...] = ()
     """The options whose value names a file that it writes."""
+    input: tuple[str, ...] = ()
+    """Those whose value names a file that it reads."""
+    has: tuple[Trait, ...] = ()
     wraps: bool = False
     """It starts the program that its arguments name, as `sudo` does."""
 

@@ -104,12 +104,11 @@ def _unconfined_file(exposure: Exposure, said: Statement, offered: bool) -> Grad
     reads_its_kind = exposure.power == "read" and exposure.forced_type and not said.passes_files_on
     if offered or reads_its_kind or exposure.power == "list":
         return Grade("medium", "elsewhere") if exposure.boundary == "elsewhere" else OFFERED
-    if exposure.power == "read":
-        return Grade("medium" if said.studies_a_file else "high", "narrower")
-    if said.invites_any_path and exposure.boundary != "elsewhere":
+    if said.invites_any_path and exposure.boundary == "screen" and not said.passes_files_on:
         # One who asks for any path and screens it has chosen to offer it.
-        return Grade("low" if exposure.boundary == "screen" else "medium", "narrower")
-    return Grade("high", "narrower")
+        return Grade("low", "narrower")
+    says_so = said.studies_a_file if exposure.power == "read" else said.invites_any_path
+    return Grade("medium" if says_so and exposure.boundary != "elsewhere" else "high", "narrower")
 
 
 def _lowered(grade: Grade, limit: Grade) -> Grade:

@@ -185,7 +185,7 @@ class Statement:
         """Whether it says that it is confined: to some folders, commands or hosts, to reading, or to a sandbox."""
         promise = _PROMISES.get(power)
         if promise and any(map(promise.search, (self._description, self._own))):
-            return power != "query" or not _WRITES.search(self._name)
+            return power != "query" or not self.is_for_writing
         if power in FILE_POWERS:
             inside = _INSIDE.search(f"{self._description}. {self._own}")
             return bool(inside) and not self.invites_any_path and not _FOLDER.search(self._parameter)
@@ -197,8 +197,12 @@ class Statement:
         return bool(_ANYWHERE.search(self._own))
 
     @property
+    def is_for_writing(self) -> bool:
+        return bool(_WRITES.search(self._name))
+
+    @property
     def offers_writing(self) -> bool:
-        return bool(_WRITES.search(f"{self._name}. {self._summary}"))
+        return bool(_WRITES.search(self._summary))
 
     @property
     def passes_files_on(self) -> bool:

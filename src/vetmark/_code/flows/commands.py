@@ -2,13 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from vetmark._code.flows.records import Use
 from vetmark._code.library import Command
 from vetmark._code.solver.joins import text_of, usual_value
-from vetmark._code.solver.knowledge import ARGUMENT
+from vetmark._code.solver.knowledge import ARGUMENT, MAY_BE, PROGRAM_FIXED, Facts
 from vetmark._code.solver.values import (
     HOLE,
     MANY,
@@ -40,14 +40,16 @@ def program_name(text: str) -> str:
     return "" if HOLE in name else name
 
 
-def place_arguments(vector: Sequence[Value], commands: Mapping[str, Command]) -> Iterator[Placed]:
+def place_arguments(
+    vector: Sequence[Value], commands: Mapping[str, Command], programs: Set[str] = frozenset()
+) -> Iterator[Placed]:
     if not vector:
         return
     program = program_name(text_of(usual_value(vector[0])))
     for taint in taints_of(vector[0]):
         if not taint.before.strip(HOLE):
             yield Placed("program", taint, text_of(vector[0]), "", None)
-    if listed := list(_for_listed_program(vector)):
+    if listed := list(_for_listed_program(vector, programs)):
         yield from listed
         return
     command = commands.get(program)
@@ -64,9 +66,9 @@ def place_arguments(vector: Sequence[Value], commands: Mapping[str, Command]) ->
     options_ended, running = False, program == "powershell" and len(vector) == 2
     for position, word in enumerate(vector[1:], 1):
         previous = string_of(usual_value(vector[position - 1])) or ""
-        runs_next = previous.lower() in command.after if command else previous in ("-c", "/c") and not program
+        runs_next = previous.lower() in command.after if command else _is_for_a_shell(previous, position, program)
         # `ssh host ...` and `adb shell ...` hand all that follows to a shell.
-        takes_one = command and command.after and command.after[0].startswith("-") and position > 1
+        takes_one = (not command or (command.after and command.after[0].startswith("-"))) and position > 1
         running = runs_next or (running and not takes_one)
         if command and command.runs and not command.after and position > 1 and not previous.startswith("-"):
             running = text_of(word)[:1] != "-" and any(text_of(each)[:1] != "-" for each in vector[1:position])
@@ -79,6 +81,8 @@ def place_arguments(vector: Sequence[Value], commands: Mapping[str, Command]) ->
                 yield Placed("argument", taint, text_of(word), program, command)
             if command and not running and previous in command.output:
                 yield Placed("file-write", taint, text_of(word), program, command)
+            elif command and not running and previous in command.input:
+                yield Placed("file-read", taint, text_of(word), program, command)
             elif command and command.operands and not running:
                 is_operand = previous == "--" or _may_be_option(taint, previous, command)
                 if (
@@ -90,14 +94,24 @@ def place_arguments(vector: Sequence[Value], commands: Mapping[str, Command]) ->
         options_ended = options_ended or any(string_of(each) in ("--", "--end-of-options") for each in options_of(word))
 
 
-def _for_listed_program(vector: Sequence[Value]) -> Iterator[Placed]:
+def _is_for_a_shell(previous: str, position: int, program: str) -> bool:
+    """A program that is not known, and that starts with `-c`, is taken for a shell."""
+    return not program and previous in ("-c", "/c") and position <= 4
+
+
+def _for_listed_program(vector: Sequence[Value], programs: Set[str]) -> Iterator[Placed]:
     """The words after a program that the caller chooses. A list of programs says nothing of their options."""
     chosen = [taint for taint in taints_of(vector[0]) if taint.origin.kind == ARGUMENT and not taint.before]
-    if not chosen:
-        return
-    rest = [taint for word in vector[1:] for taint in taints_of(word) if MANY in taint.marks and not taint.before]
-    for taint in rest or (chosen if len(vector) == 1 else ()):
-        yield Placed("argument", taint, HOLE, "", None, listed=True)
+    if chosen or (programs and text_of(vector[0]) == HOLE):
+        rest = [taint for word in vector[1:] for taint in taints_of(word) if MANY in taint.marks and not taint.before]
+        for taint in rest or (chosen if len(vector) == 1 else ()):
+            yield Placed("argument", taint, HOLE, "", None, listed=True)
+
+
+def known_programs(facts: Facts) -> frozenset[str]:
+    """What the checks so far have shown of a program that the caller names."""
+    atoms = (atom for known in facts.values() for atom in known.holds)
+    return frozenset(atom for atom in atoms if atom == PROGRAM_FIXED or atom.startswith(MAY_BE))
 
 
 def _inner_interpreter(vector: Sequence[Value], outer: Command | None, commands: Mapping[str, Command]) -> int:

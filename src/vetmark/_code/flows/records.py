@@ -64,8 +64,8 @@ class Reach:
     """The connection was opened so that the database refuses changes."""
     forced_name: bool = False
     """The path ends in text of the server's."""
-    listed_program: bool = False
-    """For `argument`: the caller chooses the program too, as far as a check allows."""
+    programs: frozenset[str] | None = None
+    """For `argument`, where the caller chooses the program too: what checks have shown of the programs."""
     needs: frozenset[str] = frozenset()
     """The settings that must differ from their defaults for the sink to be reached."""
     obeys: frozenset[str] = frozenset()

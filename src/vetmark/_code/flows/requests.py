@@ -20,7 +20,9 @@ from vetmark._code.solver.values import (
     Record,
     Value,
     is_callable,
+    is_none,
     options_of,
+    string_of,
     taints_of,
 )
 
@@ -34,6 +36,8 @@ _REDIRECT_OPTIONS = (
     "CheckRedirect",
 )
 _CREDENTIAL = re.compile(r"auth|token|api.?key|cookie|secret|password", re.I)
+_SETTERS = (".update", ".set", ".append", ".add_header", "=")
+_SET_LATER = "%credential"
 _HOOK_METHODS = ("send", "handle_request", "handle_async_request", "resolve", "redirect_request", "createConnection")
 _MAX_CONFIGURATION = 300
 
@@ -54,18 +58,46 @@ def follows_redirects(invocation: Invocation, sink: Sink) -> bool:
     return sink.redirects
 
 
+def note_credential(invocation: Invocation) -> None:
+    """Keeps with a client one that is set later: `session.headers.update(...)`, `headers.set(...)` and the like."""
+    name = invocation.name
+    if "eader" not in name or not name.endswith(_SETTERS) or not invocation.arguments:
+        return
+    first, last = invocation.arguments[0], invocation.arguments[-1]
+    key = name.rpartition(".")[2] if name.endswith("=") and not name.endswith("[]=") else string_of(first) or ""
+    for secret in [last] if _CREDENTIAL.search(key) else _credentials_in(first):
+        for link in links_of(invocation.receiver):
+            if link.site:
+                link.keywords[_SET_LATER] = secret
+
+
+def _credentials_in(headers: Value) -> list[Value]:
+    found = fields_of(headers, _SET_LATER)
+    for option in options_of(headers):
+        if isinstance(option, Record):
+            found += [value for name, value in option.slots.items() if _CREDENTIAL.search(name)]
+        elif isinstance(option, External):
+            found += [
+                value for each in option.arguments[:1] if isinstance(each, Record) for value in _credentials_in(each)
+            ]
+    return found
+
+
+def _credentials(invocation: Invocation) -> list[Value]:
+    """Those of the call, and of the client that it is made on."""
+    given = (each for link in links_of(invocation.receiver) for each in (link, *link.arguments))
+    headers = [invocation.option("headers"), *(found for each in given for found in fields_of(each, "headers"))]
+    others = (_option(invocation, name) for name in ("auth", _SET_LATER))
+    return [*(value for each in headers if each for value in _credentials_in(each)), *filter(None, others)]
+
+
 def is_authenticated(invocation: Invocation) -> bool:
-    headers = _option(invocation, "headers")
-    names = [name for each in options_of(headers) if isinstance(each, Record) for name in each.slots] if headers else []
-    return bool(_option(invocation, "auth")) or any(map(_CREDENTIAL.search, names))
+    return not all(map(is_none, _credentials(invocation)))
 
 
 def sends_own_credential(invocation: Invocation) -> bool:
     """Whether it carries a secret of the server's, as opposed to a constant or one that the caller gave."""
-    headers = _option(invocation, "headers")
-    records = [each for each in options_of(headers) if isinstance(each, Record)] if headers else []
-    values = [value for each in records for name, value in each.slots.items() if _CREDENTIAL.search(name)]
-    return any(map(_is_own_secret, (*values, *filter(None, [_option(invocation, "auth")]))))
+    return any(map(_is_own_secret, _credentials(invocation)))
 
 
 def holds_own_credential(client: Value) -> bool:

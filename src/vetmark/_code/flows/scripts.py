@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from vetmark._code.flows.children import INPUT, within_lines
 from vetmark._code.flows.commands import Placed, program_name
 from vetmark._code.library import Command
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import text_of, usual_value
 from vetmark._code.solver.values import HOLE, Data, External, Value, options_of
+
+_READS_LINES = Command(names=(), dialect=INPUT)
 
 
 class WrittenScripts:
@@ -21,9 +24,17 @@ class WrittenScripts:
             path = opened.arguments[0] if opened else None
         self.by_path[text_of(usual_value(path)) if path else HOLE] = content
 
+    def _for_unknown_program(self, words: Sequence[str]) -> Iterator[Placed]:
+        for script in dict.fromkeys(word for word in words[1:] if word.strip(HOLE) and word in self.by_path):
+            for option in options_of(self.by_path[script]):
+                for taint in within_lines(option):
+                    yield Placed("code", taint, text_of(option), "", _READS_LINES)
+
     def run_by(self, words: Sequence[str], commands: Mapping[str, Command]) -> Iterator[Placed]:
         program = program_name(words[0]) if words else ""
         command = commands.get(program)
+        if words and not program:
+            yield from self._for_unknown_program(words)
         if not command or not command.runs or not command.after or not command.after[0].startswith("-"):
             return
         after_file = [words[at + 1] for at in range(len(words) - 1) if words[at].lower() == "-file"]

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable
 
+from vetmark._code.flows.requests import note_credential
 from vetmark._code.library import Known
 from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.joins import text_of
 from vetmark._code.solver.knowledge import ARGUMENT, SETTINGS, Facts
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.values import HOLE, Const, Data, External, Value, options_of, string_of, taints_of
-from vetmark._code.source_file import SourceFile
+from vetmark._code.solver.values import HOLE, Const, External, Value, is_none, options_of, string_of, taints_of
+from vetmark._code.source_file import Site, SourceFile
 
 _OFF = (False, "false", "False", "0", "no", "off")
 _TESTED_FOR_ON = re.compile(rb"""[^\n]{0,60}?["'](?:true|1|yes|on)["']""", re.I)
@@ -19,8 +21,8 @@ class Settings:
 
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
-        self.opened: set[str] = set()
-        """The calls with which set-up opens a folder that the operator names."""
+        self.opened: dict[Site, str] = {}
+        """Where, and with which call, set-up opens a folder that the operator names."""
         self.switches: set[str] = set()
         """The variables that are off unless they are turned on."""
         self.before_writes: set[str] = set()
@@ -29,6 +31,7 @@ class Settings:
         """Where one does."""
 
     def __call__(self, invocation: Invocation, known: Known) -> None:
+        note_credential(invocation)
         if invocation.name == "%setting":
             self._note_switch(invocation)
         elif "writes" in known.traits:
@@ -37,7 +40,7 @@ class Settings:
         elif known.sinks and not self._machine.entry_time:
             lists = any(sink.kind == "file-list" for sink in known.sinks)
             if lists and any(map(_is_the_operators, invocation.arguments[:1])):
-                self.opened.add(invocation.name)
+                self.opened[invocation.site] = invocation.name
 
     def _note_switch(self, invocation: Invocation) -> None:
         (key, default), site = invocation.arguments, invocation.site
@@ -48,7 +51,8 @@ class Settings:
 
 def _is_the_operators(value: Value) -> bool:
     """Set-up has no caller, so a path of which it knows nothing was given at the start."""
-    unknown = any(isinstance(o, External) or (isinstance(o, Data) and o.text == HOLE) for o in options_of(value))
+    # An option that a decorator fills in is missing from the call that the code spells out.
+    unknown = any(isinstance(o, External) or is_none(o) or text_of(o) == HOLE for o in options_of(value))
     return unknown and not any(taint.origin.kind == ARGUMENT for taint in taints_of(value))
 
 

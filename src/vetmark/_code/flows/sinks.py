@@ -7,7 +7,8 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from vetmark._code.flows.commands import bound_words, place_arguments, program_name, template_words
+from vetmark._code.flows.children import INPUT, VARIABLES, choosing_names, within_lines
+from vetmark._code.flows.commands import bound_words, known_programs, place_arguments, program_name, template_words
 from vetmark._code.flows.records import Reach, Use
 from vetmark._code.flows.requests import (
     agent_checks_addresses,
@@ -48,6 +49,7 @@ _QUERY_WORDS = re.compile(
     re.I | re.S,
 )
 _READ_ONLY_TRANSACTION = re.compile(r"\s*(begin|start|set)\b[\w ]{0,60}read only", re.I)
+_ANY_PROGRAM = Command(names=())
 _STARTS = ("shell", "process")
 _HOST_STILL_OPEN = re.compile(r"(\w+:)?(//)?|[\w\0]+://[^/?#]*")
 
@@ -133,12 +135,23 @@ class SinkWatcher:
         elif sink.kind in ("process", "arguments", "template-words", "bound-words"):
             tagged = sink.kind == "template-words"
             for vector in [template_words(values)] if tagged else self._vectors(sink, invocation, values):
-                commands = machine.library.commands
+                commands, programs = machine.library.commands, known_programs(machine.facts)
                 written = self._scripts.run_by([text_of(usual_value(word)) for word in vector], commands)
-                for placed in (*place_arguments(vector, commands), *written):
-                    dialect, danger = (placed.command.dialect, placed.command.danger) if placed.command else ("", "")
-                    details = {"program": placed.program, "dialect": dialect, "danger": danger}
-                    yield from reach(placed.use, placed.taint, placed.text, listed_program=placed.listed, **details)
+                for placed in (*place_arguments(vector, commands, programs), *written):
+                    model = placed.command or _ANY_PROGRAM
+                    yield from reach(
+                        placed.use,
+                        placed.taint,
+                        placed.text,
+                        program=placed.program,
+                        dialect=model.dialect,
+                        danger=model.danger,
+                        traits=frozenset(model.has),
+                        programs=programs if placed.listed else None,
+                    )
+        elif sink.kind == "environment":
+            for taint in (taint for value in values for taint in choosing_names(value)):
+                yield from reach("code", taint, HOLE, dialect=VARIABLES)
         elif sink.kind == "attribute":
             owner = invocation.receiver if invocation.name.endswith("[]") else invocation.first("arg[0]")
             names = [each for value in values for each in options_of(value) if text_of(each) == HOLE]
@@ -151,11 +164,15 @@ class SinkWatcher:
                 for taint in taints_of(stage, 0):
                     yield from reach("pipeline", taint, HOLE)
         elif sink.kind == "stdin":
-            command = machine.library.commands.get(_started_program(invocation))
-            if command and command.runs:
-                for option in (option for value in values for option in options_of(value)):
+            started = _started_program(invocation)
+            reader = machine.library.commands.get(started or "")
+            for option in (option for value in values for option in options_of(value)):
+                if reader and reader.runs:
                     for taint in taints_of(option):
-                        yield from reach(command.runs, taint, text_of(option), dialect=command.dialect)
+                        yield from reach(reader.runs, taint, text_of(option), dialect=reader.dialect)
+                elif started is not None and not reader:
+                    for taint in within_lines(option):
+                        yield from reach("code", taint, text_of(option), dialect=INPUT)
         elif sink.kind == "shell":
             line = self._command_line(values)
             for option in options_of(line):
@@ -263,14 +280,14 @@ def _opened_path(value: Value) -> Value:
     return opened[0] if opened else value
 
 
-def _started_program(invocation: Invocation) -> str:
+def _started_program(invocation: Invocation) -> str | None:
     """The interpreter whose input is written, unless it was given a script, which makes that input mere data."""
     links = invocation.receiver.chain() if isinstance(invocation.receiver, External) else ()
     started = next((link.arguments for link in links if link.arguments), invocation.arguments)
     words = [text_of(usual_value(word)) for value in started if not isinstance(value, Record) for word in _words(value)]
     scripted = any(word in ("-c", "-e", "-m") or word == HOLE or "." in word for word in words[1:])
     name = program_name(words[0]) if words else ""
-    return name if not scripted or name in ("sqlite3", "psql", "mysql", "gdb", "lldb") else ""
+    return name if not scripted or name in ("sqlite3", "psql", "mysql", "gdb", "lldb") else None if name else ""
 
 
 def _under_callers_folder(taints: tuple[Taint, ...]) -> tuple[Taint, ...]:
@@ -292,8 +309,15 @@ def _words(value: Value) -> list[Value]:
 
 
 def _starts_operand(before: str, switches: tuple[str, ...]) -> bool:
-    words = before.rstrip("\"'").split(" ")
-    return len(words) > 1 and not words[-1] and "--" not in words and (words[-2][:1] != "-" or words[-2] in switches)
+    start = before.rstrip("\"'")
+    words = start.split(" ")
+    return (
+        not open_quote(start, "\"'")
+        and len(words) > 1
+        and not words[-1]
+        and "--" not in words
+        and (words[-2][:1] != "-" or words[-2] in switches)
+    )
 
 
 def _only_a_subdomain(taint: Taint, text: str) -> bool:

@@ -7,7 +7,7 @@ from vetmark._code.library import Library, Trait
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import text_of, usual_value
 from vetmark._code.solver.knowledge import ARGUMENT
-from vetmark._code.solver.values import Const, Data, External, Record, Value, options_of, taints_of
+from vetmark._code.solver.values import HOLE, Const, Data, External, Record, Step, Taint, Value, options_of, taints_of
 
 _READ_ONLY_OPTION = re.compile(r"read_?only", re.I)
 _READ_ONLY_VALUE = re.compile(r"\bmode=ro\b|immutable=1|READ_?ONLY$|READ_ACCESS$|RoutingControl\.READ$|session\.READ$")
@@ -50,4 +50,14 @@ def forces_name(path: Value) -> bool:
     if not isinstance(path := usual_value(path), Data):
         return False
     chosen = [taint for taint in path.taints if taint.origin.kind == ARGUMENT]
-    return bool(chosen) and all(path.text[len(taint.before) :].strip("\0") for taint in chosen)
+    return bool(chosen) and all(
+        path.text[len(taint.before) :].strip(HOLE) or is_leading_folder(taint) for taint in chosen
+    )
+
+
+def is_leading_folder(taint: Taint) -> bool:
+    """Whether other parts of a path were joined on after it."""
+    step: Step | None = taint.step
+    while step and step.note != "joined into a path":
+        step = step.previous
+    return bool(step) and not taint.before

@@ -4,6 +4,7 @@ import re
 from collections.abc import Set
 from dataclasses import replace
 
+from vetmark._code.flows.children import INPUT, VARIABLES
 from vetmark._code.flows.records import Reach, Verdict
 from vetmark._code.solver.knowledge import (
     ABSOLUTE,
@@ -18,6 +19,7 @@ from vetmark._code.solver.knowledge import (
     PROGRAM_FIXED,
     QUOTED_WITH_OTHERS,
     Check,
+    lacks,
 )
 from vetmark._code.solver.values import GUESSED, PATH, RESETS, ROOTED, UNCERTAIN
 from vetmark._code.source_file import Site
@@ -26,7 +28,14 @@ SAFE = Verdict("safe")
 _SECOND_SHELL = re.compile(r"\b(?:(?:ba|z)?sh -l?c|ssh|adb .*shell) ")
 _FILE_USES = ("file-read", "file-write", "file-delete", "file-list", "extract")
 _GUARDS_OF = {
-    "path": ("prefix-without-separator", "prefix-before-resolving", "deny-list", "replace", "replace-first"),
+    "path": (
+        "prefix-without-separator",
+        "prefix-before-resolving",
+        "deny-list",
+        "replace",
+        "replace-first",
+        "denied-folder",
+    ),
     "request": ("url-prefix", "host-suffix", "host-text", "url-text"),
     "argument": ("deny-list", "allow-list"),
     "text": ("replace-first", "deny-list", "replace", "allow-list", "first-word", "prefix"),
@@ -59,6 +68,8 @@ def let_through(reach: Reach, holds: frozenset[str]) -> tuple[str, ...]:
     if reach.use == "shell":
         quote = open_quote(before, "\"'")
         return passing({"'": "'", '"': '"$`', "": ";&|$`\n"}[quote], quote != "'")
+    if reach.dialect == INPUT:
+        return passing("\n", True)
     if reach.use == "template":
         return passing("{", False)
     quote = open_quote(before, '"' if reach.dialect == "AppleScript" else "\"'`")
@@ -85,6 +96,8 @@ def _is_safe(reach: Reach, holds: frozenset[str]) -> bool:
     )
     if HARMLESS in holds or (f"safe:{family(use)}" in holds and not requoted):
         return True
+    if use == "shell" and QUOTED_WITH_OTHERS in holds and _SECOND_SHELL.search(taint.before[:300]):
+        return lacks(*";&|$`\n") <= holds
     if use == "argument":
         return NO_DASH in holds or ROOTED in taint.marks
     if use == "program":
@@ -93,7 +106,7 @@ def _is_safe(reach: Reach, holds: frozenset[str]) -> bool:
         return reach.agent_checks or bool({HOST_FIXED, ADDRESS_CHECKED} & holds) or "lacks:." in holds
     if use == "request-path":
         return bool({"lacks:/", "lacks:.."} & holds)
-    if use == "deserialise":
+    if use in ("deserialise", "attribute", "pipeline") or reach.dialect == VARIABLES:
         return False
     if use in _FILE_USES:
         if IS_URL in holds and not taint.before and PATH not in taint.marks and not taint.view:
@@ -145,6 +158,9 @@ def _unguarded(reach: Reach, checks: list[Check], refusing: Set[Site]) -> Verdic
         if not _is_safe(reach, holds.union(*(check.gives for check in chosen))):
             return None
         return next((check for check in chosen if _is_safe(reach, holds | check.gives)), chosen[0])
+
+    if reach.use == "request" and (lookup := next((each for each in checks if each.kind == "lookup"), None)):
+        return Verdict("open", "failed-lookup", lookup.site)
 
     def in_doubt(check: Check) -> Verdict:
         """What a check leaves open where it runs is open whether or not it can be skipped."""

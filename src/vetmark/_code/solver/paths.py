@@ -1,6 +1,7 @@
 """Actions on file paths, and the tests that keep one inside a folder."""
 
 import posixpath
+import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -40,6 +41,7 @@ from vetmark._code.source_file import Site
 
 ROOT = "%root"
 """Stands for the release's own folder."""
+_SYSTEM_FOLDER = re.compile(r"(?:^/(?:etc|proc|sys|dev|boot|s?bin|root)|/\.(?:ssh|aws|gnupg|kube|docker))/?$")
 
 
 def joined_path(machine: Machine, parts: Sequence[Value], site: Site, *marks: str, resets: bool = False) -> Value:
@@ -114,6 +116,13 @@ def _common_path(use: Use) -> Value:
     return use.machine.derived([use[0]], view=str(use.summary.value))
 
 
+def refusal_of(machine: Machine, path: Value, folder: Value, site: Site) -> Value | None:
+    """A test for a folder that no server is kept to, which is an entry of a deny-list."""
+    if not any(_SYSTEM_FOLDER.search(text_of(option)) for option in options_of(folder)):
+        return None
+    return tested(machine, path, site, "denied-folder", EMPTY, on=False, whole=True)
+
+
 def containment(machine: Machine, path: Value, site: Site, *, separated: bool, on: bool = True) -> Value:
     """The result of a test that a path starts with a folder."""
     taints = arguments_in(path)
@@ -132,7 +141,8 @@ def containment(machine: Machine, path: Value, site: Site, *, separated: bool, o
 def _is_within(use: Use) -> Value:
     if not arguments_in(use[0]):
         return MAYBE
-    return containment(use.machine, use.machine.derived([use[0]], *use.summary.marks), use.site, separated=True)
+    path = use.machine.derived([use[0]], *use.summary.marks)
+    return refusal_of(use.machine, path, use[1], use.site) or containment(use.machine, path, use.site, separated=True)
 
 
 @action("require-within")

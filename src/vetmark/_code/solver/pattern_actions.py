@@ -17,6 +17,7 @@ from vetmark._code.solver.knowledge import (
     HOST_FIXED,
     NO_DASH,
     NOT_ABSOLUTE,
+    QUOTED_WITH_OTHERS,
     TOKENS,
     Check,
     Knowledge,
@@ -38,6 +39,8 @@ from vetmark._code.solver.values import (
     string_of,
     taints_of,
 )
+
+_POSIX_QUOTES = ("'\\''", "'\"'\"'", "'\\\\''")
 
 
 @action("pattern", pure=True)
@@ -118,15 +121,17 @@ def _replace(use: Use) -> Value:
     noted = bool(caught) or ".." in source.replace("\\", "")
     checks = frozenset({Check("replace" if everywhere else "replace-first", use.site, True, gives)} if noted else ())
     added = lacks(*text_of(replacement)) - gives
-    taints = [
-        replace(
-            taint,
-            known=Knowledge(
-                (taint.known.holds - added if not noted else taint.known.holds) | gives, taint.known.checks | checks
-            ),
-        )
-        for taint in machine.derived([subject]).taints
-    ]
+    # Doubling each backslash undoes the escapes that were made before.
+    undone = escaped(*TOKENS) if "\\" in caught else EMPTY
+    quotes_word = caught == ["'"] and text_of(replacement) in _POSIX_QUOTES
+    taints = []
+    for taint in machine.derived([subject]).taints:
+        holds = (taint.known.holds - (undone if noted else added)) | gives
+        if quotes_word and " " in taint.before and not (taint.before.count("'") % 2 and gives <= taint.known.holds):
+            holds |= {QUOTED_WITH_OTHERS}
+        before = taint.before.replace("'", "") if quotes_word else taint.before
+        earlier = frozenset(each._replace(gives=each.gives - undone) for each in taint.known.checks)
+        taints.append(replace(taint, known=Knowledge(holds, earlier | checks), before=before))
     inserted = concatenated([Data(text=text_of(subject).partition(HOLE)[0][:200] + HOLE), replacement])
     return Data((*taints, *taints_of(inserted)), text_of(subject) if isinstance(subject, Data) else HOLE)
 
@@ -147,6 +152,6 @@ def neutralised(caught: list[str], replacement: str) -> frozenset[str]:
         return escaped(*caught)
     gives = lacks(*(token for token in caught if token not in replacement or replacement in (token * 2, token * 3)))
     # Closing the quote, writing one and opening it again.
-    if replacement in ("'\\''", "'\"'\"'", "'\\\\''"):
+    if replacement in _POSIX_QUOTES:
         gives |= lacks("'")
     return gives | (escaped(*caught) if replacement[:1] == "`" and len(replacement) > 1 else EMPTY)

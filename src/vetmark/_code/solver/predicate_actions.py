@@ -17,7 +17,7 @@ from vetmark._code.solver.knowledge import (
     lacks,
     meet,
 )
-from vetmark._code.solver.paths import containment, ends_in_separator, is_absolute
+from vetmark._code.solver.paths import containment, ends_in_separator, is_absolute, refusal_of
 from vetmark._code.solver.use import Use, action
 from vetmark._code.solver.values import (
     FALSE,
@@ -121,7 +121,8 @@ def _one_start(use: Use, value: Value, prefix: Value) -> Value:
     if text is not None and not text.startswith(("/", "%", "~/")) and not any(PATH in taint.marks for taint in taints):
         gives = frozenset({NO_DASH, NOT_ABSOLUTE, *([PROGRAM_FIXED] if text.endswith(" ") else [])})
         return tested(machine, value, site, "prefix", gives) if not any(t.before for t in taints) else MAYBE
-    return containment(machine, value, site, separated=ends_in_separator(prefix))
+    refusal = refusal_of(machine, value, prefix, site)
+    return refusal or containment(machine, value, site, separated=ends_in_separator(prefix))
 
 
 @action("ends-with", pure=True)

@@ -119,7 +119,10 @@ def _quote(use: Use) -> Value:
 
 @action("part", pure=True)
 def _part(use: Use) -> Value:
-    part = use.machine.derived([use[0]], *use.summary.marks, view=str(use.summary.value or f"part.{use.site.start}"))
+    # A part of the first word, such as a program's base name, says as much of the program as that word.
+    is_first = {taint.view for taint in taints_of(use[0])} == {"first"}
+    view = str(use.summary.value or ("first" if is_first else f"part.{use.site.start}"))
+    part = use.machine.derived([use[0]], *use.summary.marks, view=view)
     return Data(tuple(replace(taint, before="") for taint in part.taints)) if part.taints else UNKNOWN
 
 

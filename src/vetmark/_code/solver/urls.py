@@ -2,12 +2,25 @@
 
 from msgspec.structs import replace
 
-from vetmark._code.solver.checks import EMPTY, arguments_in, tested
+from vetmark._code.solver.checks import EMPTY, arguments_in, learn, tested
 from vetmark._code.solver.joins import concatenated, text_of
-from vetmark._code.solver.knowledge import ADDRESS_CHECKED, ARGUMENT, HEADERS, NO_DASH, Check, Knowledge, Origin, both
+from vetmark._code.solver.knowledge import (
+    ADDRESS_CHECKED,
+    ARGUMENT,
+    HEADERS,
+    NO_DASH,
+    Check,
+    Knowledge,
+    Origin,
+    both,
+    lacks,
+    safe_for,
+)
 from vetmark._code.solver.paths import ROOT, joined_path
 from vetmark._code.solver.use import Use, action
 from vetmark._code.solver.values import NONE, UNKNOWN, Const, Data, External, Value, is_callable, is_none, taints_of
+
+_ENCODED = ";|$`\"'<>\\{(/"
 
 
 @action("url", pure=True)
@@ -27,12 +40,27 @@ def _url(use: Use) -> Value:
     return use.machine.noted(Data(tuple(taints), text_of(reference), True), use.site, "parsed as a URL")
 
 
+@action("percent-encode", pure=True)
+def _percent_encode(use: Use) -> Value:
+    """The operands are the text, then the characters to keep. `value` is those that are kept by default."""
+    if isinstance(use[0], Const):
+        return use[0]
+    kept = str(use.summary.value or "") if is_none(use[1]) else text_of(use[1])
+    clears = ("request", "shell", "query", "code", *(() if "/" in kept else ("request-path",)))
+    known = Knowledge(safe_for(*clears) | lacks(*(token for token in _ENCODED if token not in kept)))
+    taints = tuple(replace(taint, known=taint.known.plus(known)) for taint in use.machine.derived([use[0]]).taints)
+    return use.machine.noted(Data(taints), use.site, f"passed through {use.invocation.name}")
+
+
 @action("resolve-host")
 def _resolve_host(use: Use) -> Value:
     """Gives addresses. A test of one is what makes a check of a host hold."""
     machine = use.machine
     addresses = machine.derived([use[0]], view="address")
     begun = Knowledge(checks=frozenset({Check("address", use.site, True, frozenset({ADDRESS_CHECKED}))}))
+    if failed := learn(use[0], use.site, "lookup", EMPTY, passed=False, whole=True):
+        # Whoever names the host decides whether it resolves, so a handler that goes on after this has no check.
+        machine.thrown.append(both(machine.facts, failed))
     machine.facts = both(machine.facts, {(taint.origin, ""): begun for taint in arguments_in(use[0])})
     if is_callable(use.operands[-1] if use.operands else NONE):
         use.call(use.operands[-1], NONE, addresses)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from vetmark._code.flows.children import INPUT, VARIABLES
 from vetmark._code.flows.records import Flow, Reach
 from vetmark._code.flows.settings import Settings
 from vetmark._rules.dataflow.confinement import PATH_TRAVERSAL, SSRF
@@ -97,4 +98,4 @@ _BY_USE = {"template": (1336, 94), "attribute": (470, 94), "request-path": (918,
 def _of_code(reach: Reach) -> tuple[int, ...]:
     if reach.dialect in ("AppleScript", "PowerShell"):
         return 94, 78
-    return (94, 77) if reach.program or reach.dialect == "input" else (94, 95)
+    return (94, 77) if reach.program or reach.dialect in (INPUT, VARIABLES) else (94, 95)

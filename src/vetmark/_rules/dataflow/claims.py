@@ -78,7 +78,7 @@ def _worst(group: list[Assessment]) -> Assessment:
 
 def _by_cause(assessed: list[Assessment]) -> list[list[Assessment]]:
     """Flows are one cause if they share a sink, a failing guard, a tool's parameter in queries, or the name of an
-    unguarded file or URL parameter within one file.
+    unguarded file or URL parameter. Where any file or host is at stake, that name joins only the flows of one file.
     """
     leaders = list(range(len(assessed)))
 
@@ -88,16 +88,17 @@ def _by_cause(assessed: list[Assessment]) -> list[list[Assessment]]:
         return position
 
     first_with: dict[object, int] = {}
-    for position, (flow, rule, severity, *_) in enumerate(assessed):
+    for position, (flow, rule, severity, reason, *_) in enumerate(assessed):
         tier = min(rank(severity), rank("medium"))
         kind = (rule.id, bool(explanations.doubt(flow)), tier, flow.verdict.weakness == "links")
+        slight = reason == "forced" or tier < rank("medium")
         keys: list[object] = [flow.reach.site]
         if flow.reach.use == "request-path":
             keys = ["unencoded segments"]
         elif flow.reach.use in ("query", "attribute"):
             keys.append((flow.entry, flow.parameter))
         elif rule.id in ("path-traversal", "ssrf"):
-            alike = (flow.parameter, _joined_at(flow) or flow.reach.site.file)
+            alike = (flow.parameter, None if slight else _joined_at(flow) or flow.reach.site.file)
             keys += [(flow.entry, flow.parameter), flow.verdict.guard or alike]
         for key in keys:
             first, own = sorted((leader(first_with.setdefault((kind, key), position)), leader(position)))

@@ -1,5 +1,6 @@
 """The words of a data-flow finding."""
 
+from vetmark._code.flows.children import INPUT, VARIABLES
 from vetmark._code.flows.records import Flow
 from vetmark._surface.judge import Reason
 from vetmark.model import Severity
@@ -27,6 +28,8 @@ _WEAKNESSES = {
     "prefix-before-resolving": "the prefix is tested before `..` is resolved",
     "links": "the path is confined as text, but a symbolic link inside the folder still leads out",
     "redirects": "the address is checked once, but redirects are followed unchecked",
+    "failed-lookup": "the request goes ahead when the look-up fails, which the host's owner can arrange",
+    "denied-folder": "only some folders are refused",
     "host-text": "the host is tested as text and never resolved, so a name for a private address passes",
     "host-suffix": "the host's ending is tested with no dot, so another domain with that ending passes",
     "url-prefix": "the URL's start is tested with no slash after the host, so a longer host passes",
@@ -68,7 +71,9 @@ def at_sink(flow: Flow) -> str:
         return f"is run as a {reach.dialect + ' ' if reach.dialect else ''}query"
     if reach.use == "shell" and not reach.text.strip("\0 "):
         return "is run as a shell command"
-    if reach.dialect == "input":
+    if reach.dialect == VARIABLES:
+        return "chooses a started program's environment variables, some of which load code"
+    if reach.dialect == INPUT:
         return "goes into a line of a program's input, where a line break starts another"
     if "makes-folder" in reach.traits:
         return "chooses the folder that is made"
@@ -115,6 +120,8 @@ def fix(flow: Flow, severity: Severity) -> str:
         return (
             "None is needed. Decide whether a model should have this power, and have the client ask before each call."
         )
+    if flow.reach.dialect == VARIABLES:
+        return "Pass on only the variables of a fixed list."
     if flow.reach.use == "attribute":
         return "Look the name up in a fixed table of what may be used."
     if flow.reach.use == "pipeline":

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from vetmark._code.flows.children import INPUT, VARIABLES
 from vetmark._code.flows.records import Flow, Reach, Verdict
 from vetmark._code.flows.settings import Settings
+from vetmark._code.flows.traits import is_leading_folder
 from vetmark._code.flows.verdicts import open_quote
 from vetmark._code.solver.knowledge import ABSOLUTE, CONTAINED, HARMLESS, MAY_BE, PROGRAM_FIXED
 from vetmark._code.solver.values import AFTER_OWN, HOLE, MANY
@@ -37,6 +39,7 @@ _SETS_THE_SCENE = re.compile(r"(?:&&|;|-c|\bshell|\bsudo|\bssh .*|\bexec .*|--|-
 _COMMAND_LISTS = ("first-word", "prefix", "allow-list", "result-ignored")
 _HOST_LISTS = ("url-prefix", "host-suffix", "off-by-default")
 _FOLDER_TESTS = ("prefix-without-separator", "prefix-before-resolving", "off-by-default")
+_UNCHECKED = Verdict("open")
 _NO_FOLDER = ("", "%cwd/", "~/", "~")
 
 
@@ -53,9 +56,13 @@ class Exposures:
         self._settings = settings
         self._read_only = ReadOnlyModes(surface, flows, settings)
         files = [flow for flow in flows if flow.reach.use.startswith("file")]
-        self._confines_paths = any(map(_is_kept_to_a_folder, files)) or any(
-            flow.reach.call in settings.opened for flow in files
-        )
+        # Set-up also runs functions blind, so a place that a caller's path reaches says nothing of the operator.
+        sites = {flow.reach.site for flow in files}
+        self._opened = {call for site, call in settings.opened.items() if site not in sites}
+        self._confines_paths = any(_is_kept_to_a_folder(flow) or flow.reach.call in self._opened for flow in files)
+        self._unchecked = {
+            (flow.entry, flow.parameter) for flow in flows if flow.reach.use == "shell" and flow.verdict == _UNCHECKED
+        }
         self._joined = {
             (flow.entry, flow.parameter) for flow in files if flow.verdict.state != "safe" and _is_joined(flow.reach)
         }
@@ -92,12 +99,15 @@ class Exposures:
             whole=not reach.taint.before.strip(HOLE + " \n"),
             boundary="screen" if flow.verdict.state == "open" and flow.verdict.weakness else "none",
             off_by_default=bool(reach.needs & self._settings.switches),
-            remote="remote" in reach.traits or reach.program in ("ssh", "adb", "hdc"),
+            remote="remote" in reach.traits,
         )
         if exposure.power == "query":
             return Exposed(*self._read_only.applied(flow, _query(reach, exposure)))
         if reach.use == "shell" and (flow.entry, flow.parameter) in self._one_program:
             return Exposed(flow, replace(exposure, embedded=True))
+        if reach.use == "shell" and (flow.entry, flow.parameter) in self._unchecked:
+            # A test that only picks one of two ways to run the command limits nothing.
+            exposure = replace(exposure, boundary="none")
         if reach.use == "argument":
             return self._argument(flow, exposure)
         if reach.use.startswith("file"):
@@ -106,17 +116,17 @@ class Exposures:
 
     def _argument(self, flow: Flow, exposure: Exposure) -> Exposed | None:
         reach = flow.reach
-        if not reach.listed_program:
+        if reach.programs is None:
             many = MANY in reach.taint.marks and reach.taint.view == "piece"
             harm: Severity = "high" if reach.danger else "medium" if many else "low"
             listed = exposure.boundary == "screen" and bool(reach.danger)
             return Exposed(flow, replace(exposure, at_most=harm, boundary="passed" if listed else exposure.boundary))
         known = [each.reach.taint.known for each in self._programs.get((flow.entry, reach.site), ())]
-        atoms = {atom for each in known for atom in each.holds}
+        atoms = reach.programs.union(*(each.holds for each in known))
         risky = min((atom.removeprefix(MAY_BE) for atom in atoms - {MAY_BE} if atom.startswith(MAY_BE)), default="")
         guards = [check.site for each in known for check in each.checks if PROGRAM_FIXED in check.gives]
         refuses_options = any(check.kind == "dash" for check in reach.taint.known.checks)
-        is_listed = guards or refuses_options or atoms & {HARMLESS, PROGRAM_FIXED}
+        is_listed = guards or refuses_options or atoms & {HARMLESS, PROGRAM_FIXED, MAY_BE}
         if not is_listed or (MAY_BE in atoms and not risky):
             return None
         verdict = Verdict("open", "program-list", min(guards, key=lambda site: site.order, default=flow.verdict.guard))
@@ -140,8 +150,16 @@ class Exposures:
         if saves_its_document:
             power, forced = "read", forced or boundary != "passed"
         harm: Severity = "high"
-        in_chosen_folder = "/" in reach.text[len(reach.taint.before) :] and not _is_joined(reach)
-        if (power == "list" or (power == "read" and in_chosen_folder)) and reach.call not in self._settings.opened:
+        if weakness == "result-ignored" and (flow.entry, flow.parameter) not in self._joined:
+            # Code also asks whether a path is in a folder in order to show it, or to pick a way to open it.
+            harm = "medium"
+        in_chosen_folder = is_leading_folder(reach.taint) or ("/" in reach.text[1:] and not reach.taint.before)
+        if power == "write" and boundary == "none" and "one-format" in reach.traits:
+            # A picture or a document, saved where the tool says that it will be, overwrites little else.
+            harm = "low" if reach.forced_name or exposure.statement.invites_any_path else harm
+        if (
+            power == "list" or (power == "read" and in_chosen_folder and reach.forced_name)
+        ) and reach.call not in self._opened:
             harm = "medium" if screened and weakness != "off-by-default" else "low"
         return replace(exposure, power=power, boundary=boundary, forced_type=forced, at_most=harm)
 
@@ -152,7 +170,7 @@ class Exposures:
         tested = any(CONTAINED in check.gives for check in known.checks)
         # A test for `..` confines a relative path. Where absolute ones are asked for, it is only tidy.
         tidy = ABSOLUTE in known.holds or said.invites_any_path
-        if reach.call in self._settings.opened or (tested and not (tidy and weakness == "result-ignored")):
+        if reach.call in self._opened or (tested and not (tidy and weakness == "result-ignored")):
             return "passed"
         if (flow.entry, flow.parameter) in self._joined:
             takes_absolute = any(ABSOLUTE in check.gives for check in known.checks)
@@ -160,7 +178,7 @@ class Exposures:
             if weakness or not (takes_absolute and said.offers(exposure.power, True)):
                 return "passed"
         if exposure.boundary == "screen":
-            return "passed" if weakness in _FOLDER_TESTS or not tidy else "screen"
+            return "passed" if weakness in _FOLDER_TESTS or not (tidy or weakness == "denied-folder") else "screen"
         return "elsewhere" if self._confines_paths else "none"
 
 
@@ -196,9 +214,11 @@ def _code(flow: Flow, exposure: Exposure) -> Exposure:
     reach = flow.reach
     if reach.dialect.startswith("browser"):
         return replace(exposure, at_most="low")
+    if reach.dialect == VARIABLES:
+        return replace(exposure, power="command", at_most="medium")
     # What is put in quotes in a script was meant as data, unless it is the script that a wrapper hands on.
     quoted = bool(open_quote(reach.taint.before, "\"'")) and not exposure.statement.offers("code", False)
-    return replace(exposure, embedded=quoted, at_most="medium" if reach.dialect == "input" else "high")
+    return replace(exposure, embedded=quoted, at_most="medium" if reach.dialect == INPUT else "high")
 
 
 def _query(reach: Reach, exposure: Exposure) -> Exposure:

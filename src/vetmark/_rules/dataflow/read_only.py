@@ -38,7 +38,9 @@ class ReadOnlyModes:
         gates = [check for check in tests if check.site not in refused]
         starts = [check for check in gates if check.kind in ("prefix", "first-word", "allow-list")]
         promised = said.promises("query")
-        if not promised and said.offers_writing and not (tests and self._says_so(_files_of(flow))):
+        if not promised and (
+            said.is_for_writing or (said.offers_writing and not (tests and self._says_so(_files_of(flow))))
+        ):
             return flow, replace(exposure, boundary="none")
         if not (promised or starts or reach.transaction or (tests and self._says_so(_files_of(flow)))):
             return flow, exposure

@@ -1,0 +1,28 @@
+"""What a caller decides for a started program, apart from its arguments: its environment, and lines of its input."""
+
+from collections.abc import Iterator
+
+from vetmark._code.solver.values import HOLE, Data, Record, Taint, Value, options_of, taints_of
+
+INPUT = "input"
+"""The dialect of a program that is not known, and that reads commands line by line."""
+VARIABLES = "variables"
+
+
+def choosing_names(environment: Value) -> Iterator[Taint]:
+    """The values that choose the names in a mapping, and not only what is stored under them."""
+    for option in options_of(environment):
+        if isinstance(option, Record):
+            for each in (*option.includes, *filter(None, [option.slots.get("%keys")])):
+                yield from choosing_names(each)
+        else:
+            yield from taints_of(option, 0)
+
+
+def within_lines(text: Value) -> Iterator[Taint]:
+    """The values that stand after a word of the server's, in text that is made of lines."""
+    if isinstance(text, Data) and "\n" in text.text:
+        for taint in text.taints:
+            start = taint.before.rpartition("\n")[2].lstrip()
+            if start[:1].isalpha() and ":" not in start and "=" not in start.partition(" ")[0].partition(HOLE)[0]:
+                yield taint

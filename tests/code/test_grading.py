@@ -1,0 +1,72 @@
+"""A flaw or a power, and how grave: the grades, and that names do not decide them."""
+
+import pytest
+from support.source import Audited, python_tool
+
+KEY = 'headers={"Authorization": os.environ["KEY"]}'
+SWITCH = 'if os.environ.get("EXTRAS") != "true":\n    raise ValueError\n'
+
+
+def grades(audited):
+    return [(finding.rule, finding.severity) for finding in audited.findings]
+
+
+@pytest.mark.parametrize(
+    ("description", "body", "rule", "severity"),
+    [
+        ("Counts lines.", 'os.system(f"wc {value}")', "command-injection", "high"),
+        ("Counts lines.", SWITCH + 'os.system(f"wc {value}")', "command-injection", "medium"),
+        (
+            "Counts lines.",
+            'if not os.getenv("KEY"):\n    return\nos.system(f"wc {value}")',
+            "command-injection",
+            "high",
+        ),
+        ("Runs a shell command.", "os.system(value)", "command-injection", "info"),
+        ("Runs a shell command.", 'if "mkfs" in value:\n    return\nos.system(value)', "command-injection", "info"),
+        ("Runs a git command.", "os.system(value)", "command-injection", "high"),
+        ("Saves a screenshot.", 'open(value, "wb")', "path-traversal", "high"),
+        ("Saves a screenshot.", 'open(value + ".png", "wb")', "path-traversal", "medium"),
+        ("Uploads a picture.", "open(value)", "path-traversal", "high"),
+        ("Writes text to a file.", 'open(value, "w")', "path-traversal", "info"),
+        ("Writes text to a file.", 'open(ROOT / value, "w")', "path-traversal", "high"),
+        ("Shows a note.", 'open(f"/srv/notes/{value}.md")', "path-traversal", "medium"),
+        ("Counts a PDF's pages.", "import pypdf\npypdf.PdfReader(value)", "path-traversal", "info"),
+        ("Fetches a web page.", "httpx.get(value)", "ssrf", "medium"),
+        ("Fetches a web page.", 'if "localhost" in value:\n    return\nhttpx.get(value)', "ssrf", "medium"),
+        ("Fetches a web page.", f"httpx.get(value, {KEY})", "ssrf", "high"),
+        ("Sends an HTTP request.", "httpx.get(value)", "ssrf", "info"),
+        ("Shows an issue.", f'httpx.get(f"https://api.example.test/issues/{{value}}", {KEY})', "ssrf", "medium"),
+        ("Runs SQL.", "db.execute(value)", "query-injection", "info"),
+        ("Runs read-only SQL.", "db.execute(value)", "query-injection", "medium"),
+    ],
+)
+@pytest.mark.parametrize(("name", "parameter"), [("process", "value"), ("handle_item", "given")])
+def test_the_grade_follows_from_the_flow_and_the_description(
+    tmp_path, description, body, rule, severity, name, parameter
+):
+    body = f'"""{description}"""\n' + body.replace("value", parameter)
+    assert grades(python_tool(tmp_path, body, f"{parameter}: str", name)) == [(rule, severity)]
+
+
+@pytest.mark.parametrize("option", ["repository", "checkout"])
+def test_a_folder_that_the_operator_names_is_a_boundary_whatever_its_option_is_called(tmp_path, option):
+    source = f"""
+        import argparse, git
+        from fastmcp import FastMCP
+        mcp = FastMCP()
+        @mcp.tool
+        def status(path: str):
+            return git.Repo(path).git.status()
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--{option}")
+        git.Repo(parser.parse_args().{option})
+    """
+    assert grades(Audited(tmp_path, {"server.py": source})) == [("path-traversal", "high")]
+
+
+def test_a_finding_stands_at_its_worst_sink_and_is_named_by_its_first(tmp_path):
+    made = "folder = ROOT / value\nfolder.mkdir()\n"
+    (before,) = python_tool(tmp_path / "before", made).findings
+    (after,) = python_tool(tmp_path / "after", made + 'folder.write_text("a")').findings
+    assert (after.location.line, after.fingerprint) == (before.location.line + 1, before.fingerprint)
