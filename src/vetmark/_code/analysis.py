@@ -13,7 +13,6 @@ from vetmark._code.source_file import CUT_SHORT
 
 TOTAL_STEPS = 3_000_000
 _MAX_DEPENDENCY_DEPTH = 3
-_MAX_OPENED_AT_ONCE = 8
 
 
 class Analysis:
@@ -47,7 +46,7 @@ class Analysis:
         self.discovery.run(entry)
         for _ in range(_MAX_DEPENDENCY_DEPTH):
             wanted = [each for each in self.registry.libraries if each not in self.program.opened]
-            if not [each for each in wanted[:_MAX_OPENED_AT_ONCE] if self.program.open_package(*each)]:
+            if not [each for each in wanted if self.program.open_package(*each)]:
                 return
             self._begin()
             self.discovery.run(entry)

@@ -96,7 +96,7 @@ class Program:
             except InputError as error:
                 package, self.unopened[name] = None, str(error)
             self.opened[language, name] = package
-            if package:
+            if package and (language == "javascript" or package not in list(self.opened.values())[:-1]):
                 folder = _FOLDERS[language].format(name)
                 paths = [folder + path for path in package.paths]
                 self._elsewhere |= {

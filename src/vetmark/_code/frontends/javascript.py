@@ -4,6 +4,7 @@ from tree_sitter import Node as Syntax
 
 from vetmark._code import ir
 from vetmark._code.frontends.base import method_call
+from vetmark._code.frontends.inlined_zod import inlined_constructor
 from vetmark._code.frontends.javascript_expressions import Expressions
 
 _HOISTED = frozenset({"function_declaration", "generator_function_declaration"})
@@ -100,6 +101,9 @@ class JavaScriptLowering(Expressions):
     on_generator_function_declaration = on_function_declaration
 
     def function(self, node: Syntax, name: str = "") -> ir.Function:
+        return inlined_constructor(self.file, node) or self._function(node, name)
+
+    def _function(self, node: Syntax, name: str) -> ir.Function:
         name = self.text(node.child_by_field_name("name")) or name
         getter = node.type == "method_definition" and any(child.type == "get" for child in node.children)
         receiver: ir.Receiver = "none" if node.type == "arrow_function" else "this"

@@ -19,7 +19,13 @@ class PythonLowering(Expressions):
         last = last and (last.child_by_field_name("definition") or last)
         if last and last.type.endswith("_definition") and not self.children(last.child_by_field_name("body")):
             self.file.gaps.add(f"a syntax error at line {self.file.line_of(last.start_byte)}{CUT_SHORT}")
-        return ir.Module(self.each(root), None, {"__file__": f"%root/{self.file.path}", "__package__": package})
+        path = f"%root/{self.file.path}"
+        constants: dict[str, ir.Scalar] = {
+            "__file__": path,
+            "__path__": path.rpartition("/")[0],
+            "__package__": package,
+        }
+        return ir.Module(self.each(root), None, constants)
 
     def block(self, node: Syntax | None, name: str = "body") -> list[ir.Node]:
         return self.each(node.child_by_field_name(name)) if node else []

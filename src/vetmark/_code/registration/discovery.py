@@ -1,17 +1,38 @@
 """Runs a server's set-up, from the files that its package starts, and collects what it registers."""
 
-import posixpath
 import re
-from bisect import bisect_left
-from collections.abc import Callable, Iterable
 from functools import partial
 
-from vetmark._code.library import Known, library_of
-from vetmark._code.program import is_aside
-from vetmark._code.registration import framework_forms, go_forms, rust_forms  # noqa: F401 (their forms join FORMS)
-from vetmark._code.registration.entry_points import documented_starts, loadable, starts_of
-from vetmark._code.registration.forms import FORMS, HANDLER_FIELDS, SCHEMA_FIELDS, Context, described, name_of, request
+from vetmark._code.library import Known
+from vetmark._code.registration import (  # noqa: F401 (their forms join FORMS)
+    constants,
+    framework_forms,
+    go_forms,
+    introspection,
+    rust_forms,
+    shipped_files,
+)
+from vetmark._code.registration.entry_points import (
+    by_computed_names,
+    documented_starts,
+    is_vendored,
+    loadable,
+    not_run,
+    starts_of,
+)
+from vetmark._code.registration.forms import (
+    EVALUATING,
+    FORMS,
+    HANDLER_FIELDS,
+    SCHEMA_FIELDS,
+    Context,
+    described,
+    name_of,
+    request,
+)
 from vetmark._code.registration.libraries import ToolLibraries
+from vetmark._code.registration.markers import Markers
+from vetmark._code.registration.openapi import operations
 from vetmark._code.registration.records import Dispatcher, Kind, Registration, Registry
 from vetmark._code.schemas.annotations import unwrapped
 from vetmark._code.solver.calls import call
@@ -32,7 +53,7 @@ from vetmark._code.solver.values import (
     options_of,
     string_of,
 )
-from vetmark._code.source_file import Site, SourceFile, pattern
+from vetmark._code.source_file import Site
 
 _CALLBACK_STEPS = 8000
 _MAX_FRUITLESS_STEPS = 40_000
@@ -52,9 +73,6 @@ _ROOT_SETTING = re.compile(
 )
 _DEFINES_TOOL = re.compile(rb"\b(?:inputSchema|input_schema|schema|parameters)[\"']? ?[:=]")
 _PARSES_JSON = re.compile(rb"json\.loads\(|JSON\.parse\(")
-_LOADS_BY_NAME = r"""\b(?:import|require)\((?:[^"'`)]|`[^`]*\$\{|["'][^"']*["']\s*\+)|import_module\(|__import__\(|(?:iter_modules|walk_packages|spec_from_file_location|entry_points|run_path)\("""  # noqa: E501
-_MAKES_SERVER = r"\b(?:FastMCP|M[cC][pP]Server|Server)\("
-_BUILT_FOLDERS = ("dist", "build", "lib", "out")
 
 
 def call_blind(machine: Machine, function: Value, site: Site) -> None:
@@ -71,10 +89,15 @@ class Discovery:
         self.registry = Registry()
         self._tool_like: list[Record] = []
         self._keyed: dict[Record, str] = {}
-        self._markers: dict[SourceFile, list[int]] = {}
+        self.markers = Markers()
+        self.reach: set[str] = set()
+        """The files that the server can load."""
+        self._seen: set[tuple[str | None, Site]] = set()
         self.calls: set[Site] = set()
         """The calls of libraries, and of unknown methods, that set-up reached."""
         self._fruitless_steps = 0
+        self._is_blind = False
+        self._defined: set[tuple[str | None, Site]] = set()
         self._libraries = ToolLibraries(machine, self.registry)
 
     def run(self, entry: str | None) -> Registry:
@@ -92,11 +115,16 @@ class Discovery:
             self._find_hand_written_protocol()
         if not self._registered():
             self._load_tool_definitions()
+        certain = {each.method for each in self.registry.dispatchers if not each.is_guess}
+        self.registry.dispatchers[:] = [
+            e for e in self.registry.dispatchers if not (e.is_guess and e.method in certain)
+        ]
         for dispatcher in list(self.registry.dispatchers):
             if dispatcher.method in _LISTS:
                 machine.guarded(dispatcher.site.file.path, partial(self._list, dispatcher))
         self._libraries.conclude()
         self._add_tool_like_objects()
+        self._add_operations()
         machine.record_observers.remove(self._on_record)
         return self.registry
 
@@ -107,6 +135,9 @@ class Discovery:
         machine, registry = self.machine, self.registry
         if invocation.arguments and (first := string_of(invocation.arguments[0])) and _ROOT_SETTING.fullmatch(first):
             registry.root_setting = first
+        evaluates = known.handler and EVALUATING.get(known.handler.registers)
+        if known.handler and evaluates and (evaluates == "always" or not machine.entry_time):
+            return FORMS[known.handler.registers](Context(machine, registry, invocation, known.handler))
         if machine.entry_time:
             return None
         self._libraries.on_call(invocation)
@@ -115,19 +146,30 @@ class Discovery:
         self.calls.add(invocation.site)
         if known.handler.option and known.handler.option not in invocation.keywords:
             return None
-        before = len(registry.registrations) + len(registry.dispatchers)
+        earlier, dispatchers = len(registry.registrations), len(registry.dispatchers)
         result = FORMS[known.handler.registers](Context(machine, registry, invocation, known.handler))
-        if result is not None or before != len(registry.registrations) + len(registry.dispatchers):
+        made = registry.registrations[earlier:]
+        if any(each.kind == "tool" for each in made):
+            self.markers.note(machine.caller)
+        # A server builds itself once for each transport. Only the first time earns it more steps.
+        is_repeat = bool(made) and self._is_blind and all((each.name, each.site) in self._seen for each in made)
+        if self._is_blind and machine.spent:
+            registry.registrations[earlier:] = [each for each in made if each.name]
+        self._seen.update((each.name, each.site) for each in made)
+        if not is_repeat and (result is not None or made or dispatchers != len(registry.dispatchers)):
             machine.allow(STATEMENT_STEPS)
             machine.discoveries += 1
         return result
 
     def _on_record(self, record: Record) -> None:
         names = {*record.slots, *(name for each in (record.of.lineage if record.of else ()) for name in each.slots)}
-        if "description" in names and not names.isdisjoint(SCHEMA_FIELDS):
+        if "description" in names and not names.isdisjoint(SCHEMA_FIELDS) and not is_vendored(record.site.file.path):
             self._tool_like.append(record)
-            self.machine.discoveries += 1
-            if len(self._tool_like) < _MAX_TOOL_LIKE:
+            identity = string_of(record.slots.get("name")), record.site
+            is_repeat = self._is_blind and identity[0] and identity in self._defined
+            self._defined.add(identity)
+            self.machine.discoveries += not is_repeat
+            if len(self._tool_like) < _MAX_TOOL_LIKE and not is_repeat:
                 self.machine.allow(max(self.machine.limit - self.machine.steps, _CALLBACK_STEPS))
         elif self._tool_like:
             for key, value in record.slots.items():
@@ -174,62 +216,48 @@ class Discovery:
         before, discoveries = machine.steps, machine.discoveries
         tired = self._fruitless_steps > _MAX_FRUITLESS_STEPS and self._registered() and not self._may_register(closure)
         machine.allow(_GLANCE_STEPS if tired else steps)
+        first, self._is_blind = len(self.registry.registrations), True
         call_blind(machine, closure, closure.site)
+        self._is_blind = False
+        made = self.registry.registrations[first:]
+        if not all(each.name for each in made) and self._is_never_named(closure):
+            self.registry.registrations[first:] = [each for each in made if each.name]
         if machine.discoveries == discoveries:
             self._fruitless_steps += machine.steps - before
 
-    def _marker_offsets(self, file: SourceFile) -> list[int]:
-        if file not in self._markers:
-            self._markers[file] = [match.start() for match in library_of(file.language).markers.finditer(file.data)]
-        return self._markers[file]
+    def _is_never_named(self, closure: Closure) -> bool:
+        """A helper that nothing calls registers nothing, though running it blind gives a tool with no name."""
+        if not closure.node.name or closure.node.name == "constructor" or closure.node.name.startswith("__"):
+            return False
+        files = (scope.file for scope in self.machine.modules.values())
+        return sum(file.data.count(closure.node.name.encode()) for file in files) == 1
 
     def _may_register(self, closure: Closure) -> bool:
-        offsets = self._marker_offsets(closure.file)
-        position = bisect_left(offsets, closure.node.start)
-        return position < len(offsets) and offsets[position] < closure.node.end
+        return self.markers.are_in(closure) and not (is_vendored(closure.file.path) and self._registered())
 
     def _load_the_rest(self, entry: str | None) -> None:
         """What the start can load and was not seen to. Only where that gives no server, any file that registers."""
         machine, program = self.machine, self.machine.program
         reach = loadable(program, [*machine.modules, *(() if entry else documented_starts(program))])
-        if any(file and pattern(_LOADS_BY_NAME).search(file.data) for file in map(program.file, reach)):
-            kinds = set(map(_kind_of, reach))
-            others = (path for path in program.code_paths if _kind_of(path) in kinds and not is_aside(path))
-            reach.update(path for path in others if not self._is_another_server(path))
-        self._load(self._other_files(self._marker_offsets, reach))
+        self.reach = reach | by_computed_names(program, reach, self._registered())
+        self._load(not_run(program, machine.modules, self.markers.offsets, self.reach))
         if not self._registered():
-            self._load(self._other_files(self._marker_offsets))
+            self._load(not_run(program, machine.modules, self.markers.offsets))
+        if self.markers.learn_helpers():
+            self._load(not_run(program, machine.modules, self.markers.offsets, self.reach))
 
     def _load(self, paths: list[str]) -> None:
         for path in paths:
             self.machine.guarded(path, partial(self.machine.load, path))
         self._run_the_rest()
 
-    def _is_another_server(self, path: str) -> bool:
-        file = self.machine.program.file(path)
-        return bool(file and self._registered() and pattern(_MAKES_SERVER).search(file.data))
-
-    def _other_files(self, wanted: Callable[[SourceFile], object], among: Iterable[str] | None = None) -> list[str]:
-        """Files that set-up has not run, less the twins of those that it has."""
-        program, loaded = self.machine.program, self.machine.modules
-        candidates = (path for path in program.code_paths if not is_aside(path)) if among is None else sorted(among)
-        paths = [path for path in candidates if path not in loaded]
-        seen = {_twin_key(path) for path in loaded}
-        chosen = []
-        for path in sorted(
-            paths, key=lambda path: (path.partition("/")[0] not in _BUILT_FOLDERS, path.endswith(".cjs"))
-        ):
-            file = program.file(path)
-            if file and _twin_key(path) not in seen and wanted(file):
-                seen.add(_twin_key(path))
-                chosen.append(path)
-        return chosen
-
     def _load_tool_definitions(self) -> None:
         """A framework may find its tools by folder, and make an instance of each class that it finds there."""
         machine = self.machine
-        for path in self._other_files(
-            lambda file: b"description" in file.data and bool(_DEFINES_TOOL.search(file.data))
+        for path in not_run(
+            machine.program,
+            machine.modules,
+            lambda file: b"description" in file.data and _DEFINES_TOOL.search(file.data),
         ):
             machine.guarded(path, partial(machine.load, path))
         for of in [of for name in HANDLER_FIELDS for of in machine.methods.get(name, {}).values()]:
@@ -266,9 +294,15 @@ class Discovery:
         machine, (kind, keys) = self.machine, _LISTS[dispatcher.method]
         machine.allow(_LISTING_STEPS if kind == "tool" else _CALLBACK_STEPS)
         invocation = Invocation(dispatcher.site, dispatcher.arguments(UNKNOWN, UNKNOWN), more_arguments=UNKNOWN)
+        # A server with no SDK may write its reply out, and return nothing.
+        written: list[Record] = []
+        machine.record_observers.append(written.append)
         replies = [call(machine, dispatcher.handler, invocation)]
+        machine.record_observers.pop()
         machine.incoming = None
         replies += fields_of(replies[0], "result")
+        if not any(fields_of(reply, key) for reply in replies for key in keys):
+            replies += [each for record in written if "jsonrpc" in record.slots for each in fields_of(record, "result")]
         lists = [*(each for reply in replies for key in keys for each in fields_of(reply, key))] or replies[:1]
         items = [item for each in lists for option in options_of(each) for item in self._items(option)]
         for item in items:
@@ -312,19 +346,20 @@ class Discovery:
                 found.append(made)
         if found and (registry.dispatchers or tools or self._mentions_protocol()):
             registry.registrations += found
-            registry.gaps.append(
-                "some tools were recognised by their shape, as their registration could not be followed"
-            )
+            if not tools:
+                registry.gaps.append("they were recognised by their shape, as their registration could not be followed")
+
+    def _add_operations(self) -> None:
+        """Where a server's own conversion of its OpenAPI document could not be followed, the operations stand in."""
+        registry = self.registry
+        tools = [each for each in registry.registrations if each.kind == "tool"]
+        if registry.documents and self._registered() and sum(not each.name for each in tools) * 2 >= len(tools):
+            registry.registrations += [
+                operation.tool(operation.identifier, site)
+                for document, site in {repr(each[0].get("info")): each for each in registry.documents}.values()
+                for operation in operations(document)
+            ]
+            registry.gaps.append("the operations of its OpenAPI document stand in for the tools that are made of them")
 
     def _mentions_protocol(self) -> bool:
         return any(b"mcp" in file.data.lower() for file in self.machine.program.files)
-
-
-def _kind_of(path: str) -> tuple[str, str]:
-    return path.partition("/")[0] if "/" in path else "", posixpath.splitext(path)[1]
-
-
-def _twin_key(path: str) -> str:
-    """The same for a source file and for each thing that was compiled from it."""
-    parts = posixpath.splitext(path)[0].split("/")
-    return "/".join(part for part in parts if part not in (*_BUILT_FOLDERS, "src", "esm", "cjs"))

@@ -2,15 +2,24 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from vetmark._code.frontends.base import Start
 from vetmark._code.program import Program, is_aside
+from vetmark._code.source_file import SourceFile, pattern
 
 _SAYS_HOW_TO_START = re.compile(
     r"(?i)readme[^/]*|dockerfile|smithery\.ya?ml|(?:server|manifest|package|fastmcp|\.?mcp)\.json"
 )
 _SCRIPT = re.compile(r"(?:\b(?:python3?|node|tsx|bun|run|dev)\b|\"(?:args|entry_point|path)\")([^\n]{1,200})")
+_LOADS_BY_NAME = (
+    r"""\b(?:import|require)\((?:[^"'`)\s]|`[^`]*\$\{|["'][^"']*["']\s*\+)"""
+    r"""|\b(?:import_module|__import__)\(\s*(?:[^"'\s]|["'][^"']*["']\s*[+%.])"""
+    r"|\b(?:iter_modules|walk_packages|spec_from_file_location|entry_points|run_path|FileSystemProvider)\("
+)
+_MAKES_SERVER = r"\b(?:FastMCP|M[cC][pP]Server|Server)\("
+_VENDORED = re.compile(r"(^|/)(_?vendor(ed)?|third[_-]party)/")
+_BUILT_FOLDERS = ("dist", "build", "lib", "out")
 _SHEBANGS = {b"python": "python", b"uv": "python", b"node": "javascript", b"bun": "javascript", b"deno": "javascript"}
 
 
@@ -45,3 +54,41 @@ def loadable(program: Program, paths: Iterable[str]) -> set[str]:
                 found.add(other)
                 pending.append(other)
     return found
+
+
+def by_computed_names(program: Program, reach: set[str], has_server: bool) -> set[str]:
+    """Where a file imports by a name that it computes: those that lie with it, but for other servers."""
+    files = filter(None, map(program.file, filter(program.is_own, reach)))
+    kinds = {_kind_of(file.path) for file in files if pattern(_LOADS_BY_NAME).search(file.data)}
+    others = (program.file(path) for path in program.code_paths if _kind_of(path) in kinds and not is_aside(path))
+    return {file.path for file in others if file and not (has_server and pattern(_MAKES_SERVER).search(file.data))}
+
+
+def not_run(
+    program: Program,
+    loaded: Collection[str],
+    wanted: Callable[[SourceFile], object],
+    among: Iterable[str] | None = None,
+) -> list[str]:
+    """Files that set-up has not run, less the twins of those that it has."""
+    paths = [path for path in program.code_paths if not is_aside(path)] if among is None else sorted(among)
+    seen, chosen = set(map(_twin_key, loaded)), []
+    for path in sorted(paths, key=lambda path: (path.partition("/")[0] not in _BUILT_FOLDERS, path.endswith(".cjs"))):
+        if _twin_key(path) not in seen and (file := program.file(path)) and wanted(file):
+            seen.add(_twin_key(path))
+            chosen.append(path)
+    return chosen
+
+
+def is_vendored(path: str) -> bool:
+    return bool(_VENDORED.search(path))
+
+
+def _kind_of(path: str) -> tuple[str, str]:
+    return path.partition("/")[0] if "/" in path else "", posixpath.splitext(path)[1]
+
+
+def _twin_key(path: str) -> str:
+    """The same for a source file and for each thing that was compiled from it."""
+    parts = posixpath.splitext(path)[0].split("/")
+    return "/".join(part for part in parts if part not in (*_BUILT_FOLDERS, "src", "esm", "cjs"))

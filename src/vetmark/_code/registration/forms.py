@@ -1,26 +1,31 @@
 """The shapes in which SDKs take a handler. A model's `registers` names one."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from vetmark._code.library import Handler
 from vetmark._code.registration.records import Dispatcher, Kind, Registration, Registry
-from vetmark._code.schemas import object_schema
-from vetmark._code.schemas.annotations import AnnotationReader, unwrapped
-from vetmark._code.schemas.plain import GAP, text
+from vetmark._code.schemas import combined, object_schema
+from vetmark._code.schemas.plain import GAP, prose, text
 from vetmark._code.schemas.reading import is_json_schema, read_schema
+from vetmark._code.schemas.signatures import signature_schema
 from vetmark._code.solver.containers import forced
 from vetmark._code.solver.invocation import Invocation
-from vetmark._code.solver.joins import usual_value
+from vetmark._code.solver.joins import any_of, usual_value
+from vetmark._code.solver.knowledge import unusual
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.members import find_member, get_member
 from vetmark._code.solver.values import (
     NONE,
     UNKNOWN,
+    Closure,
     Const,
     Data,
+    Either,
     External,
     Holder,
+    Items,
     Native,
     Record,
     Value,
@@ -44,6 +49,8 @@ SHOWN_FIELDS = (
 )
 SCHEMA_FIELDS = ("inputSchema", "input_schema", "argsSchema", "parameters", "paramsSchema", "schema", "args", "params")
 HANDLER_FIELDS = ("execute", "handler", "handle", "run", "callback", "cb", "fn", "func", "invoke", "call", "load")
+WRAPS = "%wraps"
+_MAX_FORMS = 8
 _HINTS = frozenset({"title", "readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"})
 _REQUESTS = {
     "ListTools": "tools/list",
@@ -67,13 +74,37 @@ class Context:
         registration.server = self.invocation.receiver
         self.registry.registrations.append(registration)
 
+    def __getitem__(self, position: int) -> Value:
+        """An operand: the receiver, for a method of a plain value, and then the arguments."""
+        call = self.invocation
+        operands = [call.receiver, *call.arguments] if call.name.startswith("value.") else call.arguments
+        return (operands[position] if position < len(operands) else None) or NONE
+
+    @property
+    def method(self) -> str:
+        return self.invocation.name.rpartition(".")[2]
+
+    def items(self, items: Iterable[Value | str], exact: bool = True) -> Items:
+        return Items(self.machine.heap.clock, [Const(each) if isinstance(each, str) else each for each in items], exact)
+
+    def record(self, **fields: Value) -> Record:
+        made = Record(self.machine.heap.clock, self.invocation.site)
+        made.slots = fields
+        return made
+
 
 Form = Callable[[Context], Value | None]
 """Gives the call's result, or None to leave it as that of any library call."""
 FORMS: dict[str, Form] = {}
 
 
-def form(name: str) -> Callable[[Form], Form]:
+EVALUATING: dict[str, Literal["set-up", "always"]] = {}
+"""The forms that register nothing, but work out exactly what a summary leaves open, and when they apply."""
+
+
+def form(name: str, evaluates: Literal["set-up", "always"] | None = None) -> Callable[[Form], Form]:
+    if evaluates:
+        EVALUATING[name] = evaluates
     return lambda function: FORMS.setdefault(name, function)
 
 
@@ -84,21 +115,34 @@ def name_of(value: Value | None) -> str | None:
 
 
 def field_of(machine: Machine, owner: Value, names: tuple[str, ...], site: Site) -> Value | None:
-    """The first of these that the object plainly has."""
+    """The first of these that the object plainly has, or else one that it has and of which nothing is known."""
+    unknown = None
     for name in names:
         if isinstance(owner, External):
             value = owner.keywords.get(name)
         else:
             value = find_member(machine, owner, name, site) if isinstance(owner, Holder) else None
             machine.live = True
-        if value and value is not UNKNOWN and not all(is_none(each) or each is UNKNOWN for each in options_of(value)):
+        if value and not all(is_none(each) or each is UNKNOWN for each in options_of(value)):
             return value
-    return None
+        unknown = unknown or (value if value and not all(map(is_none, options_of(value))) else None)
+    return unknown
 
 
 def described(machine: Machine, kind: Kind, definition: Value, site: Site) -> Registration:
     """From an object that holds the name, description and schema, and perhaps the handler."""
-    definition = usual_value(definition)
+    usual = usual_value(definition)
+    others = [each for each in options_of(definition) if each is not usual and isinstance(each, Record)]
+    made = _described(machine, kind, usual, site)
+    for other in (_described(machine, kind, each, site) for each in others[:_MAX_FORMS]):
+        for key, value in other.fields.items() if other.name == made.name else ():
+            made.fields[key] = any_of([made.fields.get(key, NONE), value])
+        if other.name == made.name and other.schema:
+            made.schema = combined(made.schema or other.schema, other.schema)
+    return made
+
+
+def _described(machine: Machine, kind: Kind, definition: Value, site: Site) -> Registration:
     own_site = definition.site if isinstance(definition, Record | External) and definition.site else site
     name = name_of(field_of(machine, definition, ("name",), site))
     fields = {key: value for key in SHOWN_FIELDS if (value := field_of(machine, definition, (key,), site))}
@@ -107,6 +151,8 @@ def described(machine: Machine, kind: Kind, definition: Value, site: Site) -> Re
         (each for key in HANDLER_FIELDS if (each := field_of(machine, definition, (key,), site)) and _runs(each)), None
     )
     schema = read_schema(machine, given) if given else None
+    if isinstance(definition, Record) and not all(isinstance(each, Holder) for each in definition.includes):
+        fields.setdefault("description", UNKNOWN)
     return Registration(kind, own_site, name, fields, schema, not (given and is_json_schema(given)), handler)
 
 
@@ -121,22 +167,28 @@ def _positional(context: Context) -> Value | None:
     arguments = invocation.arguments[context.model.skips :]
     if len(arguments) < 2 or not isinstance(usual_value(arguments[0]), Const | Data | External):
         return None
-    first, *middle, handler = arguments
+    # The SDK ignores what follows the handler.
+    last = max((position for position, each in enumerate(arguments) if position and _runs(each)), default=-1)
+    first, *middle, handler = arguments[: last + 1] or arguments
+    middle = [each for each in middle if not _runs(each)]
     if (
         not _runs(handler)
         and not (isinstance(invocation.receiver, External) and "mcp" in invocation.name.lower())
         and not (middle and name_of(first))
     ):
         return None
-    made = Registration(kind, invocation.site, name_of(first), handler=handler)
-    for value in map(usual_value, middle):
+    made = Registration(kind, invocation.site, name_of(first), handler=handler, stands_in=first)
+    takes_options = "register" in context.method and len(middle) == 1 and not text(middle[0])
+    for given, value in ((each, usual_value(each)) for each in middle):
         if kind == "resource" and not {"uri", "uriTemplate"} & set(made.fields):
             template = value.arguments[0] if isinstance(value, External) and value.arguments else None
             made.fields["uriTemplate" if template else "uri"] = template or value
-        elif isinstance(value, Const | Data):
-            made.fields.setdefault("description", value)
-        elif isinstance(value, Record) and (kind == "resource" or "register" in invocation.name.rpartition(".")[2]):
-            options = described(machine, kind, value, invocation.site)
+        elif isinstance(value, Const | Data) and "description" not in made.fields and not takes_options:
+            made.fields["description"] = given
+        elif takes_options and not isinstance(value, Record | Const):
+            made.fields.setdefault("description", given)
+        elif isinstance(value, Record) and (kind == "resource" or takes_options):
+            options = described(machine, kind, given, invocation.site)
             made.fields |= options.fields
             made.schema, made.enforced = options.schema, options.enforced
         elif (
@@ -147,12 +199,23 @@ def _positional(context: Context) -> Value | None:
         ):
             made.fields["annotations"] = value
         elif made.schema is None:
-            made.schema, made.enforced = read_schema(machine, value), not is_json_schema(value)
+            made.schema, made.enforced = read_schema(machine, given), not is_json_schema(value)
     made.convention = "resource" if kind == "resource" else "object"
     if all(isinstance(each, Const) or text(each) for each in middle):
         made.schema = object_schema({})
     context.add(made)
+    for name in _other_names(first):
+        context.add(replace(made, name=name))
     return UNKNOWN
+
+
+def _other_names(value: Value) -> list[str]:
+    """A name that is one of several, as when a loop's rounds could not be told apart. A setting's prefix is none."""
+    paths = value.options if isinstance(value, Either) else ()
+    usual = (
+        each for (each, _), is_unusual in zip(paths, unusual([f for _, f in paths]), strict=True) if not is_unusual
+    )
+    return [name for each in usual if (name := string_of(each)) and name != name_of(value)] if paths else []
 
 
 @form("object")
@@ -161,12 +224,13 @@ def _object(context: Context) -> Value | None:
     arguments = context.invocation.arguments
     if not arguments or not isinstance(usual_value(arguments[0]), Record):
         return None
-    made = described(context.machine, context.model.of, arguments[0], context.invocation.site)
-    made.handler = made.handler or next((each for each in arguments[1:] if _runs(each)), None)
-    if not made.handler:
-        return None
-    context.add(made)
-    return UNKNOWN
+    given = [each for each in options_of(arguments[0]) if isinstance(each, Record)]
+    found = [described(context.machine, context.model.of, each, context.invocation.site) for each in given]
+    for made in found:
+        made.handler = made.handler or next((each for each in arguments[1:] if _runs(each)), None)
+        if made.handler or (made.name and "description" in made.fields and context.model.of == "tool"):
+            context.add(made)
+    return UNKNOWN if any(made.handler for made in found) else None
 
 
 @form("function")
@@ -177,9 +241,11 @@ def _function(context: Context) -> Value | None:
     function = keywords.get("fn") or (arguments.pop(0) if arguments and _runs(arguments[0]) else None)
     if function is None and invocation.name.rpartition(".")[2].startswith("add_"):
         given = usual_value(arguments[0]) if arguments else NONE
-        if given is UNKNOWN:
-            context.add(Registration(context.model.of, invocation.site, None))
-        return _object(context) if isinstance(given, Record) and given.of else None
+        if isinstance(given, Data | External) and not (isinstance(given, External) and "name" in given.keywords):
+            context.add(Registration(context.model.of, invocation.site, None, stands_in=given))
+        elif isinstance(given, External):
+            context.add(described(context.machine, context.model.of, given, invocation.site))
+        return _object(context) if isinstance(given, Record) and (given.of or WRAPS in given.slots) else None
     positions = (
         ("uri",) if context.model.of == "resource" else ("name", "title" if len(arguments) > 2 else "description")
     )
@@ -187,8 +253,13 @@ def _function(context: Context) -> Value | None:
 
     def register(handler: Value) -> Value:
         for option in options_of(handler):
-            if not is_none(option):
+            # What `Tool.from_function` or a bare decorator gave is then added to the server, and is one tool.
+            again = not keywords and any(_is_same(each.handler, option) for each in context.registry.registrations)
+            if not is_none(option) and not (again and context.method.startswith("add_")):
                 context.add(from_function(context, option, keywords))
+            elif again and isinstance(option, Closure) and option.this:
+                for each in context.registry.registrations:
+                    each.handler = option if _is_same(each.handler, option) else each.handler
         return handler
 
     return (
@@ -198,11 +269,18 @@ def _function(context: Context) -> Value | None:
     )
 
 
+def _is_same(first: Value | None, second: Value) -> bool:
+    return isinstance(first, Closure) and isinstance(second, Closure) and first.slots is second.slots
+
+
 def from_function(context: Context, handler: Value, keywords: dict[str, Value]) -> Registration:
     machine, site = context.machine, context.invocation.site
 
+    mark = handler.slots.get("__fastmcp__") if isinstance(handler, Closure) else None
+    marked = mark.slots if isinstance(mark, Record) else {}
+
     def given(name: str) -> Value | None:
-        value = keywords.get(name)
+        value = keywords.get(name) or marked.get(name)
         return None if value is None or is_none(usual_value(value)) else value
 
     fields = {
@@ -213,9 +291,7 @@ def from_function(context: Context, handler: Value, keywords: dict[str, Value]) 
     fields.setdefault("description", get_member(machine, handler, "__doc__", site))
     name = name_of(given("name") or get_member(machine, handler, "__name__", site))
     made = Registration(context.model.of, site, name, fields, handler=handler, convention="keywords")
-    if function := unwrapped(handler):
-        parameters = AnnotationReader(machine).parameters(function)
-        made.schema = object_schema({each.name: schema for each, schema in parameters if schema is not None})
+    made.schema, made.stands_in = signature_schema(machine, handler), handler
     return made
 
 
@@ -273,6 +349,7 @@ def _request_handler(context: Context) -> Value | None:
     method = _method_named(context.machine, invocation.arguments[0], invocation.site)
     for each in [method] if method else ["tools/list", "tools/call"]:
         _dispatcher(context, each, handler, "request")
+        context.registry.dispatchers[-1].is_guess = not method
     return UNKNOWN
 
 
@@ -321,7 +398,8 @@ def _server(context: Context) -> Value | None:
     machine, invocation = context.machine, context.invocation
     for key in ("name", "version", "instructions"):
         positional = invocation.arguments[0] if key == "name" and invocation.arguments else None
-        if (value := invocation.option(key) or positional) and text(value := forced(machine, value)):
+        value = forced(machine, invocation.option(key) or positional or NONE)
+        if prose(value) if key == "instructions" else text(value):
             context.registry.server_fields.setdefault(key, (value, invocation.site))
     for name, method in _REQUESTS.items():
         keyword = "on" + "".join("_" + letter.lower() if letter.isupper() else letter for letter in name)
@@ -331,6 +409,8 @@ def _server(context: Context) -> Value | None:
     for function in invocation.select("arg[tools].*"):
         if _runs(function):
             context.add(from_function(context, function, {}))
+        elif isinstance(function, Record):
+            context.add(described(machine, "tool", function, invocation.site))
     return None
 
 
@@ -350,7 +430,18 @@ def _mount(context: Context) -> Value | None:
 
 @form("generated")
 def _generated(context: Context) -> Value | None:
-    """Tools that a library makes at run time, from an API description or another server."""
-    made_by = context.invocation.name.rpartition(".")[2]
-    context.registry.gaps.append(f"{made_by} makes tools when the server runs")
+    """Tools that a library makes at run time."""
+    context.registry.gaps.append(f"{context.method} makes tools when the server runs")
+    return None
+
+
+@form("relay")
+def _relay(context: Context) -> Value | None:
+    """A proxy for another server, or the client that one is built on."""
+    given = (*context.invocation.arguments, *context.invocation.keywords.values())
+    inner = (each for value in given if isinstance(value, External) for each in value.arguments)
+    address = next((url for each in (*given, *inner) if "://" in (url := text(each) or "")), "")
+    context.registry.relayed = context.registry.relayed or address or "another server"
+    if context.model.method:
+        context.registry.gaps.append(f"it passes on the tools of {address or 'another server'}")
     return None

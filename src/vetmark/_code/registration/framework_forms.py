@@ -4,10 +4,11 @@ import re
 
 from msgspec.structs import replace
 
-from vetmark._code.registration.forms import Context, described, field_of, form, from_function, name_of
+from vetmark._code.registration.forms import WRAPS, Context, described, field_of, form, from_function, name_of
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import text_of, usual_value
-from vetmark._code.solver.values import HOLE, UNKNOWN, External, Native, Record, Value, is_callable
+from vetmark._code.solver.members import get_member
+from vetmark._code.solver.values import HOLE, NONE, UNKNOWN, External, Native, Record, Value, is_callable
 
 
 @form("route")
@@ -61,4 +62,47 @@ def _mastra(context: Context) -> Value | None:
 
     made.name, made.handler = name_of(field_of(machine, definition, ("id",), site)), Native(run, execute)
     context.add(made)
+    return definition
+
+
+@form("wrapped-function", "set-up")
+def _wrapped_function(context: Context) -> Value | None:
+    """An agent framework's tool, made of a Python function. It is served only if the server then lists it."""
+    machine, invocation = context.machine, context.invocation
+    keywords = {key.removesuffix("_override"): value for key, value in invocation.keywords.items()}
+    given = (*invocation.arguments[:1], *(keywords.get(key, NONE) for key in ("func", "fn", "function", "coroutine")))
+
+    def wrap(function: Value) -> Value:
+        def run(call: Invocation) -> Value:
+            arguments = call.first("arg[0|args|input]")
+            spread = [arguments] if arguments else call.more_keywords
+            return machine.call(
+                function, Invocation(call.site, (), {} if arguments else call.keywords, more_keywords=spread)
+            )
+
+        site = invocation.site
+        schema = External("%schema()", None, (), [keywords.get("args_schema", function)], site=site)
+        made = context.record(
+            name=keywords.get("name") or get_member(machine, function, "__name__", site),
+            description=keywords.get("description") or get_member(machine, function, "__doc__", site),
+            inputSchema=schema,
+            **dict.fromkeys(("invoke", "ainvoke", "run", "run_async", "call", "acall"), Native(run, function)),
+        )
+        made.slots |= {WRAPS: function, "func": function, "fn": function}
+        made.slots["execute"] = made.slots["invoke"]
+        return made
+
+    function = next(filter(is_callable, given), None)
+    return wrap(function) if function else Native(lambda call: wrap(call.first("arg[0]") or UNKNOWN))
+
+
+@form("wrapped-definition", "set-up")
+def _wrapped_definition(context: Context) -> Value | None:
+    """An agent framework's tool, made of an object, and perhaps of a function before it. A converter gives its own."""
+    definition = next((each for each in context.invocation.arguments[:2] if isinstance(each, Record)), None)
+    if definition and is_callable(context[0]):
+        definition = context.record(**definition.slots)
+        definition.slots["func"] = context[0]
+    if definition and "func" in definition.slots:
+        definition.slots.setdefault("invoke", definition.slots["func"])
     return definition

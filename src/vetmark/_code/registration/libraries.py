@@ -13,7 +13,7 @@ from vetmark._code.solver.values import External, Record, Value, options_of
 GIVEN_THE_SERVER = "is given the server"
 _SERVER = re.compile(r"(?i)(?:\.(?:fast|new)?mcp(?:server)?|mcp.*\.(?:new)?server|modelcontextprotocol.*server)\(\)$")
 _WORD = re.compile(r"[a-z0-9]{3,}")
-_COMMON_WORDS = frozenset({"server", "cli", "dist", "lib", "src", "index", "core", "api", "sdk", "python", "node"})
+_COMMON_WORDS = frozenset({"mcp", "fastmcp", "modelcontextprotocol", "server", "cli", "core", "api", "sdk", "node"})
 
 
 class ToolLibraries:
@@ -34,31 +34,24 @@ class ToolLibraries:
                     if isinstance(option, External):
                         self._note(option, tool.site.file.language, "defines tools")
         if not tools or not all(each.name for each in tools):
-            for language, package in self._related():
-                self._registry.libraries.setdefault((language, package), "is imported")
+            for key in self._related(has_tools=any(each.name for each in tools)):
+                self._registry.libraries.setdefault(key, "is imported")
 
     def _note(self, value: External, language: str, sign: str) -> None:
         if package := unmodelled_package(self._machine, value, language):
             self._registry.libraries.setdefault((language, package), sign)
 
-    def _related(self) -> Iterator[tuple[str, str]]:
-        """Those whose name says MCP, or shares a word with the server's own. A thin wrapper imports little else."""
-        machine, program = self._machine, self._machine.program
-        manifests = [
-            program.read_text("package.json")[:2000],
-            *(path for path in program.paths if ".dist-info/" in path),
-        ]
-        named = re.search(r'"name"\s*:\s*"([^"]*)"', manifests[0])
-        own = set(_WORD.findall((named[1] if named else "".join(manifests[1:2]).partition("-")[0]).lower()))
-        imported = {
-            (front_end.language, package): specifier
-            for (importer, specifier), path in machine.imports.items()
-            if not path and (front_end := program.front_end(importer)) and (package := front_end.package_of(specifier))
-            if not is_modelled(front_end.language, package)
-        }
-        for key, specifier in imported.items():
-            if "mcp" in specifier.lower() or set(_WORD.findall(specifier.lower())) & own - _COMMON_WORDS:
-                yield key
+    def _related(self, has_tools: bool) -> Iterator[tuple[str, str]]:
+        """Those whose name says MCP. For a server that shows no tool, also those that share a word of its name."""
+        program = self._machine.program
+        named = re.search(r'"name"\s*:\s*"([^"]*)"', program.read_text("package.json"))
+        wheel = next((path.partition("-")[0] for path in program.paths if ".dist-info/" in path), "")
+        own = set() if has_tools else set(_WORD.findall((named[1] if named else wheel).lower())) - _COMMON_WORDS
+        for (importer, specifier), path in self._machine.imports.items():
+            if not path and (front_end := program.front_end(importer)) and (package := front_end.package_of(specifier)):
+                says_mcp = "mcp" in specifier.lower() and not is_modelled(front_end.language, package)
+                if says_mcp or (program.is_own(importer) and own & set(_WORD.findall(package.lower()))):
+                    yield front_end.language, package
 
 
 def root_of(value: External) -> External:

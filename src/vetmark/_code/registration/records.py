@@ -1,6 +1,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from vetmark._code.schemas import Schema
 from vetmark._code.solver.values import Value
@@ -41,6 +41,8 @@ class Dispatcher:
     arguments: Callable[[Value, Value], list[Value]]
     """Makes what the handler is called with from a name (or URI) and the caller's arguments."""
     enforced: bool = False
+    is_guess: bool = False
+    """The method that it was registered for is not known."""
 
 
 @dataclass
@@ -60,5 +62,7 @@ class Registry:
     """Why the list of tools may be incomplete."""
     libraries: dict[tuple[str, str], str] = field(default_factory=dict)
     """Those with no model that may hold tools, by language and package, each with the sign of it."""
-    relay: str = ""
-    """Set where the server passes on the tools of another: what it does, as the rest of a sentence."""
+    relayed: str = ""
+    """The server that set-up connects to as a client, if it does."""
+    documents: list[tuple[dict[str, Any], Site]] = field(default_factory=list)
+    """The OpenAPI documents that set-up read."""

@@ -8,11 +8,13 @@ from vetmark._code import ir
 from vetmark._code.schemas import CLASS, OPTIONAL, UNREAD, VALIDATORS, Schema, object_schema
 from vetmark._code.schemas.plain import ABSENT, prose, text, to_json
 from vetmark._code.solver.instances import is_enum
+from vetmark._code.solver.joins import usual_value
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import NONE, Class, Closure, Const, External, Items, Native, Scope, Value, is_none
 
 _MAX_DEPTH = 24
 _MAX_FIELDS = 5000
+_INJECTED = re.compile(r"Depends|^fastmcp\..*\.(?:Current\w+|Progress|TokenClaim)\(\)$")
 _TYPES = {
     name: kind
     for kind, names in {
@@ -53,7 +55,7 @@ def unwrapped(function: Value) -> Closure | None:
         )
         if inner is None:
             break
-        function = inner
+        function = usual_value(inner)
     return function if isinstance(function, Closure) else None
 
 
@@ -103,18 +105,22 @@ class AnnotationReader:
         declared = machine.evaluate_in(scope, annotation) if annotation else None
         given = machine.evaluate_in(scope, default) if default else None
         machine.live = True
-        if (declared and _is_supplied(declared)) or (isinstance(given, External) and "Depends" in given.name):
+        return self.of_parameter(declared, given, depth)
+
+    def of_parameter(self, declared: Value | None, given: Value | None, depth: int = 0) -> Schema | None:
+        """From its type and its default."""
+        if (declared and _is_supplied(declared)) or (isinstance(given, External) and _INJECTED.search(given.name)):
             return None
         schema = self.of_type(declared, depth) if declared else {}
         if isinstance(given, External) and given.name.lower().endswith("field()"):
             return schema | self._constraints(given)
         if given:
-            value = to_json(machine, given)
+            value = to_json(self._machine, given)
             schema = schema | {OPTIONAL: True} | ({} if value is ABSENT else {"default": value})
         return schema
 
     def of_type(self, declared: Value, depth: int) -> Schema:
-        if isinstance(declared, Class):
+        if isinstance(declared := usual_value(declared), Class):
             return self.of_class(declared, depth)
         if is_none(declared):
             return {"type": "null"}
@@ -147,6 +153,8 @@ class AnnotationReader:
         schema = {"type": _TYPES[name]} if name in _TYPES else {}
         if schema.get("type") == "array" and inner:
             return schema | {"items": self.of_type(inner[0], depth + 1)}
+        if schema.get("type") == "object" and inner[1:] and isinstance(inner[1], Class):
+            return schema | {"additionalProperties": self.of_class(inner[1], depth + 1)}
         return schema | (self._constraints(declared) if name.startswith("con") else {})
 
     def _constraints(self, field: External) -> Schema:
@@ -177,4 +185,7 @@ def _is_supplied(declared: Value) -> bool:
         return False
     if declared.name.endswith(("%union()", "Optional[]")):
         return any(map(_is_supplied, declared.arguments))
-    return declared.name.removesuffix("[]").endswith("Context")
+    if declared.name.endswith("Annotated[]") and declared.arguments and isinstance(declared.arguments[0], Items):
+        first, *extras = declared.arguments[0].items or [declared.arguments[0]]
+        return _is_supplied(first) or any(isinstance(e, External) and _INJECTED.search(e.name) for e in extras)
+    return declared.name.removesuffix("[]").endswith("Context") or bool(re.search(r"Context\.\w+$", declared.name))

@@ -5,18 +5,26 @@ from functools import reduce
 from vetmark._code.schemas import UNREAD, Schema, combined
 from vetmark._code.schemas.annotations import AnnotationReader
 from vetmark._code.schemas.plain import to_json
+from vetmark._code.schemas.signatures import signature_schema
+from vetmark._code.schemas.typebox import is_typebox, typebox_schema
 from vetmark._code.schemas.zod import ZodReader, is_zod
 from vetmark._code.solver.joins import usual_value
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.values import Class, Const, External, Record, Value, options_of
+from vetmark._code.solver.values import Class, Const, External, Record, Value, is_callable, options_of
 
 _MAX_OPTIONS = 8
+_FROM_JSON_SCHEMA = (".fromJSONSchema()", ".fromJsonSchema()", ".jsonSchema()", ".toJsonSchema()")
 
 
 def library_schema(machine: Machine, value: External) -> Schema | None:
     """For a zod type, or what a converter made of one or of a model class."""
     if value.name in ("%schema()", "pydantic.TypeAdapter()") and value.arguments:
+        first = value.arguments[0]
+        return signature_schema(machine, first) if is_callable(first) else read_schema(machine, first)
+    if value.name.endswith(_FROM_JSON_SCHEMA) and value.arguments:
         return read_schema(machine, value.arguments[0])
+    if is_typebox(value):
+        return typebox_schema(machine, value)
     return ZodReader(machine).schema(value) if is_zod(value) else None
 
 
@@ -49,6 +57,8 @@ def is_json_schema(value: Value) -> bool:
         return False
     if any(isinstance(each, External) and each.name == "%schema()" for each in value.includes):
         return True
+    given = {key: usual_value(value.slots[key]) for key in ("type", "properties", "$schema") if key in value.slots}
+    # A parameter may be called `type` too.
     return any(
-        key in value.slots and not is_zod(usual_value(value.slots[key])) for key in ("type", "properties", "$schema")
+        not is_zod(each) and (key == "properties" or not isinstance(each, Record)) for key, each in given.items()
     )

@@ -145,8 +145,10 @@ class ZodReader:
                 schema = self._changed(schema, _method_of(step), [*step.arguments, NONE], depth)
         elif kind == "preprocess":
             return self.schema(given[1], depth + 1)
-        elif kind == "intersection":
+        elif kind in ("intersection", "extend"):
             return self._changed(self.schema(first, depth + 1), "merge", given[1:], depth)
+        elif kind in ("effects", "default"):
+            return self.schema(first, depth + 1)
         if isinstance(first, Record) and (description := prose(first.slots.get("description", NONE))):
             schema["description"] = description
         return schema
@@ -158,9 +160,9 @@ class ZodReader:
         if method in ("default", "prefault", "catch"):
             default = to_json(self._machine, first)
             return schema | {OPTIONAL: True} | ({} if default is ABSENT else {"default": default})
-        if method == "describe" and (description := prose(given[0])) is not None:
+        if method in ("describe", "description") and (description := prose(given[0])) is not None:
             return schema | {"description": description}
-        if method == "meta" and isinstance(extra := to_json(self._machine, first), dict):
+        if method in ("meta", "openapi") and isinstance(extra := to_json(self._machine, first), dict):
             return schema | extra
         if method == "int":
             return schema | {"type": "integer"}

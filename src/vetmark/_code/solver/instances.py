@@ -41,6 +41,12 @@ def define_class(machine: Machine, node: ir.ClassOf) -> Value:
         for name, member in made.slots.items():
             if isinstance(member, Closure):
                 machine.methods.setdefault(name, {})[id(node)] = made
+        hook = next(
+            (each.slots["__init_subclass__"] for each in made.lineage[1:] if "__init_subclass__" in each.slots), None
+        )
+        if isinstance(hook, Closure):
+            machine.call(hook.bound(made), Invocation(machine.site(node)))
+            machine.live = True
     return result
 
 

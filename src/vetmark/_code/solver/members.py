@@ -1,5 +1,8 @@
 """Reading and writing variables, fields and items."""
 
+from collections.abc import Callable
+from pathlib import PurePosixPath
+
 from msgspec.structs import replace
 
 from vetmark._code.solver.branching import over_options
@@ -55,6 +58,18 @@ _HOST_FIELDS = frozenset({"hostname", "host", "netloc", "origin", "Host"})
 _WHOLE_FIELDS = frozenset({"href", "parent", "value", "url"})
 _PIECE_FIELDS = frozenset({"parts", "parents"})
 _INERT_FIELDS = frozenset({"length", "size", "protocol", "scheme", "port", "suffix", "ext", "Scheme"})
+_OF_TEXT: dict[str, Callable[[Machine, str], Value]] = {
+    "length": lambda _, text: Const(len(text)),
+    "parent": lambda _, path: Const(path.rpartition("/")[0]),
+    "parents": lambda machine, path: Items(
+        machine.heap.clock, [Const(str(each)) for each in PurePosixPath(path).parents]
+    ),
+    "name": lambda _, path: Const(PurePosixPath(path).name) if "/" in path else UNKNOWN,
+    "stem": lambda _, path: Const(PurePosixPath(path).stem),
+    "suffix": lambda _, path: Const(PurePosixPath(path).suffix),
+    "href": lambda _, url: Const(url),
+    "pathname": lambda _, url: Const(url) if url.startswith("%root") else UNKNOWN,
+}
 
 
 def lookup(machine: Machine, name: str) -> Value:
@@ -148,8 +163,8 @@ def get_member(machine: Machine, owner: Value, name: str, site: Site) -> Value:
         return length_of(machine, owner) if name in ("length", "size") else UNKNOWN
     if isinstance(owner, Native) and owner.wraps:
         return get_member(machine, owner.wraps, name, site)
-    if isinstance(owner, Const) and name == "parent" and isinstance(owner.value, str):
-        return Const(owner.value.rpartition("/")[0])
+    if (text := string_of(owner)) is not None and name in _OF_TEXT:
+        return _OF_TEXT[name](machine, text)
     return owner if isinstance(owner, Const) and (name == "value" or owner.value is None) else UNKNOWN
 
 
@@ -165,7 +180,7 @@ def first_read_at(owner: Value, field: Value, site: Site) -> Value:
 
 def length_of(machine: Machine, items: Items) -> Value:
     if items.items and items.exact:
-        return POSITIVE
+        return POSITIVE if machine.entry_time else Const(len(items.items))
     return Either([(Const(0), items.if_empty), (POSITIVE, NO_FACTS)])
 
 
@@ -320,6 +335,8 @@ def get_item(machine: Machine, owner: Value, key: Value, site: Site) -> Value:
         if (text := string_of(key)) is not None:
             return get_member(machine, owner, text, site)
         return machine.derived([owner], view="first") if index == 0 else one_item(element_of(machine, owner))
+    if (text := string_of(owner)) and index is not None and -len(text) <= index < len(text):
+        return Const(text[index])
     return owner if is_none(owner) else UNKNOWN
 
 

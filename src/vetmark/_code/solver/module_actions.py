@@ -3,7 +3,6 @@
 import re
 
 from vetmark._code import ir
-from vetmark._code.program import is_aside
 from vetmark._code.solver.containers import entries_of
 from vetmark._code.solver.instances import stand_in
 from vetmark._code.solver.invocation import Invocation, fields_of
@@ -35,7 +34,7 @@ _PACKAGE = re.compile(r"(?:@[\w.-]+/)?[\w.-]+")
 @action("define-property")
 def _define_property(use: Use) -> Value:
     name = string_of(use[1])
-    if name and isinstance(use[0], Holder):
+    if name and name != "__esModule" and isinstance(use[0], Holder):
         for value in fields_of(use[2], "value"):
             use.machine.heap.write(use[0], name, value)
         for getter in fields_of(use[2], "get"):
@@ -142,5 +141,5 @@ def _any_module(use: Use, start: str) -> Value:
     folder = machine.program.front_ends[file.language].folder_of(start, file.path)
     if folder is None or machine.entry_time:
         return UNKNOWN
-    inside = (path for path in machine.program.code_paths if path.startswith(folder) and path != file.path)
-    return any_of([machine.load(path) for path in inside if not is_aside(path)][:_MAX_MODULES])
+    inside = [path for path in machine.program.beside(file.path) if path.startswith(folder) and path != file.path]
+    return any_of([machine.load(path) for path in inside if machine.program.front_end(path)][:_MAX_MODULES])

@@ -1,12 +1,17 @@
 """Signs that a list from source lacks tools. Each is a count that the server's own files contradict."""
 
 import json
+import posixpath
 import re
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterator
 
 from vetmark._code.analysis import Analysis
 from vetmark._code.program import is_aside
+from vetmark._code.registration.entry_points import is_vendored, loadable
 from vetmark._code.registration.libraries import GIVEN_THE_SERVER
+from vetmark._code.schemas.annotations import unwrapped
 from vetmark._code.source_file import Site, pattern
 from vetmark._untrusted.json_values import as_list, as_object, string
 from vetmark._untrusted.wording import count, listed
@@ -21,6 +26,7 @@ _LEADING_NAME = re.compile(r"[\s|#*+\d.-]*(?:<\w+>)*[`*]*([a-z][a-z0-9]*(?:[_-][
 _FEW = 3
 """READMEs fall behind, and dispatchers keep former names, so a few names, or a small share, say nothing."""
 _SHARE = 0.2
+_LONGEST_RECEIVER = 60
 
 
 def missing_tools(analysis: Analysis, surface: Surface, readme: str) -> list[str]:
@@ -30,6 +36,12 @@ def missing_tools(analysis: Analysis, surface: Surface, readme: str) -> list[str
         signs.append(f"{_places(unnamed)} may register more tools")
     if unreached := set(_unreached(analysis)):
         signs.append(f"{_places(unreached)} would register tools, but could not be followed")
+    elif len(unreached := set(_helper_calls_unreached(analysis))) >= max(_FEW, _SHARE * (len(names) + len(unreached))):
+        signs.append(f"{_places(unreached)} call what registers its other tools, but could not be followed")
+    elif left := _modules_not_loaded(analysis):
+        signs.append(
+            f"it imports by computed names, and {count(len(left), 'file')} among its tools ({left[0]}) may add more"
+        )
     for (language, package), sign in registry.libraries.items():
         cause = analysis.program.unopened.get(package)
         if not analysis.program.opened.get((language, package)) and (cause or sign == GIVEN_THE_SERVER):
@@ -61,15 +73,45 @@ def _unreached(analysis: Analysis) -> Iterator[Site]:
     """Calls that register, in files that run, which set-up never came to."""
     program, machine = analysis.program, analysis.machine
     reached = {(site.file, site.start) for site in analysis.discovery.calls}
+
+    def is_own(path: str) -> bool:
+        return program.is_own(path) and not is_vendored(path)
+
     # Where the program has a function of that name, a call may have gone there.
-    own = {closure.node.name.encode() for closure in machine.closures.values()}
+    own = {closure.node.name.encode() for closure in machine.closures.values() if not is_vendored(closure.file.path)}
     for file in (scope.file for scope in machine.modules.values() if scope.file.language in _REGISTERS):
-        for match in pattern(_REGISTERS[file.language]).finditer(file.data) if program.is_own(file.path) else ():
+        for match in pattern(_REGISTERS[file.language]).finditer(file.data) if is_own(file.path) else ():
             start, end = match.span(1)
             node = None if match[1] in own else program.tree(file).root_node.descendant_for_byte_range(start, end)
             member = node.parent if node and node.type.endswith("identifier") else None
             if member and reached.isdisjoint((file, member.start_byte - sign) for sign in (0, 1)):
                 yield Site(file, start, end)
+
+
+def _helper_calls_unreached(analysis: Analysis) -> Iterator[Site]:
+    markers = analysis.discovery.markers
+    for file in (scope.file for scope in analysis.machine.modules.values()):
+        calls = markers.helper_calls(file)
+        used = [site for name in {name for name, _ in calls} for site in markers.uses[name] if site.file is file]
+        starts = sorted(site.start for site in used)
+        for name, offset in calls:
+            # A call's site starts with its receiver, a little before the name.
+            if bisect_right(starts, offset) == bisect_left(starts, offset - _LONGEST_RECEIVER):
+                yield Site(file, offset, offset + len(name))
+
+
+def _modules_not_loaded(analysis: Analysis) -> list[str]:
+    """In a folder of several files of tools, those that only a computed import could load and that none was seen to."""
+    loaded, program = analysis.machine.modules, analysis.program
+    handlers = (unwrapped(each.handler) for each in analysis.registry.registrations if each.handler)
+    holding = Counter(map(posixpath.dirname, {each.file.path for each in handlers if each}))
+    left = [
+        path for path in sorted(analysis.discovery.reach) if path not in loaded and holding[posixpath.dirname(path)] > 1
+    ]
+    if len(left) < max(_FEW, _SHARE * (holding.total() + len(left))):
+        return []
+    named = loadable(program, loaded)
+    return [path for path in left if path not in named]
 
 
 def _in_manifest(analysis: Analysis) -> list[str]:

@@ -1,0 +1,52 @@
+"""Where code may register a tool: by an SDK's call, or by a helper of the server's own that was seen to."""
+
+import re
+from bisect import bisect_left
+
+from vetmark._code.library import library_of
+from vetmark._code.solver.values import Caller, Closure
+from vetmark._code.source_file import Site, SourceFile, pattern
+
+_NEAREST_CALLS = 3
+_MAX_HELPERS = 20
+_LEAST_USES = 3
+_TELLING_NAME = re.compile(r"[A-Za-z_]\w{5,80}", re.ASCII)
+"""A short name is too likely to be something else's as well."""
+
+
+class Markers:
+    def __init__(self) -> None:
+        self.uses: dict[str, set[Site]] = {}
+        """By a function's name, the calls of it that led to a tool."""
+        self._helpers: list[str] = []
+        self._offsets: dict[SourceFile, list[int]] = {}
+
+    def note(self, caller: Caller | None) -> None:
+        for _ in range(_NEAREST_CALLS):
+            if caller:
+                self.uses.setdefault(caller.name, set()).add(caller.site)
+                caller = caller.outer
+
+    def learn_helpers(self) -> bool:
+        names = (name for name, sites in self.uses.items() if len(sites) >= _LEAST_USES and name != "constructor")
+        self._helpers = [name for name in names if _TELLING_NAME.fullmatch(name) and name[:2] != "__"][:_MAX_HELPERS]
+        self._offsets.clear()
+        return bool(self._helpers)
+
+    def helper_calls(self, file: SourceFile) -> list[tuple[str, int]]:
+        """Each with the offset of the name."""
+        if not self._helpers or file.language not in ("python", "javascript"):
+            return []
+        found = pattern(rf"(def |function |async )?\b({'|'.join(self._helpers)})\)?\(").finditer(file.data)
+        return [(each[2].decode(), each.start(2)) for each in found if not (each[1] or b"").strip()]
+
+    def offsets(self, file: SourceFile) -> list[int]:
+        if file not in self._offsets:
+            known = [match.start() for match in library_of(file.language).markers.finditer(file.data)]
+            self._offsets[file] = sorted([*known, *(offset for _, offset in self.helper_calls(file))])
+        return self._offsets[file]
+
+    def are_in(self, closure: Closure) -> bool:
+        offsets = self.offsets(closure.file)
+        position = bisect_left(offsets, closure.node.start)
+        return position < len(offsets) and offsets[position] < closure.node.end
