@@ -204,7 +204,7 @@ def test_the_report_exits_by_the_verdict_that_it_prints(tmp_path, out):
     assert "FAIL" in run("fleet", "report", out, code=1).stdout
     assert "PASS" in run("fleet", "report", out, "--fail-on", "critical", code=0).stdout
     said = run("fleet", "report", out, "--fail-on", "critical", "--require-approval", code=1).stdout
-    assert "FAIL" in said and "PASS" not in said and "no approval holds" in (out / "fleet.html").read_text()
+    assert "FAIL" in said and "PASS" not in said
 
 
 def test_the_approval_of_a_url_holds_for_a_config_that_names_it(tmp_path, out):

@@ -9,7 +9,7 @@ from support.guard import ADD, PUPPET, READ, text
 from support.mcp_servers import web_server
 
 from vetmark._guard.uninstall import uninstall
-from vetmark._guard.wrapping import entries_of, unwrap, wrap
+from vetmark._guard.wrapping import entries_of, hides_url, unwrap, wrap
 from vetmark._targets.dialects import read_entries
 from vetmark._targets.discovery import ConfigFile
 from vetmark._untrusted.documents import Document
@@ -44,6 +44,10 @@ X-Key = "k"
 [mcp_servers]
 c = { command = "c" }
 d.command = "d"
+e = { url = "https://e.test" }
+f.url = "https://f.test"
+[mcp_servers.g]
+url = "https://g.test"
 """,
     "goose.yaml": """extensions:
   a:
@@ -57,21 +61,28 @@ d.command = "d"
     uri: "https://b.test"
     headers:
       X-Key: k
+  c:
+    uri: "https://c.test"
 """,
     "continue.yaml": 'mcpServers:\n  - command: "a"\n    name: a\n  - {name: b, command: "b", args: [c]}\n',
 }
 
 
-def wrapped(name, source):
+def wrapped(name, source, secret_urls=False):
     document = Document(name, source)
-    document, refused = wrap(document, {entry.pointer: PREFIX for entry in entries_of(document)})
+    prefixes = {entry.pointer: PREFIX for entry in entries_of(document)}
+    document, refused = wrap(
+        document, prefixes, {each.pointer for each in entries_of(document) if each.url and secret_urls}
+    )
     assert not refused
     return document
 
 
 @pytest.mark.parametrize("name", DIALECTS)
-def test_each_dialect_is_wrapped_once_and_comes_back_to_the_letter(name):
-    document = wrapped(name, DIALECTS[name])
+@pytest.mark.parametrize("secret_urls", [False, True])
+def test_each_dialect_is_wrapped_once_and_comes_back_to_the_letter(name, secret_urls):
+    document = wrapped(name, DIALECTS[name], secret_urls)
+    assert all(hides_url(entry) == secret_urls for entry in entries_of(document) if entry.url)
     assert all(entry.guard for entry in entries_of(document))
     assert wrapped(name, document.text).text == document.text
     assert document.text.count("why") == DIALECTS[name].count("why")
@@ -176,6 +187,17 @@ def test_a_remote_server_gets_its_headers_and_later_edits_survive_uninstalling(p
     assert done.exit_code == 3 and "No such file" in done.stdout
     assert uninstall(project.config, None) == (["remote"], None)
     assert project.entry("remote") == entry and project.entry("broken")
+
+
+def test_a_key_in_a_url_stays_out_of_the_process_list(project):
+    key = secrets.token_hex(16)
+    with web_server() as remote:
+        project.add("remote", type="http", url=f"{remote.url}/s/{key}/mcp")
+        original = project.config.read_bytes()
+        client = project.install().install().connect("remote")
+        assert client.names() == ["echo"] and key not in " ".join(client.process.args)
+    assert {each.path for each in remote.seen} == {f"/s/{key}/mcp"}
+    assert uninstall(project.config, None)[1] and project.config.read_bytes() == original
 
 
 def test_a_config_whose_encoding_cannot_hold_the_guards_paths_is_left_as_it_is(project):

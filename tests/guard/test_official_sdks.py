@@ -37,6 +37,7 @@ def test_both_official_clients_work_with_the_filesystem_and_git_servers(project,
     filesystem, git = sdks.reference_servers()
     project.add("files", **cut_off(Path.home(), require("node"), filesystem, files))
     project.add("git", **cut_off(Path.home(), git, "--repository", files))
+    assert project.run("accept", "mcp.json", "--all", "--reason", "The walls name /.", "--offline").exit_code == 0
     project.install()
     calls = [
         {"name": "read_text_file", "arguments": {"path": str(files / "plan.txt")}},

@@ -30,9 +30,10 @@ from vetmark._guard.vetting import (
     unmet_requirements,
     with_approvals,
 )
-from vetmark._guard.wrapping import entries_of, wrap
+from vetmark._guard.wrapping import Rewritten, entries_of, wrap
 from vetmark._targets.guarded import guard_words, own_program
-from vetmark._untrusted.documents import parse_document
+from vetmark._targets.variables import REFERENCE
+from vetmark._untrusted.documents import Document, parse_document
 from vetmark._untrusted.files import read_bytes
 from vetmark._untrusted.storage import write_atomically
 from vetmark._untrusted.writing import sole_writer
@@ -149,7 +150,7 @@ class _Installation:
     def _startable(self, servers: Sequence[_Server]) -> list[_Server]:
         if not servers:
             return []
-        refused = wrap(entry_of(servers[0].dossier).document, self._prefixes(servers)).refused
+        refused = self._wrapped(entry_of(servers[0].dossier).document, servers).refused
         return self._without(servers, (refused.get(each.pointer) for each in servers))
 
     def _list(self, servers: Sequence[_Server]) -> list[_Server]:
@@ -199,9 +200,10 @@ class _Installation:
             else:
                 self._outcome.gaps.append(f"{each.pin.name} was not pinned again. {each.remarks[0]}")
 
-    def _prefixes(self, servers: Sequence[_Server]) -> dict[str, list[str]]:
+    def _wrapped(self, document: Document, servers: Sequence[_Server]) -> Rewritten:
         entries = (entry_of(each.dossier) for each in servers)
-        return {each.pointer: [self._program, "guard", *self._files.options_for(each.name)] for each in entries}
+        prefixes = {each.pointer: [self._program, "guard", *self._files.options_for(each.name)] for each in entries}
+        return wrap(document, prefixes, {each.pointer for each in servers if _url_may_be_secret(each.dossier)})
 
     def _rewrite(self, servers: Sequence[_Server]) -> None:
         """Reads the config anew, as a running client may have written it while the servers were listed."""
@@ -213,7 +215,7 @@ class _Installation:
             moved = "its entry was moved while it was being pinned; run this again"
             is_there = (places.get(each.pointer) == entry_of(each.dossier).name for each in servers)
             servers = self._without(servers, (None if each else moved for each in is_there))
-            after, refused = wrap(before, self._prefixes(servers))
+            after, refused = self._wrapped(before, servers)
             guarded = self._without(servers, (refused.get(each.pointer) for each in servers))
             outcome.guarded = [each.name for each in guarded]
             if after.text != before.text:
@@ -235,6 +237,12 @@ def _obstacle(server: _Server) -> str:
     if guard_words(entry) and not entry.guard:
         return "another installation of Vetmark guards it; run `vetmark guard uninstall` first"
     return entry.problem or ("its entry starts a guard already" if is_a_guard(entry) else "")
+
+
+def _url_may_be_secret(dossier: Dossier) -> bool:
+    """A report would not show it whole, or the client fills a part of it in."""
+    url, shown = entry_of(dossier).url, dossier.subject.configuration
+    return bool(url and shown and (shown.url != url.text or REFERENCE.search(url.text)))
 
 
 def _as_live(now: Audited) -> Audited:

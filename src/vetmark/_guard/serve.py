@@ -18,6 +18,7 @@ from vetmark._guard.screening import Screen
 from vetmark._guard.taint import Taint
 from vetmark._protocol.framing import LineSplitter
 from vetmark._protocol.transport import Frame, Oversized
+from vetmark._targets.guarded import URL_VARIABLE
 from vetmark.errors import InputError
 from vetmark.model._options import Progress
 from vetmark.model._policy import GuardPolicy
@@ -29,6 +30,8 @@ _LAST_REQUESTS_SECONDS = 5.0
 def serve(files: Files, server: str | None, from_client: Sequence[str], note: Progress) -> bool:
     """Whether any server was admitted."""
     policy = files.read_policy()
+    if list(from_client) == [URL_VARIABLE]:
+        from_client = [os.environ.get(URL_VARIABLE, "")]
     servers = admit_servers(files, server, policy, from_client)
     if not servers:
         raise InputError(f"{files.config}: none of its servers is switched on")

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from vetmark._untrusted import pointer
 from vetmark._untrusted.documents import Document
 
+_Value = str | Sequence[str] | dict[str, str]
+
 
 class Editor:
     """Collects edits at the places that values have in the original."""
@@ -23,9 +25,9 @@ class Editor:
             done = end
         return "".join([*pieces, self._text[done:]])
 
-    def set_value(self, at: str, value: str | Sequence[str]) -> None:
+    def set_value(self, at: str, value: _Value) -> None:
         span = self._document.span(at)
-        self._edits.append((span.start, span.end, _literal(value)))
+        self._edits.append((span.start, span.end, self._literal(value)))
 
     def rename(self, at: str, name: str) -> None:
         span, old = self._document.span(at), pointer.parts(at)[-1]
@@ -36,7 +38,7 @@ class Editor:
             start = span.key + heading.rindex(old)
             self._edits.append((start, start + len(old), name))
 
-    def add_after(self, at: str, key: str, value: Sequence[str]) -> None:
+    def add_after(self, at: str, key: str, value: _Value) -> None:
         """A new member, next to the one at `at`."""
         document = self._document
         span = document.span(at)
@@ -51,7 +53,7 @@ class Editor:
             gap = self._newline + re.sub(r"\S", " ", before)
         else:
             gap = ", " if before.strip() or document.syntax == "toml" else f",{self._newline}{before}"
-        self._edits.append((span.end, span.end, gap + member + _literal(value)))
+        self._edits.append((span.end, span.end, gap + member + self._literal(value)))
 
     def remove_after(self, at: str, following: str) -> None:
         """Takes out a list that `add_after` put there. One that has moved since is only emptied."""
@@ -61,6 +63,15 @@ class Editor:
         else:
             self.set_value(following, [])
 
+    def remove(self, at: str) -> None:
+        """Takes out a member that is not the only one."""
+        holder, span = at.rpartition("/")[0], self._document.span(at)
+        members = [pointer.child(holder, key) for key in pointer.follow(self._document.value, holder)]
+        if place := members.index(at):
+            self._edits.append((self._document.span(members[place - 1]).end, span.end, ""))
+        else:
+            self._edits.append((span.key, self._document.span(members[1]).key, ""))
+
     def prepend(self, at: str, items: Sequence[str]) -> None:
         """To a list that has an item already."""
         start = self._document.span(f"{at}/0").start
@@ -69,13 +80,13 @@ class Editor:
             gap = self._newline + before
         else:
             gap = ", " if before.strip() else f",{self._newline}{before}"
-        self._edits.append((start, start, "".join(_literal(item) + gap for item in items)))
+        self._edits.append((start, start, "".join(self._literal(item) + gap for item in items)))
 
     def drop_first(self, at: str, number: int) -> None:
         """From a list that has more."""
         self._edits.append((self._document.span(f"{at}/0").start, self._document.span(f"{at}/{number}").start, ""))
 
-
-def _literal(value: str | Sequence[str]) -> str:
-    """All three syntaxes read a JSON string or a list of them."""
-    return json.dumps(value if isinstance(value, str) else list(value), ensure_ascii=False)
+    def _literal(self, value: _Value) -> str:
+        """All three syntaxes read a JSON string or a list of them."""
+        separators = (", ", " = " if self._document.syntax == "toml" else ": ")
+        return json.dumps(value, ensure_ascii=False, separators=separators)

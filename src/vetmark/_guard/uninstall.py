@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from vetmark._approval.rewriting import backups_of, encoded_like
-from vetmark._guard.wrapping import entries_of, prefix_of, unwrap, wrap
+from vetmark._guard.wrapping import entries_of, hides_url, prefix_of, unwrap, wrap
 from vetmark._untrusted.documents import Document, parse_document
 from vetmark._untrusted.files import read_bytes
 from vetmark._untrusted.storage import write_atomically
@@ -38,5 +38,6 @@ def _led_to(backup: Path, guarded: Document, prefixes: dict[str, list[str]]) -> 
     with suppress(InputError):
         document = parse_document(read_bytes(backup), guarded.name, guarded.syntax)
         if not any(each.guard for each in entries_of(document)):
-            return wrap(document, prefixes).document.text == guarded.text
+            secret_urls = {each.pointer for each in entries_of(guarded) if hides_url(each)}
+            return wrap(document, prefixes, secret_urls).document.text == guarded.text
     return False

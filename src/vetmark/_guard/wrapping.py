@@ -1,6 +1,6 @@
 """Puts the guard before a config's entry, in that client's dialect, and takes it away again."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from vetmark._targets.dialects import read_entries
 from vetmark._targets.discovery import ConfigFile
 from vetmark._targets.entry import Entry, Word
 from vetmark._targets.guarded import (
+    URL_VARIABLE,
     guard_options,
     header_variable,
     looked_through,
@@ -47,21 +48,28 @@ def entries_of(document: Document) -> list[Entry]:
     return list(map(looked_through, read_entries(document, ConfigFile("", path, path.parent))))
 
 
-def wrap(document: Document, prefixes: Mapping[str, Sequence[str]]) -> Rewritten:
-    """By an entry's pointer, the guard's command line without `--was` and `--`."""
+def wrap(document: Document, prefixes: Mapping[str, Sequence[str]], secret_urls: Container[str] = ()) -> Rewritten:
+    """By an entry's pointer, the guard's command line without `--was` and `--`, and those whose URL must be kept off it."""
 
     def edit(editor: Editor, entry: Entry) -> None:
         if entry.problem:
             raise CannotWrap(entry.problem)
         if entry.url:
-            _wrap_remote(editor, entry, entry.url, prefixes[entry.pointer])
+            _wrap_remote(editor, entry, entry.url, prefixes[entry.pointer], entry.pointer in secret_urls)
         else:
             _wrap_local(editor, entry, prefixes[entry.pointer])
 
     entries = [each for each in entries_of(document) if each.pointer in prefixes]
-    wanted = [each.pointer for each in entries if prefix_of(each) != list(prefixes[each.pointer])]
+    wanted = [
+        each.pointer
+        for each in entries
+        if prefix_of(each) != list(prefixes[each.pointer]) or (each.pointer in secret_urls and not hides_url(each))
+    ]
     bare, stuck = unwrap(document, wanted)
     wrapped, refused = _edited(bare, [at for at in wanted if at not in stuck], edit, is_guarded=True)
+    if any(each.guard and each.pointer in refused for each in entries):
+        # It must keep the guard that it has.
+        wrapped = wrap(document, {at: each for at, each in prefixes.items() if at not in refused}, secret_urls).document
     return Rewritten(wrapped, stuck | refused)
 
 
@@ -73,6 +81,10 @@ def unwrap(document: Document, pointers: Iterable[str]) -> Rewritten:
 def prefix_of(entry: Entry) -> list[str]:
     words = [word.text for word in entry.guard[:-1]]
     return words[:-2] if "--was" in words[3::2] else words
+
+
+def hides_url(entry: Entry) -> bool:
+    return bool(entry.guard and entry.url and entry.url.pointer.endswith(f"/{URL_VARIABLE}"))
 
 
 def _edited(document: Document, pointers: list[str], edit: _Edit, is_guarded: bool) -> Rewritten:
@@ -134,7 +146,7 @@ def _wrap_local(editor: Editor, entry: Entry, prefix: Sequence[str]) -> None:
         editor.set_value(arguments, moved)
 
 
-def _wrap_remote(editor: Editor, entry: Entry, url: Word, prefix: Sequence[str]) -> None:
+def _wrap_remote(editor: Editor, entry: Entry, url: Word, prefix: Sequence[str], is_secret: bool) -> None:
     body, (command_key, env_key, kind) = _parent(url.pointer), _dialect(entry)
     members = lookup(entry.document, body)
     if key := next((key for key in _CLIENT_SIGNS_IN if members.get(key)), None):
@@ -145,7 +157,13 @@ def _wrap_remote(editor: Editor, entry: Entry, url: Word, prefix: Sequence[str])
     if type_key := next((key for key in _TYPE_KEYS if key in members), None):
         was += f"={members[type_key]}"
         editor.set_value(f"{body}/{type_key}", kind)
-    words = [*prefix, "--was", was, "--", url.text]
+    words = [*prefix, "--was", was, "--", URL_VARIABLE if is_secret else url.text]
+    if is_secret and (variables := [*entry.headers.values(), *entry.env.values()]):
+        editor.add_after(variables[0].pointer, URL_VARIABLE, url.text)
+    elif is_secret and env_key in members:
+        editor.set_value(f"{body}/{env_key}", {URL_VARIABLE: url.text})
+    elif is_secret:
+        editor.add_after(url.pointer, env_key, {URL_VARIABLE: url.text})
     editor.rename(url.pointer, command_key)
     if kind == "local":
         editor.set_value(url.pointer, words)
@@ -178,6 +196,8 @@ def _unwrap_remote(editor: Editor, entry: Entry, url: Word, command: str) -> Non
     key, _, kind = guard_options(entry.guard)["--was"].partition("=")
     editor.rename(command, key)
     editor.set_value(command, url.text)
+    if hides_url(entry):
+        editor.remove(url.pointer if entry.headers or entry.env else _parent(url.pointer))
     if kind and (type_key := next((key for key in _TYPE_KEYS if key in lookup(entry.document, body)), None)):
         editor.set_value(f"{body}/{type_key}", kind)
     for holder in {_parent(word.pointer) for word in entry.headers.values()}:

@@ -4,6 +4,7 @@
     URL:     VETMARK guard CONFIG --server NAME --lock FILE [--policy FILE] --was KEY[=TYPE] -- URL
 
 A remote server's headers become variables, so that the client still fills them in and no process list shows them.
+So does a URL that may hold a secret: the name of its variable then stands in its place.
 """
 
 import os
@@ -16,6 +17,7 @@ from vetmark._targets.entry import Entry, Transport, Word
 from vetmark._targets.shell_words import program_name
 
 HEADER_PREFIX = "VETMARK_HEADER_"
+URL_VARIABLE = "VETMARK_URL"
 
 _OPTIONS = ("--server", "--lock", "--policy", "--was")
 
@@ -61,9 +63,13 @@ def looked_through(entry: Entry) -> Entry:
         entry,
         guard=words,
         command=(),
-        url=rest[0],
+        url=entry.env.get(URL_VARIABLE, rest[0]) if rest[0].text == URL_VARIABLE else rest[0],
         transport=transport,
-        env={name: word for name, word in entry.env.items() if not name.startswith(HEADER_PREFIX)},
+        env={
+            name: word
+            for name, word in entry.env.items()
+            if not name.startswith(HEADER_PREFIX) and name != URL_VARIABLE
+        },
         headers={header_name(name): word for name, word in entry.env.items() if name.startswith(HEADER_PREFIX)},
     )
 
