@@ -49,7 +49,7 @@ def entries_of(document: Document) -> list[Entry]:
 
 
 def wrap(document: Document, prefixes: Mapping[str, Sequence[str]], secret_urls: Container[str] = ()) -> Rewritten:
-    """By an entry's pointer, the guard's command line without `--was` and `--`, and those whose URL must be kept off it."""
+    """By an entry's pointer, the guard's command line without `--was` and `--`. `secret_urls` are kept off it."""
 
     def edit(editor: Editor, entry: Entry) -> None:
         if entry.problem:
