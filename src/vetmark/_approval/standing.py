@@ -111,6 +111,8 @@ def _unknown_findings(now: Audited, pin: Pin, policy: Policy) -> Iterator[tuple[
     config = now.server.configuration and now.server.configuration.file
     shows_a_secret = _shows_what_is_hidden(pin, now.pin)
     from_another_list = pin.listed == "live" and now.pin.listed == "source" and pin.sha256 == now.pin.sha256
+    # A trace through the same bytes differs only because Vetmark does.
+    same_code = bool(pin.sha256) and pin.sha256 == now.pin.sha256
     for finding in open_findings(now.server):
         before = known.get(finding.fingerprint)
         if shows_a_secret and finding.location and finding.location.file == config:
@@ -118,7 +120,9 @@ def _unknown_findings(now: Audited, pin: Pin, policy: Policy) -> Iterator[tuple[
         if before is None:
             if not (from_another_list and _is_about_the_list(finding)):
                 yield finding, "new finding"
-        elif _is_worse(before, current[finding.fingerprint], pin.listed == now.pin.listed):
+        elif not (same_code and finding.proof == "traced") and _is_worse(
+            before, current[finding.fingerprint], pin.listed == now.pin.listed
+        ):
             yield finding, "finding with other evidence"
         elif how_changed(accepted.get(finding.fingerprint, ""), before.evidence):
             if finding.fingerprint in lapsed:

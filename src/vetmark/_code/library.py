@@ -59,13 +59,11 @@ Trait = Literal[
     "runs-anything",
     "remote",
     "harmless",
-    "not-the-option",
 ]
 """`one-format`: it reads or writes files of one binary format. `cannot-write`: its query language only reads.
 `inert-select`: a statement that starts with SELECT changes nothing. `writes`: it changes a database.
 `runs-anything`: one of its attributes runs commands or code. `remote`: it acts on another machine.
-`harmless`: it needs no other model, and is left out of the list of unmodelled calls.
-`not-the-option`: this member is not the value that was passed under its name."""
+`harmless`: it needs no other model, and is left out of the list of unmodelled calls."""
 
 
 class _Strict(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):

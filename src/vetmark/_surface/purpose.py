@@ -97,10 +97,7 @@ _FOLDER = _any("dir|directory|folder|root|cwd|workspace|project|repo|repository"
 _WRITES = _any(r"write|insert|update|delete|create|alter|drop|ddl|dml|modif\w+|mutat\w+")
 _MATHS = _any(r"math\w*|calculat\w+|arithmetic|equation|formula|symbolic|algebra\w*")
 _PASSES_ON = _any(r"upload\w*|attach\w*|send\w*|posts?|publish\w*|shares?|submit\w*|e?mail\w*")
-_STUDIES = _any(
-    r"(?:read|pars|analy[sz]|extract|conver|load|import|inspect|validat|check|lint|scan|summar|transcri|open|index|ingest"
-    r"|process|search|compar|review|preview|view|get|list|detect|count|format|compil|run|test|find|ocr|describ)\w*"
-)
+_LOCAL_FILE = _any(r"files?|paths?|file ?(?:path|name)s?|director(?:y|ies)|folders?")
 
 _FILE_VERBS = (
     r"(?:read|write|edit|patch|list|create|make|move|copy|delete|remove|rename|search|append|view|open|get|find|overwrite"
@@ -210,5 +207,5 @@ class Statement:
 
     @property
     def studies_a_file(self) -> bool:
-        """Its job is to read a file of some kind and say what is in it."""
-        return bool(_STUDIES.search(f"{self._name}. {self._summary}")) and not self.passes_files_on
+        """It says that it takes a file of some kind, and not that it sends that file on."""
+        return bool(_LOCAL_FILE.search(f"{self._summary}. {self._own}")) and not self.passes_files_on

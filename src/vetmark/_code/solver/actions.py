@@ -11,6 +11,7 @@ from vetmark._code.solver import (  # noqa: F401
     paths,
     pattern_actions,
     predicate_actions,
+    process_actions,
     reflection,
     rust_actions,
     structs,

@@ -162,7 +162,7 @@ def _one_of(machine: Machine, value: Value, texts: list[str], site: Site) -> Val
     """Equality with any of some values that the caller does not choose."""
     if_true, if_false = among_fixed(value), NO_FACTS
     views = {taint.view for taint in arguments_in(value)}
-    if len(texts) > 1 and HOLE not in texts:
+    if HOLE not in texts and (len(texts) > 1 or "first" in views):
         if_true = both(if_true, _among_programs(machine, value, texts))
     if "host" in views:
         # A look-up among hosts that are not known is as likely to be a cache's as a deny-list's.
@@ -183,9 +183,8 @@ def _one_of(machine: Machine, value: Value, texts: list[str], site: Site) -> Val
 
 def _among_programs(machine: Machine, value: Value, texts: list[str]) -> Facts:
     commands = machine.library.commands
-    known = [commands[text] for text in texts if text in commands]
     risky = [text for text in texts if (one := commands.get(text)) and (one.danger or one.runs or one.wraps)]
-    if not known:
+    if commands.keys().isdisjoint(texts) and not any(taint.view == "first" for taint in arguments_in(value)):
         return NO_FACTS
     atoms = Knowledge(frozenset(MAY_BE + name for name in ("", *risky)))
     return {(taint.origin, ""): atoms for taint in arguments_in(value)}

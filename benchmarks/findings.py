@@ -1,0 +1,61 @@
+"""Prints the data-flow findings on a batch of servers, for a reader to judge as real, declared or wrong.
+
+    python benchmarks/findings.py TARGETS.txt               each finding of medium severity or more, with its trace
+    python benchmarks/findings.py TARGETS.txt --unmodelled  the calls with no model that most of the servers reach
+
+TARGETS.txt holds one target a line. Nothing is started, and no advisory is looked up.
+"""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+
+from vetmark._audit.evidence import weigh
+from vetmark._audit.stages.release import obtain_release
+from vetmark._audit.stages.source import analyse_source
+from vetmark._audit.stages.targets import open_dossiers
+from vetmark._audit.unmodelled import unmodelled_calls
+from vetmark._rules.dataflow import RULES
+from vetmark._untrusted.escape import one_line
+from vetmark.errors import VetmarkError
+from vetmark.model import Finding
+from vetmark.model._options import Options
+
+
+def findings_of(target: str) -> list[Finding]:
+    (dossier,), _ = open_dossiers([target], Options(), lambda _: None)
+    obtain_release(dossier)
+    analyse_source(dossier)
+    findings, _ = weigh([claim for claim in dossier.claims if claim.rule in RULES], dossier.surface)
+    print(f"{target}: {len(dossier.surface.tools)} tools, in {dossier.release and dossier.release.root}", flush=True)
+    return [finding for finding in findings if finding.severity not in ("info", "low")]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("targets", type=Path)
+    parser.add_argument("--unmodelled", action="store_true")
+    options = parser.parse_args()
+    targets = options.targets.read_text().split()
+    if options.unmodelled:
+        for each in unmodelled_calls(targets, Options(), lambda _: None):
+            print(f"{each.servers:4} {each.places:5} {each.language} {one_line(each.call)}")
+        return
+    counts: Counter[str] = Counter()
+    for target in targets:
+        try:
+            findings = findings_of(target)
+        except VetmarkError as error:
+            print(f"{target}: not read: {error}")
+            continue
+        for finding in findings:
+            counts[finding.severity] += 1
+            print(one_line(f"{finding.severity} {finding.rule} {list(finding.tools[:4])}: {finding.message}"))
+            for step in finding.evidence:
+                place = f"{step.location.file}:{step.location.line}" if step.location else ""
+                print("    " + one_line(f"{place} {step.text} ({step.note})"))
+    print(dict(counts))
+
+
+if __name__ == "__main__":
+    main()
