@@ -1,8 +1,10 @@
 """Measures capabilities against labels, and how the time for capabilities and flows grows.
 
     python benchmarks/capabilities.py CORPUS
+    python benchmarks/capabilities.py --marked-read TARGET...
 
 CORPUS is a folder with `capabilities.jsonl` (a line: `tools`, and `labels` by tool name) and `benign.jsonl` (`tools`).
+`--marked-read` prints each tool of the targets that is marked read, for a reader to find those that write or execute.
 """
 
 import argparse
@@ -15,8 +17,11 @@ from typing import Any
 
 import msgspec
 
+import vetmark
 from vetmark._surface.capabilities import capabilities_of, profile_tools
 from vetmark._surface.flows import flows_among
+from vetmark._untrusted.escape import one_line
+from vetmark.errors import InputError
 from vetmark.model import Surface
 
 Json = dict[str, Any]
@@ -40,6 +45,20 @@ def accuracy(servers: list[Json]) -> None:
         true, said = map(sum, zip(*answers, strict=True))
         hits = answers.count((True, True))
         print(f"{' and '.join(marks)}: recall {hits}/{true}, precision {hits}/{said}")
+
+
+def marked_read(targets: list[str]) -> None:
+    effects: list[str] = []
+    for target in targets:
+        try:
+            (server,) = vetmark.audit(target).servers
+        except InputError as error:
+            print(one_line(f"left out: {error}"))
+            continue
+        effects += [each.effect for each in server.capabilities.values()]
+        for tool in (each for each in server.surface.tools if server.capabilities[each["name"]].effect == "read"):
+            print(one_line(f"{target} {tool['name']}: {tool.get('description') or ''}", 240))
+    print(f"{len(effects)} tools, of which {len(effects) - effects.count('read')} are marked write or execute")
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
@@ -78,7 +97,12 @@ def speed(servers: list[Json]) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
-    corpus = parser.parse_args().corpus
-    accuracy(rows(corpus / "capabilities.jsonl"))
-    speed(rows(corpus / "benign.jsonl"))
+    choice = parser.add_mutually_exclusive_group(required=True)
+    choice.add_argument("corpus", type=Path, nargs="?")
+    choice.add_argument("--marked-read", nargs="+", metavar="TARGET")
+    given = parser.parse_args()
+    if given.marked_read:
+        marked_read(given.marked_read)
+    else:
+        accuracy(rows(given.corpus / "capabilities.jsonl"))
+        speed(rows(given.corpus / "benign.jsonl"))
