@@ -131,6 +131,7 @@ replace (
 \tforge.test/forked v3.0.0 => ../forked
 )
 """
+NEEDS = [("top", "shared"), ("linter", "colours"), ("colours", "shared"), ("shared", "top")]
 PROJECTS = [
     *(NODE | lock for lock in NODE_LOCKS),
     *(PYTHON | lock for lock in PYTHON_LOCKS),
@@ -156,6 +157,28 @@ def test_a_package_that_was_installed_from_a_repository_is_not_the_registrys(pro
     noted = {"packages": {"node_modules/forked": {"version": "1.0.0", "resolved": f"git+{GIT}#abc"}}}
     found = resolved(project(NODE | installed | {"node_modules/.package-lock.json": noted}))
     assert ([each.name for each in found.dependencies], found.left_out) == (["top"], ("forked",))
+
+
+@pytest.mark.parametrize(
+    "lock",
+    [
+        {
+            "yarn.lock": "".join(
+                f'{name}@^1:\n  version "1.0.0"\n  dependencies:\n    {its} "^1"\n' for name, its in NEEDS
+            )
+        },
+        {
+            "pnpm-lock.yaml": "packages:\n"
+            + "".join(f"  {name}@1.0.0:\n" for name, _ in NEEDS)
+            + "snapshots:\n"
+            + "".join(f"  {name}@1.0.0:\n    dependencies:\n      {its}: 1.0.0\n" for name, its in NEEDS)
+        },
+    ],
+    ids=["yarn", "pnpm"],
+)
+def test_what_only_tools_of_development_need_is_left_out(project, lock):
+    manifest = {"package.json": NODE["package.json"] | {"devDependencies": {"linter": "^1"}}}
+    assert [each.name for each in resolved(project(manifest | lock)).dependencies] == ["shared", "top"]
 
 
 def test_what_uv_takes_from_a_repository_is_not_asked_of_the_index(project):

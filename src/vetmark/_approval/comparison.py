@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from vetmark._approval.edits import edits_between, new_steering
+from vetmark._approval.items import Itemiser
 from vetmark._approval.normal_form import normal_form
 from vetmark._approval.ranking import Ranked, Weight, riskiest_first
+from vetmark._approval.reconcealing import shown_no_more
 from vetmark._approval.setup_changes import code_changes, dependency_changes, setup_changes
 from vetmark._approval.tool_changes import is_same, tool_changes, with_other_boilerplate
 from vetmark._untrusted.escape import one_line
@@ -31,6 +33,7 @@ def compare(
     old: Pin, new: Pin, capabilities: Mapping[str, Capability] | None = None, more: Iterable[Ranked] = ()
 ) -> Comparison:
     """Only like is compared with like: a list read from source differs from the live one in harmless ways."""
+    old = Itemiser(shown_no_more(old.setup, new.setup)).anew(old)
     ranked, skipped = [*more, *setup_changes(old.setup, new.setup)], []
     folded: tuple[str, ...] = ()
     if old.sha256 and new.sha256:

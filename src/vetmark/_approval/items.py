@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+import msgspec
+
 from vetmark._approval.normal_form import digest_of
 from vetmark._approval.portable import replace_paths
 from vetmark._approval.sets import with_sorted_sets
@@ -10,7 +12,7 @@ from vetmark._protocol.revisions import without_envelope
 from vetmark._untrusted.digest import digest
 from vetmark._untrusted.secrets import redact, redact_known
 from vetmark.model import Surface
-from vetmark.model._lock import SECTIONS, Item, Section
+from vetmark.model._lock import SECTIONS, Item, Pin, Section
 
 _FIRST_KEYS = {"name": 0, "title": 1, "description": 2}
 _NAMED_BY = ("uri", "uriTemplate", "name")
@@ -28,6 +30,18 @@ class Itemiser:
         shared = _with_text(definition, lambda text: replace_paths(redact_known(text, self._secrets), self._paths))
         shared = with_sorted_sets(shared)
         return Item(digest_of(shared), _with_text(shared, redact))
+
+    def anew(self, pin: Pin) -> Pin:
+        """Its items without these secrets, which may not have been taken for any when it was made."""
+
+        def without(item: Item) -> Item:
+            cleared = _with_text(item.definition, lambda text: redact_known(text, self._secrets))
+            return item if cleared == item.definition else self.item(item.definition)
+
+        if not self._secrets:
+            return pin
+        surface = {section: {name: without(each[name]) for name in each} for section, each in pin.surface.items()}
+        return msgspec.structs.replace(pin, surface=surface)
 
     def surface(self, surface: Surface) -> dict[Section, dict[str, Item]]:
         sections = {section: self._section(section, surface) for section in SECTIONS}

@@ -65,12 +65,14 @@ def reconcealed(old: Setup, new: Setup) -> Setup:
     )
 
 
+def shown_no_more(old: Setup, new: Setup) -> list[str]:
+    """The values that `old` has in the clear, and that `new` lacks or hides."""
+    now, values = repr(new), (part.value for part in (_parts(old) if old != new else ()))
+    return [value for value in values if not HIDDEN.fullmatch(value) and repr(value)[1:-1] not in now]
+
+
 def shows_more(old: Setup, new: Setup) -> bool:
-    """Whether `old` has a part in the clear that is not in `new`."""
-    now = repr(new)
-    return old != new and any(
-        not HIDDEN.fullmatch(part.value) and repr(part.value)[1:-1] not in now for part in _parts(old)
-    )
+    return bool(shown_no_more(old, new))
 
 
 def host_alone(value: str) -> str:

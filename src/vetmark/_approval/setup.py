@@ -10,6 +10,7 @@ from vetmark._targets.credentials import looks_like_a_key
 from vetmark._targets.entry import Entry, Word
 from vetmark._targets.value_parts import concealed, concealed_command
 from vetmark._targets.withholding import Withholding
+from vetmark._untrusted.digest import digest
 from vetmark._untrusted.masking import HIDDEN
 from vetmark._untrusted.secret_names import is_secret_name, without_scheme
 from vetmark._untrusted.secrets import REDACTED, redact
@@ -17,6 +18,7 @@ from vetmark.model._lock import Setup
 from vetmark.model._options import Options
 
 _VARIABLE = re.compile(r"\$\{(?:env:|input:)?[\w-]+\}|\$\{\{ *[\w.]+ *\}\}|\{env:\w+\}|\$[A-Z_]+|%[A-Z_]+%")
+_WEBHOOK = re.compile(r"(?i)hook")
 _UNASKED = "runs unasked"
 _WITHOUT_EFFECT = frozenset({"name", "description", "type", "transportType", "disabled", "enabled", "timeout"})
 
@@ -39,7 +41,9 @@ def entry_setup(dossier: Dossier, paths: Paths) -> Setup | None:
     values = configured.entry.env | invocation.env | invocation.headers
     settings = dict(configuration.settings)
     for name in configuration.secrets:
-        if name in values and (aim := _what_it_points_at(values[name].text, withholding.shown(values[name], name))):
+        if name in values and (
+            aim := _what_it_points_at(name, values[name].text, withholding.shown(values[name], name))
+        ):
             settings[name] = aim
     options: dict[str, str] = {}
     for key, word in _options(configured.entry):
@@ -81,10 +85,13 @@ def _secret_flags(options: Options) -> dict[str, str]:
     return {name: value for name, value in given if is_secret_name(name) or looks_like_a_key(name, value)}
 
 
-def _what_it_points_at(value: str, shown: str) -> str:
+def _what_it_points_at(name: str, value: str, shown: str) -> str:
     """Which variable a secret comes from, or the hosts and paths around it. Changing those is no mere rotation."""
     if _VARIABLE.fullmatch(without_scheme(value)):
         return without_scheme(value)
+    if _WEBHOOK.search(f"{name} {value.partition('?')[0]}") and (host := host_alone(value)) and "@" not in value:
+        # Another path is another recipient.
+        return f"{host}~{digest(value.partition('?')[0])[:4]}" if shown.partition("?")[0].endswith(REDACTED) else shown
     if shown.endswith(f"://{REDACTED}"):
         return "" if "@" in value else host_alone(value)
     return shown if HIDDEN.search(shown) and without_scheme(shown) != REDACTED else ""

@@ -140,7 +140,9 @@ def _guarded(dossier: Dossier, files: Files, pin: Pin | None, policy: Policy, fr
     else:
         refusal = _decision_problem(pin, policy.guard) or _trust_problem(pin, dossier, policy.guard, files)
     itemiser = itemiser_for(dossier, paths)
-    return Guarded(entry.name, launch, pin, itemiser, tuple(secret_values(dossier)), refusal, review)
+    return Guarded(
+        entry.name, launch, pin and itemiser.anew(pin), itemiser, tuple(secret_values(dossier)), refusal, review
+    )
 
 
 def _decision_problem(pin: Pin, policy: GuardPolicy) -> str:

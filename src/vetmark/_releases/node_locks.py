@@ -1,7 +1,8 @@
 """Reads the lock files of npm, Yarn and pnpm. An entry counts as the package that is fetched, whatever it is called."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice, product
 from urllib.parse import unquote
 
 from vetmark._releases import npm
@@ -16,6 +17,9 @@ _ALIAS = re.compile(rf"npm:({_NAME})@(.*)")
 # How every registry, mirror and proxy addresses a tarball; the second is GitHub Packages.
 _TARBALL = re.compile(rf"/({_NAME})/-/(?:@[^/]+/)?[^/]+\.tgz$|/download/(@[^/]+/[^/]+)/\d[^/]*/\w+$")
 _PNPM_KEY = re.compile(rf"/?({_NAME})[@/](\d+\.\d+\.\d+(?:-[0-9A-Za-z.-]+)?(?:\+[0-9A-Za-z.-]+)?)(?:[(_].*)?")
+_ALIAS_IN_A_LOCK = re.compile(rf"(?:npm:|/)?({_NAME})(?:@|/\d)")
+_LISTED = re.compile(r"""    ["']?((?:@[\w.~-]+/)?[\w.~-]+)["']?:? +["']?(.*)""")
+_MOST_ALIASES = 20
 NO_REGISTRY = re.compile(r"git\b|github:|file:|ssh:|https://codeload\.")
 _OWN_CODE = ("workspace:", "link:", "portal:")
 
@@ -52,8 +56,63 @@ def npm_entry(path: str, entry: JsonObject) -> _Entry:
 
 
 def other_node_locked(manifests: Manifests) -> Locked:
-    """Yarn and pnpm. Their entries do not say which are for development only, so those are included."""
-    return locked_from("npm", list(_yarn(manifests.text("yarn.lock"))) or _pnpm(manifests.text("pnpm-lock.yaml")))
+    """Yarn and pnpm, without what only the project's tools of development lead to."""
+    yarn, pnpm = manifests.text("yarn.lock"), manifests.text("pnpm-lock.yaml")
+    entries, needs = list(_yarn(yarn)), _yarn_needs(yarn)
+    if not entries:
+        entries, needs = list(_pnpm(pnpm)), _pnpm_needs(pnpm)
+    unused = _for_development(manifests, {name for name, _ in entries}, needs)
+    return locked_from("npm", (entry for entry in entries if entry[0] not in unused))
+
+
+def _for_development(manifests: Manifests, locked: set[str], needs: Iterable[tuple[str, str]]) -> set[str]:
+    """By name alone, so a package stays wherever any of its versions is needed."""
+    package = manifests.json("package.json")
+    if "workspaces" in package or "pnpm-workspace.yaml" in manifests.files:
+        return set()
+    edges: dict[str, set[str]] = {}
+    for name, needed in needs:
+        edges.setdefault(name, set()).add(needed)
+
+    def reached(pending: list[str]) -> set[str]:
+        seen = set()
+        while pending:
+            if (name := pending.pop()) not in seen:
+                seen.add(name)
+                pending += edges.get(name, ())
+        return seen
+
+    def declared(*kinds: str) -> list[str]:
+        pairs = (each for kind in kinds for each in as_object(package, kind).items())
+        return [each for name, spec in pairs for each in (name, *_aliased(str(spec)))]
+
+    tools = reached(declared("devDependencies"))
+    return tools - reached([*declared("dependencies", "optionalDependencies", "peerDependencies"), *(locked - tools)])
+
+
+def _aliased(spec: str) -> list[str]:
+    return [alias[1]] if (alias := _ALIAS_IN_A_LOCK.match(spec)) else []
+
+
+def _yarn_needs(text: str) -> Iterator[tuple[str, str]]:
+    for head, _, needed in _blocks(text, ""):
+        specs = filter(None, (_SPEC.fullmatch(each.strip("\"'")) for each in head.split(", ")))
+        names = {each for spec in specs if not spec[2].startswith(_OWN_CODE) for each in (spec[1], *_aliased(spec[2]))}
+        yield from product(islice(names, _MOST_ALIASES), needed)
+
+
+def _pnpm_needs(text: str) -> Iterator[tuple[str, str]]:
+    for key, fields, needed in _blocks(_sections(text, "packages:", "snapshots:"), "  "):
+        yield from product([_pnpm_name(key, fields)], needed)
+
+
+def _sections(text: str, *names: str) -> str:
+    return "".join(each for each in re.split(r"(?m)^(?=\S)", text) if each.startswith(names))
+
+
+def _pnpm_name(key: str, fields: dict[str, str]) -> str:
+    found = _PNPM_KEY.fullmatch(key) or _SPEC.fullmatch(key.lstrip("/"))
+    return fields.get("name") or (found[1] if found else key)
 
 
 def _fetched(name: str, version: str, address: str) -> _Entry:
@@ -72,7 +131,7 @@ def _fetched(name: str, version: str, address: str) -> _Entry:
 
 
 def _yarn(text: str) -> Iterator[_Entry]:
-    for head, fields in _blocks(text, ""):
+    for head, fields, _ in _blocks(text, ""):
         spec = _SPEC.fullmatch(fields.get("resolution") or head.partition(", ")[0].strip("\"'"))
         if not spec or spec[2].startswith(_OWN_CODE):
             continue
@@ -90,10 +149,8 @@ def _yarn(text: str) -> Iterator[_Entry]:
 
 
 def _pnpm(text: str) -> Iterator[_Entry]:
-    sections = re.split(r"(?m)^(?=\S)", text)
-    for key, fields in _blocks("".join(each for each in sections if each.startswith("packages:")), "  "):
-        plain, spec = _PNPM_KEY.fullmatch(key), _SPEC.fullmatch(key.lstrip("/"))
-        name = fields.get("name") or (plain[1] if plain else spec[1] if spec else key)
+    for key, fields, _ in _blocks(_sections(text, "packages:"), "  "):
+        plain, name = _PNPM_KEY.fullmatch(key), _pnpm_name(key, fields)
         version, resolution = fields.get("version") or (plain[2] if plain else ""), fields.get("resolution", "")
         if "directory" in resolution and "tarball" not in resolution:
             continue
@@ -103,18 +160,20 @@ def _pnpm(text: str) -> Iterator[_Entry]:
             yield (name, None) if "repo: " in resolution else _fetched(name, version, "")
 
 
-def _blocks(text: str, indent: str) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each key at this indent, with the one-line fields under it.
+def _blocks(text: str, indent: str) -> Iterator[tuple[str, dict[str, str], list[str]]]:
+    """Each key at this indent, with the one-line fields under it and the names that are listed deeper.
 
     Yarn 1 writes no YAML, and a YAML reader takes minutes over the largest locks of the others.
     """
-    head, fields = "", dict[str, str]()
+    head, fields, needed = "", dict[str, str](), list[str]()
     for line in (*text.splitlines(), f"{indent}end:"):
         if not line.startswith(indent) or not (rest := line[len(indent) :].rstrip()) or rest.startswith("#"):
             continue
         if not rest.startswith(" "):
             if head:
-                yield head, fields
-            head, fields = rest.removesuffix(" {}").removesuffix(":").strip("\"'"), {}
+                yield head, fields, needed
+            head, fields, needed = rest.removesuffix(" {}").removesuffix(":").strip("\"'"), {}, []
         elif field := re.fullmatch(r"  (\w+):? +(.+)", rest):
             fields[field[1]] = field[2].strip("\"'")
+        elif listed := _LISTED.fullmatch(rest):
+            needed += [listed[1], *_aliased(listed[2])]

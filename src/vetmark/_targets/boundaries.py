@@ -23,6 +23,7 @@ URL_IN_TEXT = re.compile(
 URL_WITH_GAPS = re.compile(rf"(?:[^\s/]*//[^\s/:]*:[^/]{{1,300}}@\S*|{URL_IN_TEXT.pattern})")
 _PROPERTIES = re.compile(r"[\w.\\-]+(?::\d+)?;[A-Za-z]{3,}=")
 _ADDRESS = re.compile(rf"(?:{HOST})(?![\w@.-])|[\w.%-]+(?::\d+)?(?=[/?#;,]|$)|\$\{{|(?=/)")
+_AUTHORITY = re.compile(r"[^/?#]*")
 _PORT = re.compile(r"(?:\d+|\$\{[^}]*\})?(?:[/?#;,]|$)")
 _QUERY_VALUE = re.compile(r"[?&;][A-Za-z_]{2,}=[\w.+%-]*$")
 _PAIR_IN_A_URL = re.compile(r"[?&#;](?:([\w.%\[\]-]{1,80})=)?")
@@ -56,7 +57,7 @@ def login_end(text: str, start: int) -> int | None:
     """The `@` that ends `user:password`, where the password may hold `@`, `/`, `?` and `#` as they were typed."""
     if _PROPERTIES.match(text, start):
         return None
-    authority = match_end(re.compile(r"[^/?#]*"), text, start)
+    authority = match_end(_AUTHORITY, text, start)
     usual = text.rfind("@", start, authority)
     user = re.compile(r"(?:\$\{[^}]*\}|[^/:?#\[])*:").match(text, start)
     if user and not (usual < 0 and _has_a_port(text, user.end())):
@@ -68,6 +69,13 @@ def login_end(text: str, start: int) -> int | None:
                 if is_host(host[0]) or not (after_usual and is_host(after_usual[0])):
                     return at
     return usual if usual >= 0 else None
+
+
+def has_loose_password(url: str) -> bool:
+    """Whether a client would take a piece of its password for the host."""
+    start = url.find("://") + 3
+    end = match_end(_AUTHORITY, url, start)
+    return start > 2 and (login_end(url, start) or 0) > end and not is_host(url[start:end].rpartition("@")[2].lower())
 
 
 def _has_a_port(text: str, start: int) -> bool:

@@ -7,6 +7,7 @@ just those URLs and strings whose password has an unexpected character.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate, groupby
 
 from vetmark._targets.boundaries import (
@@ -48,6 +49,11 @@ _BARE = re.compile(
     r"""(?=[;,&]\s*["']?([\w. -]{1,40})["']?\s*[=:]|;?(?:\s|$))"""
 )
 _JSON_SCALAR = re.compile(r"[^\s,}\]]*")
+_TEXT = re.compile(r'"(?:[^"\\]|\\.)*+"')
+_LIST_OF_TEXTS = re.compile(rf"\[(?:\s*{_TEXT.pattern}\s*,?)++\s*\]")
+_FLAG = re.compile(r"(?:--[A-Za-z][\w-]*|-[A-Za-z][a-zA-Z_-]*)(?:=.*)?", re.DOTALL)
+_WORD_AND_NUMBER = re.compile(r"(?=.*[A-Za-z])(?=.*\d)[A-Za-z\d!#]{6,}")
+_OWNERS_NAME = re.compile(r"@?[a-z]{1,15}\d{0,4}(?<!.{16})")
 _STRUCTURE = re.compile(r"""[\[{]\s*(?:\\*["'{]|[\w-]+\s*[:=])""")
 _MORE_THAN_A_LOGIN = re.compile(r"""://|\w[= ]\S|":|%[0-9A-F]{2}|\]~|\]@\w""")
 _PERCENT_ENCODED = re.compile(r"[^%]*+(?:%[0-9A-Fa-f]{2}[^%]*+)++")
@@ -58,11 +64,21 @@ _TAKES_A_PAIR = re.compile(r"(?i)-[HDco]|--(?:[\w-]*-)?(?:headers?|set|params?|o
 
 
 def hidden_parts(text: str, name: str = "") -> list[Part]:
-    return _apart(_value(text, name, 0))
+    return list(_hidden_parts(text, name))
+
+
+@lru_cache(maxsize=4096)
+def _hidden_parts(text: str, name: str) -> tuple[Part, ...]:
+    return tuple(_apart(_value(text, name, 0)))
 
 
 def hidden_in_command(words: Sequence[str]) -> list[list[Part]]:
     """For each word. A name, a quoted value or a key may run over several."""
+    return list(map(list, _hidden_in_command(tuple(words))))
+
+
+@lru_cache(maxsize=256)
+def _hidden_in_command(words: tuple[str, ...]) -> list[list[Part]]:
     starts = list(accumulate((len(word) + 1 for word in words), initial=0))
     line = " ".join(words)
     spans = [(start, start + len(word)) for start, word in zip(starts, words, strict=False)]
@@ -197,6 +213,10 @@ def _scan(text: str, name: str, depth: int) -> Iterator[Part]:
                     if closer == "}"
                     else _decoded(unescaped(quoted[1], closer), value + 1, key, depth)
                 )
+            elif is_secret and (listed := _LIST_OF_TEXTS.match(text, value)):
+                at = listed.end()
+                for item in _TEXT.finditer(text, value, at):
+                    yield from _within(text, *item.span(), key, depth)
             elif not _STRUCTURE.match(text, value) and not (landmark["quote"] and text[value : value + 1] in "[{"):
                 at = _bare_end(text, landmark, is_secret, is_connection)
                 yield from _within(text, value, at, key, depth)
@@ -209,8 +229,8 @@ def _scan(text: str, name: str, depth: int) -> Iterator[Part]:
 def _is_a_name(key: str, sign: str, is_first: bool) -> bool:
     """A random password has `=` and `:` in it too, and so has `image:tag`."""
     if sign == ":":
-        return is_secret_name(key)
-    return is_secret_name(key) or is_a_word(key) or (is_first and is_plain(key) and (len(key) > 2 or key.islower()))
+        return is_secret_name(key) or (is_first and key.lower().startswith("x-") and is_plain(key))
+    return is_secret_name(key) or is_a_word(key) or (is_first and is_plain(key) and key in (key.upper(), key.lower()))
 
 
 def _bare_end(text: str, pair: re.Match[str], is_secret: bool, is_connection: bool) -> int:
@@ -235,12 +255,19 @@ def _words(text: str, spans: Sequence[tuple[int, int]], name: str, depth: int, w
     before, announced = "", name if len(spans) == 1 or is_identifier_name(name) else ""
     for start, end in spans:
         word = text[start:end]
-        own = "" if re.fullmatch(r"--?[A-Za-z][\w-]*(?:=.*)?", word, re.DOTALL) and is_plain(word[:12]) else announced
+        own = "" if _FLAG.fullmatch(word) and is_plain(word[:12]) else announced
         if _SCHEME_WORD.fullmatch(word) and (own or word in ("Bearer", "Basic")):
             announced = own if is_secret_name(own) or len(word) == 1 else "" if own else "Authorization"
             continue
         is_layered = whole or (len(spans) > 1 and is_secret_name(own)) or (word[0] in "\"'" and word != text)
         found = list(_within(text, start, end, own, depth) if is_layered else _moved(_leaf(word, own, depth), start))
+        if (
+            not found
+            and (before == "-p" or (before.isupper() and is_secret_name(before)))
+            and _WORD_AND_NUMBER.fullmatch(word)
+        ):
+            # `-p` is a port or a profile too, and a variable's bare name is only passed on by `docker run -e`.
+            found = [Part(start, end, before, word)]
         yield from found
         is_gone = HIDDEN.fullmatch(word) or any(part.end - part.start == len(word) for part in found)
         is_loose = not found and word.isalnum()
@@ -315,7 +342,8 @@ def _url(text: str, depth: int) -> Iterator[Part]:
     path_end = pairs[0].start() if pairs else len(text)
     is_a_file = text.startswith(("file:", "sqlite", "unix:")) and is_path(text[start:path_end])
     for segment in re.compile(r"(?<=/)[^/]+").finditer(text, start + 1, start if is_a_file else path_end):
-        yield from _moved(_leaf(segment[0], IN_A_PATH, depth + 1), segment.start())
+        if not _OWNERS_NAME.fullmatch(segment[0]):
+            yield from _moved(_leaf(segment[0], IN_A_PATH, depth + 1), segment.start())
     for pair, end in zip(pairs, [*(each.start() for each in pairs[1:]), len(text)], strict=False):
         key, value = pair[1] or "", text[pair.end() : end]
         if not is_plain(key):

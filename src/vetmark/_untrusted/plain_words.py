@@ -39,6 +39,7 @@ _SURPRISE = (
     "447861aaa3aa76746a6666aaa67",
 )
 _BITS_OF_A_LETTER, _BITS_OF_AN_EDGE = 4.7, 3
+_A_BRAND = 8
 _LONG_RUN, _LONGEST_NUMBER = 12, 12
 _RUN = re.compile(r"[A-Za-z0-9]+")
 _PIECE = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
@@ -87,6 +88,8 @@ def _run_oddness(run: str) -> float:
             odd -= min(_gain(piece), len(piece) * 1.5) - (0 if piece.islower() or len(pieces) < 3 else 1)
         else:
             odd += 1 if _gain(piece) > 0 else len(piece) if len(pieces) > 1 else 2
+    if len(run) < 8 and len(pieces) == 1:
+        return min(max(0, odd), _A_BRAND)
     return max(0, odd + TOO_ODD if len(run) >= _LONG_RUN and odd > 2 else odd)
 
 

@@ -3,7 +3,9 @@ import re
 from collections.abc import Iterator
 
 from vetmark._rules.config.quoting import claim_on
+from vetmark._targets.boundaries import has_loose_password
 from vetmark._targets.entry import ConfiguredServer
+from vetmark._targets.value_parts import concealed
 from vetmark._untrusted.secret_names import is_secret_name
 from vetmark.model._claims import Claim, Rule
 
@@ -28,7 +30,7 @@ _THIS_MACHINE = ("localhost", "host.docker.internal", "host.containers.internal"
 
 def check(server: ConfiguredServer) -> Iterator[Claim]:
     invocation = server.invocation
-    if invocation.url and (host := _host_in_the_clear(invocation.url.text.partition("?")[0])):
+    if invocation.url and (host := _host_in_the_clear(invocation.url.text)):
         names = [*invocation.headers, *invocation.inherited, *re.findall(r"[?&]([\w-]+)=", invocation.url.text)]
         if any(map(is_secret_name, names)) or "@" + host in invocation.url.text.lower() or server.entry.helpers:
             message = f"It sends a credential to {host} without TLS."
@@ -42,7 +44,7 @@ def check(server: ConfiguredServer) -> Iterator[Claim]:
 
 
 def _host_in_the_clear(url: str) -> str | None:
-    match = _UNENCRYPTED.search(url)
+    match = _UNENCRYPTED.search((concealed(url) if has_loose_password(url) else url).partition("?")[0])
     host = match[1].lower().rstrip(".") if match else ""
     if not host or host in _THIS_MACHINE or host.endswith(".localhost") or re.match(r"[$%{<]", host):
         return None

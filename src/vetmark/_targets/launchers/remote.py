@@ -2,6 +2,7 @@
 
 from urllib.parse import urlsplit
 
+from vetmark._targets.boundaries import has_loose_password
 from vetmark._targets.entry import Transport, Word
 from vetmark._targets.launchers.context import Context
 from vetmark._targets.variables import REFERENCE, fill
@@ -10,6 +11,8 @@ from vetmark.model._subject import Remote, Source
 
 def why_unusable(url: str) -> str:
     """Empty for an address that can be connected to."""
+    if has_loose_password(url):
+        return "its password holds a /, ? or #, which must be percent-encoded"
     try:
         parts = urlsplit(url)
         parts.port  # noqa: B018 (it raises for a bad port)
