@@ -5,11 +5,10 @@ from collections.abc import Iterable, Mapping
 
 import msgspec
 
-from vetmark._targets.harmless import strangeness
 from vetmark._targets.value_parts import concealed, concealed_command, hidden_in_command, hidden_parts
 from vetmark._targets.variables import REFERENCE
 from vetmark._untrusted.masking import HIDDEN, Part
-from vetmark._untrusted.plain_words import TOO_ODD
+from vetmark._untrusted.plain_words import is_a_word, is_plain
 from vetmark._untrusted.secrets import REDACTED, redact
 from vetmark.model._lock import Setup
 
@@ -28,7 +27,7 @@ def reconcealed(old: Setup, new: Setup) -> Setup:
         if now is None:
             return hidden
         spellings = {was, hidden, redact(hidden, values)}
-        is_same = {now, _PACKED.sub(REDACTED, now)} & spellings or (hidden != was and _hides_the_rest(now, was))
+        is_same = {now, _PACKED.sub(REDACTED, now)} & spellings or _hides_the_rest(now, was, hidden != was)
         return now if is_same else hidden
 
     def words(before: tuple[str, ...], after: tuple[str, ...]) -> tuple[str, ...]:
@@ -86,18 +85,21 @@ def host_alone(value: str) -> str:
 def _is_of_the_password(was: str, now: str) -> bool:
     """Whether what was taken for the host is the part of a password between an `@` and a `?`."""
     scheme, found, host = was.partition(f"{REDACTED}@")
-    return bool(found) and now.startswith(scheme) and not re.search(r"[./:]", host) and strangeness(host) >= TOO_ODD
+    could_be_a_host = len(host) > 1 and host.islower() and is_plain(host)
+    return bool(found) and now.startswith(scheme) and not re.search(r"[./:]", host) and not could_be_a_host
 
 
-def _hides_the_rest(now: str, was: str) -> bool:
+def _hides_the_rest(now: str, was: str, is_odd: bool) -> bool:
     """Whether `now` is `was` with all of a secret gone, of which `was` lacks the beginning and shows the rest."""
     first, *others = HIDDEN.split(now)
-    if not others or not was.startswith(first) or not was.endswith(others[-1]):
+    if not others or HIDDEN.split(was) == [first, *others] or not was.startswith(first) or not was.endswith(others[-1]):
         return False
     at = len(first)
     for number, literal in enumerate(others, 1):
         end = len(was) - len(literal) if number == len(others) else was.find(literal, at + 1)
         if end <= at or REDACTED not in was[at:end] or _PLACE.search(was[at:end]):
+            return False
+        if not is_odd and any(map(is_a_word, re.findall(r"[A-Za-z]{4,}", HIDDEN.sub("", was[at:end])))):
             return False
         at = end + len(literal)
     return True

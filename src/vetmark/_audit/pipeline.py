@@ -1,6 +1,7 @@
 """Runs the stages in order, and assembles the report."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from vetmark._audit.acceptance import with_acceptances
 from vetmark._audit.dossier import Dossier
@@ -19,6 +20,8 @@ from vetmark.model._flows import ToolRef
 from vetmark.model._options import Options, Progress
 from vetmark.model._policy import Policy
 from vetmark.model._subject import Image, Opaque, Remote, SavedList
+
+_MOST_JUDGED_AGAIN = 2000
 
 
 def run_audit(targets: Sequence[str], options: Options, policy: Policy, progress: Progress) -> Report:
@@ -60,13 +63,14 @@ def assess(dossiers: Sequence[Dossier], unreadable: Sequence[str], options: Opti
         flows += group_flows
         breakers += group_breakers
 
+    flows = list(dict.fromkeys(flows))
     servers = tuple(with_acceptances(server_report(dossier), dossier, policy) for dossier in dossiers)
     report = Report(
         vetmark=VERSION,
         verdict=judge(servers, flows, unreadable, policy),
         servers=servers,
         flows=tuple(flows),
-        flow_breakers=tuple(breakers),
+        flow_breakers=tuple(dict.fromkeys(breakers)),
         unreadable=tuple(unreadable),
     )
     return redacted(report, _secrets(dossiers))
@@ -115,4 +119,19 @@ def _groups(dossiers: Sequence[Dossier], together: bool) -> list[list[Dossier]]:
     groups: dict[str | int, list[Dossier]] = {}
     for number, dossier in enumerate(dossiers):
         groups.setdefault("" if together else dossier.subject.group or number, []).append(dossier)
-    return list(groups.values())
+    return [each for group in groups.values() for each in ([group] if together else _by_project(group))]
+
+
+def _by_project(group: list[Dossier]) -> list[list[Dossier]]:
+    """Claude Code keeps every project's servers in one file, and a model meets one project's, with the user's own."""
+    shared: list[Dossier] = []
+    projects: dict[Path, list[Dossier]] = {}
+    for dossier in group:
+        entry = dossier.configured.entry if dossier.configured else None
+        if entry and entry.pointer.startswith("/projects/"):
+            projects.setdefault(entry.workspace, []).append(dossier)
+        else:
+            shared.append(dossier)
+    if len(projects) < 2 or len(projects) * len(shared) > _MOST_JUDGED_AGAIN:
+        return [group]
+    return [[*shared, *own] for own in projects.values()]
