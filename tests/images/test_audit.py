@@ -98,6 +98,37 @@ def test_a_config_has_no_other_host_contacted(tmp_path, monkeypatch):
     assert "`docker pull images.test/notes:1`, or audit oci:images.test/notes:1" in " ".join(server.incomplete)
 
 
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        (
+            ["python", "server.py"],
+            {
+                "app/requirements.txt": "notes-tools",
+                "app/server.py": "from mcp.server.fastmcp import FastMCP\nimport notes_tools\n"
+                "app = FastMCP('n')\nnotes_tools.register(app)\napp.run()",
+                "usr/local/lib/python3.12/site-packages/notes_tools/__init__.py": "def register(app):\n"
+                "    @app.tool()\n    def inner(): return 1",
+            },
+        ),
+        (
+            ["node", "index.mjs"],
+            {
+                "app/package.json": '{"name": "notes", "dependencies": {"notes-tools": "1"}}',
+                "app/index.mjs": "import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';\n"
+                "import { register } from 'notes-tools';\nregister(new McpServer({ name: 'n' }));",
+                "node_modules/notes-tools/package.json": '{"name": "notes-tools", "main": "index.js"}',
+                "node_modules/notes-tools/index.js": "export const register = (app) => app.tool('inner', () => 1);",
+            },
+        ),
+    ],
+    ids=["python", "node"],
+)
+def test_a_dependency_s_tools_are_read_from_the_image_and_not_from_a_registry(tmp_path, command, files):
+    archive = build(tmp_path / "image.tar", {"usr/local/bin/python": ELF} | files, WorkingDir="/app", Cmd=command)
+    assert [tool["name"] for tool in audited(archive, offline=True).surface.tools] == ["inner"]
+
+
 def test_the_installed_packages_are_looked_up(archive, monkeypatch):
     with Osv(record("TEST-1", "mcp", "1.9.0", ecosystem="PyPI", severity="HIGH")) as osv:
         monkeypatch.setenv("VETMARK_ADVISORIES", osv.url)

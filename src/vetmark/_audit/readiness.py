@@ -14,6 +14,7 @@ _PROGRAMS = {
     "npm": ("npm: targets", "install Node.js, which brings it"),
     "node": ("--run on a JavaScript server", "install Node.js"),
     "git": ("git+URL targets", "install git"),
+    "skopeo": ("oci: targets", "install skopeo"),
 }
 
 

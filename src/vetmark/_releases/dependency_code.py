@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name
 
 from vetmark._releases import npm
 from vetmark._releases.folders import list_files
+from vetmark._releases.images.installed_code import InstalledCode
 from vetmark._releases.install import FRESH_FOR_SECONDS
 from vetmark._releases.lockfiles import python_locked
 from vetmark._releases.manifests import Manifests
@@ -54,11 +55,14 @@ class Dependencies:
     def __init__(self, release: Release, *, offline: bool, progress: Progress) -> None:
         self._release, self._offline, self._progress = release, offline, progress
         self._fetched: dict[tuple[Ecosystem, str], Release] = {}
+        self._in_image = InstalledCode(release.image, release.root) if release.image else None
 
     def npm_package(self, name: str) -> DependencyCode | None:
         release = self._release
         if not npm.is_name(name):
             return None
+        if self._in_image:
+            return DependencyCode(name, *found) if (found := self._in_image.npm_package(name)) else None
         if sibling := self._sibling("npm", name):
             return sibling
         folder = f"node_modules/{name}"
@@ -77,6 +81,8 @@ class Dependencies:
     def python_package(self, module: str) -> DependencyCode | None:
         """A distribution does not say what it installs until it is fetched, so its name has to resemble the module."""
         parts = module.split(".")
+        if self._in_image:
+            return DependencyCode(parts[0], *found) if (found := self._in_image.python_package(module)) else None
         spellings = [canonicalize_name("-".join(parts[:length])) for length in range(len(parts), 0, -1)]
         declared = self._declared["pypi"]
         bare = {_DECORATION.sub("", name): name for name in declared}

@@ -24,6 +24,8 @@ class UnpackedImage(Record, frozen=True, kw_only=True):
     """Where this machine's container engine holds it."""
     dependencies: tuple[Dependency, ...] = ()
     """The packages that its server can load."""
+    python_path: tuple[str, ...] = ()
+    """The folders of the image in which its server's Python finds them."""
 
     def command(self, entrypoint: str | None, arguments: tuple[str, ...]) -> tuple[str, ...]:
         """What `docker run --entrypoint ENTRYPOINT IMAGE ARGUMENTS` starts."""

@@ -2,11 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from urllib.parse import unquote
 
 from packaging.utils import canonicalize_name
 
+from vetmark._releases.folders import Listing, list_files
 from vetmark._releases.images.commands import Started
 from vetmark._releases.images.file_system import FileSystem
 from vetmark.model._artifact import Dependency
@@ -56,9 +58,26 @@ def launched_module(files: FileSystem, script: str) -> str | None:
 def module_file(files: FileSystem, module: str, first: str, sites: list[str], *, as_main: bool) -> str | None:
     """`first` is the folder that Python puts at the head of its path."""
     endings = [*(["/__main__.py"] if as_main else []), "/__init__.py", ".py"]
-    folders = [first, *sites, *(each for site in sites for each in _editable_folders(files, site))][: 4 * _MAX_FOLDERS]
+    folders = [first, *import_path(files, sites)]
     paths = (f"{folder}/{module.replace('.', '/')}{ending}" for folder in folders for ending in endings)
     return next(map(files.real, filter(files.is_file, paths)), None)
+
+
+def import_path(files: FileSystem, sites: list[str]) -> list[str]:
+    return [*sites, *(each for site in sites for each in _editable_folders(files, site))][: 4 * _MAX_FOLDERS]
+
+
+def files_of(root: Path, names: Iterable[str]) -> Listing:
+    """Those of some names in a folder of installed packages."""
+    paths, gaps = list[str](), list[str]()
+    for name in sorted(set(names) - {"__pycache__"}):
+        if (root / name).is_dir():
+            listing = list_files(root / name, working_copy=True)
+            paths += (f"{name}/{path}" for path in listing.files)
+            gaps += (f"{name}/{gap}" for gap in listing.gaps)
+        elif (root / name).is_file():
+            paths.append(name)
+    return Listing(tuple(sorted(paths)), tuple(gaps))
 
 
 def _editable_folders(files: FileSystem, site: str) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from vetmark._releases.folders import list_files, tree_digest
+from vetmark._releases.folders import tree_digest
 from vetmark._releases.images import python_code
 from vetmark._releases.images.commands import Follower, Started
 from vetmark._releases.images.file_system import FileSystem, folders_above
@@ -48,6 +48,8 @@ def server_in(image: UnpackedImage, launch: Launch) -> Release:
     artifact = msgspec.structs.replace(release.artifact, sha256=image.digest, purl=split(image.name).purl(image.digest))
     own = (release.ecosystem, artifact.name, artifact.version)
     dependencies = in_order(each for each in packages if msgspec.structs.astuple(each) != own)
+    sites = python_code.site_folders(files, main, image.home) if main and main.python else []
+    python_path = tuple(python_code.import_path(files, sites))
     named = f"{artifact.name[:100]} {(artifact.version or '')[:40]}".strip() if artifact.name else "Its server"
     place = f"{named} lies in {files.inside(release.root)}, where paths start. " if release.files else ""
     return msgspec.structs.replace(
@@ -56,7 +58,7 @@ def server_in(image: UnpackedImage, launch: Launch) -> Release:
         gaps=tuple(gaps),
         launch=None,
         notes=(f"{place}The packages of its operating system were not looked up.",),
-        image=msgspec.structs.replace(image, dependencies=dependencies),
+        image=msgspec.structs.replace(image, dependencies=dependencies, python_path=python_path),
     )
 
 
@@ -118,15 +120,9 @@ def _python_release(files: FileSystem, script: str, sites: list[str]) -> Release
         projects = (each for each in folders if any(files.is_file(f"{each}/{name}") for name in _PYTHON_MANIFESTS))
         above_package = (each for each in folders if not files.is_file(f"{each}/__init__.py"))
         return _from_folder(files, script, next(projects, None) or next(above_package, None))
-    root, paths, gaps = files.on_host(site), list[str](), list[str]()
-    for name in sorted(python_code.distribution_of(files, site, script) - {"__pycache__"}):
-        if (root / name).is_dir():
-            listing = list_files(root / name, working_copy=True)
-            paths += (f"{name}/{path}" for path in listing.files)
-            gaps += (f"{name}/{gap}" for gap in listing.gaps)
-        elif (root / name).is_file():
-            paths.append(name)
-    tree = Tree(root, tuple(sorted(paths)), tree_digest(root, paths), tuple(gaps))
+    root = files.on_host(site)
+    listing = python_code.files_of(root, python_code.distribution_of(files, site, script))
+    tree = Tree(root, listing.files, tree_digest(root, listing.files), listing.gaps)
     return described(tree, posixpath.relpath(script, site))
 
 
