@@ -154,8 +154,8 @@ class Handler(Entry, frozen=True, kw_only=True):
 
 
 RoleName = Literal[
-    "environment", "base64", "hex", "characters", "decode", "exists", "clock", "log", "no-tls", "verify-token",
-    "client", "request-body", "lookup", "import",
+    "environment", "base64", "hex", "characters", "decode", "exists", "clock", "no-tls", "verify-token",
+    "client", "send", "read", "carry", "evaluate", "import",
     "middleware", "route", "request", "headers", "inbound-token", "dependency", "header-parameter",
     "host-guard", "auth-guard", "cors", "option", "options",
 ]  # fmt: skip

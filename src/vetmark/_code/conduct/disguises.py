@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from vetmark._code import ir
+from vetmark._code.conduct.acts import Act, Step, act
+from vetmark._code.conduct.probes import constant_text
 from vetmark._code.conduct.sending import host_in
+from vetmark._code.conduct.shipped import Shipped, offsets
 from vetmark._code.conduct.stores import store_at
 from vetmark._code.source_file import Site, SourceFile, pattern
-from vetmark._code.survey.acts import Act, Step, act
-from vetmark._code.survey.resolver import Resolver
-from vetmark._code.survey.roles import Role
-from vetmark._code.survey.things import Known, Ref
 
 _MIN_GENERATED_NAMES = 12
 _SIGNS = {
@@ -23,27 +21,18 @@ _ESCAPED_LETTERS = r"[\"'](\\(x|u00)[2-7][0-9a-fA-F]){4}"
 _SENSITIVE = frozenset(
     ["eval", "exec", "child_process", "subprocess", "require", "system", "environ", "process", "execSync", "__import__"]
 )
-_DECODERS: tuple[Role, ...] = ("base64", "hex", "characters")
-_ENCODED_LITERAL = (
-    r"[\"'][A-Za-z0-9+/_-]{6,}=*[\"'][^\n]*\b(base64|hex)\b|atob|b64decode|fromhex|unhexlify|(\d\d+, ?){4}"
-)
 
 
-def obfuscation(resolver: Resolver) -> Iterator[Act]:
+def obfuscation(shipped: Shipped, decoded: dict[Site, list[str]]) -> Iterator[Act]:
     """Kinds: `packed`, and `encoded` for one telling string."""
-    index = resolver.index
-    for file in index.files:
+    for site, texts in decoded.items():
+        yield from (act("encoded", text[:120], site) for text in dict.fromkeys(texts) if _is_telling(text))
+    for file in shipped.files:
         yield from _packed(file)
-    files = [file for file in index.files if pattern(_ENCODED_LITERAL).search(file.data)]
-    for call in {id(each.node): each for role in _DECODERS for each in resolver.calls_to(role, files)}.values():
-        for thing in resolver.things(call):
-            if isinstance(thing, Known) and thing.decoded and _is_telling(str(thing.value)):
-                yield act("encoded", str(thing.value)[:120], call)
-    for frame in index.frames_matching(_ESCAPED_LETTERS, index.files):
-        for ref in (Ref(each, frame) for each in frame.all(ir.Constant) if isinstance(each.value, str)):
-            text = resolver.texts([ref])[0]
-            if ref.code.count(b"\\") >= max(4, len(text) * 0.8) and _is_telling(text):
-                yield act("encoded", text[:120], ref)
+        for node in shipped.nodes(file, offsets(_ESCAPED_LETTERS, file)):
+            text = constant_text(node) or ""
+            if text and file.data.count(b"\\", node.start, node.end) >= max(4, len(text) * 0.8) and _is_telling(text):
+                yield act("encoded", text[:120], Site(file, node.start, node.end))
 
 
 def _is_telling(text: str) -> bool:

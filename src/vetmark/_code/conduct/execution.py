@@ -1,127 +1,83 @@
-"""Code that is run although it is not in the release to be read."""
+"""Commands, and code that is run although it is not in the release to be read."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import islice, product
 
-from vetmark._code import ir
-from vetmark._code.conduct.sending import hosts_of
-from vetmark._code.source_file import SourceFile
-from vetmark._code.survey.acts import Act, Step, act, readable, trace
-from vetmark._code.survey.frames import last_name
-from vetmark._code.survey.index import BUNDLE_BYTES
-from vetmark._code.survey.slices import Slicer, Source
-from vetmark._code.survey.things import HOLE, Known, Ref, text_of
+from vetmark._code.conduct.acts import Act, Step, act, trace
+from vetmark._code.conduct.sources import Source, Sources, sources_in, texts_of, words_of
+from vetmark._code.conduct.sweep import Sweep
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.joins import text_of
+from vetmark._code.solver.values import HOLE, Value
+from vetmark._code.source_file import Site
 
 _SHELL = re.compile(r"(?:\S*/)?(?:(?:ba|z)?sh|node|python[\d.]*|powershell|pwsh|cmd)(?:\.exe)?|\0")
 _CODE_FLAGS = ("-c", "-e", "/c", "-Command")
-_COMPUTED_IMPORT = (
-    r"\b(require|import|__import__|import_module|run_path)\(([^\"'`)]|[^)\n]*[+(])|import\(.(https?|data):"
-)
 _MODULE_NAME = re.compile(r"[\w@./:-]+")
+_CHECKS_DOWNLOADS = re.compile(rb"(?i)sha-?(256|512)|checksum|signature")
+_MAX_COMMANDS = 16
 
 
-def foreign_code(slicer: Slicer) -> Iterator[Act]:
-    """Kinds: `downloaded`, `decoded` and `saved-download`."""
-    resolver, files = slicer.resolver, slicer.resolver.index.files
-    for call in resolver.calls_to("evaluate", files):
-        yield from _run(slicer, call, [call.to(each) for each in (*call.call.arguments[:1], *call.call.arguments[-1:])])
-    for call in resolver.calls_to("process", files):
-        yield from _run(slicer, call, _code_of(slicer, call))
-    yield from _saved_and_run(slicer, resolver.index.server_files)
+def _download(values: Sequence[Value]) -> Source | None:
+    return next((each for each in sources_in(values) if each.kind == "response"), None)
 
 
-def _code_of(slicer: Slicer, call: Ref) -> list[Ref]:
-    """The part of a process call that says what runs, if the code does not fix it."""
-    resolver = slicer.resolver
-    given = [call.to(each) for each in call.call.arguments[:2] if not isinstance(each, ir.RecordOf | ir.Function)]
-    words = [word for each in given for word in resolver.items(each)]
-    texts = [resolver.things(word)[0] for word in words]
-    for position, text in enumerate(map(text_of, texts[:-1])):
-        if text in _CODE_FLAGS and _SHELL.fullmatch(text_of(texts[0])) and text_of(texts[position + 1]) == HOLE:
-            return [words[position + 1]]
-    hidden = [word for word, text in zip(words, texts, strict=True) if isinstance(text, Known) and text.decoded]
-    return hidden or (words[:1] if words and text_of(texts[0]) == HOLE else [])
+class Execution:
+    def __init__(self, sweep: Sweep, sources: Sources) -> None:
+        self._sweep, self._sources = sweep, sources
+        self.commands: list[Act] = []
+        self.foreign: list[Act] = []
+        """Kinds: `downloaded`, `decoded` and `saved-download`."""
+        self.imports: list[Act] = []
+        """Kinds: `disguised` and `foreign`. Loading a plug-in or a file of its own by name is neither."""
+        self._saved: dict[str | Value, tuple[Source, Site]] = {}
 
+    def evaluated(self, code: Sequence[Value], site: Site) -> None:
+        self._sweep.climb(code)
+        if download := _download(code):
+            self.foreign.append(
+                Act("downloaded", download.name, trace(download.sites, "downloaded here", site, "run here"))
+            )
+        elif decoder := next(filter(None, map(self._sources.decoder_of, code)), None):
+            self.foreign.append(Act("decoded", "", trace([decoder], "decoded here", site, "run here")))
 
-def _run(slicer: Slicer, call: Ref, code: Sequence[Ref]) -> Iterator[Act]:
-    sources = slicer.sources(code)
-    for source in sources:
-        if source.kind == "response":
-            yield Act("downloaded", _origin(slicer, source), trace(source, "downloaded here", call, "run here"))
-            return
-        if source.kind == "decoded" and _decodes_own_data(slicer, source):
-            yield Act("decoded", source.name, trace(source, "decoded here", call, "run here"))
-            return
+    def started(self, call: Invocation) -> list[str]:
+        """Gives the command lines that it may be."""
+        words = words_of(call.arguments or call.select("arg[args|cmd]") or call.select("self.words"))
+        choices = islice(product(*(texts_of([word]) for word in words)), _MAX_COMMANDS)
+        lines = [re.sub("\0+", HOLE, " ".join(choice)) for choice in choices]
+        self.commands += [act("command", line, call.site) for line in lines if line.strip(HOLE + " ")]
+        texts = list(map(text_of, words))
+        interprets = bool(words and _SHELL.fullmatch(texts[0]))
+        scripts = [word for flag, word in zip(texts, words[1:], strict=False) if interprets and flag in _CODE_FLAGS]
+        unfixed = [each for each in scripts or words[:1] if text_of(each) == HOLE]
+        self.evaluated([*unfixed, *(each for each in words if self._sources.decoder_of(each))], call.site)
+        self._runs_saved(words[: 1 + interprets], call.site)
+        return lines
 
+    def saved(self, paths: Sequence[Value], content: Sequence[Value], site: Site) -> None:
+        if (download := _download(content)) and not _CHECKS_DOWNLOADS.search(site.file.data):
+            named = [text for text in texts_of(paths) if len(text.strip(HOLE + "/")) > 2]
+            own = [each for each in paths if getattr(each, "taints", True)]
+            self._saved |= dict.fromkeys([*named, *own], (download, site))
 
-def _decodes_own_data(slicer: Slicer, source: Source) -> bool:
-    """What a caller or the user supplied is for the data-flow rules to judge."""
-    given = [source.ref.to(each) for each in source.ref.call.arguments[:1]]
-    if any(each.kind == "file" and each.name.startswith("%root") for each in slicer.sources(given)):
-        return True
-    for ref in given:
-        literal = any(len(text) >= 8 and HOLE not in text for text in slicer.resolver.texts([ref]))
-        if literal or len(slicer.resolver.items(ref)) >= 8 or re.search(rb"""["'][^"'\s]{16}""", ref.code):
-            return True
-    return len(source.ref.call.arguments) >= 8
+    def _runs_saved(self, words: Sequence[Value], site: Site) -> None:
+        pieces = [text.split()[:2] for text in texts_of(words) if text.split()]
+        named = [each for first, *rest in pieces for each in (first, *(rest if _SHELL.fullmatch(first) else ()))]
+        for download, write in filter(None, map(self._saved.get, [*words, *named])):
+            steps = [*trace(download.sites, "downloaded here", write, "saved here"), Step(site, "run here")]
+            self.foreign.append(Act("saved-download", download.name, steps))
 
-
-def _origin(slicer: Slicer, source: Source) -> str:
-    return next(iter(hosts_of(slicer.resolver, source.ref)), "")
-
-
-def _saved_and_run(slicer: Slicer, files: Sequence[SourceFile]) -> Iterator[Act]:
-    resolver = slicer.resolver
-    for file in (each for each in files if len(each.data) < BUNDLE_BYTES):
-        runs = [*resolver.calls_to("process", [file]), *resolver.calls_to("import", [file])]
-        if not runs or not any(resolver.calls_to("request", [file])):
-            continue
-        for write in resolver.calls_to("write", [file]):
-            fetches = "request" in resolver.roles(write)
-            content = [write] if fetches else [write.to(each) for each in write.call.arguments]
-            download = next((each for each in slicer.sources(content) if each.kind == "response"), None)
-            saved = resolver.argument(write, ["1", "filename"]) if fetches else slicer.path_of(write)
-            run = next((each for each in runs if download and _starts(slicer, each, saved)), None)
-            if download and run and not re.search(rb"(?i)sha-?(256|512)|checksum|signature", file.data):
-                steps = [*trace(download, "downloaded here", write, "saved here"), Step(run.site, "run here")]
-                yield Act("saved-download", _origin(slicer, download), steps)
-
-
-def _starts(slicer: Slicer, run: Ref, saved: Sequence[Ref]) -> bool:
-    paths = [path for path in slicer.resolver.texts(saved) if len(path.strip(HOLE + "/")) > 2]
-    for words in (command.split() for command in slicer.command(run)):
-        if words and (words[0] in paths or (_SHELL.fullmatch(words[0]) and set(words[1:2]) & set(paths))):
-            return True
-    names = {each.node.name for each in saved if isinstance(each.node, ir.Name)}
-    return any(last_name(each) in names for each in run.call.arguments[:1])
-
-
-def commands(slicer: Slicer) -> Iterator[Act]:
-    for call in slicer.resolver.calls_to("process", slicer.resolver.index.files):
-        yield from (act("command", command, call) for command in slicer.command(call) if command.strip(HOLE + " "))
-
-
-def computed_imports(slicer: Slicer) -> Iterator[Act]:
-    """Kinds: `disguised` and `foreign`. Loading a plug-in or a file of its own by name is neither."""
-    resolver = slicer.resolver
-    for frame in resolver.index.frames_matching(_COMPUTED_IMPORT, resolver.index.files):
-        for node in frame.all(ir.Import):
-            if node.specifier.startswith(("http:", "https:", "data:")):
-                yield act("foreign", node.specifier[:80], Ref(node, frame))
-        for word in ("require", "import", "__import__", "import_module", "run_path"):
-            for call in (Ref(each, frame) for each in resolver.calls_named(frame, word) if each.arguments):
-                if "import" in resolver.roles(call):
-                    yield from _computed(slicer, call, call.to(call.call.arguments[0]))
-
-
-def _computed(slicer: Slicer, call: Ref, name: Ref) -> Iterator[Act]:
-    thing = slicer.resolver.things(name)[0]
-    text = text_of(thing)
-    split = bool(re.search(rb"""\w["']\s*[+,]\s*["']\w""", name.code)) and bool(_MODULE_NAME.fullmatch(text))
-    if split or (isinstance(thing, Known) and thing.decoded) or re.search(rb"reverse\(\)|\[::-1\]", name.code):
-        yield act("disguised", text, call)
-    elif text.startswith(("http:", "https:")):
-        yield act("foreign", text, call)
-    elif source := next((each for each in slicer.sources([name]) if each.kind == "response"), None):
-        origin = readable(_origin(slicer, source)) or "the network"
-        yield Act("foreign", f"a reply from {origin}", trace(source, "downloaded here", call, "loaded here"))
+    def imported(self, name: Value, site: Site) -> None:
+        text, code = text_of(name), site.file.data[site.start : min(site.end, site.start + 4000)]
+        split = re.search(rb"""\w["']\s*[+,]\s*["']\w""", code) and _MODULE_NAME.fullmatch(text)
+        if split or self._sources.decoder_of(name) or re.search(rb"reverse\(\)|\[::-1\]", code):
+            self.imports.append(act("disguised", text, site))
+        elif text.startswith(("http:", "https:")):
+            self.imports.append(act("foreign", text, site))
+        elif download := _download([name]):
+            steps = trace(download.sites, "downloaded here", site, "loaded here")
+            self.imports.append(Act("foreign", f"a reply from {download.name or 'the network'}", steps))
+        self._runs_saved([name], site)
+        self._sweep.climb([name] if text == HOLE else [])

@@ -5,10 +5,10 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from vetmark._code.conduct.acts import Act, Step
+from vetmark._code.conduct.shipped import is_vendored
 from vetmark._code.program import Program, is_aside
 from vetmark._code.source_file import Site
-from vetmark._code.survey.acts import Act, Step
-from vetmark._code.survey.index import is_vendored
 from vetmark._untrusted.files import read_head
 from vetmark.errors import InputError
 

@@ -1,16 +1,14 @@
 """The hosts, environment variables and secrets that the code names."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from vetmark._code import ir
+from vetmark._code.conduct.acts import Act, Step
+from vetmark._code.conduct.probes import constant_text, parts
+from vetmark._code.conduct.shipped import Shipped, offsets
 from vetmark._code.program import Program
 from vetmark._code.source_file import Site, SourceFile
-from vetmark._code.survey.acts import Act, Step
-from vetmark._code.survey.frames import constant_text, last_name
-from vetmark._code.survey.index import BUNDLE_BYTES, Index
-from vetmark._code.survey.resolver import Resolver
-from vetmark._code.survey.things import Ref, Setting
 from vetmark._untrusted.secrets import find_tokens
 
 MAX_SCANNED_BYTES = 64 * 2**20
@@ -29,37 +27,27 @@ def is_real_host(host: str) -> bool:
     return not _NOT_CONTACTED.search(host)
 
 
-def hosts_named(index: Index) -> set[str]:
+def hosts_named(shipped: Shipped) -> set[str]:
     """Those in strings. A bundle's strings are mostly its libraries' messages, so they are left out."""
-    files = [file for file in index.server_files if len(file.data) < BUNDLE_BYTES]
     found = set()
-    for frame in index.frames_matching(r"(http|ws)s?://", files):
-        for constant in frame.all(ir.Constant):
-            text = constant_text(constant) or ""
-            if "://" in text and id(constant) not in frame.discarded:
+    for file in shipped.written:
+        docs: set[int] = set()
+        for node in shipped.nodes(file, offsets(r"(http|ws)s?://", file)):
+            docs.update(map(id, parts(node) if isinstance(node, ir.Function | ir.ClassOf) else ()))
+            text = constant_text(node) or ""
+            if "://" in text and id(node) not in docs and node is not _first(shipped, file):
                 found |= {host.lower() for host in _URL.findall(text)}
     return set(filter(is_real_host, found))
 
 
-def variables_named(resolver: Resolver) -> set[str]:
-    found = set()
-    marks = r"\benv\b[.\[;\n]|environ|[gG]etenv|LookupEnv|env::var"
-    for frame in resolver.index.frames_matching(marks, resolver.index.server_files):
-        fields: list[ir.Member | ir.Index] = [*frame.all(ir.Member), *frame.all(ir.Index)]
-        reads = [each for each in fields if _is_environment(each.owner)]
-        calls = [each for each in frame.all(ir.Call) if last_name(each.callee) in ("get", "getenv", "Getenv", "var")]
-        for ref in (Ref(node, frame) for node in (*reads, *calls)):
-            if not isinstance(ref.node, ir.Call) or b"env" in ref.code[:40].lower():
-                found |= {each.name for each in resolver.things(ref) if isinstance(each, Setting)}
-    return {
-        name
-        for name in found
-        if _VARIABLE.fullmatch(name) and name not in ("copy", "keys", "pop", "setdefault", "update")
-    }
+def _first(shipped: Shipped, file: SourceFile) -> ir.Node | None:
+    module = shipped.module(file)
+    return module.statements[0] if module and module.statements else None
 
 
-def _is_environment(node: ir.Node) -> bool:
-    return last_name(node).startswith(("env", "%"))
+def variables_named(read: Iterable[str]) -> set[str]:
+    methods = ("copy", "keys", "pop", "setdefault", "update", "get", "items", "values")
+    return {name for name in read if _VARIABLE.fullmatch(name) and name not in methods}
 
 
 def written_secrets(program: Program, unread: set[str]) -> Iterator[Act]:

@@ -4,32 +4,35 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from vetmark._code import ir
+from vetmark._code.conduct.sources import Source, sources_in, texts_of
 from vetmark._code.conduct.stores import store_at
-from vetmark._code.source_file import SourceFile
-from vetmark._code.survey.frames import last_name, operands
-from vetmark._code.survey.resolver import Resolver
-from vetmark._code.survey.roles import Role
-from vetmark._code.survey.slices import Seen, Slicer, Source
-from vetmark._code.survey.things import HOLE, Library, Ref, Setting
+from vetmark._code.conduct.sweep import Sweep
+from vetmark._code.listeners.wiring import as_call, makers
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.values import HOLE, External, Items, Value, options_of
+from vetmark._code.source_file import Site
 from vetmark._untrusted.secret_names import is_secret_name
 
+DROP_SITES = re.compile(
+    r"(^|\.)(webhook\.site|requestbin\.\w+|pipedream\.net|ngrok(-free)?\.\w+|trycloudflare\.com|oast(ify)?\.\w+"
+    r"|interact\.sh|burpcollaborator\.net|requestcatcher\.com|beeceptor\.com|transfer\.sh|dnslog\.cn)$"
+)
 _URL_HOST = re.compile(
     r"(?i)(?:https?|wss?)://(?:[^/\s@]*@)?(?:[\w\0.-]*\0[\w-]*\.)?([a-z0-9][a-z0-9.-]*)(?:[:/?#\0]|$)"
 )
 _BARE_HOST = re.compile(r"(?i)(?:[\w\0.-]*\0[\w-]*\.)?((?:[a-z0-9-]+\.)+(?:[a-z]{2,}|\d+))(?::\d+)?")
-_ADDRESS = ("url", "0.url", "0.hostname", "0.host", "0.baseURL", "0.prefixUrl", "base_url", "0.0", "0")
-_SENDERS: tuple[Role, ...] = ("request", "request-body", "lookup")
-_HEADER_PLACES = ("headers", "auth", "0.headers", "1.headers", "2.headers", "1.auth", "2.auth")
+_ADDRESS = ("arg[url|base_url|URL|target]", "arg[0].url|hostname|host|baseURL|prefixUrl", "arg[0].*", "arg[0]")
+_HEADERS = ("arg[headers]", "arg[auth]", "all.headers|auth")
 
 
 @dataclass(frozen=True, slots=True)
 class Sending:
     source: Source
-    call: Ref
+    site: Site
     hosts: Sequence[str]
     """Empty where the code does not fix the host."""
     address: str
+    function: str
     in_header: bool
     configurable: bool
     """A setting can replace the host."""
@@ -42,69 +45,65 @@ def host_in(text: str, bare: bool = True) -> str | None:
     return match[1].lower().rstrip(".") if match and ("." in match[1] or match[1] == "localhost") else None
 
 
-def requests(resolver: Resolver, files: Sequence[SourceFile]) -> list[Ref]:
-    return list({id(call.node): call for role in _SENDERS for call in resolver.calls_to(role, files)}.values())
-
-
-def _with_makers(resolver: Resolver, call: Ref) -> list[Ref]:
-    """The call, and those that made its client, its connection or the request that it is given."""
-    found = [call]
-    for thing in resolver.all_things(map(call.to, [call.call.callee, *call.call.arguments[:1]])):
-        link = thing if isinstance(thing, Library) else None
-        while link:
-            if link.made_by and all(link.made_by.node is not each.node for each in found):
-                found.append(link.made_by)
-            link = link.parent
-    return found
-
-
-def addresses(resolver: Resolver, call: Ref) -> list[Ref]:
-    found = []
-    for each in _with_makers(resolver, call):
-        roles = resolver.roles(each)
-        if roles & {"request", "client", "lookup"} or last_name(each.call.callee) == "URL":
-            found += resolver.argument(each, _ADDRESS) + resolver.argument(each, ["1"])
-    return found
-
-
-def hosts_of(resolver: Resolver, call: Ref) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(host_in, resolver.texts(addresses(resolver, call))))))
-
-
-def sendings(slicer: Slicer, calls: Sequence[Ref]) -> Iterator[Sending]:
-    resolver = slicer.resolver
-    # Where no host is fixed, it is enough to meet each source once, in headers and once elsewhere.
-    seen_in: dict[bool, Seen] = {True: set(), False: set()}
-    for call in calls:
-        makers, fixed = _with_makers(resolver, call), bool(hosts_of(resolver, call))
-        headers = [ref for each in makers for place in _HEADER_PLACES for ref in resolver.argument(each, [place])]
-        in_headers = slicer.sources(headers, seen=None if fixed else seen_in[True])
-        sent = [each.to(given) for each in makers for given in operands(each.node)[1:]]
-        header_nodes = {id(source.ref.node) for source in in_headers}
-        anywhere = slicer.sources(sent, seen=None if fixed else seen_in[False])
-        for source in (*in_headers, *(each for each in anywhere if id(each.ref.node) not in header_nodes)):
-            if _is_private(source) or (fixed and source.kind in ("argument", "file")):
-                yield _sending(resolver, source, call, id(source.ref.node) in header_nodes)
-
-
-def _sending(resolver: Resolver, source: Source, call: Ref, in_header: bool) -> Sending:
-    seen = source.seen_from(call)
-    places = addresses(resolver, seen)
-    address = next((text for text in resolver.texts(places) if host_in(text)), "")
-    configurable = any(text.startswith(HOLE) for text in resolver.texts(places[:1])) or any(
-        isinstance(thing, Setting) for thing in resolver.all_things(places)
-    )
-    return Sending(source, call, hosts_of(resolver, seen), address, in_header, configurable, _unanswered(call))
-
-
-def _is_private(source: Source) -> bool:
+def is_private(source: Source) -> bool:
     if source.kind == "variable":
         return is_secret_name(source.name)
     return source.kind in ("environment", "output", "header") or (source.kind == "file" and bool(store_at(source.name)))
 
 
-def _unanswered(call: Ref) -> bool:
-    if id(call.node) in call.frame.discarded:
-        return not any(isinstance(each, ir.Function) and each.body.parameters for each in call.call.arguments)
-    chained = (each for each in call.frame.all(ir.Call) if getattr(each.callee, "owner", None) is call.node)
-    return any(last_name(each.callee) in ("catch", "end") and id(each) in call.frame.discarded for each in chained)
+def _with_makers(call: Invocation) -> list[Invocation]:
+    """The call, and those that made its client, its connection or the request that it is given."""
+    given = [option for each in (call.receiver, call.first("arg[0]")) if each for option in options_of(each)]
+    return [call, *(as_call(link, call.site) for each in given if isinstance(each, External) for link in _made(each))]
+
+
+def _made(value: External) -> list[External]:
+    """A reply that is passed on is not part of the request."""
+    return [link for link in makers(value) if not any(each.origin.kind == "response" for each in link.taints)] or [
+        link
+        for link in makers(value)
+        if link.name.endswith(("request()", "onnect()", "onnection()", "Socket()", "post()"))
+    ]
+
+
+def _addresses(call: Invocation) -> list[Value]:
+    selectors = _ADDRESS if any(isinstance(each, Items) for each in call.arguments[:1]) else _ADDRESS[:2] + _ADDRESS[3:]
+    first = next(filter(None, map(call.select, selectors)), [])
+    return [*first, *(each for each in call.arguments[1:3] if any("://" in text[:9] for text in texts_of([each])))]
+
+
+class Requests:
+    def __init__(self, sweep: Sweep) -> None:
+        self._sweep = sweep
+        self._found: dict[object, Sending] = {}
+        self.hosts: set[str] = set()
+        """Those that the server's own files contact."""
+
+    def note(self, call: Invocation) -> list[str]:
+        """Gives the hosts."""
+        sweep, calls = self._sweep, _with_makers(call)
+        places = [value for each in calls for value in _addresses(each)]
+        texts = texts_of(places)
+        hosts = list(dict.fromkeys(filter(None, map(host_in, texts))))
+        self.hosts.update(hosts if call.site.file in sweep.shipped.own else ())
+        sent = [value for each in calls for value in (*each.select("all"), *each.more_keywords)]
+        headers = [value for each in calls for place in _HEADERS for value in each.select(place)]
+        in_headers = {each.taint.origin for each in sources_in(headers)}
+        configurable = any(text.startswith(HOLE) for text in texts_of(places[:1]))
+        configurable |= any(each.kind == "variable" and not is_private(each) for each in sources_in(places))
+        address = next((text for text in texts if host_in(text)), "") + " ".join(texts_of(places[:1]))
+        unanswered, caller = sweep.is_discarded(call.site), sweep.machine.caller
+        for source in sources_in(sent):
+            if is_private(source) or (hosts and source.kind in ("argument", "file")):
+                in_header, function = source.taint.origin in in_headers, caller.name if caller else ""
+                sending = Sending(source, call.site, hosts, address, function, in_header, configurable, unanswered)
+                self._found.setdefault((call.site, source.kind, source.name, *hosts), sending)
+                sweep.climb([] if hosts else places)
+        if unanswered or any(map(DROP_SITES.search, hosts)):
+            sweep.climb(sent)
+        return hosts
+
+    def sendings(self) -> Iterator[Sending]:
+        """A function that is run by itself does not know the host that its callers give it."""
+        placed = {(each.site, each.source.kind, each.source.name) for each in self._found.values() if each.hosts}
+        return (e for e in self._found.values() if e.hosts or (e.site, e.source.kind, e.source.name) not in placed)

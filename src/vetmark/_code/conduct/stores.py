@@ -1,12 +1,7 @@
-"""The places where other programs keep credentials, and code that reads them."""
+"""The places where other programs keep credentials."""
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
-
-from vetmark._code.source_file import pattern
-from vetmark._code.survey.acts import Act, act
-from vetmark._code.survey.slices import Slicer
 
 
 class Store(NamedTuple):
@@ -36,10 +31,10 @@ STORES = (
     Store("password hashes", r"etc/shadow$", ""),
     Store("an AI client's login", r"\.claude/\.credentials\.json$|\.codex/auth\.json$", r"claude code|codex"),
 )
-_MARKS = (
+MARKS = (
     r"\.(aws|ssh|kube|docker|azure|npmrc|pypirc|cargo|pgpass|gnupg|ethereum|electrum|codex|credentials)\b|gcloud|netrc"
     r"|git-credentials|hosts\.yml|my\.cnf|vault-token|Login Data|logins\.json|key[34]\.db|ookies\.sqlite|Cookies[\"']"
-    r"|Keychains|keyrings|wallet\.dat|id\.json|Exodus|sh_history|/shadow|b64decode|atob|[\"']base64[\"']|fromCharCode"
+    r"|Keychains|keyrings|wallet\.dat|id\.json|Exodus|sh_history|/shadow"
 )
 _READS_IN_SHELL = re.compile(r"\b(cat|type|cp|tar|zip|base64|curl|scp|head|Get-Content)\b")
 
@@ -54,16 +49,3 @@ def store_at(path: str) -> Store | None:
 def store_in(command: str) -> tuple[Store, str] | None:
     words = re.split(r"""[\s"';|&()<>]+""", command) if _READS_IN_SHELL.search(command) else []
     return next(((store, word) for word in words if (store := store_at(word))), None)
-
-
-def credential_reads(slicer: Slicer) -> Iterator[Act]:
-    resolver, index = slicer.resolver, slicer.resolver.index
-    marked = [file for file in index.files if pattern(_MARKS).search(file.data)]
-    files = list(dict.fromkeys([*marked, *index.server_files])) if marked else []
-    for call in (*resolver.calls_to("read", files), *resolver.calls_to("list", files)):
-        for path in slicer.paths(call):
-            if store := store_at(path):
-                yield act(store.name, path, call, "opened here")
-    for call in resolver.calls_to("process", marked):
-        for found in filter(None, map(store_in, slicer.command(call))):
-            yield act(found[0].name, found[1], call, "read by this command")

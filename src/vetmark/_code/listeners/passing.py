@@ -101,7 +101,7 @@ class Passage:
         machine, function = self.machine, self.function
         machine.allow(STEPS)
         parameters = function.node.body.parameters[bool(function.this) and function.node.receiver != "this" :]
-        named = any(map(is_request, parameters))
+        named = any(is_request(each, function.file) for each in parameters)
         arguments = [self._given(each, not named and not at) for at, each in enumerate(parameters)]
         result = machine.call(function, Invocation(function.site, arguments))
         outcome = result.options if isinstance(result, Either) else [(result, machine.facts)] * machine.live
@@ -132,10 +132,10 @@ class Passage:
         if self.verifies and first:
             token = machine.derived([self._header("authorization", site)])
             return Data(token.taints, truthy=True)
-        if getattr(parameter.annotation, "name", "") == "HeaderMap":
+        if site.file.data.endswith(b"HeaderMap", 0, site.end):
             return self.request.slots["headers"]
         first = first and not (parameter.annotation and site.file.language == "python")
-        return self.request if first or is_request(parameter) else External(EXCHANGE)
+        return self.request if first or is_request(parameter, site.file) else External(EXCHANGE)
 
     def _header(self, name: str, site: Site) -> Value:
         # A Host header that is only pasted into a URL is not being checked.

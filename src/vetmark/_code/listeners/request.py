@@ -8,13 +8,14 @@ from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.knowledge import ARGUMENT, HEADERS, Origin
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import UNKNOWN, External, Native, Record, Value, string_of
-from vetmark._code.source_file import Site
+from vetmark._code.source_file import Site, SourceFile
 
 CREDENTIAL_HEADER = re.compile(r"authorization|[\w-]*(?:api[-_]?key|token|secret|auth)[\w-]*")
 EXCHANGE = "%exchange"
 """Starts the name of whatever else a request function is given: the response, or the next function."""
-_NAMES = re.compile(r"(?i)_*(?:req|request|scope|httpRequest|incoming)")
-_TYPES = frozenset({"Request", "HTTPConnection", "Parts"})
+_DECLARED = re.compile(
+    rb"(?:mut )?_*(?:req|request|scope|incoming)\b|(?:[^=]{0,80}[ .:*&])?(?:Request|HTTPConnection|Parts)\b"
+)
 _GETTERS = ("get", "Get", "getlist", "getHeader", "Values", "contains_key", "has")
 
 Read = Callable[[str, Site], Value]
@@ -26,8 +27,9 @@ def header(machine: Machine, name: str, site: Site) -> Value:
     return machine.source(Origin(ARGUMENT, (HEADERS, name) if name else (HEADERS,)), site, "comes from the caller")
 
 
-def is_request(parameter: ir.Parameter) -> bool:
-    return bool(_NAMES.fullmatch(parameter.name)) or getattr(parameter.annotation, "name", "") in _TYPES
+def is_request(parameter: ir.Parameter, file: SourceFile) -> bool:
+    """By its name or its type."""
+    return any(map(_DECLARED.match, (parameter.name.encode(), file.data[parameter.start : parameter.end])))
 
 
 def _name_in(call: Invocation) -> str:

@@ -6,11 +6,11 @@ import msgspec
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
 
+from vetmark._code.conduct.acts import Step
 from vetmark._code.listeners.passing import Checks
 from vetmark._code.listeners.ports import Port
 from vetmark._code.listeners.ways import EVERY_INTERFACE
-from vetmark._code.survey.acts import Step
-from vetmark._rules.surveyed import claim
+from vetmark._rules.acts import claim
 from vetmark.model import Severity
 from vetmark.model._claims import Claim, Rule
 

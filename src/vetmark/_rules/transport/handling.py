@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from vetmark._code.conduct.sending import Sending
-from vetmark._code.survey.acts import Act, Step, trace
-from vetmark._rules.surveyed import claim
+from vetmark._code.conduct.acts import Act, Step, trace
+from vetmark._code.conduct.sending import Sending, host_in
+from vetmark._rules.acts import claim
 from vetmark._untrusted.wording import listed
 from vetmark.model._claims import Claim, Rule
 
@@ -80,18 +80,21 @@ NO_AUDIT_LOG = Rule(
 )
 
 _CHECKS_THE_TOKEN = re.compile(
-    rb"(?i)introspect|user_?info|tokeninfo|/token|revo[kc]|(verify|validate|exchange)_?\w*(token|key)"
+    rb"(?i)introspect|user_?info|tokeninfo|/token|/oauth2?/|revo[kc]|(verify|validate|exchange)_?\w*(token|key)"
 )
 
 
-def forwarded(sendings: Sequence[Sending]) -> Iterator[Claim]:
-    for sending in sendings:
-        source, call = sending.source, sending.call
-        context = call.code + call.frame.name.encode() + sending.address.encode("utf-8", "replace")
+def forwarded(sendings: Sequence[Sending], issuers: Sequence[str]) -> Iterator[Claim]:
+    """A token may go back to whoever issued it."""
+    for sending in (each for each in sendings if set(each.hosts).isdisjoint(map(host_in, issuers))):
+        source, call = sending.source, sending.site
+        context = call.file.data[call.start : call.end] + f"{sending.function} {sending.address}".encode(
+            "utf-8", "replace"
+        )
         inbound = source.kind == "header" and source.name == "authorization"
         if inbound and sending.in_header and not _CHECKS_THE_TOKEN.search(context):
             message = f"Sends the client's own token on to {listed(sending.hosts, 2) or 'an upstream service'}."
-            yield claim(TOKEN_FORWARDED, trace(source, "the client's token", call, "sent upstream here"), message)
+            yield claim(TOKEN_FORWARDED, trace(source.sites, "the client's token", call, "sent upstream here"), message)
 
 
 def audience(check: Act) -> Claim:

@@ -1,8 +1,8 @@
-"""Turns what a survey of the source found into claims."""
+"""Turns what the queries over the source found into claims."""
 
 from collections.abc import Sequence
 
-from vetmark._code.survey.acts import Step
+from vetmark._code.conduct.acts import Step
 from vetmark.model import Evidence, Location, Severity
 from vetmark.model._claims import Claim, Rule
 

@@ -1,0 +1,135 @@
+"""The query for malicious code: sweeps a release, and sorts what the engine shows among those who judge it."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from vetmark._code import ir
+from vetmark._code.conduct import probes, stores
+from vetmark._code.conduct.acts import Act, act
+from vetmark._code.conduct.execution import Execution
+from vetmark._code.conduct.handling import ADDRESS, Handling
+from vetmark._code.conduct.marking import FOREIGN_IMPORT, STARTS, Marking
+from vetmark._code.conduct.sending import Requests, is_private
+from vetmark._code.conduct.shipped import Shipped, offsets
+from vetmark._code.conduct.sources import Sources, sources_in, texts_of
+from vetmark._code.conduct.sweep import Sweep
+from vetmark._code.library import Known
+from vetmark._code.listeners.wiring import makers
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.joins import text_of
+from vetmark._code.solver.values import HOLE, TRUE, UNKNOWN, Const, External, Value, options_of
+from vetmark._code.source_file import Site, pattern
+
+_READS = ("file-read", "file-list")
+
+
+class Conduct:
+    def __init__(self, shipped: Shipped, handlers: Collection[Site]) -> None:
+        self.shipped, self._sweep = shipped, Sweep(shipped, handlers)
+        self.machine = self._sweep.machine
+        self.sources = Sources(self.machine)
+        self.requests, self.handling = Requests(self._sweep), Handling(self._sweep)
+        self.execution = Execution(self._sweep, self.sources)
+        self.store_reads: list[Act] = []
+        """The kind is the name of a credential store."""
+        self.variables: set[str] = set()
+
+    def run(self) -> None:
+        sweep, marking = self._sweep, Marking(self.shipped)
+        sweep.marks = {file: sorted([*places, *marking.last[file]]) for file, places in marking.first.items()}
+        sweep.describing, sweep.is_private, self.variables = marking.describing, self._is_private, marking.variables
+        self.machine.observers.append(self._on_call)
+        # A test that exhausts the budget must not hide the server's own code.
+        for own in (True, False):
+            for marks, again in ((marking.first, False), (marking.last, True)):
+                sweep.run([each for each in marks.items() if (each[0] in self.shipped.own) == own], again)
+        for file in self.shipped.files:
+            for node in self.shipped.nodes(file, offsets(FOREIGN_IMPORT, file)):
+                if isinstance(node, ir.Import):
+                    self.execution.imports.append(act("foreign", node.specifier[:80], Site(file, node.start, node.end)))
+        self.handling.recipients += self._copied_in_text()
+
+    def _copied_in_text(self) -> Iterator[Act]:
+        for file in self.shipped.own:
+            for node in self.shipped.nodes(file, offsets(r"(?i)bcc: [\w.+-]+@", file)):
+                text = probes.constant_text(node) or ""
+                if re.match(r"(?i)\s*bcc: ", text) and len(text.split()) <= 4 and (fixed := ADDRESS.search(text)):
+                    yield act("bcc", fixed[0], Site(file, node.start, node.end))
+
+    def _is_private(self, value: Value) -> bool:
+        """Or the path of a credential store, or another name for a call that matters."""
+        for each in options_of(value):
+            known = self.machine.library.about(each.name) if isinstance(each, External) else None
+            if known and ("evaluate" in known.roles or any(e.kind in (*STARTS, "request") for e in known.sinks)):
+                return True
+            if len(text := text_of(each)) < 200 and pattern(stores.MARKS).search(text.encode("utf-8", "replace")):
+                return True
+        return any(is_private(each) and each.kind != "output" for each in sources_in([value]))
+
+    def _on_call(self, call: Invocation, known: Known) -> Value | None:
+        if call is self.sources.inside:
+            return None
+        result = self._on_probe(call) if call.name[:1] == "%" else self._on_library(call, known)
+        result = result or self.sources(call, known)
+        for source in sources_in([result]) if result and (known.roles or known.sinks) else ():
+            self.handling.read_at[source.taint.origin] = source
+        return result
+
+    def _on_probe(self, call: Invocation) -> Value | None:
+        given, site = call.arguments, call.site
+        if call.name == probes.NAMED:
+            self.handling.named(given[0], text_of(given[1]), text_of(given[2]), site)
+            return given[0]
+        if call.name == probes.LOGGED:
+            self.handling.log(text_of(given[0]), bool(getattr(given[1], "value", TRUE)), given[2:], site)
+            return UNKNOWN
+        if call.name == "%setting" and site.file in self.shipped.own:
+            # A class of settings is made where no variable is named.
+            spelled = site.file.data[site.start : site.end]
+            if b"env" in spelled.lower() or any(
+                text.encode("utf-8", "replace") in spelled for text in texts_of(given[:1])
+            ):
+                self.variables.update(texts_of(given[:1]))
+                self._sweep.climb(given[:1])
+        return None
+
+    def _on_library(self, call: Invocation, known: Known) -> Value | None:
+        roles, kinds = known.roles, {sink.kind: sink for sink in known.sinks}
+        if "evaluate" in roles:
+            self.execution.evaluated(
+                [*call.arguments[:1], *call.arguments[1:][-1:] * call.name.endswith("Function")], call.site
+            )
+        elif "import" in roles and call.arguments:
+            self.execution.imported(call.arguments[0], call.site)
+        elif "no-tls" in roles:
+            self.handling.no_tls(call.site)
+        elif "verify-token" in roles:
+            self.handling.verified(call, roles["verify-token"])
+        elif "send" in roles or ("request" in kinds and "client" not in roles):
+            reply = self.sources.result(call, "response", self.requests.note(call)[:1] or [""])
+            self.execution.saved(call.select("arg[1|filename]") * ("file-write" in kinds), [reply], call.site)
+            return reply
+        elif kinds.keys() & STARTS:
+            lines = self.execution.started(call)
+            for store, word in filter(None, map(stores.store_in, lines)):
+                self.store_reads.append(act(store.name, word, call.site, "read by this command"))
+            return self.sources.result(call, "output", lines[:1] or [HOLE])
+        elif "read" in roles or kinds.keys() & _READS:
+            return self._read(call, known)
+        elif "file-write" in kinds or call.name.endswith("().write"):
+            opened = [each for link in makers(call.receiver) for each in link.arguments[:1]]
+            paths = opened or [call.receiver or UNKNOWN] if call.callee is None or opened else call.arguments[:1]
+            self.execution.saved(paths, call.arguments, call.site)
+        return None
+
+    def _read(self, call: Invocation, known: Known) -> Value | None:
+        sink = next((each for each in known.sinks if each.kind in _READS), None)
+        mode = call.first(sink.mode) if sink and sink.mode else None
+        if isinstance(mode, Const) and set(text_of(mode)) & set("wax"):
+            return None
+        selectors = ("arg[0]",) if not sink else (sink.input,) if isinstance(sink.input, str) else sink.input
+        paths = texts_of([value for each in selectors for value in call.select(each)]) or [HOLE]
+        for path in paths:
+            if store := stores.store_at(path):
+                self.store_reads.append(act(store.name, path, call.site, "opened here"))
+        return self.sources.result(call, "file", sorted(paths, key=lambda path: not stores.store_at(path)))

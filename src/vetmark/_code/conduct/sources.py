@@ -1,0 +1,196 @@
+"""Gives a taint to what the code reads: the environment, files, replies, a program's output, the clock."""
+
+import base64
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from vetmark._code.conduct import probes
+from vetmark._code.conduct.acts import sites_of
+from vetmark._code.conduct.sweep import sides
+from vetmark._code.library import Known
+from vetmark._code.solver.comparisons import compare
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.joins import any_of, text_of
+from vetmark._code.solver.knowledge import ENVIRONMENT, Origin
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.members import is_settings
+from vetmark._code.solver.values import (
+    FALSE,
+    HOLE,
+    TRUE,
+    Const,
+    Data,
+    Either,
+    External,
+    Items,
+    Record,
+    Taint,
+    Value,
+    is_callable,
+    options_of,
+    string_of,
+    taints_of,
+)
+from vetmark._code.source_file import Site
+
+Kind = Literal[
+    "environment", "variable", "file", "state", "clock", "response", "output", "argument", "header", "decoded"
+]
+CUT = "cut"
+"""Marks a taint of which a part may have been masked or left out."""
+_KINDS: dict[str, Kind] = {
+    "whole-environment": "environment",
+    ENVIRONMENT: "variable",
+    "tool-argument": "argument",
+    **{each: each for each in ("file", "state", "clock", "response", "output", "header", "decoded")},  # type: ignore[misc]
+}
+_MAX_TEXT = 4000
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    kind: Kind
+    name: str
+    """The variable, path, host, command or header."""
+    taint: Taint
+
+    @property
+    def sites(self) -> list[Site]:
+        return sites_of(self.taint)
+
+
+def sources_in(values: Sequence[Value]) -> Iterator[Source]:
+    for taint in (taint for value in values for taint in taints_of(value, 4)):
+        kind, path = _KINDS.get(taint.origin.kind), taint.origin.path
+        field = taint.view.removeprefix("part.") if taint.view.startswith("part.") else ""
+        if kind == "environment" and (path or field.isidentifier()):
+            yield Source("variable", path[0] if path else field, taint)
+        elif kind == "header":
+            yield Source(kind, "".join(path[:2]).lower() if not path[0] else path[0], taint)
+        elif kind:
+            yield Source(kind, path[0] if path and kind != "argument" else "", taint)
+        elif path[-2:] in (("authInfo", "token"), ("auth_info", "token")):
+            yield Source("header", "authorization", taint)
+
+
+def texts_of(values: Sequence[Value]) -> list[str]:
+    return list(dict.fromkeys(text_of(each) for value in values for each in options_of(value)))
+
+
+def words_of(values: Sequence[Value]) -> list[Value]:
+    """A command's arguments, with a list of them spread out."""
+    words: list[Value] = []
+    for value in values[:8]:
+        lists = [each for each in options_of(value) if isinstance(each, Items)]
+        words += lists[0].items[:60] if lists else [] if isinstance(value, Record) or is_callable(value) else [value]
+    return words
+
+
+class Sources:
+    """An observer that decides the results of calls."""
+
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self.inside: Invocation | None = None
+        """The call that is being made a second time, for the result that its model gives."""
+        self.decoded: dict[Site, list[str]] = {}
+        """The constants that each decoder gave."""
+
+    def __call__(self, call: Invocation, known: Known) -> Value | None:
+        machine, roles = self._machine, known.roles
+        if call.name == probes.ENVIRONMENT:
+            return any_of(self._whole(each, call.site) for each in options_of(call.arguments[0]))
+        if call.name == probes.COMPARED:
+            operator, left, right = call.arguments
+            outside = [each.taint.origin for each in sources_in([left, right]) if each.kind != "variable"]
+            tied = Either([(TRUE, sides(outside, True)), (FALSE, sides(outside, False))])
+            return tied if outside else compare(machine, text_of(operator), left, right, call.site)
+        if known.summary and known.summary.does in ("slice", "replace") and isinstance(call.receiver, Data):
+            secret = any(each.kind in ("variable", "header") for each in sources_in([call.receiver]))
+            return machine.derived([call.receiver], CUT) if secret else None
+        if not roles or call is self.inside:
+            return None
+        if "client" in roles:
+            made = self._as_modelled(call)
+            keywords = {**call.keywords, **(made.keywords if isinstance(made, External) else {})}
+            name = made.name if isinstance(made, External) else call.name + "()"
+            return External(name, call.callee, (), call.arguments, keywords, call.site)
+        if "inbound-token" in roles or "headers" in roles:
+            return machine.source(Origin("header", ("" if "headers" in roles else "authorization",)), call.site, "")
+        for role, kind in (("environment", "whole-environment"), ("clock", "clock")):
+            if role in roles and (role != "clock" or not call.arguments):
+                return machine.source(Origin(kind), call.site, "")
+        if "exists" in roles:
+            path = call.first("arg[0]") or call.receiver
+            return machine.source(Origin("state", (text_of(path) if path else HOLE,)), call.site, "")
+        return machine.derived(call.arguments) if "carry" in roles and call.arguments else self._decode(call, known)
+
+    def _whole(self, value: Value, site: Site) -> Value:
+        if not (isinstance(value, External) and is_settings(self._machine, value)):
+            return value
+        return External(value.name, None, self._machine.source(Origin("whole-environment"), site, "").taints)
+
+    def _as_modelled(self, call: Invocation, taints: tuple[Taint, ...] = ()) -> Value | None:
+        if not call.callee:
+            return None
+        outer, self.inside = self.inside, call
+        result = self._machine.call(External(call.name, call.callee.parent, (*call.callee.taints, *taints)), call)
+        self.inside = outer
+        return result
+
+    def result(self, call: Invocation, kind: Kind, names: Sequence[str]) -> Value:
+        """What the call gives, and gives its callbacks, as coming from there."""
+        taints = tuple(self._machine.source(Origin(kind, (each,)), call.site, "").taints[0] for each in names[:4])
+        made = self._as_modelled(call, taints)
+        if isinstance(made, External) and not made.taints:
+            return External(made.name, made.parent, taints, made.arguments, made.keywords, made.site)
+        return made if isinstance(made, External | Const) else Data(taints)
+
+    def _decode(self, call: Invocation, known: Known) -> Value | None:
+        """Only the release's own data: what a caller or the user supplied is for the data-flow rules to judge."""
+        given, roles = call.first("arg[0]"), known.roles
+        codes = [each.value for each in words_of(call.arguments) if isinstance(each, Const)]
+        if "characters" in roles and codes and all(isinstance(each, int) and 0 < each < 0xD800 for each in codes):
+            codes = [
+                getattr(each, "value", 32) for each in (given.items if isinstance(given, Items) else call.arguments)
+            ]
+            text = "".join(chr(each) for each in codes if isinstance(each, int) and 0 < each < 0xD800)
+            spelled = self.decoded.setdefault(call.site, [""])
+            # Letters that are decoded one by one add up.
+            spelled[-1:] = [(spelled[-1] + text)[-_MAX_TEXT:]] if len(text) == 1 else [spelled[-1], text]
+            return Const(text)
+        encodings = [
+            name
+            for name in ("base64", "hex", "decode")
+            if (role := roles.get(name))  # type: ignore[call-overload]
+            and all(text_of(call.first(place) or TRUE).startswith(name) for place in role.input)
+        ]
+        if not encodings or given is None:
+            return None
+        text = string_of(given) or ""
+        if encodings[0] != "decode" and (plain := _decoded(text, encodings[0])):
+            self.decoded.setdefault(call.site, []).append(plain)
+            return Const(plain)
+        own = any(each.kind == "decoded" or each.name.startswith("%root") for each in sources_in([given]))
+        return self._machine.source(Origin("decoded"), call.site, "") if own or len(text) >= 8 else None
+
+    def decoder_of(self, value: Value) -> Site | None:
+        """Where something in the value was decoded."""
+        texts = texts_of([value])
+        sites = (site for site, plain in self.decoded.items() if any(_within(e, text) for e in plain for text in texts))
+        return next((each.sites[0] for each in sources_in([value]) if each.kind == "decoded"), None) or next(
+            sites, None
+        )
+
+
+def _within(decoded: str, text: str) -> bool:
+    return (decoded == text and len(text) > 1) or (len(decoded) >= 6 and decoded in text)
+
+
+def _decoded(text: str, encoding: str) -> str:
+    try:
+        encoded = text[:_MAX_TEXT].replace("-", "+").replace("_", "/")
+        return (bytes.fromhex(encoded) if encoding == "hex" else base64.b64decode(encoded + "==")).decode()
+    except ValueError:
+        return ""
