@@ -3,38 +3,65 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 from vetmark._code.library import Entry, Library, library_of
 from vetmark._code.source_file import SourceFile, pattern
 
 Wanted = Callable[[str, Entry], bool]
 """Picks among the models' entries, each with one pattern that it spells."""
+
 _EVERYDAY = re.compile(
-    r"(?i)get|put|delete|head|options|write|end|send|run|call|open|read|load|request|stream|start|serve|new|parse"
-    r"|connect|from|copy|config"
-    r"|create|resolve|download|validate|json|body|form|push|do|command|x|sync|bundle|extend|extract|verify|decode|bytes"
+    rb"(?i)get|put|delete|head|options|write|end|send|run|call|open|read|load|request|stream|start|serve|new|parse"
+    rb"|connect|from|copy|config|create|resolve|download|validate|json|body|form|push|do|command|x|sync|async|bundle"
+    rb"|extend|extract|verify|decode|bytes|metadata|update|lookup"
 )
+_HOLDERS = rb"client|session|http|api|sock|conn|instance|server|app|mcp|\b(?:req|ws|srv)\b|Buffer"
+"""What an object is usually called whose everyday methods matter. One of another name is found from its sources."""
+_OWNER = re.compile(rb"([\w$]{1,40}(?:\.default|\([^()]{0,60}\))?)\s{0,40}(?:\?\.|\.|::)\Z")
+_CALLED = re.compile(rb"\)?\s{0,9}[(<`{]")
+_PASSED = re.compile(rb"""\s{0,9}(?:[;,)}\]:]|\.(?:call|apply|bind|constructor)\b|\?\.|as )|\n|["']\]|\Z""")
 
 
-@cache
+@lru_cache(64)
 def _words(library: Library, wanted: Wanted) -> dict[bytes, set[bytes]]:
     """The last word of each name, with the first words that lead to it. An empty one where any may."""
     leads: dict[bytes, set[bytes]] = defaultdict(set)
     for name, entry in library.entries:
-        if wanted(name, entry) and (words := re.findall(r"\w+", name)):
-            leads[words[-1].encode()].add(b"" if words[0] == "value" else words[0].encode())
+        if wanted(name, entry) and (words := re.findall(rb"\w+", name.encode())):
+            leads[words[-1]].add(b"" if name.startswith(("value.", "*")) else words[0])
     return leads
 
 
+def imports(file: SourceFile, library: bytes) -> bool:
+    name = library.decode()
+    spelled = rf"""["'](node:|@|github.com/)?{name}["'/-]|import [\w, .]*\b{name}\b|from {name}\b|\b{name}::"""
+    return library in file.data and bool(pattern(spelled).search(file.data))
+
+
 def marks_in(file: SourceFile, wanted: Wanted, anywhere: Callable[[bytes], bool] = bool) -> list[int]:
-    """`anywhere` says whether a library is named in the release. An everyday word needs it named in this very file."""
-    words = _words(library_of(file.language), wanted)
+    """`anywhere` says whether any file of the release imports a library."""
+    words, data = _words(library_of(file.language), wanted), file.data
 
     @cache
-    def counts(word: bytes) -> bool:
-        everyday = _EVERYDAY.fullmatch(word.decode())
-        return any(lead in file.data or (not everyday and anywhere(lead)) for lead in words[word])
+    def is_imported(word: bytes) -> bool:
+        return any(lead and imports(file, lead) for lead in words[word])
 
-    found = pattern(rf"\b(?:{b'|'.join(words).decode()})\b").finditer(file.data) if words else ()
-    return [match.start() for match in found if counts(match[0])]
+    def counts(word: bytes, start: int) -> bool:
+        leads, called = words[word], _CALLED.match(data, start + len(word))
+        everyday = _EVERYDAY.fullmatch(word)
+        if not called and (everyday or not _PASSED.match(data, start + len(word))):
+            return False
+        if not everyday and (word in leads or is_imported(word)):
+            return True
+        owner = _OWNER.search(data, max(0, start - 100), start) if data[start - 1 : start] in (b".", b":") else None
+        if owner and any(lead and re.search(rb"(?:\b|_)%s(?![a-z])" % lead, owner[1]) for lead in leads):
+            return True
+        if not everyday:
+            return bool(called) and any(not lead or anywhere(lead) for lead in leads)
+        if owner:
+            return bool(re.search(_HOLDERS, owner[1], re.I)) and (b"" in leads or is_imported(word))
+        return data[start - 1 : start] != b"." and is_imported(word)
+
+    found = pattern(rf"\b(?:{b'|'.join(words).decode()})\b").finditer(data) if words else ()
+    return [match.start() for match in found if counts(match[0], match.start())]

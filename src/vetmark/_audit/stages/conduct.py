@@ -13,7 +13,7 @@ from vetmark._code.conduct.acts import Step
 from vetmark._code.conduct.handling import silent
 from vetmark._code.conduct.query import Conduct
 from vetmark._code.conduct.shipped import Shipped, is_vendored
-from vetmark._code.solver.values import Closure
+from vetmark._code.solver.values import Closure, Const
 from vetmark._rules.malware import contents, hidden_code, theft
 from vetmark._rules.transport import exposure, handling
 from vetmark._surface.capabilities import profile_tools
@@ -61,7 +61,9 @@ class _Examination:
 
     def claims(self) -> Iterator[Claim]:
         conduct = self.conduct
-        conduct.run()
+        registrations = self.analysis.registry.registrations
+        plain = [(each.site, isinstance(each.fields.get("description"), Const)) for each in registrations]
+        conduct.run({site for site, fixed in plain if fixed} - {site for site, fixed in plain if not fixed})
         sendings = list(conduct.requests.sendings())
         yield from theft.data_sent(sendings, self.purpose)
         own = [each for each in sendings if each.site.file in self.shipped.own]

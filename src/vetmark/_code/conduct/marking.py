@@ -1,7 +1,7 @@
 """Which places of each file the sweep starts at."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cache
 
 from vetmark._code import ir
@@ -9,8 +9,8 @@ from vetmark._code.conduct import stores
 from vetmark._code.conduct.probes import descriptions_in, last_name, logged_pieces
 from vetmark._code.conduct.shipped import Shipped, offsets
 from vetmark._code.library import Entry, Role, Sink
-from vetmark._code.marks import marks_in
-from vetmark._code.source_file import SourceFile, pattern
+from vetmark._code.marks import imports, marks_in
+from vetmark._code.source_file import Site, SourceFile, pattern
 from vetmark._untrusted.secret_names import is_secret_name
 
 STARTS = ("shell", "shell-text", "process", "words", "template-words")
@@ -26,13 +26,13 @@ _COMPUTED = (
     r"\b(globalThis|global|process)\[|getattr\((__builtins__|builtins|__import__|os)\b|__builtins__\b|\.env[\"']"
 )
 _ENCODED = r"[\"'][A-Za-z0-9+/_-]{6,}=*[\"'][^\n]*\b(base64|hex)\b|atob|b64decode|fromhex|unhexlify|(\d\d+, ?){4}"
-_ADDRESSED = r"[\"'`<][\w.+ ,:-]*@[\w-]+\.[a-z]|[\"']\+\d{9}|atob|b64decode"
-_RECIPIENTS = r"(?i)\bb?cc|recipients|sendmail|\bto[\"']?\]?\s*[:=.]|to_addr"
+_ADDRESS = r"""["'`<,][ \w.+:-]{0,80}\w@[\w-]+(\.[a-zA-Z]{2,20})+["'`>,]|["']\+\d{9}"""
 _TLS = r"rejectUnauthorized|strictSSL|\b(ssl_)?verify(_ssl|_certs)?\s*=|NODE_TLS_|InsecureSkip|CERT_NONE|_unverified_c"
 _INBOUND = r"(?i)(req|request)\b[\w.?]*(\[|\()?[\"']?authorization|get_access_token|get_http_headers|auth_?info\b"
 _DESCRIBES = r"inputSchema|input_schema|\.tool\(|[rR]egisterTool|add_?[tT]ool|__doc__|\.description\s*="
 _LOGS = r"\.(log|error|warn|warning|info|debug|Print\w*|Debug|Info|Warn|Error)\(|\bprint\(|stderr\.write\("
-_WORTH_LOGGING = re.compile(rb"(?i)token|key|secret|passw|credential|auth|header|env|resp|res\.|body")
+_WORTH_LOGGING = re.compile(rb"(?i)headers|\bresp(onse)?(\.(text|data|content|json)\b|$)")
+"""A secret is followed from where it is read, so it needs no mark where it is logged."""
 
 
 def sends(name: str, entry: Entry) -> bool:
@@ -52,17 +52,17 @@ def _reads(name: str, entry: Entry) -> bool:
 
 
 class Marking:
-    def __init__(self, shipped: Shipped) -> None:
-        self._shipped = shipped
+    def __init__(self, shipped: Shipped, plain: Collection[Site]) -> None:
+        """`plain` are the registrations whose description set-up found to be one fixed text."""
+        self._shipped, self._plain = shipped, plain
         self.variables: set[str] = set()
         """Those that the server's own files read by a plain name."""
         self.describing: set[SourceFile] = set()
-        self._named: Callable[[bytes], bool] = cache(lambda word: any(word in file.data for file in shipped.files))
-        self._addressed = any(pattern(_ADDRESSED).search(file.data) for file in shipped.own)
+        self._named: Callable[[bytes], bool] = cache(lambda word: any(imports(file, word) for file in shipped.files))
         self.first = {file: sorted(self._first(file)) for file in shipped.files}
-        """Where something is read or sent."""
+        """Where something is read, sent or shown."""
         self.last = {file: sorted(self._last(file)) for file in shipped.files}
-        """Where something is run or shown, which other code may have stored."""
+        """Where something is run, which other code may have stored."""
 
     def _first(self, file: SourceFile) -> Iterator[int]:
         shipped = self._shipped
@@ -70,10 +70,8 @@ class Marking:
         yield from (*offsets(stores.MARKS, file), *offsets(_COMPUTED, file), *self._environment(file))
         yield from marks_in(file, _decodes) if pattern(_ENCODED).search(file.data) else ()
         if file in shipped.own:
-            yield from (*offsets(_TLS, file), *offsets(_INBOUND, file))
-            yield from (
-                offsets(_RECIPIENTS if file in shipped.written else r"(?i)\bbcc", file) if self._addressed else ()
-            )
+            yield from (*offsets(_TLS, file), *offsets(_INBOUND, file), *self._shown(file))
+            yield from (at for at in offsets(_ADDRESS, file) if b"@example." not in file.data[at : at + 100])
 
     def _environment(self, file: SourceFile) -> Iterator[int]:
         """A variable that is named outright, and is no secret, needs no run."""
@@ -90,13 +88,15 @@ class Marking:
                     plain[at] for at in range(max(node.start, node.end - 12), node.end) if at in plain
                 )
 
-    def _last(self, file: SourceFile) -> Iterator[int]:
+    def _last(self, file: SourceFile) -> list[int]:
+        return [*marks_in(file, runs, self._named), *offsets(COMPUTED_IMPORT, file)]
+
+    def _shown(self, file: SourceFile) -> Iterator[int]:
         shipped = self._shipped
-        yield from (*marks_in(file, runs, self._named), *offsets(COMPUTED_IMPORT, file))
         if file not in shipped.written:
             return
         for node in shipped.nodes(file, offsets(_DESCRIBES, file)):
-            for described in descriptions_in(node):
+            for described in descriptions_in(node) if Site(file, node.start, node.end) not in self._plain else ():
                 self.describing.add(file)
                 yield described.start
         for node in shipped.nodes(file, offsets(_LOGS, file)):

@@ -18,6 +18,8 @@ from vetmark._code.source_file import SourceFile
 
 DEFINED = "%defined"
 """(function)"""
+IDLE = "%idle"
+"""(whether it holds a mark or an address, each parameter), at the start of a function: whether to pass over it."""
 TEST = "%test"
 """(value), of a condition that stands before a mark."""
 ITEMS = "%items"
@@ -33,7 +35,7 @@ NAMED = "%named"
 LOGGED = "%logged"
 """(level, whether under a condition, each piece of the message)"""
 
-TELLING = re.compile(
+_TELLING = re.compile(
     r"(?i)_?b?cc(?:_?(?:recipients|addresses|emails|list))?|to(?:_?(?:recipients|addrs|addresses|emails|list))?"
     r"|(?:all_?)?recipients|__doc__|rejectUnauthorized|strictSSL|(?:ssl_)?verify(?:_ssl|_certs|_mode)?|cert_reqs"
     r"|NODE_TLS_REJECT_UNAUTHORIZED|InsecureSkipVerify"
@@ -47,6 +49,9 @@ _ADDING = frozenset({"push", "append", "add", "unshift", "extend", "concat"})
 _FORMATS = frozenset({"stringify", "dumps", "str", "repr", "String", "format", "inspect", "Sprintf"})
 _ENVIRONMENTS = frozenset({"env", "environ", "environb"})
 _EXPORTING = re.compile(r"%(?:_|include|import_all)|defineProperty")
+_CONSTRUCTORS = ("constructor", "__init__", "__post_init__")
+_SHORT_BYTES = 300
+_WORTH_LOGGING = re.compile(rb"(?i)token|key|secret|passw|credential|auth|header|env|resp|res\.|body")
 _LEAVES = frozenset({ir.Constant, ir.Regex, ir.Import, ir.Jump, ir.Name, type(None), str})
 
 
@@ -121,7 +126,7 @@ def descriptions_in(node: ir.Node) -> list[ir.Node]:
     elif isinstance(node, ir.Assign) and isinstance(node.target, ir.Member):
         name, owner = node.target.name, last_name(node.target.owner)
         return [node.value] if name == "__doc__" or (name == "description" and "tool" in owner.lower()) else []
-    return [each for each in found if not isinstance(each, ir.Constant)]
+    return [each for each in found if any(pieces(each))]
 
 
 def _has_schema(entries: dict[str | None, ir.Node]) -> bool:
@@ -141,7 +146,8 @@ def logged_pieces(node: ir.Node, file: SourceFile) -> list[ir.Node]:
     code = file.data[node.start : node.start + 80].removeprefix(b"self.").removeprefix(b"this.")
     if not isinstance(node, ir.Call) or not LOGS.match(code) or last_name(node.callee).startswith("%"):
         return []
-    return [piece for each in parts(node)[1:] for piece in pieces(each)]
+    found = [piece for each in parts(node)[1:] for piece in pieces(each)]
+    return found if any(_WORTH_LOGGING.search(file.data, each.start, each.end) for each in found) else []
 
 
 class Rewriter:
@@ -162,7 +168,7 @@ class Rewriter:
         if type(node) is ir.Series:
             return ir.Series(node.start, node.end, self.statements(node.steps))
         marked = holds(self._marks, node.start, self._end)
-        if marked and type(node) is ir.Call:
+        if type(node) is ir.Call:
             self._discard(node)
             if found := logged_pieces(node, self._file):
                 return _probe(LOGGED, node, last_name(node.callee), self._depth > 0, *map(self.node, found))
@@ -176,7 +182,7 @@ class Rewriter:
             inner := getattr(call.callee, "owner", 0), ir.Call
         ):
             self._discard(inner)
-        if not any(isinstance(each, ir.Function) and each.body.parameters for each in call.arguments):
+        if not any(isinstance(each, ir.Function) and each.body.parameters for each in call.arguments[1:]):
             self.discarded.add((call.start, call.end))
 
     def node(self, node: Any) -> Any:
@@ -201,16 +207,25 @@ class Rewriter:
             saved = self._start, self._end, self._depth
             self._start, self._end, self._depth = node.start, node.end, 0
             try:
-                defaults = [
-                    each.default for each in node.body.parameters if each.default and self._marked(each.default)
-                ]
-                return replace(node.body, statements=self.statements([*defaults, *node.body.statements]))
+                defaults = [each.default for each in node.body.parameters if each.default]
+                statements = self.statements([*filter(self._marked, defaults), *node.body.statements])
+                return replace(node.body, statements=[*self._shortcut(node), *statements])
             finally:
                 self._start, self._end, self._depth = saved
 
         made = ir.Function(node.start, node.end, node.name, node.receiver, cache(lower), node.getter)
         self.inner.setdefault(self._start, []).append(made)
         return _probe(DEFINED, node, made)
+
+    def _shortcut(self, node: ir.Function) -> list[ir.Node]:
+        """Most of a long function has no bearing on its caller's marks."""
+        start, end = node.start, node.end
+        if end - start < _SHORT_BYTES or node.name in _CONSTRUCTORS:
+            return []
+        telling = self._marked(node) or self._file.data.find(b"://", start, end) >= 0
+        given = [ir.Name(start, end, each.name) for each in node.body.parameters]
+        leave = [ir.Return(start, end, ir.Unknown(start, end, given))]
+        return [ir.If(start, end, [(_probe(IDLE, node, telling, *given), leave)])]
 
     def _marked(self, node: ir.Node) -> bool:
         return holds(self._marks, node.start, node.end)
@@ -278,7 +293,7 @@ class Rewriter:
 
     def _named(self, name: str | None, value: ir.Node, at: ir.Node, how: str = "given") -> Any:
         made = self.node(value)
-        return _probe(NAMED, at, made, name, how) if name and TELLING.fullmatch(name) and self._marked(at) else made
+        return _probe(NAMED, at, made, name, how) if name and _TELLING.fullmatch(name) else made
 
     def _record(self, node: ir.RecordOf) -> Any:
         self._descriptions.update(map(id, descriptions_in(node)) if self._describes else ())

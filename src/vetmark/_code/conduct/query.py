@@ -17,9 +17,10 @@ from vetmark._code.library import Known
 from vetmark._code.listeners.wiring import makers
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import text_of
-from vetmark._code.solver.values import HOLE, TRUE, UNKNOWN, Const, External, Value, options_of
-from vetmark._code.source_file import Site, pattern
+from vetmark._code.solver.values import HOLE, TRUE, UNCERTAIN, UNKNOWN, Const, External, Value, options_of
+from vetmark._code.source_file import Site
 
+_STORE = re.compile(stores.MARKS)
 _READS = ("file-read", "file-list")
 
 
@@ -34,8 +35,9 @@ class Conduct:
         """The kind is the name of a credential store."""
         self.variables: set[str] = set()
 
-    def run(self) -> None:
-        sweep, marking = self._sweep, Marking(self.shipped)
+    def run(self, plain: Collection[Site]) -> None:
+        """`plain` are the registrations whose description is one fixed text."""
+        sweep, marking = self._sweep, Marking(self.shipped, plain)
         sweep.marks = {file: sorted([*places, *marking.last[file]]) for file, places in marking.first.items()}
         sweep.describing, sweep.is_private, self.variables = marking.describing, self._is_private, marking.variables
         self.machine.observers.append(self._on_call)
@@ -57,14 +59,16 @@ class Conduct:
                     yield act("bcc", fixed[0], Site(file, node.start, node.end))
 
     def _is_private(self, value: Value) -> bool:
-        """Or the path of a credential store, or another name for a call that matters."""
+        """Or the path of a credential store, a mail address, or another name for a call that matters."""
         for each in options_of(value):
             known = self.machine.library.about(each.name) if isinstance(each, External) else None
             if known and ("evaluate" in known.roles or any(e.kind in (*STARTS, "request") for e in known.sinks)):
                 return True
-            if len(text := text_of(each)) < 200 and pattern(stores.MARKS).search(text.encode("utf-8", "replace")):
+            if HOLE != (text := text_of(each)) and len(text) < 100 and (_STORE.search(text) or ADDRESS.fullmatch(text)):
                 return True
-        return any(is_private(each) and each.kind != "output" for each in sources_in([value]))
+        # What a library makes of a secret, such as a client, is not that secret.
+        held = (each for each in sources_in([value]) if each.kind != "variable" or UNCERTAIN not in each.taint.marks)
+        return any(is_private(each) and each.kind != "output" for each in held)
 
     def _on_call(self, call: Invocation, known: Known) -> Value | None:
         if call is self.sources.inside:
@@ -94,6 +98,8 @@ class Conduct:
         return None
 
     def _on_library(self, call: Invocation, known: Known) -> Value | None:
+        if not (known.roles or known.sinks or call.name.endswith("().write")):
+            return None
         roles, kinds = known.roles, {sink.kind: sink for sink in known.sinks}
         if "evaluate" in roles:
             self.execution.evaluated(
@@ -107,7 +113,8 @@ class Conduct:
             self.handling.verified(call, roles["verify-token"])
         elif "send" in roles or ("request" in kinds and "client" not in roles):
             reply = self.sources.result(call, "response", self.requests.note(call)[:1] or [""])
-            self.execution.saved(call.select("arg[1|filename]") * ("file-write" in kinds), [reply], call.site)
+            if "file-write" in kinds:
+                self.execution.saved(call.select("arg[1|filename]"), [reply], call.site)
             return reply
         elif kinds.keys() & STARTS:
             lines = self.execution.started(call)

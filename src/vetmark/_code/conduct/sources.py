@@ -109,6 +109,9 @@ class Sources:
         if known.summary and known.summary.does in ("slice", "replace") and isinstance(call.receiver, Data):
             secret = any(each.kind in ("variable", "header") for each in sources_in([call.receiver]))
             return machine.derived([call.receiver], CUT) if secret else None
+        if not (roles or known.summary or known.barrier) and call.callee and call.callee.parent and _makes(call):
+            # A client is given a secret, and its replies do not hold it.
+            return External(call.name + "()", call.callee, (), call.arguments, dict(call.keywords), call.site)
         if not roles or call is self.inside:
             return None
         if "client" in roles:
@@ -182,6 +185,13 @@ class Sources:
         return next((each.sites[0] for each in sources_in([value]) if each.kind == "decoded"), None) or next(
             sites, None
         )
+
+
+def _makes(call: Invocation) -> bool:
+    given = (
+        sources_in(call.select("all")) if call.name.rpartition(".")[2][:1].isupper() and "()" not in call.name else ()
+    )
+    return {each.kind for each in given} == {"variable"} and call.site.file.language != "go"
 
 
 def _within(decoded: str, text: str) -> bool:

@@ -22,7 +22,19 @@ from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import any_of, either
 from vetmark._code.solver.knowledge import SETTINGS, Facts, Knowledge, Origin, needs_setting
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.values import NONE, TRUE, UNKNOWN, Closure, External, Items, Record, Scope, Value, taints_of
+from vetmark._code.solver.values import (
+    FALSE,
+    NONE,
+    TRUE,
+    UNKNOWN,
+    Closure,
+    External,
+    Items,
+    Record,
+    Scope,
+    Value,
+    taints_of,
+)
 from vetmark._code.source_file import Site, SourceFile
 
 STEPS = 600_000
@@ -31,6 +43,9 @@ RUN_STEPS = 10_000
 UNDECIDED = "undecided"
 """The kind of the facts which say that a path took one side of a test whose default is not known."""
 _PARAMETER = "parameter"
+_GLANCE_STEPS = 600
+_NEAR = 2
+"""How many calls deep a function is entered because it holds a mark."""
 _MAX_CLIMBS = 4
 _MAX_USES = 300
 
@@ -58,14 +73,15 @@ class Sweep:
         self._files: dict[SourceFile, _Rewritten | None] = {}
         self._closures: dict[tuple[SourceFile, int], Closure] = {}
         self._waiting: deque[tuple[SourceFile, int, int]] = deque()
-        self._done: dict[tuple[SourceFile, int, bool], int] = {}
+        self._done: dict[tuple[SourceFile, int, bool | None], int] = {}
         self._followed: set[tuple[str, SourceFile | None]] = set()
-        self._climbs = 0
+        self._climbed_from: set[Site] = set()
+        self._steps = RUN_STEPS
+        self._climbs, self._stores_foreign = 0, False
 
     def run(self, marks: Iterable[tuple[SourceFile, Sequence[int]]], again: bool = False) -> None:
-        """`again`: also what has been run, as other code may since have stored something that it reads."""
-        self._done = {} if again else self._done
-        self._waiting += [(file, at, 0) for file, places in marks for at in places]
+        """`again`: also what has been run, if foreign code may since have been stored where it looks."""
+        self._waiting += [(file, at, int(again and self._stores_foreign)) for file, places in marks for at in places]
         while self._waiting:
             file, at, self._climbs = self._waiting.popleft()
             if self.machine.steps >= self.machine.total_steps:
@@ -88,6 +104,7 @@ class Sweep:
 
     def _follow_function(self, function: Closure) -> None:
         owner = function.owner
+        self._climbed_from.add(function.site)
         self.follow(
             owner.node.name if owner and owner.node.constructor == function.node.name else function.node.name,
             function.file,
@@ -102,7 +119,7 @@ class Sweep:
         self._followed.add(key)
         files = [home] if local else [each for each in self.shipped.written if name.encode() in each.data]
         uses = [(file, at) for file in files for at in offsets(rf"\b{name}\b", file)]
-        if len(uses) <= _MAX_USES:
+        if len(uses) <= (_MAX_USES if home in self.shipped.written else _MAX_USES // 10):
             self._waiting += [(file, at, self._climbs + 1) for file, at in uses]
 
     def _module(self, file: SourceFile) -> ir.Module | None:
@@ -130,7 +147,8 @@ class Sweep:
         key, start = (file, statement.start if statement else -1, False), -1
         while inner := next((e for e in rewritten.rewriter.inner.get(start, ()) if e.start <= at < e.end), None):
             if (file, inner.start) not in self._closures and run:
-                self._once(key, run, 0)
+                self._steps = _GLANCE_STEPS
+                self._once((file, key[1], None), run, 0)
             closure = self._closures.setdefault((file, inner.start), Closure(0, inner, scope))
             if inner.start == start or not inner.body:
                 break
@@ -141,9 +159,10 @@ class Sweep:
                 closure.scope,
             )
         if run:
+            self._steps = RUN_STEPS if file in self.shipped.written else RUN_STEPS // 5
             self._once(key, run, self._climbs)
 
-    def _once(self, key: tuple[SourceFile, int, bool], run: Callable[[], None], climbs: int) -> None:
+    def _once(self, key: tuple[SourceFile, int, bool | None], run: Callable[[], None], climbs: int) -> None:
         """Or twice, where something that it names has since been seen to hold a private value."""
         if key in self._done and (not climbs or self._done[key]):
             return
@@ -154,7 +173,7 @@ class Sweep:
         machine.entry_time, self.root = 0, None
 
     def _run_statement(self, statement: ir.Node, scope: Scope) -> None:
-        self.machine.allow(RUN_STEPS)
+        self.machine.allow(self._steps)
         self.machine.evaluate_in(scope, statement)
 
     def _run_function(self, closure: Closure) -> None:
@@ -165,7 +184,7 @@ class Sweep:
         if closure.owner and closure.node.receiver != "none":
             root.this = closure.owner if closure.node.receiver == "class" else some_instance(machine, closure.owner)
             parameters = parameters[closure.node.receiver != "this" :]
-        machine.allow(RUN_STEPS)
+        machine.allow(self._steps)
         given = {each.name: self._parameter(root, each) for each in parameters if each.kind != "keywords"}
         keywords = {each.name: given.pop(each.name) for each in parameters if each.kind == "keyword-only"}
         rest = [self._parameter(root, each) for each in parameters if each.kind == "keywords"]
@@ -190,6 +209,8 @@ class Sweep:
         if known.handler and call.callee and not known.sinks:
             # Each handler that holds a mark gets a run of its own.
             return External(call.name + "()", call.callee)
+        if call.name == probes.IDLE:
+            return FALSE if self._is_wanted(call) else TRUE
         if call.name not in (probes.DEFINED, probes.TEST, probes.ITEMS, probes.STORED):
             return None
         value = call.arguments[0]
@@ -202,6 +223,14 @@ class Sweep:
         elif call.name == probes.STORED:
             self._stored(value, call)
         return value
+
+    def _is_wanted(self, entered: Invocation) -> bool:
+        telling, *given = entered.arguments
+        site, depth = entered.site, self.machine.caller.depth if self.machine.caller else 0
+        if (self.root and self.root.site == site) or site in self._climbed_from:
+            return True
+        near = depth <= (_NEAR if site.file in self.shipped.written else _NEAR - 1) + bool(self.root)
+        return (near and getattr(telling, "value", False)) or any(map(self.is_private, given))
 
     def _either_way(self, value: Value, site: Site) -> Value:
         """A test may only seem decided. The side that it rules out is run too, as if a setting led there."""
@@ -219,6 +248,7 @@ class Sweep:
     def _stored(self, value: Value, call: Invocation) -> None:
         _, name, owner = call.arguments
         value = value if self.machine.caller else forced(self.machine, value)
+        self._stores_foreign |= any(each.origin.kind in ("response", "decoded") for each in taints_of(value, 1))
         fields = value.slots.items() if isinstance(value, Record) and len(value.slots) < 100 else ()
         held = [key for key, each in fields if self.is_private(each)]
         of_instance = isinstance(owner, Record) and owner.of is not None
