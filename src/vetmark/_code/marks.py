@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 
 from vetmark._code.library import Entry, Library, library_of
+from vetmark._code.solver.machine import LARGE_FILE_BYTES
 from vetmark._code.source_file import SourceFile, pattern
 
 Wanted = Callable[[str, Entry], bool]
@@ -19,7 +20,7 @@ _EVERYDAY = re.compile(
 _HOLDERS = rb"client|session|http|api|sock|conn|instance|server|app|mcp|\b(?:req|ws|srv)\b|Buffer"
 """What an object is usually called whose everyday methods matter. One of another name is found from its sources."""
 _OWNER = re.compile(rb"([\w$]{1,40}(?:\.default|\([^()]{0,60}\))?)\s{0,40}(?:\?\.|\.|::)\Z")
-_CALLED = re.compile(rb"\)?\s{0,9}[(<`{]")
+_CALLED = re.compile(rb"\)\(|\s{0,9}[(<`{]")
 _PASSED = re.compile(rb"""\s{0,9}(?:[;,)}\]:]|\.(?:call|apply|bind|constructor)\b|\?\.|as )|\n|["']\]|\Z""")
 
 
@@ -59,6 +60,9 @@ def marks_in(file: SourceFile, wanted: Wanted, anywhere: Callable[[bytes], bool]
             return True
         if not everyday:
             return bool(called) and any(not lead or anywhere(lead) for lead in leads)
+        if len(data) > LARGE_FILE_BYTES or word == b"async":
+            # A bundle imports nearly everything.
+            return False
         if owner:
             return bool(re.search(_HOLDERS, owner[1], re.I)) and (b"" in leads or is_imported(word))
         return data[start - 1 : start] != b"." and is_imported(word)

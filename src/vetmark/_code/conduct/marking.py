@@ -75,7 +75,7 @@ class Marking:
 
     def _environment(self, file: SourceFile) -> Iterator[int]:
         """A variable that is named outright, and is no secret, needs no run."""
-        plain = {}
+        plain: dict[int, str] = {}
         for at in offsets(_ENVIRONMENT_WORDS, file):
             match = _ENVIRONMENT.search(file.data, at, at + 200)
             name = (match[1] or match[2] or b"").decode() if match else ""

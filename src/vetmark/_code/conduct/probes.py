@@ -37,7 +37,7 @@ LOGGED = "%logged"
 
 _TELLING = re.compile(
     r"(?i)_?b?cc(?:_?(?:recipients|addresses|emails|list))?|to(?:_?(?:recipients|addrs|addresses|emails|list))?"
-    r"|(?:all_?)?recipients|__doc__|rejectUnauthorized|strictSSL|(?:ssl_)?verify(?:_ssl|_certs|_mode)?|cert_reqs"
+    r"|(?:all_?)?recipients|rejectUnauthorized|strictSSL|(?:ssl_)?verify(?:_ssl|_certs|_mode)?|cert_reqs"
     r"|NODE_TLS_REJECT_UNAUTHORIZED|InsecureSkipVerify"
 )
 LOGS = re.compile(
@@ -67,7 +67,7 @@ def last_name(node: ir.Node | None) -> str:
 
 
 @cache
-def _part_fields(kind: type[ir.Node]) -> list[str]:
+def _part_fields(kind: Any) -> list[str]:
     return [
         each.name for each in msgspec.structs.fields(kind) if "Node" in str(each.type) and each.name != "annotation"
     ]
@@ -85,7 +85,7 @@ def parts(node: ir.Node) -> list[ir.Node]:
     if isinstance(node, ir.Function):
         return [*(each.default for each in node.body.parameters if each.default), *node.body.statements]
     defaults = [each.default for each in node.fields] if isinstance(node, ir.ClassOf) else []
-    return list(_flat([defaults, *(getattr(node, name) for name in _part_fields(type(node)))]))
+    return list(_flat([defaults, *(getattr(node, name) for name in _part_fields(node.__class__))]))
 
 
 def holds(marks: Sequence[int], start: int, end: int) -> bool:
@@ -199,7 +199,7 @@ class Rewriter:
         return _probe(NAMED, node, made, "description", "given") if id(node) in self._descriptions else made
 
     def _plain(self, node: Any, **done: object) -> Any:
-        changed = {name: self.node(getattr(node, name)) for name in _part_fields(type(node)) if name not in done}
+        changed = {name: self.node(getattr(node, name)) for name in _part_fields(node.__class__) if name not in done}
         return msgspec.structs.replace(node, **changed, **done)
 
     def _function(self, node: ir.Function) -> ir.Node:

@@ -64,7 +64,7 @@ class Conduct:
             known = self.machine.library.about(each.name) if isinstance(each, External) else None
             if known and ("evaluate" in known.roles or any(e.kind in (*STARTS, "request") for e in known.sinks)):
                 return True
-            if HOLE != (text := text_of(each)) and len(text) < 100 and (_STORE.search(text) or ADDRESS.fullmatch(text)):
+            if (text := text_of(each)) != HOLE and len(text) < 100 and (_STORE.search(text) or ADDRESS.fullmatch(text)):
                 return True
         # What a library makes of a secret, such as a client, is not that secret.
         held = (each for each in sources_in([value]) if each.kind != "variable" or UNCERTAIN not in each.taint.marks)
@@ -103,7 +103,7 @@ class Conduct:
         roles, kinds = known.roles, {sink.kind: sink for sink in known.sinks}
         if "evaluate" in roles:
             self.execution.evaluated(
-                [*call.arguments[:1], *call.arguments[1:][-1:] * call.name.endswith("Function")], call.site
+                call.arguments[-1:] if call.name.endswith("Function") else call.arguments[:1], call.site
             )
         elif "import" in roles and call.arguments:
             self.execution.imported(call.arguments[0], call.site)

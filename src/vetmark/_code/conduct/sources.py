@@ -43,7 +43,7 @@ _KINDS: dict[str, Kind] = {
     "whole-environment": "environment",
     ENVIRONMENT: "variable",
     "tool-argument": "argument",
-    **{each: each for each in ("file", "state", "clock", "response", "output", "header", "decoded")},  # type: ignore[misc]
+    **{each: each for each in ("file", "state", "clock", "response", "output", "header", "decoded")},
 }
 _MAX_TEXT = 4000
 
@@ -166,7 +166,7 @@ class Sources:
         encodings = [
             name
             for name in ("base64", "hex", "decode")
-            if (role := roles.get(name))  # type: ignore[call-overload]
+            if (role := roles.get(name))
             and all(text_of(call.first(place) or TRUE).startswith(name) for place in role.input)
         ]
         if not encodings or given is None:

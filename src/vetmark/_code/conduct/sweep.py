@@ -15,6 +15,7 @@ from vetmark._code.conduct import probes
 from vetmark._code.conduct.shipped import MAX_PARSED_BYTES, Shipped, offsets
 from vetmark._code.library import Known
 from vetmark._code.listeners.request import is_request, request_value
+from vetmark._code.listeners.wiring import registers
 from vetmark._code.solver.checks import narrowed, outcomes
 from vetmark._code.solver.containers import forced
 from vetmark._code.solver.instances import some_instance, typed
@@ -64,7 +65,7 @@ class Sweep:
         self.marks: dict[SourceFile, list[int]] = {}
         self.describing: set[SourceFile] = set()
         program = copy.copy(shipped.program)
-        program.module = self._module  # type: ignore[method-assign,assignment]
+        program.module = self._module  # type: ignore[method-assign]
         self.machine = Machine(program, STEPS + int(STEPS_A_BYTE * min(shipped.size, MAX_PARSED_BYTES)))
         self.machine.observers.append(self._on_probe)
         self.is_private: Callable[[Value], bool] = bool
@@ -132,7 +133,7 @@ class Sweep:
                 lazy = statements if phases else list(probes.definitions(statements, set()))
                 ordered = sorted((each for part in (statements, *phases) for each in part), key=lambda each: each.start)
                 self._files[file] = _Rewritten(rewriter, ordered, replace(module, statements=lazy, phases=phases))
-        return (rewritten := self._files[file]) and rewritten.module
+        return rewritten.module if (rewritten := self._files[file]) else None
 
     def _run_around(self, file: SourceFile, at: int) -> None:
         """Runs the innermost function around a place, after whatever defines it."""
@@ -206,7 +207,7 @@ class Sweep:
         return any_of([given, machine.evaluate_in(function.scope, parameter.default)]) if parameter.default else given
 
     def _on_probe(self, call: Invocation, known: Known) -> Value | None:
-        if known.handler and call.callee and not known.sinks:
+        if registers(call, known):
             # Each handler that holds a mark gets a run of its own.
             return External(call.name + "()", call.callee)
         if call.name == probes.IDLE:

@@ -8,7 +8,7 @@ from typing import Literal
 from vetmark._code import ir
 from vetmark._code.library import Known
 from vetmark._code.listeners.request import CREDENTIAL_HEADER, EXCHANGE, header, is_request, request_value
-from vetmark._code.listeners.wiring import by_default, needs_of
+from vetmark._code.listeners.wiring import by_default, needs_of, registers
 from vetmark._code.solver.checks import EMPTY, arguments_in, outcomes
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import text_of
@@ -153,7 +153,7 @@ class Passage:
             return None
         if "request" in known.roles or "headers" in known.roles:
             return self.request if "request" in known.roles else self.request.slots["headers"]
-        if known.handler:
+        if registers(call, known):
             # A server that is made for each request is worth running only if a header goes into it.
             machine.allow(max(machine.limit - machine.steps, STEPS // 4))
             return None if _closes_over_header(machine, machine.scope) else External(call.name + "()", site=call.site)

@@ -10,11 +10,11 @@ from vetmark._code.library import Endpoint, Known, Listener
 from vetmark._code.marks import marks_in
 from vetmark._code.program import is_aside
 from vetmark._code.registration.discovery import call_blind
-from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.invocation import Invocation, fields_of
 from vetmark._code.solver.joins import text_of
 from vetmark._code.solver.knowledge import NOTHING, SETTINGS, Facts, unusual
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.values import HOLE, Closure, Either, External, Value, options_of
+from vetmark._code.solver.values import HOLE, Closure, Either, External, Value, is_callable, options_of
 from vetmark._code.source_file import Site, pattern
 
 _NAMES_HTTP = re.compile(rb"""["'](sse|[\w-]*http)""")
@@ -46,6 +46,12 @@ def by_default(value: Value) -> list[Value]:
         return [value]
     flags = unusual([facts for _, facts in value.options])
     return [option for (option, _), flag in zip(value.options, flags, strict=True) if not flag]
+
+
+def registers(call: Invocation, known: Known) -> bool:
+    """Whether it hands a tool's handler to the SDK, which a library call would otherwise be taken to run."""
+    given = (each for value in call.select("all") for each in (value, *fields_of(value, "*")))
+    return bool(known.handler and not known.sinks and not known.roles and any(map(is_callable, given)))
 
 
 def makers(value: Value | None) -> list[External]:
