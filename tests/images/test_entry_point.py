@@ -120,6 +120,7 @@ def test_what_runs_beside_the_server_is_a_gap(started, command, unread):
         (["python", "-m", "absent"], "the source of absent is not in the image"),
         (["python", "/../../../../etc/passwd"], "not in the image"),
         (["sh", "-c", "echo '"], "could not be parsed"),
+        (["sh", "-c", "true;" * 3000 + "node ."], "more commands than are followed"),
     ],
 )
 def test_a_command_that_leads_to_no_source_says_why(started, command, why):

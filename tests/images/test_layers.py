@@ -88,6 +88,11 @@ def test_two_manifests_that_disagree_are_refused(tmp_path):
         saved(tmp_path, layout({"a": ""}) | other)
 
 
+def test_a_layout_that_was_packed_by_hand_on_a_mac_is_an_image(tmp_path):
+    files = {"./": "", "./._blobs": "", "./.DS_Store": ""} | {f"./{k}": v for k, v in layout({"a": "1"}).items()}
+    assert contents(saved(tmp_path, files)) == {"a": "1"}
+
+
 def test_a_package_cannot_pass_for_the_image_that_it_carries(tmp_path):
     assert saved(tmp_path, layout({"a": ""}) | {"package/package.json": "{}"}) is None
 

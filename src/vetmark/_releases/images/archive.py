@@ -28,6 +28,7 @@ _PART = re.compile(
 _FIRST_NAME = re.compile(
     rb"(\./)?(blobs[/\0]|oci-layout|index\.json|manifest\.json|repositories|(sha256:)?[0-9a-f]{64})"
 )
+_MACOS_LITTER = re.compile(r"(?:^|/)(?:\._[^/]*|\.DS_Store)$")
 _NAME_ANNOTATIONS = ("io.containerd.image.name", "org.opencontainers.image.ref.name")
 _GZIP = b"\x1f\x8b"
 _MAX_INDEX_DEPTH = 4
@@ -67,7 +68,7 @@ def parts_of(archive: Path, into: Path) -> Parts:
     else:
         with archive.open("rb") as stream:
             unpack_tar_stream(stream, into, str(archive))
-    files = set(list_files(into, working_copy=False).files)
+    files = {path for path in list_files(into, working_copy=False).files if not _MACOS_LITTER.search(path)}
     if not all(map(_PART.fullmatch, files)) or not files - {"manifest.json", "index.json"}:
         raise _NoImage
     saved = _as_saved(into, files) if "manifest.json" in files else None

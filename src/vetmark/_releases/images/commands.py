@@ -18,6 +18,7 @@ def _names(text: str) -> frozenset[str]:
 
 _MAX_STEPS = 2000
 _MAX_DEPTH = 20
+_MAX_WORDS = 200
 _MAX_LINE = 2**16
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*")
 _NODE = _names("node nodejs bun deno tsx ts-node")
@@ -73,7 +74,7 @@ class Follower:
         if self._steps > _MAX_STEPS or depth > _MAX_DEPTH:
             self.unfollowed.append("more commands than are followed")
             return
-        words = self._after_assignments(words)
+        words = self._after_assignments(words[:_MAX_WORDS])
         if not words:
             return
         name, rest, path = posixpath.basename(words[0]), words[1:], self._which(words[0])
@@ -162,13 +163,14 @@ class Follower:
         text = re.sub(r"(?m)^[ \t]*#.*", "", text).replace("\\\n", " ")
         inner = [one or other for one, other in _SUBSTITUTION.findall(text)]
         try:
+            self._steps += len(text) // 100
             if len(text) > _MAX_LINE:
                 raise ValueError
             commands = [words for each in (*inner, _SUBSTITUTION.sub("$_", text)) for words in _commands(each)]
         except ValueError:
             self.unfollowed.append(f"{path or 'a shell line'}, which could not be parsed")
             return
-        for words in commands:
+        for words in (each[:_MAX_WORDS] for each in commands[:_MAX_STEPS]):
             passed_on = ([*arguments] if word in ("$@", "${@}", "$*") else [self._filled(word)] for word in words)
             self.follow([word for several in passed_on for word in several], depth + 1)
 

@@ -37,8 +37,14 @@ def _plainly_looks(tool: Reading, verb: Verb) -> bool:
     words = tool.words
     if is_named_for_looking(tool, verb):
         return True
-    is_named_for_a_change = any(map(_surely_changes, words.name)) or words.named("two_faced")
+    is_named_for_a_change = any(map(_surely_changes, words.name)) or _has_other_face(tool)
     return not is_named_for_a_change and any(SURE_VERBS.get(word) == "read" for word in words.lead[:1])
+
+
+def _has_other_face(tool: Reading) -> str:
+    words = tool.words
+    both = sorted(CUES["two_faced"].intersection([*words.name, *words.lead[:1]]))
+    return next((word for word in both if _shows_its_other_face(tool, word)), "")
 
 
 def is_named_for_looking(tool: Reading, verb: Verb) -> bool:
@@ -57,6 +63,8 @@ def _surely_changes(word: str) -> bool:
 def _signs(tool: Reading) -> Iterator[str]:
     """What counts even against a plain verb of looking."""
     words = tool.words
+    if words.name[1:2] == ["replace"]:
+        yield words.cite("replace")
     for each in tool.parameters:
         if not each.owner and run_together(each) in CUES["commit_switch"]:
             yield cite(each)
@@ -105,11 +113,7 @@ def _slight_signs(tool: Reading, verb: Verb, stated: Judgement, sinks: Set[str])
         is_grave = _surely_changes(word) or VERBS.get(word) == "send"
         if is_grave and word not in PLAIN_VERBS and word not in CUES["slight"] and word != "accepts":
             yield f"`{word}` in its description"
-    if (
-        (word := words.named("two_faced") or pick(frozenset(words.lead[:1]), "two_faced"))
-        and not is_an_answer
-        and _shows_its_other_face(tool, word)
-    ):
+    if not is_an_answer and (word := _has_other_face(tool)):
         yield words.cite(word)
     if step := next((each for each in tool.parameters if each.name in _ANY_STEP and not each.choices), None):
         yield cite(step)
@@ -142,6 +146,8 @@ def _shows_its_other_face(tool: Reading, word: str) -> bool:
     word = word.removesuffix("s")
     if (objects := f"changed_by_{word}") in CUES:
         return bool(words.named(objects))
+    if word == "log":
+        return words.lead[:1] == ["log"] or (words.lead[:1] == ["logs"] and not _ARTICLES.isdisjoint(words.lead[1:2]))
     if word == "optimize":
         return tool.setting.name in ("database", "files", "system") and "statement" not in tool.takes
     if word == "select" and tool.setting.name == "database":
