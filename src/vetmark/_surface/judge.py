@@ -76,7 +76,7 @@ class Judge:
         grade = self._by_itself(exposure)
         if (exposure.power, exposure.remote) in self._open and grade.reason not in ("boundary", "promise"):
             # Another tool gives as much away, though a client may ask before it calls that one.
-            runs = exposure.power in ("command", "code", "query")
+            runs = exposure.power in ("command", "code", "query") and exposure.at_most == "high"
             grade = _lowered(grade, Grade("medium" if runs else "low", "beside"))
         if exposure.forced_type:
             grade = _lowered(grade, Grade("medium", "forced"))

@@ -24,6 +24,7 @@ _OFFERS: dict[Power, re.Pattern[str]] = {
         rf"{_RUNS}\b[^.]{{0,60}}\b(?:commands?|shell|bash|terminal|process|program|scripts?|cmd|executable)",
         "shell|bash|terminal|command line|commands? to (?:run|execute)",
     ),
+    "arguments": _any(rf"{_RUNS}\b[^.]{{0,60}}\b(?:(?:sub)?commands?|cli|process|program|scripts?)"),
     "code": _any(
         rf"{_RUNS}\b[^.]{{0,60}}\b(?:code|scripts?|javascript|js|jxa|python|applescript|powershell|snippet|cell|function|commands?)",
         r"repl|(?:code|script) (?:to (?:run|execute|evaluate)|execution)",
@@ -42,6 +43,7 @@ _OFFERS: dict[Power, re.Pattern[str]] = {
 }
 _WHOLE_VALUES: dict[Power, re.Pattern[str]] = {
     "command": re.compile(r"commands?|cmd|script|code"),
+    "arguments": re.compile(r"(?:sub)?commands?|cmd|argv|(?:extra|additional|raw|custom) \w+"),
     "code": re.compile(r"commands?|cmd|script|code"),
     "query": re.compile(r"sql|cypher|kql|soql|sparql|statements?|query|queries"),
     "endpoint": re.compile(r"(?:api )?(?:endpoint|route)(?: path)?"),
@@ -171,12 +173,16 @@ class Statement:
             return said
         if power == "code" and _MATHS.search(f"{self._name} {self._summary}"):
             return bool(re.search(r"\b(?:code|script)\b", self._parameter))
-        named = bool(_PARTS[power].search(self._parameter))
-        if _DESCRIBED_PARTS[power].search(self._own) or (said and (whole or named)) or (power == "arguments" and named):
+        named = self.names(power)
+        if _DESCRIBED_PARTS[power].search(self._own) or (said and (named or (whole and power != "arguments"))):
             return True
         return (whole or self._parameter not in ("query", "queries")) and bool(
             power in _WHOLE_VALUES and _WHOLE_VALUES[power].fullmatch(self._parameter)
         )
+
+    def names(self, power: Power) -> bool:
+        """Whether the parameter is called what a part of a command, a script or a query is."""
+        return bool(_PARTS[power].search(self._parameter))
 
     def promises(self, power: Power) -> bool:
         """Whether it says that it is confined: to some folders, commands or hosts, to reading, or to a sandbox."""

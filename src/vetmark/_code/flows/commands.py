@@ -57,6 +57,14 @@ def place_arguments(
         yield from place_arguments(vector[1:], commands)
         return
 
+    if command and command.runs and command.after[:1] in (("-c",), ("-e",)) and len(vector) > 1:
+        if string_of(vector[1]) == "-m" and len(vector) > 3:
+            yield from place_arguments(vector[2:], commands)
+            return
+        for taint in taints_of(vector[1]):
+            if taint.before.endswith("/"):
+                yield Placed("program", taint, text_of(vector[1]), program, None)
+
     if inner := _inner_interpreter(vector, command, commands):
         yield from place_arguments(vector[:inner], commands)
         yield from place_arguments(vector[inner:], commands)

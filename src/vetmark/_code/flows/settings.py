@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from vetmark._code.flows.requests import note_credential
+from vetmark._code.flows.traits import begins_read_only
 from vetmark._code.library import Known
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import text_of
@@ -29,16 +30,20 @@ class Settings:
         """The settings on which it depends whether a handler changes a database."""
         self.writing_files: set[SourceFile] = set()
         """Where one does."""
+        self.read_only_session: Site | None = None
+        """Where the database is told to refuse changes, which a later statement can undo."""
 
     def __call__(self, invocation: Invocation, known: Known) -> None:
         note_credential(invocation)
+        if not self.read_only_session and begins_read_only(invocation, known):
+            self.read_only_session = invocation.site
         if invocation.name == "%setting":
             self._note_switch(invocation)
         elif "writes" in known.traits:
             self.before_writes |= obeyed(self._machine)
             self.writing_files.add(invocation.site.file)
         elif known.sinks and not self._machine.entry_time:
-            lists = any(sink.kind == "file-list" for sink in known.sinks)
+            lists = any(sink.kind == "file-list" and not sink.dialect for sink in known.sinks)
             if lists and any(map(_is_the_operators, invocation.arguments[:1])):
                 self.opened[invocation.site] = invocation.name
 

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from vetmark._code.library import Library, Trait
+from vetmark._code.library import Known, Library, Trait
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import text_of, usual_value
 from vetmark._code.solver.knowledge import ARGUMENT
 from vetmark._code.solver.values import HOLE, Const, Data, External, Record, Step, Taint, Value, options_of, taints_of
 
 _READ_ONLY_OPTION = re.compile(r"read_?only", re.I)
+_READ_ONLY_STATEMENT = re.compile(r"\s*(?:(?:begin|start|set)\b[\w ]{0,60}read[ _]only|pragma query_only)", re.I)
 _READ_ONLY_VALUE = re.compile(r"\bmode=ro\b|immutable=1|READ_?ONLY$|READ_ACCESS$|RoutingControl\.READ$|session\.READ$")
 
 
@@ -42,6 +43,15 @@ def is_opened_read_only(invocation: Invocation) -> bool:
             text = option.name if isinstance(option, External) else text_of(option)
             if not is_input and _READ_ONLY_VALUE.search(text[-200:]):
                 return True
+    return False
+
+
+def begins_read_only(invocation: Invocation, known: Known) -> bool:
+    """A statement or a call that makes a transaction or a session read-only."""
+    if any(sink.kind == "query" for sink in known.sinks):
+        return any(_READ_ONLY_STATEMENT.match(text_of(each)) for each in invocation.arguments[:1])
+    if invocation.name.endswith(("transaction", "set_session", "read_only=", "readonly=")):
+        return "only=" in invocation.name or any(map(_READ_ONLY_OPTION.fullmatch, invocation.keywords))
     return False
 
 

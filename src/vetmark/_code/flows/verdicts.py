@@ -101,7 +101,7 @@ def _is_safe(reach: Reach, holds: frozenset[str]) -> bool:
     if use == "argument":
         return NO_DASH in holds or ROOTED in taint.marks
     if use == "program":
-        return PROGRAM_FIXED in holds
+        return PROGRAM_FIXED in holds or (bool(reach.program) and bool({CONTAINED, "lacks:/", "lacks:.."} & holds))
     if use == "request":
         return reach.agent_checks or bool({HOST_FIXED, ADDRESS_CHECKED} & holds) or "lacks:." in holds
     if use == "request-path":

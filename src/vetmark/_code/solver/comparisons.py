@@ -20,6 +20,7 @@ from vetmark._code.solver.checks import (
 from vetmark._code.solver.containers import is_old, spread_items
 from vetmark._code.solver.joins import either
 from vetmark._code.solver.knowledge import (
+    CONFIGURED_LIST,
     MAY_BE,
     NO_DASH,
     NO_FACTS,
@@ -174,6 +175,7 @@ def _one_of(machine: Machine, value: Value, texts: list[str], site: Site) -> Val
     elif "first" in views:
         if_true = both(if_true, learn(value, site, "first-word", frozenset({PROGRAM_FIXED}), whole=True))
         gives = frozenset({NO_DASH} if "-" in texts else {NOT_ABSOLUTE} if "/" in texts else ())
+        gives |= {CONFIGURED_LIST} if HOLE in texts else EMPTY
         if_false = learn(value, site, "deny-list", gives, whole=True)
     elif "piece" in views or any(text in TOKENS for text in texts):
         denied = [text for text in texts if text in TOKENS] if views == {"piece"} or len(texts) > 3 else []

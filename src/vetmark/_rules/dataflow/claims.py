@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from vetmark._code.flows.children import WORKING_FOLDER
 from vetmark._code.flows.records import Flow
 from vetmark._code.flows.settings import Settings
 from vetmark._code.source_file import Site, SourceFile
@@ -29,6 +30,8 @@ def sinks_reached(flows: Sequence[Flow]) -> dict[str, set[str]]:
     reached: dict[str, set[str]] = {}
     for flow in flows:
         use = flow.reach.use
+        if flow.reach.dialect == WORKING_FOLDER:
+            continue
         chosen = flow.verdict.state != "safe" or use.startswith("file") or use in ("request", "argument", "program")
         if (
             flow.entry.kind == "tool"

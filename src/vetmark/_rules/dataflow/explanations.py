@@ -1,13 +1,13 @@
 """The words of a data-flow finding."""
 
-from vetmark._code.flows.children import INPUT, VARIABLES
+from vetmark._code.flows.children import INPUT, VARIABLES, WORKING_FOLDER
 from vetmark._code.flows.records import Flow
 from vetmark._surface.judge import Reason
 from vetmark.model import Severity
 
 _REACHES = {
     "shell": "becomes part of a shell command",
-    "program": "names the program that is started",
+    "program": "names the program or script that is started",
     "argument": "is passed to {program}, which reads it as an option if it starts with a dash",
     "code": "is evaluated as {dialect}",
     "template": "is compiled as a template, which can run code",
@@ -73,6 +73,8 @@ def at_sink(flow: Flow) -> str:
         return "is run as a shell command"
     if reach.dialect == VARIABLES:
         return "chooses a started program's environment variables, some of which load code"
+    if reach.dialect == WORKING_FOLDER:
+        return "chooses the folder that a program runs in"
     if reach.dialect == INPUT:
         return "goes into a line of a program's input, where a line break starts another"
     if "makes-folder" in reach.traits:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from vetmark._code.flows.children import INPUT, VARIABLES
+from vetmark._code.flows.children import INPUT, VARIABLES, WORKING_FOLDER
 from vetmark._code.flows.records import Flow, Reach, Verdict
 from vetmark._code.flows.settings import Settings
 from vetmark._code.flows.traits import is_leading_folder
 from vetmark._code.flows.verdicts import open_quote
-from vetmark._code.solver.knowledge import ABSOLUTE, CONTAINED, HARMLESS, MAY_BE, PROGRAM_FIXED
+from vetmark._code.solver.knowledge import ABSOLUTE, CONFIGURED_LIST, CONTAINED, HARMLESS, MAY_BE, PROGRAM_FIXED
 from vetmark._code.solver.values import AFTER_OWN, HOLE, MANY
 from vetmark._rules.dataflow.read_only import ReadOnlyModes
 from vetmark._surface.judge import Boundary, Exposure
@@ -36,6 +36,7 @@ _POWERS: dict[str, Power] = {
 _SCHEME = re.compile(r"(?!file:)[a-z0-9]{2,20}:")
 _SETS_THE_SCENE = re.compile(r"(?:&&|;|-c|\bshell|\bsudo|\bssh .*|\bexec .*|--|-[Cc]ommand|send-keys.*)\s*[\"']?$")
 """A fixed start such as `cd x &&`, `ssh host` or `sudo`, which still leaves the command to the caller."""
+_BEFORE_A_CLAUSE = re.compile(r"\b(?:where|and|having|order by)\s*\(?$", re.I)
 _COMMAND_LISTS = ("first-word", "prefix", "allow-list", "result-ignored")
 _HOST_LISTS = ("url-prefix", "host-suffix", "off-by-default")
 _FOLDER_TESTS = ("prefix-without-separator", "prefix-before-resolving", "off-by-default")
@@ -110,6 +111,8 @@ class Exposures:
             exposure = replace(exposure, boundary="none")
         if reach.use == "argument":
             return self._argument(flow, exposure)
+        if reach.dialect == WORKING_FOLDER and self._folder(flow, exposure) != "passed":
+            return None
         if reach.use.startswith("file"):
             return None if _SCHEME.fullmatch(reach.taint.before) else Exposed(flow, self._file(flow, exposure))
         return Exposed(flow, _BY_USE[reach.use](flow, exposure))
@@ -120,6 +123,8 @@ class Exposures:
             many = MANY in reach.taint.marks and reach.taint.view == "piece"
             harm: Severity = "high" if reach.danger else "medium" if many else "low"
             listed = exposure.boundary == "screen" and bool(reach.danger)
+            if exposure.statement.names("arguments") and not listed:
+                harm = "medium" if reach.danger else "low"
             return Exposed(flow, replace(exposure, at_most=harm, boundary="passed" if listed else exposure.boundary))
         known = [each.reach.taint.known for each in self._programs.get((flow.entry, reach.site), ())]
         atoms = reach.programs.union(*(each.holds for each in known))
@@ -138,8 +143,10 @@ class Exposures:
         reach, weakness = flow.reach, flow.verdict.weakness
         if weakness == "links":
             # Someone must have put a link there, which a tool that handles any file makes likely.
-            offered = exposure.statement.offers(exposure.power, True)
-            return replace(exposure, boundary="passed", at_most="high" if offered else "low")
+            said = exposure.statement
+            if said.offers(exposure.power, True):
+                return replace(exposure, boundary="passed")
+            return replace(exposure, boundary="passed", at_most="medium" if said.promises(exposure.power) else "low")
         power, screened = exposure.power, exposure.boundary == "screen"
         boundary = self._folder(flow, exposure)
         endings = {check.passed for check in reach.taint.known.checks if check.kind == "suffix"}
@@ -160,7 +167,8 @@ class Exposures:
         if (
             power == "list" or (power == "read" and in_chosen_folder and reach.forced_name)
         ) and reach.call not in self._opened:
-            harm = "medium" if screened and weakness != "off-by-default" else "low"
+            leaves = _is_joined(reach) and "glob" not in reach.call
+            harm = "medium" if leaves or (screened and weakness != "off-by-default") else "low"
         return replace(exposure, power=power, boundary=boundary, forced_type=forced, at_most=harm)
 
     def _folder(self, flow: Flow, exposure: Exposure) -> Boundary:
@@ -198,9 +206,14 @@ def _follows_a_program(reach: Reach) -> bool:
 
 def _shell(flow: Flow, exposure: Exposure) -> Exposure:
     before, embedded = flow.reach.taint.before, _follows_a_program(flow.reach)
-    listed = exposure.boundary == "screen" and flow.verdict.weakness in _COMMAND_LISTS
+    checks = flow.reach.taint.known.checks
+    listed = exposure.boundary == "screen" and (
+        flow.verdict.weakness in _COMMAND_LISTS or any(CONFIGURED_LIST in check.gives for check in checks)
+    )
+    if flow.verdict.weakness == "unknown-check":
+        listed = any(check.kind == "unknown" and check.passed for check in checks)
     # Where the start is not known, the value may be an operand as well as the command.
-    whole = not before.strip(" \"'")
+    whole = not before.strip(" \"'") and not flow.reach.text.removesuffix("2>&1").strip(HOLE + " \"'\n")
     return replace(exposure, embedded=embedded, whole=whole, boundary="passed" if listed else exposure.boundary)
 
 
@@ -224,9 +237,12 @@ def _code(flow: Flow, exposure: Exposure) -> Exposure:
 def _query(reach: Reach, exposure: Exposure) -> Exposure:
     quoted = reach.taint.before[-2:].rstrip("%")[-1:] in ("'", '"', "`")
     whole = not reach.taint.before.strip() and not reach.text.strip(HOLE + " ;\n")
-    return replace(
-        exposure, embedded=quoted, whole=whole, at_most="medium" if "cannot-write" in reach.traits else "high"
-    )
+    if "cannot-write" in reach.traits:
+        return replace(exposure, embedded=quoted, whole=whole, at_most="medium")
+    if _BEFORE_A_CLAUSE.search(reach.taint.before[-20:]) and exposure.statement.offers("query", False):
+        # The tool offers one clause, with which a caller reads any other table too.
+        return replace(exposure, embedded=True, whole=False, at_most="medium")
+    return replace(exposure, embedded=quoted, whole=whole)
 
 
 def _attribute(flow: Flow, exposure: Exposure) -> Exposure:

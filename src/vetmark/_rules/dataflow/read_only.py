@@ -10,7 +10,7 @@ from vetmark._code.solver.knowledge import BY_PATTERN, Check
 from vetmark._code.source_file import SourceFile, pattern
 from vetmark._surface.judge import Exposure
 from vetmark._surface.purpose import Statement
-from vetmark.model import Severity, Surface
+from vetmark.model import Surface
 
 _TEXT_TESTS = ("prefix", "first-word", "allow-list", "deny-list")
 _REFUSAL = (
@@ -47,23 +47,23 @@ class ReadOnlyModes:
 
         exposure = replace(exposure, boundary="passed")
         stacked = reach.stacks and "lacks:;" not in reach.taint.known.holds
-        test = next(iter(starts or gates or tests), None)
-        if reach.read_only or "cannot-write" in reach.traits or (reach.transaction and not test and not stacked):
+        session = reach.transaction or self._settings.read_only_session
+        is_subquery = not stacked and reach.taint.before.rstrip().endswith("(")
+        if reach.read_only or "cannot-write" in reach.traits or is_subquery or (session and not stacked):
             return flow, replace(exposure, at_most="info")
-        if flow.verdict.state == "unsure" and not (test and flow.verdict.weakness in ("unknown-check", "some-paths")):
+        test = next(iter(starts or gates or tests), None)
+        parsed = any(check.kind == "unknown" and BY_PATTERN not in check.gives for check in reach.taint.known.checks)
+        if parsed or flow.verdict.weakness in ("guessed-call", "unmodelled-call"):
             return flow, replace(exposure, at_most="medium")
         if starts and "inert-select" in reach.traits and not stacked:
-            return _with(flow, Verdict("unsure", "writing-select", starts[0].site)), replace(exposure, at_most="medium")
-        if any(check.kind == "unknown" and BY_PATTERN not in check.gives for check in reach.taint.known.checks):
-            return flow, replace(exposure, at_most="medium")
-        harm: Severity = "high" if gates or (stacked and reach.transaction) else "medium"
-        if test:
-            kind = test.kind if test in starts else "word-list"
-            return _with(flow, Verdict("open", kind, test.site)), replace(exposure, at_most=harm)
-        unchecked = (
-            Verdict("open", "transaction", reach.transaction) if reach.transaction else Verdict("open", "writes")
-        )
-        return _with(flow, unchecked), replace(exposure, at_most=harm)
+            verdict, is_shown = Verdict("unsure", "writing-select", starts[0].site), False
+        elif test:
+            # One statement that starts well can write only with a function or a privilege that may not be there.
+            verdict = Verdict("open", test.kind if starts else "word-list", test.site)
+            is_shown = stacked or bool(gates and not starts)
+        else:
+            verdict, is_shown = Verdict("open", "transaction" if session else "writes", session), bool(session)
+        return _with(flow, verdict), replace(exposure, at_most="high" if is_shown else "medium")
 
     def _pipeline(self, flow: Flow, exposure: Exposure) -> tuple[Flow, Exposure]:
         """Two stages write, so a list that names both is complete."""
