@@ -32,6 +32,8 @@ class Dossier:
     surface: Surface = field(default_factory=Surface)
     tools_cut_short: bool = False
     """The server had more tools to list than were read."""
+    handled_tools: frozenset[str] | None = None
+    """Those whose code was found in the source. None where one function answers for all, or none was read."""
     capabilities: dict[str, Capability] = field(default_factory=dict)
     profiles: tuple[ToolProfile, ...] = ()
     sinks_reached: dict[str, set[str]] = field(default_factory=dict)

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 
+from vetmark._code.dependencies import DependencyCalls
 from vetmark._code.flows.settings import Settings
 from vetmark._code.flows.tracing import Tracer
 from vetmark._code.listeners.serving import Serving
 from vetmark._code.program import Program
 from vetmark._code.registration.discovery import Discovery
+from vetmark._code.registration.libraries import imported_packages
 from vetmark._code.registration.records import Registry
 from vetmark._code.solver.machine import Machine, Observer
 from vetmark._code.source_file import CUT_SHORT
 
 TOTAL_STEPS = 3_000_000
-_MAX_DEPENDENCY_DEPTH = 3
+_MAX_DEPENDENCY_DEPTH = 4
 
 
 class Analysis:
@@ -26,6 +28,7 @@ class Analysis:
         self.serving = Serving(self.machine)
         self.settings = Settings(self.machine)
         self.machine.observers += [self.settings, *self._observers]
+        self.dependencies = DependencyCalls(self.machine)
         self.discovery = Discovery(self.machine)
         self.registry: Registry = self.discovery.registry
         self.tracer = Tracer(self.machine, self.registry)
@@ -37,16 +40,23 @@ class Analysis:
     def run(self, entry: str | None = None) -> None:
         """`entry` is the file that a config starts. Call it under `with_room`."""
         self.discover(entry)
+        self.trace()
+
+    def trace(self) -> None:
+        self.machine.observers.append(self.dependencies)
         self.serving.run()
         self.tracer.run()
         self.tracer.flows += self.serving.flows
 
     def discover(self, entry: str | None) -> None:
         """Runs the set-up, and again for as long as it leads into dependencies that may hold tools."""
+        program = self.program
         self.discovery.run(entry)
         for _ in range(_MAX_DEPENDENCY_DEPTH):
-            wanted = [each for each in self.registry.libraries if each not in self.program.opened]
-            if not [each for each in wanted if self.program.open_package(*each)]:
+            imported = [each for each in imported_packages(self.machine) if each not in program.opened]
+            siblings = [each for each in imported if program.open_package(*each, only_siblings=True)]
+            wanted = [] if siblings else [each for each in self.registry.libraries if each not in program.opened]
+            if not siblings and not [each for each in wanted if program.open_package(*each)]:
                 return
             self._begin()
             self.discovery.run(entry)

@@ -1,8 +1,8 @@
 """What an analysis could not look at."""
 
 import posixpath
+import re
 from collections import Counter
-from collections.abc import Iterable
 
 from vetmark._code.analysis import Analysis
 from vetmark._code.program import Program, is_aside
@@ -20,7 +20,20 @@ _OTHER_LANGUAGES = {
     ".cpp": "C++",
 }
 _UNMODELLED = "not modelled"
+_FOR_A_PLATFORM = re.compile(r'"optionalDependencies"[^}]*?"([^"]{1,200}?)[-_/](?:linux|darwin|win32)[-_][^"]{1,40}"')
 _BINARY_STARTS = (b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"\0asm")
+
+
+def served_elsewhere(analysis: Analysis) -> str:
+    """For a release that shows no tool: that it only starts a binary or relays to another server, if it does."""
+    program = analysis.program
+    if binary := next((path for path in program.paths[:2000] if _is_binary(program, path)), None):
+        return f"it is only a launcher for a binary ({binary}), which is not analysed"
+    if built := _FOR_A_PLATFORM.search(program.read_text("package.json")):
+        return f"it is only a launcher for a binary in another package ({built[1]}-PLATFORM), which is not analysed"
+    if relayed := analysis.registry.relayed:
+        return f"it is only a proxy to {relayed}, whose code is out of reach"
+    return ""
 
 
 def why_no_server(analysis: Analysis) -> str:
@@ -31,8 +44,6 @@ def why_no_server(analysis: Analysis) -> str:
         for path in program.paths
         if (ending := posixpath.splitext(path)[1]) in _OTHER_LANGUAGES and not program.front_end(path)
     )
-    if binary := next((path for path in program.paths[:2000] if _is_binary(program, path)), None):
-        return f"the server seems to be a binary ({binary}), which is not analysed"
     if languages:
         return f"it is written in {languages.most_common(1)[0][0]}, which is not analysed"
     if not program.code_paths:
@@ -45,17 +56,17 @@ def why_no_server(analysis: Analysis) -> str:
 def _is_binary(program: Program, path: str) -> bool:
     if posixpath.splitext(path)[1] not in ("", ".exe", ".wasm", ".bin") or is_aside(path):
         return False
-    try:
-        with open(program.root / path, "rb") as file:
-            return file.read(4).startswith(_BINARY_STARTS)
-    except OSError:
-        return False
+    return program.read_head(path, 4).startswith(_BINARY_STARTS)
 
 
 def unread_code(analysis: Analysis) -> list[str]:
     """Code that the server can run and that was not read. Any of it could hold a flaw, or more tools."""
     program, machine = analysis.program, analysis.machine
-    imported = {path: None for path in machine.imports.values() if path and path not in machine.modules}
+    imported = {
+        path: None
+        for path in machine.imports.values()
+        if path and path not in machine.modules and not analysis.dependencies.holds(path)
+    }
     troubles = [
         f"{path}: {reason}"
         for path, reason in program.unread.items()
@@ -80,7 +91,7 @@ def unmodelled_syntax(analysis: Analysis) -> list[str]:
 
 
 def _in_loaded_files(analysis: Analysis) -> list[str]:
-    files = (scope.file for scope in analysis.machine.modules.values())
+    files = (scope.file for path, scope in analysis.machine.modules.items() if not analysis.dependencies.holds(path))
     return [f"{file.path}: {gap}" for file in files for gap in sorted(file.gaps)]
 
 
@@ -88,13 +99,13 @@ def _first_of(troubles: list[str]) -> list[str]:
     return troubles[:2] + ([f"{count(len(troubles) - 2, 'more problem')} in reading files"] if troubles[2:] else [])
 
 
-def without_handler(analysis: Analysis, names: Iterable[str]) -> list[str]:
-    """Those of these tools whose code was not found."""
+def handled_tools(analysis: Analysis) -> frozenset[str] | None:
+    """Those whose code was found. None where a dispatcher answers for all."""
     registry = analysis.registry
     if any(each.method == "tools/call" and _is_code(each.handler) for each in registry.dispatchers):
-        return []
-    handled = {each.name for each in registry.registrations if each.kind == "tool" and _is_code(each.handler)}
-    return [name for name in dict.fromkeys(names) if name not in handled]
+        return None
+    tools = (each for each in registry.registrations if each.kind == "tool")
+    return frozenset(each.name for each in tools if each.name and _is_code(each.handler))
 
 
 def _is_code(handler: Value | None) -> bool:

@@ -48,8 +48,9 @@ class Package(NamedTuple):
     """A sibling in the server's workspace."""
 
 
-FindPackage = Callable[[str, str], Package | None]
-"""Takes a language and what `FrontEnd.package_of` gives. Raises InputError where a declared one cannot be had."""
+FindPackage = Callable[[str, str, bool], Package | None]
+"""Takes a language, what `FrontEnd.package_of` gives, and whether only a sibling is wanted. Raises InputError where a
+declared one cannot be had."""
 
 _FOLDERS = {"javascript": "node_modules/{}/", "python": "site-packages/"}
 
@@ -88,15 +89,19 @@ class Program:
     def front_end(self, path: str) -> FrontEnd | None:
         return next((each for each in self.front_ends.values() if each.claims(path)), self._adopted.get(path))
 
-    def open_package(self, language: str, name: str) -> bool:
+    def open_package(self, language: str, name: str, only_siblings: bool = False) -> bool:
         """Makes a dependency's modules importable, under the paths at which they would be installed."""
         if (language, name) not in self.opened:
             try:
-                package = self._find_package(language, name)
+                package = self._find_package(language, name, only_siblings) if language in _FOLDERS else None
             except InputError as error:
                 package, self.unopened[name] = None, str(error)
+            if only_siblings and not package:
+                return False
             self.opened[language, name] = package
-            if package and (language == "javascript" or package not in list(self.opened.values())[:-1]):
+            if package and language == "python" and package in (earlier := list(self.opened.values())[:-1]):
+                self.opened[language, name] = earlier[earlier.index(package)]
+            elif package:
                 folder = _FOLDERS[language].format(name)
                 paths = [folder + path for path in package.paths]
                 self._elsewhere |= {
@@ -109,6 +114,9 @@ class Program:
     def is_own(self, path: str) -> bool:
         """As opposed to a file of a dependency that was opened."""
         return path not in self._elsewhere or self._elsewhere[path][0].is_own
+
+    def package_holding(self, path: str) -> Package | None:
+        return self._elsewhere[path][0] if path in self._elsewhere else None
 
     def beside(self, path: str) -> list[str]:
         """The files of the release or dependency that holds this one, less its tests and examples."""

@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +18,7 @@ from vetmark._releases.install import FRESH_FOR_SECONDS
 from vetmark._releases.lockfiles import python_locked
 from vetmark._releases.manifests import Manifests
 from vetmark._releases.node_locks import npm_lock, npm_locked
+from vetmark._releases.pip import TooLarge
 from vetmark._releases.programs import registry_mark
 from vetmark._releases.published import published_release
 from vetmark._releases.python_project import PythonProject
@@ -33,6 +35,7 @@ from vetmark.model._release import Release
 from vetmark.model._subject import Package
 
 MAX_FETCHED = 12
+MAX_WHEEL_BYTES = 8 * 2**20
 _MAX_MANIFESTS = 200
 _DECORATION = re.compile(r"^(?:python-|py-?)|-?(?:python|py|sdk|client|lib|slim)$|-")
 
@@ -45,25 +48,28 @@ class DependencyCode(NamedTuple):
 
 
 class _Chosen(Record, frozen=True):
-    version: str
+    version: str | None
+    """None for one that is too large."""
     made: float
 
 
 class Dependencies:
     """Only what a manifest declares is asked of a registry: an import's name alone could be anyone's package."""
 
-    def __init__(self, release: Release, *, offline: bool, progress: Progress) -> None:
+    def __init__(self, release: Release, *, offline: bool, progress: Progress, is_malware: Callable[[], bool]) -> None:
+        """Nothing more is fetched for known malware."""
+        self._is_malware = is_malware
         self._release, self._offline, self._progress = release, offline, progress
         self._fetched: dict[tuple[Ecosystem, str], Release] = {}
         self._in_image = InstalledCode(release.image, release.root) if release.image else None
 
-    def npm_package(self, name: str) -> DependencyCode | None:
+    def npm_package(self, name: str, only_siblings: bool = False) -> DependencyCode | None:
         release = self._release
         if not npm.is_name(name):
             return None
-        if self._in_image:
+        if self._in_image and not only_siblings:
             return DependencyCode(name, *found) if (found := self._in_image.npm_package(name)) else None
-        if sibling := self._sibling("npm", name):
+        if (sibling := self._sibling("npm", name)) or only_siblings:
             return sibling
         folder = f"node_modules/{name}"
         if shipped := tuple(path[len(folder) + 1 :] for path in release.files if path.startswith(folder + "/")):
@@ -78,26 +84,30 @@ class Dependencies:
             return self._fetch("npm", self._declared["npm"][name][4] + scope, wanted)
         return self._fetch("npm", name, wanted)
 
-    def python_package(self, module: str) -> DependencyCode | None:
+    def python_package(self, module: str, only_siblings: bool = False) -> DependencyCode | None:
         """A distribution does not say what it installs until it is fetched, so its name has to resemble the module."""
+        if only_siblings and not self._siblings:
+            return None
         parts = module.split(".")
         if self._in_image:
             return DependencyCode(parts[0], *found) if (found := self._in_image.python_package(module)) else None
         spellings = [canonicalize_name("-".join(parts[:length])) for length in range(len(parts), 0, -1)]
-        declared = self._declared["pypi"]
+        declared = {name: "" for kind, name in self._siblings if kind == "pypi"} | self._declared["pypi"]
         bare = {_DECORATION.sub("", name): name for name in declared}
         names = [*filter(declared.__contains__, spellings), *(bare.get(_DECORATION.sub("", s)) for s in spellings)]
         if not (name := next(filter(None, names), None)):
             return None
-        return self._sibling("pypi", name) or self._fetch("pypi", name, declared[name])
+        if (sibling := self._sibling("pypi", name)) or only_siblings:
+            return sibling
+        return self._fetch("pypi", name, declared[name])
 
     def _sibling(self, ecosystem: Ecosystem, name: str) -> DependencyCode | None:
-        folder = self._siblings.get((ecosystem, name)) if name in self._declared[ecosystem] else None
+        folder = self._siblings.get((ecosystem, name))
         return DependencyCode(name, folder, list_files(folder, working_copy=True).files, True) if folder else None
 
     @cached_property
     def _siblings(self) -> dict[tuple[Ecosystem, str], Path]:
-        return {} if self._release.archive else siblings_of(self._release.root)
+        return {} if self._release.archive or self._in_image else siblings_of(self._release.root)
 
     @cached_property
     def _declared(self) -> dict[Ecosystem, dict[str, str]]:
@@ -118,11 +128,18 @@ class Dependencies:
         record = cache.section("resolved") / f"{digest([registry_mark(ecosystem), name, wanted])}.json"
         kept = cache.load(record, _Chosen)
         if kept and time.time() - kept.made < FRESH_FOR_SECONDS:
+            if kept.version is None:
+                raise TooLarge(MAX_WHEEL_BYTES)
             with suppress(InputError):
                 return published_release(Package(ecosystem, name, kept.version), offline=True, progress=self._progress)
-        package = Package(ecosystem, name, wanted or None)
-        release = published_release(package, offline=self._offline, progress=self._progress)
-        if not self._offline and release.artifact.version:
+        package, offline = Package(ecosystem, name, wanted or None), self._offline or self._is_malware()
+        try:
+            release = published_release(package, offline=offline, progress=self._progress, wanted_bytes=MAX_WHEEL_BYTES)
+        except InputError as error:
+            if isinstance(error.__cause__, TooLarge):
+                cache.save(record, _Chosen(None, time.time()))
+            raise
+        if not offline and release.artifact.version:
             cache.save(record, _Chosen(release.artifact.version, time.time()))
         return release
 

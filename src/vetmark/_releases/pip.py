@@ -28,6 +28,11 @@ _NO_WHEEL = re.compile(
 _OVERRULED = ("PIP_PREFIX", "PIP_ROOT", "PIP_TARGET", "PIP_PYTHON", "PIP_REQUIREMENT", "PIP_EDITABLE", "PIP_NO_BINARY")
 
 
+class TooLarge(InputError):
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"larger than the limit of {limit // 2**20} MiB")
+
+
 class NoWheel(InputError):
     def __init__(self, requirement: str) -> None:
         super().__init__(f"the index has no wheel of {requirement} for this machine, and source is never built")
@@ -71,12 +76,15 @@ def exact_version(version: str | None) -> str | None:
         return None
 
 
-def download(package: Package, folder: Path) -> Download:
+def download(package: Package, folder: Path, wanted_bytes: int = 0) -> Download:
+    """Raises TooLarge, having fetched nothing, where the index announces more than `wanted_bytes`."""
     try:
         name = canonicalize_name(package.name, validate=True)
     except InvalidName:
         raise InputError("not a valid name for a Python package") from None
-    found = json.loads(pip(folder, "fetch", name, _specifier(package.version)))
+    found = json.loads(pip(folder, "fetch", name, _specifier(package.version), str(wanted_bytes)))
+    if found.get("too_large"):
+        raise TooLarge(wanted_bytes)
     if "file" not in found:
         if failures := strings(found.get("failures")):
             raise InputError(f"the Python package index failed: {brief(failures[0])}")

@@ -36,7 +36,7 @@ def _load_pip(folder: str) -> None:
     spec.loader.exec_module(sys.modules["pip"])
 
 
-def _fetch(name: str, specifier: str) -> dict[str, Any]:
+def _fetch(name: str, specifier: str, wanted_bytes: str = "0") -> dict[str, Any]:
     """pip has no command that saves a source archive unbuilt, so this uses its finder and its session directly."""
     command = importlib.import_module("pip._internal.commands").create_command("download")
     with command.main_context():
@@ -51,6 +51,8 @@ def _fetch(name: str, specifier: str) -> dict[str, Any]:
         response = session.get(link.url_without_fragment, headers={"Accept-Encoding": "identity"}, stream=True)
         if response.status_code != 200:
             return {"failures": [f"HTTP {response.status_code} for {link.filename}"]}
+        if 0 < int(wanted_bytes) < int(response.headers.get("Content-Length") or 0):
+            return {"too_large": True}
         with open(file, "wb") as saved:
             while saved.tell() <= _MAX_BYTES and (chunk := response.raw.read(2**20)):
                 saved.write(chunk)

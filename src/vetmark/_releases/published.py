@@ -25,10 +25,10 @@ class _Fetched(Record, frozen=True):
     download: Download
 
 
-def published_release(package: Package, *, offline: bool, progress: Progress) -> Release:
+def published_release(package: Package, *, offline: bool, progress: Progress, wanted_bytes: int = 0) -> Release:
     label = f"{package.ecosystem}:{package.name}" + (f"@{package.version}" if package.version else "")
     try:
-        download = _download(package, offline, lambda text: progress(f"{text} {label}"))
+        download = _download(package, offline, lambda text: progress(f"{text} {label}"), wanted_bytes)
     except InputError as error:
         raise InputError(f"{without_logins(label)}: {error}") from error
 
@@ -71,7 +71,7 @@ def published_release(package: Package, *, offline: bool, progress: Progress) ->
     )
 
 
-def _download(package: Package, offline: bool, progress: Progress) -> Download:
+def _download(package: Package, offline: bool, progress: Progress, wanted_bytes: int) -> Download:
     exact, registry = exact_version(package), registry_mark(package.ecosystem)
     record = _record_path(package, exact or package.version or "latest")
     with cache.locked(record):
@@ -85,7 +85,11 @@ def _download(package: Package, offline: bool, progress: Progress) -> Download:
             raise InputError(f"{'damaged' if kept else 'not'} in the cache; run once without --offline")
         progress("Fetching")
         with cache.scratch() as folder:
-            download = (npm.download if package.ecosystem == "npm" else pip.download)(package, folder)
+            download = (
+                npm.download(package, folder)
+                if package.ecosystem == "npm"
+                else pip.download(package, folder, wanted_bytes)
+            )
             download = msgspec.structs.replace(download, archive=store.keep_archive(download.archive))
         for path in {record, _record_path(package, download.version)}:
             cache.save(path, _Fetched(registry, download))

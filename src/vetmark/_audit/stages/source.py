@@ -7,7 +7,7 @@ from vetmark._audit.dossier import Dossier
 from vetmark._audit.stages.conduct import examine_conduct
 from vetmark._code.analysis import Analysis
 from vetmark._code.flows.effects import EffectWatcher
-from vetmark._code.gaps import cut_short, unmodelled_syntax, unread_code, why_no_server, without_handler
+from vetmark._code.gaps import cut_short, handled_tools, served_elsewhere, unmodelled_syntax, unread_code, why_no_server
 from vetmark._code.library import with_models
 from vetmark._code.program import FindPackage, Package, Program
 from vetmark._code.room import with_room
@@ -35,19 +35,27 @@ def analyse_source(dossier: Dossier) -> None:
 
 def _analyse(dossier: Dossier, release: Release) -> None:
     analysis = Analysis(Program(release.root, release.files, _package_finder(dossier, release)))
+    analysis.discover(release.entry)
     analysis.machine.observers.append(effects := EffectWatcher(analysis.tracer))
-    analysis.run(release.entry)
+    analysis.trace()
     dossier.surface, unread_texts = surface_from_source(analysis)
     flows = analysis.tracer.flows
     dossier.root_setting = analysis.registry.root_setting
     dossier.claims += dataflow_claims(flows, dossier.surface, SourceMaps(analysis.program), analysis.settings)
     dossier.sinks_reached = effects.added_to(sinks_reached(flows))
     dossier.tools_cut_short = analysis.has_cut_file
-    if opened := [each.name for each in analysis.program.opened.values() if each]:
+    dossier.handled_tools = handled_tools(analysis)
+    loaded = (analysis.program.package_holding(path) for path in analysis.machine.modules)
+    if opened := [each.name for each in loaded if each]:
         dossier.notes.append(f"The code of these dependencies was read too: {listed(dict.fromkeys(opened), 8)}.")
 
     unread = unread_code(analysis)
-    _cover_tools(dossier, [*missing_tools(analysis, dossier.surface, readme_of(release))], unread)
+    if not dossier.surface.tools and (elsewhere := served_elsewhere(analysis)):
+        dossier.cover("tools", "failed", f"{elsewhere}; --run lists its tools")
+        dossier.cover("source", "failed", f"{elsewhere}; --run lists its tools")
+        examine_conduct(dossier, analysis)
+        return
+    _cover_tools(dossier, missing_tools(analysis, dossier.surface, readme_of(release)), unread)
     if unread_texts:
         of = f"{len(unread_texts)} of {count(len(dossier.surface.tools), 'tool')}" if unread_texts[1:] else ""
         reason = f"the description or schema of {_named(of, unread_texts)} could not be worked out; --run reads it"
@@ -72,17 +80,17 @@ def _cover_tools(dossier: Dossier, signs: list[str], unread: list[str]) -> None:
 
 def _cover_source(dossier: Dossier, release: Release, analysis: Analysis, unread: list[str]) -> None:
     no_server = "" if analysis.tracer.traced else why_no_server(analysis)
-    lost = without_handler(analysis, (tool["name"] for tool in dossier.surface.tools))
     cut = cut_short(analysis)
-    slight = [*unmodelled_syntax(analysis), *examine_conduct(dossier, analysis)]
+    slight = [*unmodelled_syntax(analysis), *analysis.dependencies.gaps(), *examine_conduct(dossier, analysis)]
     grave = [*release.gaps, *unread]
-    grave += [f"the handler of {listed(lost, 3)} was not found"] if lost else []
     grave += [f"the trace of {listed((name or 'an unnamed handler' for name in cut), 3)} was cut short"] if cut else []
     if no_server:
         dossier.cover("source", "failed", no_server)
     elif grave or slight:
-        tools = tuple(filter(None, dict.fromkeys([*lost, *cut])))
-        reason = "; ".join(dict.fromkeys([*grave, *slight, *(["--dynamic tries them"] if tools else [])]))
+        tools = tuple(filter(None, cut))
+        reason = "; ".join(
+            dict.fromkeys([*grave, *slight, *(["--dynamic probes what was not traced"] if tools else [])])
+        )
         dossier.coverage["source"] = Coverage("source", "partial", reason, incomplete=bool(grave), tools=tools)
     else:
         dossier.cover("source", "done")
@@ -95,14 +103,17 @@ def _package_finder(dossier: Dossier, release: Release) -> FindPackage:
         from vetmark._audit.packages import own_package
         from vetmark._releases.dependency_code import Dependencies
 
-        own = own_package(dossier) if release.from_registry else None
-        is_malware = bool(own and malware_among(dossier, [own]))
-        return Dependencies(release, offline=dossier.options.offline or is_malware, progress=dossier.progress)
+        @cache
+        def is_malware() -> bool:
+            own = own_package(dossier) if release.from_registry else None
+            return bool(own and malware_among(dossier, [own]))
 
-    def find(language: str, name: str) -> Package | None:
-        if language not in ("python", "javascript"):
+        return Dependencies(release, offline=dossier.options.offline, progress=dossier.progress, is_malware=is_malware)
+
+    def find(language: str, name: str, only_siblings: bool) -> Package | None:
+        if only_siblings and release.archive:
             return None
-        found = dependencies().python_package(name) if language == "python" else dependencies().npm_package(name)
-        return Package(*found) if found else None
+        code = dependencies().python_package if language == "python" else dependencies().npm_package
+        return Package(*found) if (found := code(name, only_siblings)) else None
 
     return find

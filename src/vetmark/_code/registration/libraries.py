@@ -47,25 +47,37 @@ class ToolLibraries:
         named = re.search(r'"name"\s*:\s*"([^"]*)"', program.read_text("package.json"))
         wheel = next((path.partition("-")[0] for path in program.paths if ".dist-info/" in path), "")
         own = set() if has_tools else set(_WORD.findall((named[1] if named else wheel).lower())) - _COMMON_WORDS
-        for (importer, specifier), path in self._machine.imports.items():
-            if not path and (front_end := program.front_end(importer)) and (package := front_end.package_of(specifier)):
-                says_mcp = "mcp" in specifier.lower() and not is_modelled(front_end.language, package)
-                if says_mcp or (program.is_own(importer) and own & set(_WORD.findall(package.lower()))):
-                    yield front_end.language, package
+        for (language, package), (importer, specifier) in imported_packages(self._machine).items():
+            says_mcp = "mcp" in specifier.lower() and not is_modelled(language, package)
+            if says_mcp or (program.is_own(importer) and own & set(_WORD.findall(package.lower()))):
+                yield language, package
 
 
-def root_of(value: External) -> External:
+def imported_packages(machine: Machine) -> dict[tuple[str, str], tuple[str, str]]:
+    """Those that set-up took as libraries, by language and name, each with an importer and its specifier."""
+    return {
+        (front_end.language, package): (importer, specifier)
+        for (importer, specifier), path in machine.imports.items()
+        if not path
+        and (front_end := machine.program.front_end(importer))
+        and (package := front_end.package_of(specifier))
+    }
+
+
+def import_behind(machine: Machine, value: External, language: str) -> tuple[str, str] | None:
+    """The importer and the specifier of the library that the value came from. None for a built-in."""
     *_, root = value.chain()
-    return root
+    name_of = machine.program.front_ends[language].library_name
+    return next((key for key, path in machine.imports.items() if not path and name_of(key[1]) == root.name), None)
 
 
 def unmodelled_package(machine: Machine, value: External, language: str) -> str | None:
     """The package that the value came from, if it was imported and no model speaks of it."""
-    front_end, name = machine.program.front_ends[language], root_of(value).name
-    specifiers = (specifier for (_, specifier), path in machine.imports.items() if not path)
-    specifier = next((each for each in specifiers if front_end.library_name(each) == name), None)
-    package = specifier and front_end.package_of(specifier)
-    return package if package and not is_modelled(language, package) else None
+    *_, root = value.chain()
+    package = machine.program.front_ends[language].package_of(root.name)
+    return (
+        package if package and not is_modelled(language, package) and import_behind(machine, value, language) else None
+    )
 
 
 def is_modelled(language: str, package: str) -> bool:
