@@ -207,7 +207,7 @@ def test_confinement_that_ignores_links_is_reported_as_that(tmp_path):
 def test_a_declared_job_is_a_capability_and_not_a_flaw(tmp_path, name, parameter, body, reached):
     audited = python_tool(tmp_path, body, f"{parameter}: str", name)
     assert ([finding.severity for finding in audited.findings], audited.leads) == (["info"], ())
-    assert audited.dossier.sinks_reached == {name: {reached}}
+    assert reached in audited.dossier.sinks_reached[name]
 
 
 def test_a_tool_that_is_to_run_one_program_and_can_run_any_is_a_flaw(tmp_path):

@@ -163,7 +163,8 @@ def _one_of(machine: Machine, value: Value, texts: list[str], site: Site) -> Val
     """Equality with any of some values that the caller does not choose."""
     if_true, if_false = among_fixed(value), NO_FACTS
     views = {taint.view for taint in arguments_in(value)}
-    if HOLE not in texts and (len(texts) > 1 or "first" in views):
+    is_spelled_out = bool(texts) and HOLE not in texts
+    if is_spelled_out and (len(texts) > 1 or "first" in views):
         if_true = both(if_true, _among_programs(machine, value, texts))
     if "host" in views:
         # A look-up among hosts that are not known is as likely to be a cache's as a deny-list's.
@@ -175,7 +176,7 @@ def _one_of(machine: Machine, value: Value, texts: list[str], site: Site) -> Val
     elif "first" in views:
         if_true = both(if_true, learn(value, site, "first-word", frozenset({PROGRAM_FIXED}), whole=True))
         gives = frozenset({NO_DASH} if "-" in texts else {NOT_ABSOLUTE} if "/" in texts else ())
-        gives |= {CONFIGURED_LIST} if HOLE in texts else EMPTY
+        gives |= EMPTY if is_spelled_out else {CONFIGURED_LIST}
         if_false = learn(value, site, "deny-list", gives, whole=True)
     elif "piece" in views or any(text in TOKENS for text in texts):
         denied = [text for text in texts if text in TOKENS] if views == {"piece"} or len(texts) > 3 else []
