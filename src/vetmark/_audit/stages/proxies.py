@@ -46,7 +46,7 @@ def _examined(proxy: Dossier) -> Dossier:
 def _read(proxy: Dossier, release: Release) -> None:
     """It has no tools, so there is no argument to trace."""
     analysis = Analysis(Program(release.root, release.files))
-    analysis.run(release.entry)
+    analysis.discover(release.entry)
     gaps = [*release.gaps, *examine_conduct(proxy, analysis)]
     gaps += [f"{path}: {why}" for path, why in analysis.program.unread.items()][:2]
     proxy.cover("source", "partial" if gaps else "done", "; ".join(dict.fromkeys(gaps)))
