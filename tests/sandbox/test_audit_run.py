@@ -293,20 +293,27 @@ import vetmark._audit.stages.sandboxed
     subprocess.run([sys.executable, "-c", source], check=True)
 
 
-def test_a_server_that_is_stopped_at_a_limit_after_it_listed_was_not_watched_in_full(project):
+def test_a_server_that_is_stopped_at_a_limit_after_it_listed_was_not_watched_in_full(project, monkeypatch):
+    monkeypatch.setattr("vetmark._surface.startup.attempt.QUIET_SECONDS", 1.0)
     greedy = """
-import json, os, sys, tiny
+import json, os, sys, threading, time, tiny
 
 file = os.open("/tmp/filler", os.O_CREAT | os.O_WRONLY)
-os.posix_fallocate(file, 0, 508 * 2**20)
+os.posix_fallocate(file, 0, 500 * 2**20)
 os.lseek(file, 0, os.SEEK_END)
+
+def fill():
+    while os.write(file, bytes(2**21)):
+        time.sleep(0.3)
+
 for message in map(json.loads, sys.stdin):
     if "id" in message:
         print(tiny.answer(message, ["add_note"]), flush=True)
     if message["method"] == "tools/list":
-        os.write(file, bytes(8 * 2**20))
+        threading.Thread(target=fill, daemon=True).start()
 """
     server = audit(project({"server.py": greedy}))
     assert [tool["name"] for tool in server.surface.tools] == ["add_note"]
-    assert any(each.startswith("runtime: ") and "disk limit of 512 MiB" in each for each in server.incomplete)
+    status, reason = covered(server, "runtime")
+    assert (status, "stopped at the disk limit" in reason) == ("failed", True), reason
     assert {each.verdict for each in server.runtime.decoys} == {"unknown"}

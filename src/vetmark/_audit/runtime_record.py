@@ -31,12 +31,19 @@ _ROUTINE = re.compile(
 
 
 def egress_log(observed: Sequence[Observed]) -> tuple[Egress, ...]:
-    """Repeats are left out. Where the log must be cut, what carried a decoy stays."""
+    """Repeats are left out. Where the log must be cut, what carried a decoy stays, and then one entry for each host."""
     entries: dict[tuple[object, ...], Egress] = {}
     for entry in (entry for each in observed for entry in _egress(each)):
         entries.setdefault((entry.during, entry.host, entry.port, entry.method, entry.path, entry.decoys), entry)
-    kept = set(sorted(entries, key=lambda key: not entries[key].decoys)[:MOST_ENTRIES])
+    firsts = set({(entry.host, bool(entry.unseen)): key for key, entry in reversed(entries.items())}.values())
+    kept = set(sorted(entries, key=lambda key: (not entries[key].decoys, key not in firsts))[:MOST_ENTRIES])
     return tuple(entry for key, entry in entries.items() if key in kept)
+
+
+def unlogged_hosts(observed: Sequence[Observed], log: Sequence[Egress]) -> int:
+    if len(log) < MOST_ENTRIES:
+        return 0
+    return len({entry.host for each in observed for entry in _egress(each)} - {entry.host for entry in log})
 
 
 def _egress(observed: Observed) -> Iterator[Egress]:

@@ -8,7 +8,7 @@ import msgspec
 
 from vetmark._audit.circumstances import expectations, given_to
 from vetmark._audit.dossier import Dossier
-from vetmark._audit.runtime_record import activity_log, decoy_verdicts, egress_log
+from vetmark._audit.runtime_record import activity_log, decoy_verdicts, egress_log, unlogged_hosts
 from vetmark._audit.stages.advisories import known_malware
 from vetmark._probes.grounds import granted_folders
 from vetmark._probes.scene.furnishing import Scene
@@ -31,7 +31,7 @@ from vetmark._surface.startup.values import shown
 from vetmark._surface.startup.words import flag_that_helps, own_error
 from vetmark._untrusted.escape import one_line
 from vetmark._untrusted.secret_names import is_secret_name
-from vetmark._untrusted.wording import listed
+from vetmark._untrusted.wording import count, listed
 from vetmark.errors import InputError, VetmarkError
 from vetmark.model._observations import Expectations, Observed, without_decoys
 from vetmark.model._release import Installation
@@ -208,6 +208,8 @@ class SandboxRun:
         unseen = dict.fromkeys(one_line(entry.host, 60) for entry in egress if entry.unseen)
         if unseen:
             self.gaps.append(f"contents unseen for {listed(unseen, 3)}")
+        if unlogged := unlogged_hosts(observed, egress):
+            self.gaps.append(f"the egress log is full, and leaves out {count(unlogged, 'host')}")
         limits = dict.fromkeys(filter(None, (box.broken_limit() for box in server.boxes)))
         self.gaps += [f"it was stopped at {each}" for each in limits if not any(each in gap for gap in self.gaps)]
         self.gaps += dict.fromkeys(gap for each in observed for gap in each.gaps)
@@ -223,7 +225,7 @@ class SandboxRun:
             command=tuple(self._relative(shown(word), server) for word in server.prepared().command),
             supplied=server.recipe.described(),
             egress=egress,
-            decoys=decoy_verdicts(observed, expected, blind=bool(unseen or limits)),
+            decoys=decoy_verdicts(observed, expected, blind=bool(unseen or limits or unlogged)),
             activity=activity_log(observed, str(installation.root) if installation else ""),
         )
 

@@ -40,6 +40,7 @@ SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 
 _KEPT_ERROR_BYTES = 2**14
 _MOST_DECODED_BYTES = 128 * 2**20
+_NOTABLE_GROWTH = 2**20
 _SINK_PORTS = (53, 80, 443, CATCH_ALL_PORT)
 _LISTENING = "0A"
 
@@ -155,9 +156,13 @@ class Sandbox:
 
     def settle(self, quiet: float = 0.3, longest: float = 3.0) -> None:
         """Waits until nothing new has been seen for `quiet` seconds, for what a server does after it has answered."""
-        started = time.monotonic()
+        started = last_growth = time.monotonic()
+        used = self._running.disk_used()
         while (now := time.monotonic()) < started + longest and self.process.poll() is None:
-            if (remaining := max(started, self._log.last_event) + quiet - now) <= 0:
+            # Writing to a file that is already open is no event, and may be about to break the disk limit.
+            if (using := self._running.disk_used()) > used + _NOTABLE_GROWTH:
+                used, last_growth = using, now
+            if (remaining := max(last_growth, self._log.last_event) + quiet - now) <= 0:
                 return
             time.sleep(remaining)
 

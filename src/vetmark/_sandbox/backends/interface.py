@@ -37,6 +37,10 @@ class Running(ABC):
     def broken_limit(self) -> str:
         """The field of `Limits` for which the sandbox was stopped, if it was."""
 
+    def disk_used(self) -> int:
+        """In bytes, or 0 where that cannot be told."""
+        return 0
+
     @abstractmethod
     def stop(self) -> None:
         """Returns once nothing of the sandbox is left."""

@@ -266,6 +266,13 @@ class Launched(Running):
                 self._limit = self._verdict.read().decode()
         return self._limit
 
+    def disk_used(self) -> int:
+        try:
+            disk = os.statvfs(f"/proc/{self.process.pid}/root{SCRATCH}")
+        except OSError:
+            return 0
+        return (disk.f_blocks - disk.f_bavail) * disk.f_frsize
+
     def stop(self) -> None:
         with contextlib.suppress(OSError):
             self._control.shutdown(socket.SHUT_RDWR)
