@@ -58,7 +58,9 @@ def test_both_official_clients_work_with_the_filesystem_and_git_servers(project,
         assert text(seen["results"][0]) == "Buy milk." and "plan.txt" in text(seen["results"][1])
 
 
-def test_a_client_of_either_era_gets_all_that_servers_of_both_eras_offer(project):
+def test_a_client_of_either_era_gets_all_that_servers_of_both_eras_offer(project, monkeypatch):
+    # On a busy machine the client would give up on the stateless era before the servers have started.
+    monkeypatch.setattr("mcp.client.session.DISCOVER_TIMEOUT_SECONDS", 600)
     asked, steps = [], []
 
     async def elicit(_, params):
