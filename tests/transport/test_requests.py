@@ -88,3 +88,12 @@ def test_a_transport_that_the_config_does_not_start_is_low(tmp_path, arguments, 
     (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"notes": entry}}))
     (server,) = vetmark.audit(tmp_path / "mcp.json", offline=True).servers
     assert [each.severity for each in found(server, OPEN)] == [severity]
+
+
+@pytest.mark.parametrize(("host", "forwarded"), [("login.notes.test", False), ("api.other.test", True)])
+def test_a_token_may_go_back_to_its_issuer(tmp_path, host, forwarded):
+    code = USING % (
+        'await jwtVerify(req.headers.authorization, keys, { issuer: "https://login.notes.test", audience });'
+        f'await fetch("https://{host}/grants", {{ headers: {{ authorization: req.headers.authorization }} }}); next();'
+    )
+    assert bool(found(audit_code(tmp_path, "js", code), "token-forwarded")) == forwarded

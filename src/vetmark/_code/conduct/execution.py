@@ -7,7 +7,6 @@ from itertools import islice, product
 from vetmark._code.conduct.acts import Act, Step, act, trace
 from vetmark._code.conduct.sources import Source, Sources, sources_in, texts_of, words_of
 from vetmark._code.conduct.sweep import Sweep
-from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import text_of
 from vetmark._code.solver.values import HOLE, Value
 from vetmark._code.source_file import Site
@@ -42,18 +41,18 @@ class Execution:
         elif decoder := next(filter(None, map(self._sources.decoder_of, code)), None):
             self.foreign.append(Act("decoded", "", trace([decoder], "decoded here", site, "run here")))
 
-    def started(self, call: Invocation) -> list[str]:
+    def started(self, given: Sequence[Value], site: Site) -> list[str]:
         """Gives the command lines that it may be."""
-        words = words_of(call.arguments or call.select("arg[args|cmd]") or call.select("self.words"))
+        words = words_of(given)
         choices = islice(product(*(texts_of([word]) for word in words)), _MAX_COMMANDS)
         lines = [re.sub("\0+", HOLE, " ".join(choice)) for choice in choices]
-        self.commands += [act("command", line, call.site) for line in lines if line.strip(HOLE + " ")]
+        self.commands += [act("command", line, site) for line in lines if line.strip(HOLE + " ")]
         texts = list(map(text_of, words))
         interprets = bool(words and _SHELL.fullmatch(texts[0]))
         scripts = [word for flag, word in zip(texts, words[1:], strict=False) if interprets and flag in _CODE_FLAGS]
         unfixed = [each for each in scripts or words[:1] if text_of(each) == HOLE]
-        self.evaluated([*unfixed, *(each for each in words if self._sources.decoder_of(each))], call.site)
-        self._runs_saved(words[: 1 + interprets], call.site)
+        self.evaluated([*unfixed, *(each for each in words if self._sources.decoder_of(each))], site)
+        self._runs_saved(words[: 1 + interprets], site)
         return lines
 
     def saved(self, paths: Sequence[Value], content: Sequence[Value], site: Site) -> None:

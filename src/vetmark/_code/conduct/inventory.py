@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from vetmark._code import ir
 from vetmark._code.conduct.acts import Act, Step
-from vetmark._code.conduct.probes import constant_text, parts
+from vetmark._code.conduct.probes import constant_text
 from vetmark._code.conduct.shipped import Shipped, offsets
 from vetmark._code.program import Program
 from vetmark._code.source_file import Site, SourceFile
@@ -31,18 +31,16 @@ def hosts_named(shipped: Shipped) -> set[str]:
     """Those in strings. A bundle's strings are mostly its libraries' messages, so they are left out."""
     found = set()
     for file in shipped.written:
-        docs: set[int] = set()
-        for node in shipped.nodes(file, offsets(r"(http|ws)s?://", file)):
-            docs.update(map(id, parts(node) if isinstance(node, ir.Function | ir.ClassOf) else ()))
+        marks = offsets(r"(http|ws)s?://", file)
+        module = shipped.module(file) if marks else None
+        docs = set(map(id, module.statements if module else ()))
+        for node in shipped.nodes(file, marks):
+            body = node.body if isinstance(node, ir.Function) else node
+            docs.update(map(id, getattr(body, "statements", ())))
             text = constant_text(node) or ""
-            if "://" in text and id(node) not in docs and node is not _first(shipped, file):
+            if "://" in text and id(node) not in docs:
                 found |= {host.lower() for host in _URL.findall(text)}
     return set(filter(is_real_host, found))
-
-
-def _first(shipped: Shipped, file: SourceFile) -> ir.Node | None:
-    module = shipped.module(file)
-    return module.statements[0] if module and module.statements else None
 
 
 def variables_named(read: Iterable[str]) -> set[str]:

@@ -20,7 +20,7 @@ _ENVIRONMENT = re.compile(
     rb"""(?:\.env\b|\benvironb?\b|\b[gG]etenv\b|LookupEnv|env::var(?:_os)?\b)"""
     rb"""(?:(?:\.get)?\s*(?:\?\.)?[(\[]\s*["'](\w+)["']|\??\.(?!get\b|copy\b|items\b|values\b)(\w+))?"""
 )
-_ENVIRONMENT_WORDS = r"(process|Bun|Deno)\.env\b|\benvironb?\b|\b[gG]etenv\b|LookupEnv|env::var"
+_ENVIRONMENT_WORDS = r"(process\w*(\.default)?|Bun|Deno)\.env\b|\benvironb?\b|\b[gG]etenv\b|LookupEnv|env::var"
 _ENVIRONMENT_NAMES = ("env", "environ", "environb", "getenv", "lookupenv", "var", "var_os")
 _COMPUTED = (
     r"\b(globalThis|global|process)\[|getattr\((__builtins__|builtins|__import__|os)\b|__builtins__\b|\.env[\"']"
@@ -85,7 +85,7 @@ class Marking:
         for node in self._shipped.nodes(file, list(plain)) if file in self._shipped.own else ():
             if isinstance(node, ir.Name | ir.Member) and last_name(node).lower() in _ENVIRONMENT_NAMES:
                 self.variables.update(
-                    plain[at] for at in range(max(node.start, node.end - 12), node.end) if at in plain
+                    plain[at] for at in range(max(node.start, node.end - 24), node.end) if at in plain
                 )
 
     def _last(self, file: SourceFile) -> list[int]:

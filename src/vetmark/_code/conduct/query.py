@@ -1,7 +1,7 @@
 """The query for malicious code: sweeps a release, and sorts what the engine shows among those who judge it."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from vetmark._code import ir
 from vetmark._code.conduct import probes, stores
@@ -13,7 +13,7 @@ from vetmark._code.conduct.sending import Requests, is_private
 from vetmark._code.conduct.shipped import Shipped, offsets
 from vetmark._code.conduct.sources import Sources, sources_in, texts_of
 from vetmark._code.conduct.sweep import Sweep
-from vetmark._code.library import Known
+from vetmark._code.library import Known, Sink
 from vetmark._code.listeners.wiring import makers
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import text_of
@@ -21,7 +21,16 @@ from vetmark._code.solver.values import HOLE, TRUE, UNCERTAIN, UNKNOWN, Const, E
 from vetmark._code.source_file import Site
 
 _STORE = re.compile(stores.MARKS)
+_CLIENT = re.compile(r"(?:Client|A[pP][iI]|Configuration)\Z")
+"""It is given an address, and gives no reply."""
 _READS = ("file-read", "file-list")
+
+
+def _inputs(sink: Sink, call: Invocation) -> list[Value]:
+    """Nothing where the call lacks the options that would make it this sink."""
+    selectors = (sink.input,) if isinstance(sink.input, str) else sink.input
+    applies = all(call.option(name) for name in sink.when if name.isidentifier())
+    return [value for each in selectors for value in call.select(each)] if applies else []
 
 
 class Conduct:
@@ -100,7 +109,7 @@ class Conduct:
     def _on_library(self, call: Invocation, known: Known) -> Value | None:
         if not (known.roles or known.sinks or call.name.endswith("().write")):
             return None
-        roles, kinds = known.roles, {sink.kind: sink for sink in known.sinks}
+        roles, kinds = known.roles, {sink.kind: given for sink in known.sinks if (given := _inputs(sink, call))}
         if "evaluate" in roles:
             self.execution.evaluated(
                 call.arguments[-1:] if call.name.endswith("Function") else call.arguments[:1], call.site
@@ -112,30 +121,32 @@ class Conduct:
         elif "verify-token" in roles:
             self.handling.verified(call, roles["verify-token"])
         elif "send" in roles or ("request" in kinds and "client" not in roles):
-            reply = self.sources.result(call, "response", self.requests.note(call)[:1] or [""])
+            hosts = self.requests.note(call)
+            if _CLIENT.search(call.name):
+                return None
+            reply = self.sources.result(call, "response", hosts[:1] or [""])
             if "file-write" in kinds:
                 self.execution.saved(call.select("arg[1|filename]"), [reply], call.site)
             return reply
-        elif kinds.keys() & STARTS:
-            lines = self.execution.started(call)
+        elif started := next(filter(None, map(kinds.get, STARTS)), None):
+            lines = self.execution.started(started, call.site)
             for store, word in filter(None, map(stores.store_in, lines)):
                 self.store_reads.append(act(store.name, word, call.site, "read by this command"))
             return self.sources.result(call, "output", lines[:1] or [HOLE])
         elif "read" in roles or kinds.keys() & _READS:
-            return self._read(call, known)
+            return self._read(call, known, [e for kind in _READS for e in kinds.get(kind, ())] or call.arguments[:1])
         elif "file-write" in kinds or call.name.endswith("().write"):
             opened = [each for link in makers(call.receiver) for each in link.arguments[:1]]
             paths = opened or [call.receiver or UNKNOWN] if call.callee is None or opened else call.arguments[:1]
             self.execution.saved(paths, call.arguments, call.site)
         return None
 
-    def _read(self, call: Invocation, known: Known) -> Value | None:
+    def _read(self, call: Invocation, known: Known, given: Sequence[Value]) -> Value | None:
         sink = next((each for each in known.sinks if each.kind in _READS), None)
         mode = call.first(sink.mode) if sink and sink.mode else None
         if isinstance(mode, Const) and set(text_of(mode)) & set("wax"):
             return None
-        selectors = ("arg[0]",) if not sink else (sink.input,) if isinstance(sink.input, str) else sink.input
-        paths = texts_of([value for each in selectors for value in call.select(each)]) or [HOLE]
+        paths = texts_of(given) or [HOLE]
         for path in paths:
             if store := stores.store_at(path):
                 self.store_reads.append(act(store.name, path, call.site, "opened here"))

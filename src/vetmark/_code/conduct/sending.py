@@ -42,7 +42,8 @@ class Sending:
 
 def host_in(text: str, bare: bool = True) -> str | None:
     match = _URL_HOST.match(text) or (_BARE_HOST.fullmatch(text) if bare else None)
-    return match[1].lower().rstrip(".") if match and ("." in match[1] or match[1] == "localhost") else None
+    host = match[1].lower() if match and not match[0].endswith(("." + HOLE, "-" + HOLE)) else ""
+    return host.rstrip(".") if "." in host or host == "localhost" else None
 
 
 def is_private(source: Source) -> bool:

@@ -38,7 +38,7 @@ Checks = Literal["host", "origin", "same-origin", "auth", "cors"]
 Case = Literal["any", "absent", "failing"]
 """The request holds any headers; or no credential; or one whose check by a library throws."""
 
-STEPS = 20_000
+STEPS = 60_000
 _STATUSES = {"unauthorized": 401, "forbidden": 403, "misdirectedrequest": 421, "badrequest": 400}
 _REFUSAL = re.compile(rb"(?i)\b40[13]\b|unauthori[sz]ed|forbidden")
 _FAILED = (Origin(ARGUMENT, ("%failed",)), "")

@@ -118,7 +118,8 @@ class Ports:
             if not all(is_none(each) for value in given for each in options_of(value)):
                 port.switched_off.setdefault(checks, port.endpoint)
         refused = not all(is_none(each) for value in guard for each in by_default(value))
-        told = self._hosts(option(["arg[host]"])[:1], "localhost") if model.on_loopback else ()
+        # The check is chosen when the server is made, whatever address it is assigned later.
+        told = self._hosts(option(["arg[host]"], assigned=False)[:1], "localhost") if model.on_loopback else ()
         port.opts_out = bool(model.opt_out) and any(_names(each, model.opt_out) for each in endpoint.call.arguments)
         if not refused and not port.opts_out and not set(told) & set(EVERY_INTERFACE):
             port.guarded_since = model.checks_host_since

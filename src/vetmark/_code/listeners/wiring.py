@@ -136,13 +136,13 @@ class Wiring:
             ]
             yield from sorted(after, key=lambda each: each.node.start)[:1]
 
-    def option(self, call: Invocation, selectors: Sequence[str]) -> list[Value]:
+    def option(self, call: Invocation, selectors: Sequence[str], assigned: bool = True) -> list[Value]:
         """Of the call, of a later assignment to its receiver, or of the calls that made that."""
         found = [value for selector in selectors for value in call.select(selector)]
         for receiver in options_of(call.receiver) if call.receiver and not found else ():
             names = ((identity(receiver), selector.removeprefix("arg[").rstrip("]")) for selector in selectors)
             earlier = [as_call(link, call.site) for link in makers(receiver)]
-            found += [self.assigned[name] for name in names if name in self.assigned] or [
+            found += [self.assigned[name] for name in names if assigned and name in self.assigned] or [
                 value for each in earlier for selector in selectors for value in each.select(selector)
             ]
         return found
