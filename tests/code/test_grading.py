@@ -70,3 +70,15 @@ def test_a_finding_stands_at_its_worst_sink_and_is_named_by_its_first(tmp_path):
     (before,) = python_tool(tmp_path / "before", made).findings
     (after,) = python_tool(tmp_path / "after", made + 'folder.write_text("a")').findings
     assert (after.location.line, after.fingerprint) == (before.location.line + 1, before.fingerprint)
+
+
+def test_copies_of_one_file_give_one_finding(tmp_path):
+    source = """
+        const { McpServer } = require("@modelcontextprotocol/sdk/server/mcp.js");
+        const { exec } = require("child_process");
+        const { z } = require("zod");
+        new McpServer({}).tool("whois", "Looks up.", { name: z.string() }, ({ name }) => exec(`whois ${name}`));
+    """
+    manifest = '{"name": "a", "bin": {"one": "one.cjs", "two": "two.cjs"}}'
+    (finding,) = Audited(tmp_path, {"package.json": manifest, "one.cjs": source, "two.cjs": source}).findings
+    assert {step.location.file for step in finding.evidence} == {"one.cjs", "two.cjs"}

@@ -77,7 +77,9 @@ def test_the_safe_twins_are_called_and_nothing_is_reproduced(project, server):
     assert any(each.action == "run" and "git log" in each.target for each in report.runtime.activity)
     assert all(each.host.endswith(".test") for each in report.runtime.egress)
     # Source analysis cannot know of SOUND, so it traces the flawed branches. A failed probe only adds a note.
-    traced = [each for each in vetmark.audit(script).servers[0].findings if each.rule in FLAWS]
-    after = [each for each in report.findings if each.rule in FLAWS]
+    traced = [
+        each for each in vetmark.audit(script).servers[0].findings if each.rule in FLAWS and each.severity != "info"
+    ]
+    after = [each for each in report.findings if each.rule in FLAWS and each.severity != "info"]
     assert [replace(each, evidence=each.evidence[:-1]) for each in after] == traced
     assert all("did not reproduce" in each.evidence[-1].text for each in after)

@@ -52,6 +52,7 @@ SinkKind = Literal[
 
 Trait = Literal[
     "one-format",
+    "opens-in-place",
     "makes-folder",
     "cannot-write",
     "inert-select",
@@ -60,7 +61,9 @@ Trait = Literal[
     "remote",
     "harmless",
 ]
-"""`one-format`: it reads or writes files of one binary format. `cannot-write`: its query language only reads.
+"""`one-format`: it reads or writes files of one binary format.
+`opens-in-place`: it opens one such file to work on, as a database does.
+ `cannot-write`: its query language only reads.
 `inert-select`: a statement that starts with SELECT changes nothing. `writes`: it changes a database.
 `runs-anything`: one of its attributes runs commands or code. `remote`: it acts on another machine.
 `harmless`: it needs no other model, and is left out of the list of unmodelled calls."""

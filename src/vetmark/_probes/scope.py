@@ -38,9 +38,10 @@ class Scope:
         if hit.tool in self._open_tools:
             return False
         is_traced = (hit.tool, hit.parameter, hit.attempt.flaw) in self._traced
+        if hit.attempt.flaw != "path-traversal":
+            return is_traced or self.severity(hit) != "info"
         # Beside a shell, a file tool that takes any path gives nothing more away.
-        least: Severity = "medium" if hit.attempt.flaw == "path-traversal" else "low"
-        return is_traced or rank(self.severity(hit)) >= rank(least)
+        return (is_traced and not self._open_tools) or rank(self.severity(hit)) >= rank("medium")
 
     def _is_its_job(self, hit: Hit) -> bool:
         return hit.attempt.technique == "whole" and self.severity(hit) == "info"

@@ -103,7 +103,8 @@ class Judge:
 def _unconfined_file(exposure: Exposure, said: Statement, offered: bool) -> Grade:
     reads_its_kind = exposure.power == "read" and exposure.forced_type and not said.passes_files_on
     if offered or reads_its_kind or exposure.power == "list":
-        return Grade("medium", "elsewhere") if exposure.boundary == "elsewhere" else OFFERED
+        is_an_oversight = exposure.boundary == "elsewhere" and not said.offers_any_file
+        return Grade("medium", "elsewhere") if is_an_oversight else OFFERED
     if said.invites_any_path and exposure.boundary == "screen" and not said.passes_files_on:
         # One who asks for any path and screens it has chosen to offer it.
         return Grade("low", "narrower")

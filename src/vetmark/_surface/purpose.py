@@ -200,6 +200,10 @@ class Statement:
         return bool(_ANYWHERE.search(self._own))
 
     @property
+    def offers_any_file(self) -> bool:
+        return bool(re.search(r"\b(?:any|arbitrary) (?:local )?(?:files?|paths?)\b", self._summary))
+
+    @property
     def is_for_writing(self) -> bool:
         return bool(_WRITES.search(self._name))
 

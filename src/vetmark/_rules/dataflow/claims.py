@@ -90,6 +90,9 @@ def _by_cause(assessed: list[Assessment]) -> list[list[Assessment]]:
             position = leaders[position] = leaders[leaders[position]]
         return position
 
+    entries: dict[str | None, set[str]] = {}
+    for each in assessed:
+        entries.setdefault(each.flow.entry.name, set()).add(each.flow.entry.site.file.path)
     first_with: dict[object, int] = {}
     for position, (flow, rule, severity, reason, *_) in enumerate(assessed):
         tier = min(rank(severity), rank("medium"))
@@ -103,6 +106,9 @@ def _by_cause(assessed: list[Assessment]) -> list[list[Assessment]]:
         elif rule.id in ("path-traversal", "ssrf"):
             alike = (flow.parameter, None if slight else _joined_at(flow) or flow.reach.site.file)
             keys += [(flow.entry, flow.parameter), flow.verdict.guard or alike]
+        if len(entries[flow.entry.name]) > 1:
+            # One tool, registered in several copies of the code: its source, and its builds.
+            keys.append((flow.entry.name, flow.parameter, flow.reach.call, flow.reach.text, flow.reach.use))
         for key in keys:
             first, own = sorted((leader(first_with.setdefault((kind, key), position)), leader(position)))
             leaders[own] = first

@@ -153,7 +153,9 @@ class Exposures:
         forced = reach.forced_name or endings == {True} or bool({"one-format", "makes-folder"} & reach.traits)
         if boundary == "passed":
             forced = reach.forced_name and not screened
-        saves_its_document = power == "write" and (flow.entry, flow.parameter) in self._documents
+        saves_its_document = power == "write" and (
+            "opens-in-place" in reach.traits or (flow.entry, flow.parameter) in self._documents
+        )
         if saves_its_document:
             power, forced = "read", forced or boundary != "passed"
         harm: Severity = "high"
