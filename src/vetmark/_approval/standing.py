@@ -56,7 +56,7 @@ def standing(now: Audited, pin: Pin, policy: Policy, trusted: bool) -> ServerChe
         failures.append(count(failing, "finding that is new or not accepted", "findings that are new or not accepted"))
     if pin.sha256 == now.pin.sha256 and any(change.kind == "dependency" for change in comparison.changes):
         (failures if policy.fail_on_dependency_change else warnings).append("its dependencies moved under the pin")
-    if _shows_what_is_hidden(pin, now.pin):
+    if _is_spelled_anew(pin, now.pin) and shows_more(pin.setup, now.pin.setup):
         warnings.append(_SHOWS_A_SECRET)
     if remark := release_day_remark(pin):
         warnings.append(remark)
@@ -109,13 +109,13 @@ def _unknown_findings(now: Audited, pin: Pin, policy: Policy) -> Iterator[tuple[
     approval = pin.decision if pin.decision and pin.decision.outcome == "approved" else None
     accepted = {each.fingerprint: each.evidence for each in approval.accepted} if approval else {}
     config = now.server.configuration and now.server.configuration.file
-    shows_a_secret = _shows_what_is_hidden(pin, now.pin)
+    is_same_entry = _is_spelled_anew(pin, now.pin)
     from_another_list = pin.listed == "live" and now.pin.listed == "source" and pin.sha256 == now.pin.sha256
     # A trace through the same bytes differs only because Vetmark does.
     same_code = bool(pin.sha256) and pin.sha256 == now.pin.sha256
     for finding in open_findings(now.server):
         before = known.get(finding.fingerprint)
-        if shows_a_secret and finding.location and finding.location.file == config:
+        if is_same_entry and finding.location and finding.location.file == config:
             continue
         if before is None:
             if not (from_another_list and _is_about_the_list(finding)):
@@ -131,9 +131,9 @@ def _unknown_findings(now: Audited, pin: Pin, policy: Policy) -> Iterator[tuple[
                 yield finding, "finding that the approval does not accept"
 
 
-def _shows_what_is_hidden(pin: Pin, now: Pin) -> bool:
+def _is_spelled_anew(pin: Pin, now: Pin) -> bool:
     """The entry is as it was pinned, and so are the findings on it, though more of it is hidden today."""
-    return shows_more(pin.setup, now.setup) and not any(setup_changes(pin.setup, now.setup))
+    return pin.setup != now.setup and not any(setup_changes(pin.setup, now.setup))
 
 
 def _is_about_the_list(finding: Finding) -> bool:

@@ -1,7 +1,9 @@
 """The one definition of a user's private file, which no copy of a folder holds: sandbox, cache, case or worker."""
 
 import re
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+
+import re2
 
 from vetmark._untrusted.client_files import BY_FILE_NAME, PROJECT_FILES
 from vetmark._untrusted.files import MAX_DOCUMENT_BYTES, encoding_of, read_head
@@ -9,6 +11,7 @@ from vetmark.errors import InputError
 from vetmark.model._lock import LOCK_NAME
 
 _CLIENT_FILES = (*(each for patterns in PROJECT_FILES.values() for each in patterns), *BY_FILE_NAME)
+_CONFIGS = re.compile("(?:^|/)(?:{})$".format("|".join(map(re.escape, _CLIENT_FILES)).replace(r"\*", "[^/]*").lower()))
 _STORES = re.compile(
     r"(?:^|/)(?:\.env(?:[._-][^/]*)?|[^/]+\.env|\.envrc|\.flaskenv|\.dev\.vars(?:\.[^/]*)?|\.secrets(?:/.*)?"
     r"|\.npmrc|\.yarnrc(?:\.yml)?|\.?bunfig\.toml|\.pypirc|pip\.(?:conf|ini)|[._]netrc|\.git-credentials"
@@ -23,13 +26,12 @@ _COPY = re.compile(r"(?:[._-](?:vetmark-backup|backup|bak|orig|old|save|copy|tmp
 _COPY_BEFORE_ENDING = re.compile(r"(?: - copy| copy(?: \d+)?| \(\d+\)|[._-](?:backup|bak|old|orig))(?=\.\w+$)")
 _DATA = re.compile(r"\.(?:jsonc?|json5|toml|ya?ml|code-workspace|pem|key)$")
 _MANIFESTS = ("package.json", "pyproject.toml", "manifest.json", "package-lock.json")
-_HOLDS_SECRETS = re.compile(
-    r"""(?<![\\\w])(?:mcpServers|mcp_servers|context_servers|modelContextProtocolServers)(?:["']?\s*:|[.\]])"""
-    r"""|"(?:mcp\.)?(?:servers|mcp)"\s*:\s*\{[\s\S]{0,2000}?"(?:command|env|headers|url)"\s*:"""
-    r"|^extensions:[\s\S]{0,2000}?\b(?:cmd|envs|uri):"
-    r'|"secretKeyMultibase"'
-    r"|PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn])*[A-Za-z0-9+/:-]{9}",
-    re.MULTILINE,
+_HOLDS_SECRETS = re2.compile(
+    rb"""(?ms)(?:^|[^\\\w])(?:mcpServers|mcp_servers|context_servers|modelContextProtocolServers)(?:["']?\s*:|[.\]])"""
+    rb"""|"(?:mcp\.)?(?:servers|mcp)"\s*:\s*\{.*(?:"(?:command|env|headers)"\s*:|"url":\s*"[^"]*(?:[?@]|/mcp|/sse))"""
+    rb"|^extensions:.*\b(?:cmd|envs|uri):"
+    rb'|"secretKeyMultibase"'
+    rb"|PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn])*[A-Za-z0-9+/:-]{9}"
 )
 
 
@@ -38,22 +40,20 @@ def is_private_file(root: Path, path: str) -> bool:
     file = root / path
     names = [f"{root.name}/{path}", *([file.resolve().as_posix()] if file.is_symlink() else [])]
     originals = list(map(_original, names))
-    return any(map(has_private_name, (*names, *originals))) or (any(map(_is_data, originals)) and holds_secrets(file))
+    return any(map(has_private_name, (*names, *originals))) or (any(map(_is_data, originals)) and _holds_secrets(file))
 
 
 def has_private_name(path: str) -> bool:
-    pure = PurePosixPath(path.lower())
-    if _SAMPLE.search(pure.name):
-        return False
-    return bool(_STORES.search(str(pure))) or any(pure.match(each.lower()) for each in _CLIENT_FILES)
+    path = path.lower()
+    return not _SAMPLE.search(path.rpartition("/")[2]) and bool(_STORES.search(path) or _CONFIGS.search(path))
 
 
-def holds_secrets(file: Path) -> bool:
+def _holds_secrets(file: Path) -> bool:
     try:
         data = read_head(file, MAX_DOCUMENT_BYTES)
     except InputError:
         return False
-    return bool(_HOLDS_SECRETS.search(data.decode(encoding_of(data), "replace")))
+    return bool(_HOLDS_SECRETS.search(data.decode(encoding_of(data), "replace").encode("ascii", "replace")))
 
 
 def _original(path: str) -> str:
