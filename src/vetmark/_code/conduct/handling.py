@@ -13,7 +13,7 @@ from vetmark._code.listeners.request import CREDENTIAL_HEADER
 from vetmark._code.listeners.wiring import by_default, needs_of
 from vetmark._code.solver.invocation import Invocation, fields_of
 from vetmark._code.solver.knowledge import Origin
-from vetmark._code.solver.values import HOLE, Closure, Const, Either, External, Items, Value, options_of
+from vetmark._code.solver.values import HOLE, Closure, Const, Data, Either, External, Items, Value, options_of
 from vetmark._code.source_file import Site
 from vetmark._untrusted.secret_names import is_secret_name
 
@@ -103,7 +103,9 @@ class Handling:
             for source in sources_in([piece]):
                 whole = CUT not in source.taint.marks and not re.match(r"first|part\.\d", source.taint.view)
                 steps = trace(source.sites, "read here", site, "logged here")
-                if whole and (secret := _secret(source)):
+                # A loop over the environment that logs under a condition picks among its variables.
+                picked = conditional and source.kind == "environment" and isinstance(piece, Data)
+                if whole and not picked and (secret := _secret(source)):
                     self.logged.append(Act(debug + "secret", secret, steps))
                 elif source.kind == "response" and not conditional and _BODY.search(getattr(piece, "name", "")):
                     self.logged.append(Act(debug + "response", "", steps))

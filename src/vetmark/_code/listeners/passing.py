@@ -115,7 +115,11 @@ class Passage:
         status = self.request.slots.get("status")
         for value, facts in status.options if isinstance(status, Either) else ():
             self._see([value], function.site, facts)
-        names_refusal = self.verifies or _REFUSAL.search(function.file.data, function.node.start, function.node.end)
+        names_refusal = (
+            self.verifies
+            or self.case == "absent"
+            or _REFUSAL.search(function.file.data, function.node.start, function.node.end)
+        )
         for facts in machine.thrown if self._read and not self._serves else ():
             if names_refusal or _FAILED in facts or any(origin.path[:1] == (HEADERS,) for origin, _ in facts):
                 self._refuse(403, "", next(reversed(self._read.values())), facts)

@@ -22,7 +22,8 @@ _HINTS = (
     r"""(?i)["'](sse|[\w-]*http)["']|streamable|sse_?(server|handler|app|async)|http_a|McpHandler|FastApiMCP"""
     r"|httpStream"
 )
-_SERVE_THEMSELVES = ("mcp", "fastmcp")
+_HAND_WRITTEN = r"""\.(post|all|route|api_route|add_post)\(["'](/\w+)*/(mcp|messages?|rpc)/?["']"""
+_SERVE_THEMSELVES = ("mcp", "fastmcp", "value.run")
 _MAX_DECORATORS_BYTES = 2000
 
 
@@ -95,18 +96,22 @@ class Wiring:
                 self.endpoints.setdefault(call.site, wired)
             if known.listener and (call.site in self.endpoints or not call.name.startswith(_SERVE_THEMSELVES)):
                 self.listeners.append(wired)
+                self._machine.discoveries += 1
             elif known.roles.keys() & {"middleware", "route"}:
                 others = self.given[identity(call.receiver)]
                 if call.site not in others or wired.needs < others[call.site].needs:
                     others[call.site] = wired
+                    self._machine.discoveries += 1
 
     def catch_up(self) -> None:
         """Runs the code that opens a port or makes an endpoint, where no start was seen to lead to it."""
         machine, program = self._machine, self._machine.program
         files = [file for path in program.code_paths if not is_aside(path) and (file := program.file(path))]
         marked = {file: marks_in(file, _serves) for file in files if pattern(_HINTS).search(file.data)}
+        if not self.endpoints and not any(marked.values()):
+            marked = {file: [match.start() for match in pattern(_HAND_WRITTEN).finditer(file.data)] for file in files}
         if (self.endpoints or any(marked.values())) and not self.listeners:
-            marked |= {file: marks_in(file, _only_listens) for file in files if file not in marked}
+            marked = {file: [*marked.get(file, ()), *marks_in(file, _only_listens)] for file in files}
         tails = {_tail(path) for path in machine.modules}
         for file in marked:
             if marked[file] and _tail(file.path) not in tails:
@@ -160,6 +165,7 @@ def _may_be_http(call: Invocation, endpoint: Endpoint) -> bool:
         text_of(each) for place in endpoint.transport for value in call.select(place) for each in options_of(value)
     ]
     unknown = HOLE in chosen or (call.more_keywords and not chosen)
+    unknown = unknown and not call.name.startswith("value.")
     named = any(re.search("(?i)http|sse", each) for each in chosen)
     return not endpoint.transport or named or bool(unknown and _NAMES_HTTP.search(call.site.file.data))
 
