@@ -129,6 +129,23 @@ def test_a_dependency_s_tools_are_read_from_the_image_and_not_from_a_registry(tm
     assert [tool["name"] for tool in audited(archive, offline=True).surface.tools] == ["inner"]
 
 
+def test_a_fleet_scan_reads_an_image(archive, tmp_path):
+    (tmp_path / "list.txt").write_text(f"{archive}\n")
+    invoke("fleet", "scan", tmp_path / "list.txt", "--out", tmp_path / "scan", exits=1)
+
+
+def test_a_live_pin_from_before_images_were_read_holds_and_stays(archive, registry, tmp_path):
+    copy(archive, f"docker://{registry}/earlier:1.0.0")
+    target, lock = config(tmp_path, "docker", "run", f"{registry}/earlier:1.0.0"), tmp_path / "vetmark.lock"
+    invoke("pin", target, "--lock", lock)
+    (pin,) = (written := json.loads(lock.read_text()))["servers"]
+    kept = {key: pin[key] for key in ("name", "target", "entry", "surface", "findings")} | {"listed": "live"}
+    lock.write_text(json.dumps(written | {"servers": [kept]}))
+    assert "drifted" not in invoke("check", target, "--lock", lock, exits=0).stdout
+    invoke("pin", target, "--lock", lock)
+    assert json.loads(lock.read_text())["servers"] == [kept]
+
+
 def test_the_installed_packages_are_looked_up(archive, monkeypatch):
     with Osv(record("TEST-1", "mcp", "1.9.0", ecosystem="PyPI", severity="HIGH")) as osv:
         monkeypatch.setenv("VETMARK_ADVISORIES", osv.url)

@@ -71,7 +71,7 @@ def drift(comparison: Comparison) -> list[Change]:
 
 def outlives(earlier: Pin, later: Pin) -> bool:
     """Whether the earlier pin has a live list that still stands, and the later one has none."""
-    is_same_code = earlier.sha256 == later.sha256
+    is_same_code = earlier.sha256 in (later.sha256, None)
     return earlier.listed == "live" != later.listed and is_same_code and not drift(compare(earlier, later))
 
 

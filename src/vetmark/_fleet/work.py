@@ -15,6 +15,7 @@ from vetmark._fleet.parcels import unpacked
 from vetmark._fleet.results import finished
 from vetmark._fleet.tasks import Audit, Failed, Finished, JudgeTogether, Outcome, Resolve, Task
 from vetmark._fleet.traits import traits_of
+from vetmark._releases.folders import file_digest
 from vetmark._releases.obtain import CodeSource, obtain
 from vetmark._untrusted.secrets import redact
 from vetmark.errors import InputError
@@ -50,7 +51,7 @@ def _audit(audit: Audit) -> Finished | Failed:
         failure = _fetch(audit, dossier) if isinstance(subject.source, CodeSource) and not release else ""
         report = audit_dossiers([dossier], [], dossier.options, Policy())
         release = dossier.release
-        if release and isinstance(subject.source, Folder | Archive) and release.artifact.sha256 not in audit.content:
+        if release and isinstance(subject.source, Folder | Archive) and _digest(subject, release) not in audit.content:
             return Failed("it changed during the scan")
         return finished(
             report,
@@ -60,6 +61,12 @@ def _audit(audit: Audit) -> Finished | Failed:
             sinks={redact(tool): tuple(sorted(sinks)) for tool, sinks in dossier.sinks_reached.items()},
             evidence=evidence_digests(dossier),
         )
+
+
+def _digest(subject: Subject, release: Release) -> str:
+    """As it was taken for the plan. An image's own is not that of its archive."""
+    source = subject.source
+    return file_digest(source.path) if release.image and isinstance(source, Archive) else release.artifact.sha256
 
 
 def _as_pinned(release: Release, subject: Subject) -> str:
