@@ -220,10 +220,13 @@ class SandboxRun:
                 dossier.dependencies = tuple(dict.fromkeys((*today.dependencies, *installation.dependencies)))
                 dossier.release_day_dependencies = installation.dependencies
             dossier.notes += [note for note in installation.notes if note not in dossier.notes]
+        given = [f"--env {name}" for name in sorted(dossier.options.env)]
+        given += ["--sink-replies"] if server.replies else []
         dossier.runtime = Runtime(
             sandbox=server.backend.name,
             command=tuple(self._relative(shown(word), server) for word in server.prepared().command),
             supplied=server.recipe.described(),
+            given=tuple(given),
             egress=egress,
             decoys=decoy_verdicts(observed, expected, blind=bool(unseen or limits or unlogged)),
             activity=activity_log(observed, str(installation.root) if installation else ""),

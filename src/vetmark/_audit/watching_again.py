@@ -5,6 +5,7 @@ import msgspec
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.pipeline import audit_dossiers
 from vetmark._audit.start_record import read_start
+from vetmark._untrusted.wording import listed
 from vetmark.model import Finding, ServerReport
 from vetmark.model._observations import INSTALL
 from vetmark.model._options import Options
@@ -26,14 +27,18 @@ def watch_again(dossier: Dossier, audited: ServerReport, finding: Finding) -> Ou
     for each in now.findings:
         if each.fingerprint == finding.fingerprint and each.proof == "reproduced":
             return Outcome("reproduced", each.message, each.evidence)
+    if now.runtime and (lacking := [flag for flag in _given_to(audited) if flag not in now.runtime.given]):
+        return Outcome("not-run", f"the audit was given {listed(lacking, 5)}; audit it again with the same flags")
     runtime = coverage_of(now, "runtime")
     if runtime.status != "done":
         return Outcome("not-run", f"it was not seen again, but the run was not whole: {runtime.reason}")
     if _start_of(now) != _start_of(audited):
         return Outcome("not-run", "the audit started it in another way; audit it again with the same flags")
-    return Outcome(
-        "not-reproduced", "it did not happen in a second audit, which may have lacked your --env and --sink-replies"
-    )
+    return Outcome("not-reproduced", "it did not happen in a second audit")
+
+
+def _given_to(server: ServerReport) -> tuple[str, ...]:
+    return server.runtime.given if server.runtime else ()
 
 
 def _start_of(server: ServerReport) -> tuple[object, ...]:

@@ -47,6 +47,8 @@ class Runtime(Record, frozen=True, kw_only=True):
     command: tuple[str, ...]
     supplied: tuple[str, ...] = ()
     """What Vetmark worked out and added so that the server would start."""
+    given: tuple[str, ...] = ()
+    """The user's flags that shaped the run and do not show in `command`, without their values."""
     egress: tuple[Egress, ...] = ()
     decoys: tuple[DecoyVerdict, ...] = ()
     activity: tuple[Activity, ...] = ()
