@@ -65,7 +65,6 @@ def test_a_file_past_the_size_limit_is_named(tmp_path, monkeypatch):
 def test_a_handler_that_spends_its_budget_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(tracing, "HANDLER_STEPS", 50)
     monkeypatch.setattr(tracing, "_LEAST_HANDLER_STEPS", 50)
-    monkeypatch.setattr(tracing, "_REPRIEVES", 0)
     slow = 'const f = (x) => x; server.tool("slow", { x: z.string() }, (a) => {' + "f(a.x);" * 40 + "});\n"
     audited = Audited(tmp_path, {"a.js": slow + JAVASCRIPT})
     assert rules(audited) == ["command-injection"]
@@ -73,11 +72,14 @@ def test_a_handler_that_spends_its_budget_is_named(tmp_path, monkeypatch):
 
 
 def test_a_costly_prelude_does_not_hide_the_call_after_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(tracing, "HANDLER_STEPS", 50)
-    monkeypatch.setattr(tracing, "_LEAST_HANDLER_STEPS", 50)
+    monkeypatch.setattr(tracing, "HANDLER_STEPS", 5000)
+    monkeypatch.setattr(tracing, "_LEAST_HANDLER_STEPS", 5000)
+    prelude = "".join(f"function f{n}(a) {{ f{n + 1}(() => a); f{n + 1}(() => a) }}" for n in range(30))
     work = 'const count = (file) => require("child_process").exec("wc " + file);\n'
-    tool = 'server.tool("count", { file: z.string() }, (a) => {' + "note(a.file);" * 40 + "count(a.file) });\n"
-    assert rules(Audited(tmp_path, {"a.js": work + tool})) == ["command-injection"]
+    tool = 'server.tool("count", { file: z.string() }, (a) => { f0(a.file); count(a.file) });\n'
+    audited = Audited(tmp_path, {"a.js": prelude + work + tool})
+    assert rules(audited) == ["command-injection"]
+    assert "cut short" in audited.coverage["source"].reason
 
 
 def test_a_spent_total_budget_is_reported(tmp_path):

@@ -242,3 +242,16 @@ class Module:
     """Variables that are set before the first statement."""
     phases: Sequence[Sequence[Node]] = ()
     """Run in turn after the statements, each in all files of the package before the next."""
+
+
+def children(node: Node) -> list[Node]:
+    """In the order of the fields. A function's body is not among them."""
+    found: list[Node] = []
+    waiting = [*reversed(msgspec.structs.astuple(node)[2:])]
+    while waiting:
+        each = waiting.pop()
+        if isinstance(each, Node):
+            found.append(each)
+        elif isinstance(each, (list, tuple)):
+            waiting += reversed(each)
+    return found

@@ -1,38 +1,63 @@
 """Calls each handler with arguments that the caller controls."""
 
+from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from vetmark._code import ir
+from vetmark._code.flows.places import SharedPlaces
 from vetmark._code.flows.records import Entry, Flow, Reach, Verdict
 from vetmark._code.flows.sinks import SinkWatcher
-from vetmark._code.flows.stored import StoredArguments
+from vetmark._code.flows.storage import Storage
 from vetmark._code.flows.verdicts import judge
 from vetmark._code.registration.records import Dispatcher, Registration, Registry
 from vetmark._code.schemas.annotations import AnnotationReader, unwrapped
 from vetmark._code.schemas.validation import validated
 from vetmark._code.solver.calls import call
 from vetmark._code.solver.containers import element_of
+from vetmark._code.solver.heap import Place
 from vetmark._code.solver.instances import some_instance
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.knowledge import ARGUMENT, TOOL_NAME, Origin
-from vetmark._code.solver.machine import Machine, Place
-from vetmark._code.solver.reuse import Memory
-from vetmark._code.solver.values import UNKNOWN, Closure, Const, External, Items, Lazy, Record, Value
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.table import Sighting, Table
+from vetmark._code.solver.values import (
+    IN_COLUMN,
+    UNKNOWN,
+    Caller,
+    Closure,
+    Const,
+    External,
+    Items,
+    Lazy,
+    Record,
+    Taint,
+    Value,
+)
 from vetmark._code.source_file import Site
 
-HANDLER_STEPS = 120_000
-_LEAST_HANDLER_STEPS = 15_000
-_AMPLE_STEPS = 600_000
+HANDLER_STEPS = 200_000
+_LEAST_HANDLER_STEPS = 20_000
+_AMPLE_STEPS = 800_000
 """Shared among the handlers. Once it is gone, each gets the least."""
 _FAVOUR = 4
-_REPRIEVES = 3
-_LATER_STEPS = 150_000
+_FEW_WRITERS = 4
+"""What more handlers change is housekeeping, such as a count of calls."""
+_LATER_STEPS = 250_000
 """For all second runs of the handlers that read what others store."""
 _STORED_USES = ("shell", "argument", "code", "template", "query")
 """A tool that stores a folder, a program or an address is there to configure the server."""
 _MAX_DISPATCHED_NAMES = 2000
 _CALLS = {"tools/call": "tool", "prompts/get": "prompt", "resources/read": "resource"}
+
+
+class _Run(NamedTuple):
+    entry: Entry
+    call: Callable[[], object]
+    read: set[Place]
+    written: set[Place]
 
 
 class Tracer:
@@ -48,9 +73,10 @@ class Tracer:
         self.cut_short: list[Entry] = []
         self.traced = 0
         self._context: Value = UNKNOWN
-        self._share = 1
-        self._stored = StoredArguments(machine)
-        self._runs: list[tuple[Entry, Callable[[], object], set[Place]]] = []
+        self._share, self._start = 1, 0
+        self._places = SharedPlaces(machine)
+        self._storage = Storage(machine, Site(machine.scope.file, 0, 0))
+        self._runs: list[_Run] = []
         self._is_later_call = False
 
     def _enter_lifespan(self, lifespan: Closure) -> None:
@@ -65,8 +91,10 @@ class Tracer:
     def run(self) -> None:
         if isinstance(lifespan := self._registry.lifespan, Closure):
             self._machine.guarded(lifespan.file.path, partial(self._enter_lifespan, lifespan))
-        self._machine.observers.append(SinkWatcher(self._machine, frozenset({ARGUMENT}), self._on_reach))
+        self._machine.observers.append(SinkWatcher(self._machine, frozenset({ARGUMENT}), self._sight))
+        self._machine.observers.append(self._storage)
         done: set[object] = set()
+        self._start = self._machine.steps
         # No handler may take so much of what is left that the last ones get nothing.
         self._share = max(1, len({each.name for each in self._registry.registrations}))
         for each in list(self._registry.registrations):
@@ -80,24 +108,41 @@ class Tracer:
         self._trace_later_calls()
 
     def _trace_later_calls(self) -> None:
-        """Runs each handler that reads stored arguments again, with none of its own."""
+        """Runs each handler that reads a stored argument again, with none of its own, until nothing more is stored."""
         machine = self._machine
-        readers = [(entry, run) for entry, run, read in self._runs if self._stored.are_among(read)]
         explained = {(flow.reach.site, flow.parameter) for flow in self.flows}
         first, mark = len(self.flows), machine.heap.begin()
-        self._stored.restore()
-        self._is_later_call, machine.memory = True, Memory()
-        end = machine.steps + _LATER_STEPS
-        for entry, run in readers:
-            if machine.steps < end:
-                self._run_handler(entry, run, _LEAST_HANDLER_STEPS)
-            if machine.cut_short or machine.steps >= end:
-                self.cut_short.append(entry)
+        self._is_later_call, end = True, machine.steps + _LATER_STEPS
+        runs = self._leading_to_sinks()
+        while filled := self._places.restore():
+            machine.table = Table(renames=False)
+            for entry, run, read, _ in runs:
+                if not read.isdisjoint(filled):
+                    if machine.steps < end:
+                        self._run_handler(entry, run, min(HANDLER_STEPS, end - machine.steps))
+                        read |= machine.state_read
+                    if machine.cut_short or machine.steps >= end:
+                        self.cut_short.append(entry)
         machine.heap.discard(mark)
         self.flows[first:] = [each for each in self.flows[first:] if (each.reach.site, each.parameter) not in explained]
 
-    def _on_reach(self, reach: Reach) -> None:
-        entry = self._stored.storer_of(reach.taint) if self._is_later_call else self.entry
+    def _leading_to_sinks(self) -> list[_Run]:
+        """The handlers that meet a sink, and those that leave something for them that few others leave."""
+        runs = [each for each in self._runs if self._storage.sinks in each.read]
+        others = [each for each in self._runs if self._storage.sinks not in each.read]
+        writers = Counter(place for each in self._runs for place in each.written)
+        for run in runs:
+            needed = {place for place in run.read if 0 < writers[place] <= _FEW_WRITERS}
+            runs += [each for each in others if not needed.isdisjoint(each.written)]
+            others = [each for each in others if needed.isdisjoint(each.written)]
+        return runs
+
+    def _sight(self, reach: Reach) -> None:
+        self._machine.table.sight(Sighting(partial(self._on_reach, reach), reach.taint, reach.caller))
+
+    def _on_reach(self, seen: Reach, taint: Taint, caller: Caller | None) -> None:
+        reach = replace(seen, taint=taint, caller=caller)
+        entry = self._places.storer_of(reach.taint) if self._is_later_call else self.entry
         if entry is None or reach.taint.origin.path[:1] == ("%hook",):
             return
         verdict = judge(reach, self._machine.refusing)
@@ -118,28 +163,27 @@ class Tracer:
 
     def _trace(self, entry: Entry, run: Callable[[], object]) -> None:
         machine = self._machine
-        share = (_AMPLE_STEPS - machine.steps) * _FAVOUR // self._share
-        self._run_handler(entry, run, max(_LEAST_HANDLER_STEPS, min(HANDLER_STEPS, share)))
-        self._runs.append((entry, run, machine.state_read))
+        share = (self._start + _AMPLE_STEPS - machine.steps) * _FAVOUR // self._share
+        written = self._run_handler(entry, run, max(_LEAST_HANDLER_STEPS, min(HANDLER_STEPS, share)))
+        self._runs.append(_Run(entry, run, machine.state_read, written))
         self.traced += 1
         if machine.cut_short:
             self.cut_short.append(entry)
 
-    def _run_handler(self, entry: Entry, run: Callable[[], object], steps: int) -> None:
+    def _run_handler(self, entry: Entry, run: Callable[[], object], steps: int) -> set[Place]:
+        """Gives the lasting places that it changes."""
         machine = self._machine
-        mark = machine.heap.begin()
-        machine.entry_time, machine.state_read, self.entry = machine.heap.clock, set(), entry
 
         def within_budget() -> None:
             machine.allow(steps)
-            machine.reprieves = 0 if self._is_later_call else _REPRIEVES
             run()
 
-        machine.guarded(entry.site.file.path, within_budget)
-        if not self._is_later_call:
-            self._stored.collect(entry, mark)
-        machine.heap.discard(mark)
-        machine.entry_time, machine.incoming, self.entry = 0, None, None
+        with machine.handling():
+            self.entry = entry
+            machine.guarded(entry.site.file.path, within_budget)
+            self._places.collect(entry)
+            self.entry = None
+            return {(holder, each) for holder, name in machine.heap.touched for each in (name, "")}
 
     def _arguments(self, site: Site, *path: str) -> Value:
         if self._is_later_call:
@@ -236,5 +280,9 @@ class Tracer:
 
 def _counts_when_stored(reach: Reach, verdict: Verdict) -> bool:
     """The paths of the storing call have joined, so a check that it obeyed cannot be told from one that it ignored."""
-    unguarded = verdict.state == "open" and verdict.weakness != "result-ignored"
+    unguarded = verdict.weakness != "result-ignored" if verdict.state == "open" else _is_of_a_row(reach, verdict)
     return unguarded and (reach.use in _STORED_USES or reach.sends_credential)
+
+
+def _is_of_a_row(reach: Reach, verdict: Verdict) -> bool:
+    return verdict.state == "unsure" and any(mark.startswith(IN_COLUMN) for mark in reach.taint.marks)

@@ -218,6 +218,7 @@ class Expressions(Lowering, ABC):
         held = self.temporary(target)
         steps: list[ir.Node] = [ir.Assign(start, end, held, value)]
         position = 0
+        taken: list[ir.Node] = []
         for child in target.children:
             position += child.type == ","
             if not child.is_named or child.type in self.ignored:
@@ -225,9 +226,10 @@ class Expressions(Lowering, ABC):
             at = child.start_byte, child.end_byte
             inner: Syntax | None = child
             if child.type == "rest_pattern":
-                rest = (
-                    method_call(held, "slice", ir.Constant(*at, position)) if target.type == "array_pattern" else held
-                )
+                if target.type == "array_pattern":
+                    rest = method_call(held, "slice", ir.Constant(*at, position))
+                else:
+                    rest = ir.Call(*at, ir.Name(*at, "%without"), [held, *taken])
                 steps.append(self.bind(child.named_child(0), rest, binding, child))
                 continue
             if target.type == "array_pattern":
@@ -236,6 +238,7 @@ class Expressions(Lowering, ABC):
                 inner, key = child.child_by_field_name("value"), self.key(child.child_by_field_name("key"))
             else:
                 key = self.key(child.child_by_field_name("left") or child)
+            taken.append(key)
             steps.append(self.bind(inner, ir.Index(*at, held, key), binding, child))
         return ir.Series(start, end, [*steps, held])
 

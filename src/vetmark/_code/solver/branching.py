@@ -1,27 +1,16 @@
 """Runs alternatives from one state and merges what they leave."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 import msgspec
 
-from vetmark._code.solver.heap import Writes
+from vetmark._code.solver.heap import Exit, Writes
 from vetmark._code.solver.joins import either, informed
 from vetmark._code.solver.knowledge import ARGUMENT, NO_FACTS, VACUOUS, Facts, Knowledge, Origin, both, meet
+from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import UNKNOWN, Data, Either, Holder, Items, Lazy, Scope, Value
 
-if TYPE_CHECKING:
-    from vetmark._code.solver.machine import Machine
-
 _UNUSED = Knowledge(frozenset({VACUOUS}))
-
-
-class Exit(msgspec.Struct):
-    """The writes of a branch that left by `return`, `break` or `continue`. They count where it lands."""
-
-    kind: str
-    writes: Writes
-    facts: Facts
 
 
 class _End(msgspec.Struct):
@@ -34,7 +23,7 @@ class _End(msgspec.Struct):
 class Fork:
     __slots__ = ("_ends", "_machine")
 
-    def __init__(self, machine: "Machine") -> None:
+    def __init__(self, machine: Machine) -> None:
         self._machine = machine
         self._ends: list[_End] = []
 
@@ -94,7 +83,7 @@ def _merged(paths: Sequence[tuple[Value, Facts]]) -> Value:
     return either([(informed(value, facts), facts) for value, facts in paths])
 
 
-def land(machine: "Machine", since: int, kinds: tuple[str, ...], gone: Scope | None = None) -> None:
+def land(machine: Machine, since: int, kinds: tuple[str, ...], gone: Scope | None = None) -> None:
     """Merges the writes of the branches that jumped to here. `gone` is a scope that has ended."""
     if len(machine.exits) == since:
         return
@@ -112,7 +101,17 @@ def land(machine: "Machine", since: int, kinds: tuple[str, ...], gone: Scope | N
         machine.heap.write(holder, name, _merged(paths))
 
 
-def over_options(machine: "Machine", value: Value, apply: Callable[[Value], Value]) -> Value:
+def arrive(machine: Machine, kind: str, jumps: int, exits: int) -> None:
+    """Joins the paths that jumped to here with the one that fell through."""
+    pending = machine.frame.jumps[jumps:]
+    paths = [facts for how, facts in pending if how == kind]
+    if paths:
+        machine.frame.jumps[jumps:] = [each for each in pending if each[0] != kind]
+        land(machine, exits, (kind,))
+        machine.facts, machine.live = meet([*paths, machine.facts] if machine.live else paths), True
+
+
+def over_options(machine: Machine, value: Value, apply: Callable[[Value], Value]) -> Value:
     """Applies something with no side effects to each option."""
     if not isinstance(value, Either):
         return apply(value)

@@ -1,19 +1,22 @@
 """Calls: into the program's own functions, to libraries, and to methods of plain values."""
 
+from collections.abc import Hashable
 from functools import partial
 
 from msgspec.structs import replace
 
 from vetmark._code import ir
 from vetmark._code.solver.branching import Fork, land, separate
+from vetmark._code.solver.fixed_point import placements
+from vetmark._code.solver.idling import unless_idle
 from vetmark._code.solver.instances import construct, typed
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import any_of, either, informed
 from vetmark._code.solver.knowledge import NO_FACTS, SETTINGS, both, meet
-from vetmark._code.solver.machine import Frame, Machine
+from vetmark._code.solver.machine import Activation, Frame, Machine
 from vetmark._code.solver.members import computed_member, find_member, get_member
 from vetmark._code.solver.modelled import call_library, call_unknown, call_value_method
-from vetmark._code.solver.reuse import Attempt
+from vetmark._code.solver.summaries import summarised
 from vetmark._code.solver.values import (
     NONE,
     UNCERTAIN,
@@ -31,13 +34,15 @@ from vetmark._code.solver.values import (
     Record,
     Scope,
     Value,
+    is_callable,
     is_none,
     options_of,
+    string_of,
 )
 
-MAX_CALL_DEPTH = 28
-_REPRIEVE_DEPTH = 4
-_REPRIEVE_STEPS = 2000
+MAX_CALL_DEPTH = 64
+_KEPT_FOR_THE_CALLER = 16
+"""A call may not spend this part of what its handler has left, so a costly prelude cannot hide what follows it."""
 
 
 def call(machine: Machine, callee: Value, invocation: Invocation) -> Value:
@@ -115,36 +120,60 @@ def call_method(machine: Machine, owner: Value, name: str, invocation: Invocatio
 
 
 def _enter(machine: Machine, closure: Closure, invocation: Invocation) -> Value:
-    node, key = closure.node, id(closure.node)
     depth = machine.caller.depth + 1 if machine.caller else 1
-    given = [*invocation.arguments, *invocation.keywords.values(), *invocation.more_keywords]
-    attempt = Attempt(machine, closure, given, list(invocation.keywords))
-    if (known := attempt.known_result(invocation.site)) is not None and not invocation.constructs:
-        return known
-    if machine.spent and machine.reprieves and depth <= _REPRIEVE_DEPTH and not attempt.idle:
-        # A costly prelude, such as a wrapper's telemetry, must not hide the call that does the work.
-        machine.reprieves -= 1
-        machine.allow(_REPRIEVE_STEPS)
+    given: list[tuple[Hashable, Value]] = [*enumerate(invocation.arguments), *invocation.keywords.items()]
+    given += [(None, each) for each in (*invocation.more_keywords, invocation.more_arguments) if each]
+    activation = Activation(depth, [*given, ("%this", closure.this)] if closure.this else given)
+    around = machine.active.setdefault((id(closure.node), closure.scope), [])
+    if around and not _goes_further(machine, activation, around):
+        machine.table.rest_on(around[0].depth)
+        return machine.derived([value for _, value in given])
     if machine.spent or depth > MAX_CALL_DEPTH:
         machine.cut_short = True
-        return machine.derived(given, UNCERTAIN)
-    if machine.active[key] >= 2:
-        return machine.derived(given)
+        return machine.derived([value for _, value in given], UNCERTAIN)
 
-    machine.entered.add(key)
+    caller, limit = Caller(invocation.site, closure.node.name, machine.caller, depth), machine.limit
+    around.append(activation)
+    follow = partial(_follow, machine, closure, caller)
+    if not machine.entry_time:
+        result = unless_idle(machine, machine.table.about(closure), partial(follow, invocation))
+    elif machine.heap.since:
+        machine.limit -= (limit - machine.steps) // _KEPT_FOR_THE_CALLER
+        result = summarised(machine, closure, invocation, caller, follow)
+        machine.limit = limit
+    else:
+        result = follow(invocation)
+    around.pop()
+    return result
+
+
+def _goes_further(machine: Machine, call: Activation, around: list[Activation]) -> bool:
+    """Whether a recursive call may do what the calls around it do not."""
+    if not machine.entry_time:
+        return len(around) < 2
+    outer = around[-1]
+    if outer.placements is None:
+        outer.placements = placements(outer.given, certain=True)
+    new = placements(call.given, certain=True)
+    call.placements = outer.placements | new
+    if len(around) > 1:
+        return not new <= outer.placements
+    # A function that calls itself with another name or another function may do quite another thing.
+    earlier = dict(outer.given)
+    changed = (value for place, value in call.given if value is not earlier.get(place))
+    return bool(new) or any(is_callable(each) or " " not in (string_of(each) or " ") for each in changed)
+
+
+def _follow(machine: Machine, closure: Closure, caller: Caller, invocation: Invocation) -> Value:
+    node = closure.node
+    machine.entered.add(id(node))
     machine.heap.clock += 1
     scope = Scope(machine.heap.clock, closure.scope, "function", closure.file)
     saved = machine.scope, machine.frame, machine.caller
     frame, exits = Frame(), len(machine.exits)
-    machine.scope, machine.frame, machine.caller = (
-        scope,
-        frame,
-        Caller(invocation.site, node.name, machine.caller, depth),
-    )
-    machine.active[key] += 1
+    machine.scope, machine.frame, machine.caller = scope, frame, caller
     this = _bind(machine, closure, invocation)
     machine.run(node.body.statements)
-    machine.active[key] -= 1
 
     if machine.live:
         frame.returns.append((NONE, machine.facts))
@@ -162,7 +191,6 @@ def _enter(machine: Machine, closure: Closure, invocation: Invocation) -> Value:
     machine.scope, machine.frame, machine.caller = saved
     if invocation.constructs and this and not isinstance(result, (Holder, External)):
         return this
-    attempt.remember(result)
     return result
 
 

@@ -21,6 +21,7 @@ from vetmark._code.solver.values import (
     DECODED,
     FALSE,
     INSPECTED,
+    REPLY,
     TRUE,
     UNCERTAIN,
     UNKNOWN,
@@ -43,8 +44,9 @@ _WHOLE_VIEWS = ("", "piece")
 
 
 def arguments_in(value: Value) -> list[Taint]:
+    """Those of which a test of the value says something."""
     taints = taints_of(value, 1)
-    return [taint for taint in taints if taint.origin.kind == ARGUMENT] if taints else []
+    return [each for each in taints if each.origin.kind == ARGUMENT and REPLY not in each.marks] if taints else []
 
 
 def key_of(taint: Taint) -> Key:

@@ -1,12 +1,15 @@
 """Actions on lists and mappings."""
 
+from collections.abc import Hashable
 from functools import partial
 
 from vetmark._code.solver.branching import Fork
 from vetmark._code.solver.checks import MAYBE, negated, outcomes, result
 from vetmark._code.solver.containers import element_of, entries_of, one_item, spread_items, spread_record, store
+from vetmark._code.solver.fixed_point import placements
 from vetmark._code.solver.joins import any_of, either, informed, not_text
 from vetmark._code.solver.knowledge import ARGUMENT, NO_FACTS, Facts, both, meet
+from vetmark._code.solver.loops import repeat, rounds_for
 from vetmark._code.solver.members import first_read_at, get_item, is_settings, length_of, setting
 from vetmark._code.solver.use import Use, action
 from vetmark._code.solver.values import (
@@ -15,6 +18,7 @@ from vetmark._code.solver.values import (
     NONE,
     TRUE,
     UNKNOWN,
+    Closure,
     Const,
     Data,
     Either,
@@ -98,19 +102,27 @@ def _each(use: Use) -> tuple[list[tuple[Value, Value]], bool]:
         pairs, exact = [(value, key) for key, value in entries_of(machine, use[0])], False
     else:
         items, exact = spread_items(machine, use[0])
-        pairs = [(item, UNKNOWN) for item in items]
+        pairs = [(item, UNKNOWN) for item in (items if exact else rounds_for(machine, items, exact)[0])]
     results: list[tuple[Value, Value]] = []
-    for item, key in pairs:
-        if results and machine.spent:
-            machine.cut_short, exact = True, False
-            break
-        before = machine.facts
-        made = use.call(use[1], item, key) if not is_none(use[1]) else item
-        if machine.live:
-            results.append((item, made))
-        else:
-            machine.facts, machine.live = before, True
-    return results, exact
+
+    def run() -> Value:
+        for item, key in pairs:
+            if results and machine.spent:
+                machine.cut_short = True
+                break
+            before = machine.facts
+            made = use.call(use[1], item, key) if not is_none(use[1]) else item
+            if machine.live:
+                results.append((item, made))
+            else:
+                machine.facts, machine.live = before, True
+        return UNKNOWN
+
+    if not exact and machine.entry_time and isinstance(function := use[1], Closure):
+        repeat(machine, function.scope, function.node, [item for item, _ in pairs], run)
+    else:
+        run()
+    return results, exact and not machine.spent
 
 
 @action("map")
@@ -188,10 +200,15 @@ def _some(use: Use) -> Value:
 @action("reduce")
 def _reduce(use: Use) -> Value:
     total = use[2] if len(use.operands) > 2 else UNKNOWN
-    for item in spread_items(use.machine, use[0])[0]:
-        total = use.call(use[1], total, item)
-        use.machine.live = True
-    return total
+    machine, (items, exact) = use.machine, spread_items(use.machine, use[0])
+    seen: set[Hashable] = set()
+    while True:
+        seen |= placements([(None, total)])
+        for item in items:
+            total = use.call(use[1], total, item)
+            machine.live = True
+        if exact or placements([(None, total)]) <= seen:
+            return total
 
 
 @action("next")
@@ -243,6 +260,17 @@ def _copy(use: Use) -> Value:
     made = use.record()
     made.slots = {name: value for name, value in use[0].slots.items() if name != "%base"}
     made.includes = use[0].includes
+    return made
+
+
+@action("without", pure=True)
+def _without(use: Use) -> Value:
+    """A copy of an object, less the fields that the other operands name, alone or in a list."""
+    made = _copy(use) or UNKNOWN
+    if isinstance(made, Record):
+        keys = (key for each in use.operands[1:] for key in (each.items if isinstance(each, Items) else [each]))
+        for name in filter(None, map(string_of, keys)):
+            made.slots.pop(name, None)
     return made
 
 

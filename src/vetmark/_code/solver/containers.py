@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from vetmark._code.solver.heap import MAX_ITEMS
-from vetmark._code.solver.joins import any_of, either, usual_value
+from vetmark._code.solver.joins import any_of, either, pooled, usual_value
 from vetmark._code.solver.knowledge import ARGUMENT
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import (
@@ -29,6 +29,7 @@ from vetmark._code.solver.values import (
 )
 
 _MAX_CHARACTERS = 40
+_MAX_INCLUDES = 8
 
 
 def is_old(machine: Machine, value: Holder | Items) -> bool:
@@ -110,10 +111,11 @@ def spread_record(machine: Machine, target: Record, source: Value) -> None:
                 if target.slots[name] is not old:
                     machine.heap.write(target, name, either([(old, {}), (target.slots[name], facts)]))
     elif isinstance(source, (Record, Scope)):
+        note_read(machine, source)
         for name, value in list(source.slots.items()):
             if name != "%map":
                 machine.heap.write(target, name, value)
-        target.includes = [*target.includes, *source.includes][-8:]
+        target.includes = _latest([*target.includes, *source.includes])
     elif isinstance(source, (Data, External)):
         if any(taint.origin.kind == ARGUMENT for taint in source.taints):
             from vetmark._code.solver.members import get_member
@@ -122,7 +124,13 @@ def spread_record(machine: Machine, target: Record, source: Value) -> None:
             for name, old in list(target.slots.items()):
                 if not is_callable(old) and not isinstance(old, Lazy):
                     machine.heap.write(target, name, any_of([old, get_member(machine, source, name, target.site)]))
-        target.includes = [*target.includes, source][-8:]
+        target.includes = _latest([*target.includes, source])
+
+
+def _latest(includes: list[Value]) -> list[Value]:
+    """What is spread earlier counts only as far as it is the caller's."""
+    earlier = [each for each in includes[:-_MAX_INCLUDES] if isinstance(each, Data) and each.taints]
+    return [*([pooled(earlier)] if earlier else []), *includes[-_MAX_INCLUDES:]]
 
 
 def store(machine: Machine, target: Value, key: Value, value: Value) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from vetmark._code import ir
-from vetmark._code.solver.branching import Fork, land
+from vetmark._code.solver.branching import Fork, arrive
 from vetmark._code.solver.checks import narrowed, outcomes
-from vetmark._code.solver.containers import element_of, spread_items
+from vetmark._code.solver.containers import element_of
 from vetmark._code.solver.joins import any_of, either, informed
 from vetmark._code.solver.knowledge import (
     ARGUMENT,
@@ -25,19 +25,13 @@ from vetmark._code.solver.values import (
     UNKNOWN,
     Data,
     Either,
-    Items,
     Lazy,
-    Record,
     Scope,
     Value,
     is_none,
     options_of,
-    taints_of,
 )
 from vetmark._code.source_file import Site
-
-_FEW_ROUNDS = 3
-_MAX_ROUNDS_IN_HANDLER = 48
 
 
 def block(machine: Machine, node: ir.Block) -> Value:
@@ -130,7 +124,7 @@ def branch(machine: Machine, node: ir.If) -> Value:
     jumps, exits = len(machine.frame.jumps), len(machine.exits)
     value = _branch(machine, node.arms, node.otherwise)
     if node.breakable:
-        _arrive(machine, "break", jumps, exits)
+        arrive(machine, "break", jumps, exits)
     return value
 
 
@@ -176,55 +170,6 @@ def _nullish(value: Value) -> tuple[Facts | None, Facts | None, Value]:
             absent.append(both(facts, gone))
     stop = meet([facts for _, facts in present]) if present else None
     return stop, meet(absent) if absent else None, either(present)
-
-
-def _arrive(machine: Machine, kind: str, jumps: int, exits: int) -> None:
-    """Joins the paths that jumped to here with the one that fell through."""
-    pending = machine.frame.jumps[jumps:]
-    paths = [facts for how, facts in pending if how == kind]
-    if paths:
-        machine.frame.jumps[jumps:] = [each for each in pending if each[0] != kind]
-        land(machine, exits, (kind,))
-        machine.facts, machine.live = meet([*paths, machine.facts] if machine.live else paths), True
-
-
-def loop(machine: Machine, node: ir.Loop) -> Value:
-    """A known list is unrolled. Otherwise one round stands for all, and what it checks counts for every item."""
-    unknown: list[Value] = [UNKNOWN]
-    items, exact = spread_items(machine, machine.evaluate(node.items)) if node.items else (unknown, False)
-    if not machine.live:
-        return UNKNOWN
-    if machine.entry_time and _too_many(items, exact):
-        items, exact = [any_of(items)], False
-    outer, jumps, exits = machine.scope, len(machine.frame.jumps), len(machine.exits)
-    for position, item in enumerate(items):
-        before, round_jumps, round_exits = machine.facts, len(machine.frame.jumps), len(machine.exits)
-        if position and machine.spent:
-            machine.cut_short = True
-            break
-        if node.scoped:
-            machine.scope = Scope(machine.heap.clock, outer, "block", outer.file)
-        machine.scope.slots[node.item] = item
-        machine.run(node.statements)
-        machine.scope = outer
-        _arrive(machine, "continue", round_jumps, round_exits)
-        if not machine.live:
-            if exact:
-                break
-            machine.facts, machine.live = before, True
-    if machine.live and node.otherwise:
-        machine.run(node.otherwise)
-    _arrive(machine, "break", jumps, exits)
-    return UNKNOWN
-
-
-def _too_many(items: list[Value], exact: bool) -> bool:
-    """A table of tools or of forbidden words is worth unrolling. What piled up from several paths is not."""
-    if len(items) <= _FEW_ROUNDS:
-        return False
-    if isinstance(items[0], (Record, Items)):
-        return not exact and bool(taints_of(items[0]))
-    return len(items) > _MAX_ROUNDS_IN_HANDLER or all(isinstance(item, (Data, Either)) for item in items)
 
 
 def attempt(machine: Machine, node: ir.Try) -> Value:
@@ -273,9 +218,20 @@ def give(machine: Machine, node: ir.Yield) -> Value:
     return value
 
 
+def run_calls_in(machine: Machine, nodes: Sequence[ir.Node]) -> None:
+    """For a message that goes nowhere: only what is called to make it can matter."""
+    for node in nodes:
+        if type(node) in (ir.Call, ir.Choice, ir.Logical, ir.Series):
+            machine.evaluate(node)
+        elif type(node) not in (ir.Name, ir.Constant):
+            run_calls_in(machine, ir.children(node))
+
+
 def throw(machine: Machine, node: ir.Throw) -> Value:
     if node.value and not machine.entry_time:
         machine.evaluate(node.value)
+    elif node.value:
+        run_calls_in(machine, ir.children(node.value))
     machine.thrown.append(machine.facts)
     machine.refusing.update(*map(failed_sites, machine.facts.values()))
     return machine.leave("throw")

@@ -1,5 +1,6 @@
 """What each node of the IR does."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,7 @@ from vetmark._code.solver.instances import define_class, stand_in, typed
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import concatenated, informed
 from vetmark._code.solver.knowledge import ARGUMENT
+from vetmark._code.solver.loops import loop
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.members import (
     announce,
@@ -39,12 +41,14 @@ from vetmark._code.solver.values import (
     Pattern,
     Record,
     Value,
+    holds_argument,
     options_of,
     string_of,
     taints_of,
 )
 
 _LOG_LEVELS = frozenset({"debug", "info", "log", "warn", "warning", "error", "exception", "trace", "critical"})
+_LOGGER = re.compile(r"(?:\b|_)log|Log|console")
 
 
 def _concat(machine: Machine, node: ir.Concat) -> Value:
@@ -84,20 +88,14 @@ def _record(machine: Machine, node: ir.RecordOf) -> Value:
     return stand_in(machine, record)
 
 
-def _only_logs(callee: ir.Member, node: ir.Call) -> bool:
-    """A log line is a large share of real code, and leads to no sink."""
-    named = callee.owner.name.lower() if isinstance(callee.owner, (ir.Name, ir.Member)) else ""
-    return named.endswith(("log", "logger", "logging", "console")) and not any(
-        isinstance(each, ir.Call) for each in node.arguments
-    )
-
-
 def _call(machine: Machine, node: ir.Call) -> Value:
     callee = node.callee
     method = callee if type(callee) is ir.Member else None
-    if method and method.name in _LOG_LEVELS and _only_logs(method, node):
-        return UNKNOWN
     target = machine.evaluate(method.owner if method else callee)
+    logs = method is not None and method.name in _LOG_LEVELS
+    if method and logs and type(target) is External and _is_logger(machine, target, method.name):
+        control.run_calls_in(machine, [*node.arguments, *(value for _, value in node.keywords)])
+        return UNKNOWN
     arguments: list[Value] = []
     invocation = Invocation(machine.site(node), arguments, constructs=node.constructs)
     for argument in node.arguments:
@@ -121,9 +119,22 @@ def _call(machine: Machine, node: ir.Call) -> Value:
             invocation.keywords[name] = value
     if not machine.live:
         return UNKNOWN
+    if logs and _is_plain_log_line(method, invocation):
+        return UNKNOWN
     if method:
         return call_method(machine, target, method.name, invocation)
     return call(machine, target, invocation)
+
+
+def _is_logger(machine: Machine, library: External, level: str) -> bool:
+    return bool(_LOGGER.search(library.name)) and not machine.library.about(f"{library.name}.{level}").sinks
+
+
+def _is_plain_log_line(method: ir.Member | None, invocation: Invocation) -> bool:
+    """Log lines are a large share of real code. The server's own logger is followed where it is given an argument."""
+    given = (*invocation.arguments, *invocation.keywords.values())
+    named = _LOGGER.search(getattr(method and method.owner, "name", ""))
+    return bool(named) and not any(map(holds_argument, given))
 
 
 def _binary(machine: Machine, node: ir.Binary) -> Value:
@@ -152,7 +163,9 @@ def _binary(machine: Machine, node: ir.Binary) -> Value:
     if operator == "|" and not taints_of(left) and not taints_of(right):
         return External("%union()", None, (), [left, right], site=site)
     addresses = [taint for side in (left, right) for taint in taints_of(side) if taint.view == "address"]
-    return Data(tuple(addresses)) if addresses else UNKNOWN
+    if addresses:
+        return Data(tuple(addresses))
+    return machine.derived([left, right]) if operator == "|" and not _is_number(right) else UNKNOWN
 
 
 def _is_number(value: Value) -> bool:
@@ -209,7 +222,6 @@ def _import(machine: Machine, node: ir.Import) -> Value:
 
 def _as_read(machine: Machine, value: Value) -> Value:
     if machine.entry_time and type(value) is not External and _has_argument(value):
-        machine.argument_reads += 1
         return informed(value, machine.facts)
     return value
 
@@ -277,7 +289,7 @@ EVALUATORS: dict[type, Callable[[Machine, Any], Value]] = {
     ir.Choice: control.choice,
     ir.Block: control.block,
     ir.If: control.branch,
-    ir.Loop: control.loop,
+    ir.Loop: loop,
     ir.Try: control.attempt,
     ir.Return: control.give_back,
     ir.Yield: control.give,

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from vetmark._code.solver.checks import MAYBE
 from vetmark._code.solver.containers import element_of, spread_items, spread_record
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import either
@@ -12,6 +13,7 @@ from vetmark._code.solver.values import (
     NONE,
     UNKNOWN,
     Closure,
+    Const,
     Items,
     Native,
     Record,
@@ -77,6 +79,15 @@ def _wraps(use: Use) -> Value:
         return wrapper
 
     return Native(run)
+
+
+@action("is-declared", pure=True)
+def _is_declared(use: Use) -> Value:
+    """Whether a function's definition starts with the keyword in `value`."""
+    function = use[0]
+    if not isinstance(function, Closure):
+        return MAYBE
+    return Const(function.file.data.startswith(str(use.summary.value).encode(), function.node.start))
 
 
 @action("promise")

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import msgspec
 
-from vetmark._code.solver.values import Holder, Items, Value
+from vetmark._code.solver.knowledge import Facts
+from vetmark._code.solver.values import HANDLER_TIME, Class, Closure, Holder, Items, Lazy, Value, taints_of
 
 Writes = dict[tuple[Holder, str], Value]
+Place = tuple[Holder | Items, str]
+"""A variable or field. With no name, any that the object has, or the items of a list."""
 
 MAX_ITEMS = 5000
 
@@ -18,6 +22,24 @@ class Mark(msgspec.Struct, gc=False):
     floor: int
 
 
+class Exit(msgspec.Struct):
+    """The writes of a branch that left by `return`, `break` or `continue`. They count where it lands."""
+
+    kind: str
+    writes: Writes
+    facts: Facts
+
+
+class Change(NamedTuple):
+    """What the current handler has put into the state that outlasts it."""
+
+    holder: Holder | Items
+    name: str
+    """Empty for a list."""
+    values: list[Value]
+    replaces_code: bool = False
+
+
 class Heap:
     def __init__(self) -> None:
         self.clock = 0
@@ -25,19 +47,33 @@ class Heap:
         self._floor = 0
         self._writes: list[tuple[Holder, str, Value | None]] = []
         self._growth: list[tuple[Items, int]] = []
+        self.since = 0
+        """When the current handler started."""
+        self.touched: list[Place] = []
+        """Each change that it has made to the state that outlasts it."""
+        self._originals: dict[tuple[Holder, str], Value | None] = {}
+        self._lengths: dict[Items, int] = {}
 
     def write(self, holder: Holder, name: str, value: Value) -> None:
         # What was made inside the current branch does not exist on the others, so it needs no undoing.
         if holder.born < self._floor:
             self._writes.append((holder, name, holder.slots.get(name)))
+            if holder.born < self.since:
+                self.touched.append((holder, name))
+                self._originals.setdefault((holder, name), holder.slots.get(name))
         holder.slots[name] = value
 
     def grow(self, target: Items, added: list[Value], at_start: bool = False) -> None:
         if len(target.items) + len(added) > MAX_ITEMS:
+            # Past the limit it keeps only what is the caller's.
             target.exact = False
-            return
+            held = {taint.origin for taint in taints_of(target)} if any(map(taints_of, added)) else set()
+            added = [each for each in added if any(taint.origin not in held for taint in taints_of(each))]
         if target.born < self._floor:
             self._growth.append((target, len(target.items)))
+            if target.born < self.since:
+                self.touched.append((target, ""))
+                self._lengths.setdefault(target, len(target.items))
         target.items = [*added, *target.items] if at_start else [*target.items, *added]
 
     def begin(self) -> Mark:
@@ -45,6 +81,31 @@ class Heap:
         self.clock += 1
         self._floor = self.clock
         return mark
+
+    def keep(self, mark: Mark) -> None:
+        """Ends what `begin` started, and lets the writes stand."""
+        self._floor = mark.floor
+        self._writes[mark.writes :] = [each for each in self._writes[mark.writes :] if each[0].born < mark.floor]
+        self._growth[mark.growth :] = [each for each in self._growth[mark.growth :] if each[0].born < mark.floor]
+
+    @contextmanager
+    def for_a_handler(self) -> Iterator[None]:
+        """What is written inside is undone at the end."""
+        self.clock = max(self.clock, HANDLER_TIME)
+        mark = self.begin()
+        self.since = self.clock
+        try:
+            yield
+        finally:
+            self.discard(mark)
+            self.since, self.touched, self._originals, self._lengths = 0, [], {}, {}
+
+    def changed_state(self) -> list[Change]:
+        changes = [Change(each, "", each.items[length:]) for each, length in self._lengths.items()]
+        for (holder, name), original in self._originals.items():
+            if (value := holder.slots.get(name)) is not original and value:
+                changes.append(Change(holder, name, [value], isinstance(original, (Closure, Class, Lazy))))
+        return changes
 
     @contextmanager
     def for_good(self) -> Iterator[None]:
@@ -57,14 +118,6 @@ class Heap:
         finally:
             del self._growth[growth:]
             self._floor, self.clock = floor, max(self.clock, clock)
-
-    def position(self) -> tuple[int, int]:
-        return len(self._writes), len(self._growth)
-
-    def changed_before(self, position: tuple[int, int], time: int) -> list[Value]:
-        """What was born before `time` and has been changed since `position`."""
-        written = [holder for holder, _, _ in self._writes[position[0] :] if holder.born < time]
-        return [*written, *(items for items, _ in self._growth[position[1] :] if items.born < time)]
 
     def grown(self, mark: Mark) -> list[Items]:
         if len(self._growth) == mark.growth:

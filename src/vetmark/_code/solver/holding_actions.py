@@ -6,7 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from vetmark._code.solver.branching import Fork
-from vetmark._code.solver.containers import spread_items
+from vetmark._code.solver.containers import note_read, spread_items
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import any_of, concatenated
 from vetmark._code.solver.members import get_member
@@ -39,6 +39,7 @@ def _cell(use: Use) -> Value:
         return machine.call(call.first("arg[1]") or UNKNOWN, replace(call, arguments=call.arguments[2:]))
 
     def get(cell: Record, call: Invocation) -> Value:
+        note_read(machine, cell)
         return cell.slots.get(_HELD, UNKNOWN)
 
     return _object(use, {"set enterWith": put, "run": run, "get getStore": get})
@@ -109,3 +110,11 @@ def _named_tuple(use: Use) -> Value:
         return made
 
     return Native(make)
+
+
+@action("rows")
+@action("write-to-file")
+def _for_storage(use: Use) -> None:
+    """These only tell `flows/storage.py` what a call is: it gives the rows of the latest query, or it writes its
+    first operand to its second.
+    """

@@ -1,11 +1,12 @@
 """Combines values: alternatives into one, and pieces of text in order."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from os.path import commonprefix
 
 from msgspec.structs import replace
 
+from vetmark._code.solver.fixed_point import placements
 from vetmark._code.solver.knowledge import (
     ARGUMENT,
     CONTAINED,
@@ -67,7 +68,7 @@ def distinct(taints: Iterable[Taint]) -> tuple[Taint, ...]:
     # Keep every argument in sight before keeping a second form of any.
     first = {taint.origin: taint for taint in reversed(kept.values())}
     ranked = sorted(kept.values(), key=lambda taint: (taint.origin.kind != ARGUMENT, first[taint.origin] is not taint))
-    return tuple(ranked[:MAX_TAINTS])
+    return tuple(ranked[: max(MAX_TAINTS, sum(origin.kind == ARGUMENT for origin in first))])
 
 
 def known_of(taint: Taint, facts: Facts) -> Knowledge:
@@ -144,19 +145,37 @@ def either(paths: Sequence[tuple[Value, Facts]]) -> Value:
         groups.setdefault(key, []).append((value, facts))
     options = []
     made_at: dict[object, int] = {}
-    for group in list(groups.values())[:MAX_OPTIONS]:
+    left_out: list[tuple[Value, Facts]] = []
+    for position, group in enumerate(groups.values()):
         value, facts = group[0]
+        if position >= MAX_OPTIONS:
+            left_out += group
+            continue
         if len(groups) > 12 and isinstance(value, (Record, Items)) and not _holds_function(value):
             site = value.site if isinstance(value, Record) else None
             made_at[site] = made_at.get(site, 0) + 1
             if made_at[site] > MAX_FROM_ONE_SITE:
+                left_out += group
                 continue
         if len(group) > 1:
             facts = meet([given for _, given in group])
             if isinstance(value, Data):
                 value = pooled([each for each, _ in group])
         options.append((value, facts))
+    if left_out:
+        options += _with_other_arguments(left_out, options)
     return options[0][0] if len(options) == 1 else Either(options)
+
+
+def _with_other_arguments(
+    left_out: list[tuple[Value, Facts]], kept: list[tuple[Value, Facts]]
+) -> Iterator[tuple[Value, Facts]]:
+    """No option is dropped that alone holds an argument."""
+    held = placements(((None, value) for value, _ in kept))
+    for value, facts in left_out:
+        if not (own := placements([(None, value)])) <= held:
+            held |= own
+            yield value, facts
 
 
 def _holds_function(value: Record | Items) -> bool:

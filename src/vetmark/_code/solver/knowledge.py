@@ -1,5 +1,6 @@
 """What the checks on a path have established about each origin."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import compress
@@ -85,6 +86,7 @@ class Knowledge(NamedTuple):
 
 NOTHING = Knowledge()
 _REMEMBERED = 2**15
+_MAX_CHECKS = 48
 
 
 @lru_cache(_REMEMBERED)
@@ -106,7 +108,19 @@ def _sum(first: Knowledge, second: Knowledge) -> Knowledge:
         for check in first.checks | second.checks
         if check.site not in passed or (check.passed and check.kind != ruled_out)
     )
-    return Knowledge(first.holds | second.holds, checks)
+    return Knowledge(first.holds | second.holds, _bounded(checks))
+
+
+def _bounded(checks: frozenset[Check]) -> frozenset[Check]:
+    """Of very many tests, the first few of each sort. All outcomes of one test stay together."""
+    if len(checks) <= _MAX_CHECKS:
+        return checks
+    sorts: Counter[object] = Counter()
+    sites = set()
+    for check in sorted(checks, key=lambda check: check.site.order):
+        sorts[sort := (check.kind, check.passed, check.gives, check.optional)] += 1
+        sites.update([check.site] * (sorts[sort] <= _FEW_CHECKS))
+    return frozenset(check for check in checks if check.site in sites)
 
 
 @lru_cache(_REMEMBERED)
@@ -252,4 +266,4 @@ def _common(*options: Knowledge) -> Knowledge:
         # A search for some text that the paths have now rejoined after decided nothing, and need not be carried on.
         idle = {check.site for check in checks if not check.passed and check.kind in _SEARCHES}
         checks = frozenset([check for check in checks if check.site not in idle])
-    return Knowledge(holds, checks)
+    return Knowledge(holds, _bounded(checks))

@@ -1,7 +1,6 @@
 """The state of a run, its budgets, and modules."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -12,12 +11,12 @@ from msgspec.structs import replace
 from vetmark._code import ir
 from vetmark._code.library import Known, Library, library_of
 from vetmark._code.program import Program
-from vetmark._code.solver.branching import Exit
-from vetmark._code.solver.heap import Heap
+from vetmark._code.solver.carried import Variables
+from vetmark._code.solver.heap import Exit, Heap, Place
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import distinct
 from vetmark._code.solver.knowledge import NO_FACTS, Facts, Origin
-from vetmark._code.solver.reuse import Memory
+from vetmark._code.solver.table import Table
 from vetmark._code.solver.values import (
     CHANGED,
     UNKNOWN,
@@ -28,14 +27,13 @@ from vetmark._code.solver.values import (
     Data,
     Either,
     External,
-    Holder,
-    Items,
     Lazy,
     Record,
     Scope,
     Step,
     Taint,
     Value,
+    next_serial,
     taints_of,
 )
 from vetmark._code.source_file import Site, SourceFile
@@ -51,8 +49,6 @@ MAX_IMPORT_DEPTH = 40
 _MAX_TRACE = 24
 _TOO_DEEP = "nested too deep to follow"
 
-Place = tuple[Holder | Items, str]
-"""A variable or field. With no name, any that the object has, or the items of a list."""
 Observer = Callable[[Invocation, Known], Value | None]
 """Sees each call of a library, or of a method of an unknown value. It may decide the result."""
 
@@ -61,6 +57,15 @@ class Frame(msgspec.Struct):
     returns: list[tuple[Value, Facts]] = []
     yields: list[Value] = []
     jumps: list[tuple[str, Facts]] = []
+
+
+class Activation(msgspec.Struct):
+    """A call in progress."""
+
+    depth: int
+    given: list[tuple[Hashable, Value]]
+    placements: set[Hashable] | None = None
+    """Of the arguments, in this call and in those of the same function around it."""
 
 
 class Machine:
@@ -88,11 +93,10 @@ class Machine:
         self.limit = 0
         """Past this step, calls of the program's own functions are not entered."""
         self.cut_short = False
-        self.reprieves = 0
-        """How many more calls near the top of a handler may be entered past the limit."""
 
         self.entry_time = 0
         """When the handler being traced started, or 0 during set-up. Other calls may have changed what is older."""
+        self.entry_serial = 0
         self.names_tested: dict[str, None] = {}
         """The constants that the name of the tool being called was compared with."""
         self.addresses_tested = 0
@@ -102,7 +106,6 @@ class Machine:
         """What the current handler has read of the state that outlives it."""
         self.incoming: Value | None = None
         """The request, for a handler that parses the protocol's JSON itself."""
-        self.argument_reads = 0
         self.sinks_met = 0
         self.discoveries = 0
         """Grows whenever set-up registers or defines something like a tool."""
@@ -113,8 +116,10 @@ class Machine:
         self.closures: dict[int, Closure] = {}
         """The latest of each function that was defined during set-up, by the identity of its node."""
         self.entered: set[int] = set()
-        self.active: Counter[int] = Counter()
-        self.memory = Memory()
+        self.active: dict[Hashable, list[Activation]] = {}
+        self.table = Table()
+        self.carried: dict[int, Variables] = {}
+        """By the identity of a loop."""
         self.methods: dict[str, dict[int, Class]] = {}
         """The classes that define each method name."""
         self.value_methods: dict[str, list[Closure]] = {}
@@ -267,6 +272,17 @@ class Machine:
             )
             self.allow(remaining)
 
+    @contextmanager
+    def handling(self) -> Iterator[None]:
+        """For one call of the server. What it changes is undone at the end."""
+        with self.heap.for_a_handler():
+            self.entry_time, self.entry_serial = self.heap.since, next_serial()
+            self.state_read = set()
+            try:
+                yield
+            finally:
+                self.entry_time, self.incoming = 0, None
+
     def guarded(self, path: str, run: Callable[[], object]) -> None:
         """Runs one part from a clean state. If it nests too deep, only that part is lost."""
         file = self.program.file(path)
@@ -275,14 +291,13 @@ class Machine:
         self.scope, self.frame, self.caller = Scope(self.heap.clock, None, "module", file), Frame(), None
         self.facts, self.live, self.exits, self.thrown, self.cut_short = NO_FACTS, True, [], [], False
         self.active.clear()
-        self.memory.visits.clear()
         self.refusing = set()
-        self.memory.checkers.clear()
         self.allow(STATEMENT_STEPS)
         try:
             run()
         except RecursionError:
             file.gaps.add(_TOO_DEEP)
+            self.cut_short = True
 
     def _run_top_level(self, scope: Scope, statements: Sequence[ir.Node]) -> None:
         large = len(scope.file.data) > LARGE_FILE_BYTES

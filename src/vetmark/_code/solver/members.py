@@ -22,12 +22,14 @@ from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import (
     CHANGED,
     HOLE,
+    IN_COLUMN,
     INSPECTED,
     MANY,
     NONE,
     PATH,
     POSITIVE,
     STRING,
+    UNCERTAIN,
     UNKNOWN,
     Class,
     Closure,
@@ -52,7 +54,7 @@ from vetmark._code.solver.values import (
 from vetmark._code.source_file import Site
 
 _MAX_FIELD_PATH = 4
-_MAX_METHODS = 24
+_MAX_METHODS = 200
 _MAX_NAME = 160
 _HOST_FIELDS = frozenset({"hostname", "host", "netloc", "origin", "Host"})
 _WHOLE_FIELDS = frozenset({"href", "parent", "value", "url"})
@@ -103,6 +105,8 @@ def _read(machine: Machine, holder: Holder, name: str, value: Value) -> Value:
     if kind is Closure or holder.born >= machine.entry_time:
         return value
     machine.state_read.add((holder, name))
+    if isinstance(value, Items) or (isinstance(value, Record) and not value.of):
+        note_read(machine, value)
     if isinstance(value, Const):
         # State that set-up left empty or off may have been changed since, by another call or by the operator.
         if value.value is None:
@@ -188,7 +192,9 @@ def _of_data(owner: Data, name: str, site: Site) -> Value:
     taints: list[Taint] = []
     for taint in owner.taints:
         origin = taint.origin
-        if taint.view in ("address", "member"):
+        if UNCERTAIN in taint.marks and IN_COLUMN + name.lower() in taint.marks:
+            taints.append(replace(taint, marks=taint.marks - {UNCERTAIN}))
+        elif taint.view in ("address", "member"):
             taints += [taint] if name != "length" else []
         elif CHANGED not in taint.marks and {STRING, MANY} <= taint.marks:
             continue
@@ -334,6 +340,8 @@ def get_item(machine: Machine, owner: Value, key: Value, site: Site) -> Value:
     if isinstance(owner, Data):
         if (text := string_of(key)) is not None:
             return get_member(machine, owner, text, site)
+        if index is not None and any(f"{IN_COLUMN}{index}" in taint.marks for taint in owner.taints):
+            return one_item(_of_data(owner, str(index), site))
         return machine.derived([owner], view="first") if index == 0 else one_item(element_of(machine, owner))
     if (text := string_of(owner)) and index is not None and -len(text) <= index < len(text):
         return Const(text[index])
@@ -385,6 +393,7 @@ def _any_method(machine: Machine, owner: Record, prefix: str) -> Value:
     """`getattr(self, "do_" + action)`"""
     names = [name for of in (owner.of.lineage if owner.of else ()) for name in of.slots if name.startswith(prefix)]
     chosen = [name for name in dict.fromkeys(names) if name != "constructor" and not name.startswith("__")]
+    machine.cut_short |= len(chosen) > _MAX_METHODS
     found = (find_member(machine, owner, name, owner.site) for name in chosen[:_MAX_METHODS])
     return any_of([*(each for each in found if isinstance(each, Closure)), UNKNOWN])
 

@@ -8,16 +8,18 @@ from vetmark._code.library import Barrier, Known, Summary
 from vetmark._code.solver.actions import ACTIONS
 from vetmark._code.solver.branching import Fork, over_options
 from vetmark._code.solver.catalogues import looked_up
-from vetmark._code.solver.checks import learn, tested
+from vetmark._code.solver.checks import arguments_in, learn, tested
 from vetmark._code.solver.instances import some_instance
 from vetmark._code.solver.invocation import Invocation
-from vetmark._code.solver.joins import text_of
+from vetmark._code.solver.joins import distinct, text_of
 from vetmark._code.solver.knowledge import ARGUMENT, QUOTED_WITH_OTHERS, Knowledge, Origin, both, lacks, safe_for
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.use import PURE, Use
 from vetmark._code.solver.values import (
+    CHANGED,
     GUESSED,
     NONE,
+    REPLY,
     UNCERTAIN,
     UNKNOWN,
     Class,
@@ -29,13 +31,17 @@ from vetmark._code.solver.values import (
     Items,
     Native,
     Record,
+    Taint,
     Value,
     options_of,
     taints_of,
 )
+from vetmark._code.solver.widening import note_stand_ins
 
 _MAX_NAME = 160
 _MAX_CANDIDATES = 4
+_MAX_CANDIDATES_FOR_ARGUMENT = 32
+_REPLY_MARKS = frozenset({CHANGED, UNCERTAIN, REPLY})
 
 
 def call_library(machine: Machine, callee: External, invocation: Invocation) -> Value:
@@ -49,7 +55,7 @@ def call_library(machine: Machine, callee: External, invocation: Invocation) -> 
     if summary is None and callee.parent and not known.sinks and not known.barrier:
         general = machine.library.about("value." + name.rpartition(".")[2]).summary
         inserted = general and general.inserts and "()" in name and any(map(taints_of, operands[1:]))
-        if general and (general.on_libraries or callee.taints or inserted):
+        if general and (general.on_libraries or _holds_more_than_a_reply(callee) or inserted):
             summary, operands = general, [callee.parent, *operands]
     if (result := _by_model(machine, invocation, known, summary, operands)) is not None:
         return result
@@ -60,10 +66,11 @@ def call_library(machine: Machine, callee: External, invocation: Invocation) -> 
             machine.callbacks.append(given[0])
             given[0].slots["%decorator"] = callee
         return given[0]
-    # What a method of a library's object returns comes from that object, not from the arguments.
     carried = [callee] if known.sinks or "()" in name else [callee, *given]
     taints = machine.derived(carried, UNCERTAIN, view=f"part.{invocation.site.start}").taints
     taints = taints or looked_up(machine, callee, invocation)
+    if "()" in name and not _is_sink(known) and (reply := _reply(machine, invocation)):
+        taints = distinct((*taints, *reply))
     if callee.taints and all(taint.view == "member" for taint in callee.taints):
         taints = () if name.endswith(("read", "open", "extractfile", "getData")) else callee.taints
     if known.source:
@@ -77,6 +84,23 @@ def call_library(machine: Machine, callee: External, invocation: Invocation) -> 
     return made
 
 
+def _holds_more_than_a_reply(value: External) -> bool:
+    return any(REPLY not in taint.marks for taint in value.taints)
+
+
+def _is_sink(known: Known) -> bool:
+    """What a database or a web server answers is not the caller's text."""
+    return bool(known.sinks) and not all(sink.needs_text for sink in known.sinks)
+
+
+def _reply(machine: Machine, invocation: Invocation) -> tuple[Taint, ...]:
+    """One taint for each argument that an unknown method was given."""
+    given = (*invocation.arguments, *invocation.keywords.values(), *invocation.more_keywords)
+    first = {t.origin: t for value in given for t in taints_of(value) if t.origin.kind == ARGUMENT}
+    step, marks = partial(machine.stepped, site=invocation.site, note="passed to an unknown method"), _REPLY_MARKS
+    return tuple(Taint(t.origin, step(t), REPLY, marks, t.known) for t in first.values())
+
+
 def _decorates(machine: Machine, invocation: Invocation) -> bool:
     site = invocation.site
     return site.file.data[site.start : site.start + 1] == b"@"
@@ -87,7 +111,7 @@ def call_value_method(machine: Machine, name: str, invocation: Invocation) -> Va
     # A queue is a list here. On anything else, `put` is more likely a request.
     invocation.name = "value." + ("append" if name == "put" and isinstance(owner, Items) else name)
     known = machine.library.about(invocation.name)
-    blank = isinstance(owner, Data) and not any(taint.origin.kind == ARGUMENT for taint in owner.taints)
+    blank = isinstance(owner, Data) and not arguments_in(owner)
     if isinstance(owner, (Data, Const)) and (decided := _observed(machine, invocation, known)) is not None:
         return decided
     own = () if known.summary or name in machine.methods else machine.value_methods.get(name, ())
@@ -97,7 +121,9 @@ def call_value_method(machine: Machine, name: str, invocation: Invocation) -> Va
         return result
     if (result := _by_model(machine, invocation, known, known.summary, [owner, *invocation.arguments])) is not None:
         return result
-    derived = UNKNOWN if known.sinks else machine.derived([owner], view=f"part.{invocation.site.start}")
+    derived = UNKNOWN if _is_sink(known) else machine.derived([owner], view=f"part.{invocation.site.start}")
+    if not _is_sink(known) and (reply := _reply(machine, invocation)):
+        derived = Data(distinct((*derived.taints, *reply)))
     if known.source:
         derived = machine.source(Origin(known.source.origin, (text_of(owner),)), invocation.site, f"comes from {name}")
     _run_callbacks(machine, invocation, derived)
@@ -107,7 +133,11 @@ def call_value_method(machine: Machine, name: str, invocation: Invocation) -> Va
 def _call_by_name(machine: Machine, name: str, invocation: Invocation) -> Value | None:
     """A method of an unknown object, taken to be one that the program defines. Among several, that is a guess."""
     candidates = list(machine.methods.get(name, {}).values())
-    if not 0 < len(candidates) <= _MAX_CANDIDATES or name.startswith("__") or name == "constructor":
+    if not candidates or name.startswith("__") or name == "constructor":
+        return None
+    is_given = any(map(arguments_in, (*invocation.arguments, *invocation.keywords.values())))
+    if len(candidates) > (_MAX_CANDIDATES_FOR_ARGUMENT if is_given else _MAX_CANDIDATES):
+        machine.cut_short |= is_given
         return None
     roots = {id([each for each in of.lineage if name in each.slots][-1]) for of in candidates}
     if len(roots) > 1 and not all(of.instance for of in candidates):
@@ -136,6 +166,8 @@ def call_unknown(machine: Machine, invocation: Invocation) -> Value:
 
 def _observed(machine: Machine, invocation: Invocation, known: Known) -> Value | None:
     decided = None
+    if known.sinks and machine.table.recordings:
+        note_stand_ins(machine, invocation, known)
     for observer in machine.observers:
         result = observer(invocation, known)
         decided = decided or result

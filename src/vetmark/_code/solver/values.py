@@ -1,12 +1,13 @@
 """The abstract values. Text and taints are immutable; objects, lists and scopes are written through the heap."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import count
 from typing import TYPE_CHECKING, Optional
 
 import msgspec
 
 from vetmark._code import ir
-from vetmark._code.solver.knowledge import NO_FACTS, NOTHING, Facts, Knowledge, Origin
+from vetmark._code.solver.knowledge import ARGUMENT, NO_FACTS, NOTHING, Facts, Knowledge, Origin
 from vetmark._code.source_file import Site, SourceFile
 
 if TYPE_CHECKING:
@@ -14,7 +15,14 @@ if TYPE_CHECKING:
 
 HOLE = "\0"
 """Stands in text for a stretch that is not known."""
+HANDLER_TIME = 2**40
+"""What a handler makes is born from this time on."""
 _MAX_LINEAGE = 40
+_MAX_GATHERED = 200
+"""Of a table that set-up made. What a handler adds to it stands last."""
+
+next_serial = count().__next__
+"""Orders the values that are made without the heap."""
 
 
 class Caller(msgspec.Struct, frozen=True, gc=False):
@@ -57,6 +65,10 @@ AFTER_OWN = "after-own"
 """In text that the caller also starts, so what stands before it is no folder of the server's."""
 UNCERTAIN = "uncertain"
 """Passed through a library function that has no model."""
+REPLY = "reply"
+"""What an unknown method made of it, which may be no more than an answer about it."""
+IN_COLUMN = "in-column:"
+"""Starts a mark. The taint is of a row, and is certain once the column of this name or position is taken from it."""
 INSPECTED = "inspected"
 """A property of a host, such as whether it is a private address."""
 GUESSED = "guessed"
@@ -118,7 +130,7 @@ class Either(Value):
 class External(Value):
     """Something of a library's, by its access path. It remembers the calls that made it."""
 
-    __slots__ = ("arguments", "keywords", "name", "parent", "site", "taints")
+    __slots__ = ("arguments", "keywords", "name", "parent", "serial", "site", "taints")
 
     def __init__(
         self,
@@ -135,6 +147,7 @@ class External(Value):
         self.arguments = arguments
         self.keywords = keywords or {}
         self.site = site
+        self.serial = next_serial()
 
     def chain(self) -> Iterator["External"]:
         """Itself, and then what it was made from."""
@@ -254,11 +267,12 @@ class Lazy(Value):
 class Native(Value):
     """A function that a model made, such as a promise's `resolve`. It may stand in front of a real one."""
 
-    __slots__ = ("run", "wraps")
+    __slots__ = ("run", "serial", "wraps")
 
     def __init__(self, run: Callable[["Invocation"], Value], wraps: Value | None = None) -> None:
         self.run = run
         self.wraps = wraps
+        self.serial = next_serial()
 
 
 NONE = Const(None)
@@ -286,25 +300,42 @@ def string_of(value: Value | None) -> str | None:
     return value.value if isinstance(value, Const) and isinstance(value.value, str) else None
 
 
-def taints_of(value: Value, depth: int = 3) -> tuple[Taint, ...]:
-    """Those of the value, and of what it holds down to `depth`."""
+def taints_of(value: Value, depth: int | None = None) -> tuple[Taint, ...]:
+    """Those of the value, and of what it holds down to `depth`.
+
+    By default that is all of what a handler made, and three levels of what set-up made, which can lead to the whole
+    server.
+    """
     if type(value) is Data or type(value) is External:
         return value.taints
+    if type(value) is Const:
+        return ()
+    found: list[Taint] = []
+    _gather(value, 3 if depth is None else depth, depth is None, found, set())
+    return tuple(found)
+
+
+def holds_argument(value: Value) -> bool:
+    return type(value) is not Const and any(taint.origin.kind == ARGUMENT for taint in taints_of(value))
+
+
+def _gather(value: Value, depth: int, deep: bool, found: list[Taint], seen: set[Value]) -> None:
     inner: Sequence[Value]
     if type(value) is Either:
         inner = [option for option, _ in value.options]
-    elif not depth:
-        return ()
-    elif type(value) is Items:
-        inner, depth = value.items[:200], depth - 1
-    elif type(value) is Record and len(value.slots) < 200:
-        inner, depth = (*value.slots.values(), *value.includes), depth - (2 if value.of and depth > 1 else 1)
+    elif type(value) is Items or type(value) is Record:
+        is_whole = deep and value.born >= HANDLER_TIME
+        if value in seen or not (depth or is_whole):
+            return
+        seen.add(value)
+        inner = value.items if isinstance(value, Items) else (*value.slots.values(), *value.includes)
+        if not is_whole and value.born < HANDLER_TIME and len(inner) > _MAX_GATHERED:
+            inner = inner[-_MAX_GATHERED:]
+        depth = max(0, depth - (2 if isinstance(value, Record) and value.of else 1))
     else:
-        return ()
-    found: list[Taint] = []
+        return
     for each in inner:
-        if type(each) is Data:
+        if type(each) is Data or type(each) is External:
             found += each.taints
         elif type(each) is not Const:
-            found += taints_of(each, depth)
-    return tuple(found)
+            _gather(each, depth, deep, found, seen)

@@ -1,0 +1,194 @@
+"""Files and tables as shared places: an argument that is written to one comes back when it is read."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from vetmark._code.flows.places import FOR_THIS_CALL
+from vetmark._code.flows.requests import sends_own_credential
+from vetmark._code.library import Known, Sink
+from vetmark._code.solver.checks import arguments_in
+from vetmark._code.solver.heap import Place
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.joins import distinct, informed, text_of, usual_value
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.values import (
+    CHANGED,
+    CONTENT,
+    HOLE,
+    IN_COLUMN,
+    NONE,
+    UNCERTAIN,
+    UNKNOWN,
+    Data,
+    External,
+    Items,
+    Native,
+    Record,
+    Taint,
+    Value,
+    options_of,
+    string_of,
+    taints_of,
+)
+from vetmark._code.source_file import Site
+
+_NAME = r"[\"`\[]?(?:\w+[\"`\]]?\.[\"`\[]?)?(\w+)[\"`\]]?"
+_INSERT = re.compile(
+    rf"\s*(?:insert|replace)(?: or \w+)?\s+into\s+{_NAME}\s*(?:\(([^()]*)\))?\s*values\s*\((.*)", re.I | re.S
+)
+_UPDATE = re.compile(rf"\s*update\s+{_NAME}\s+set\s(.*)", re.I | re.S)
+_SELECT = re.compile(rf"\s*select\s+(?:distinct\s)?(.+?)\sfrom\s{{1,99}}{_NAME}", re.I | re.S)
+_PLACEHOLDER = r"\?|%s|\$\d+|[:@$]\w+|%\(\w+\)s"
+_MAX_STATEMENT = 2000
+_ANY_COLUMN = "*"
+_WATCHED = "%watched"
+
+
+class Storage:
+    """An observer. It keeps files and columns as fields of one lasting object, so they are state like any other."""
+
+    def __init__(self, machine: Machine, site: Site) -> None:
+        self._machine, self._places = machine, Record(0, site)
+        self.sinks: Place = Record(0, site), ""
+        """Is among what a handler reads if it meets a sink at which a stored argument would count."""
+
+    def __call__(self, call: Invocation, known: Known) -> Value | None:
+        if known.summary and known.summary.does == "rows":
+            return self._read(FOR_THIS_CALL, call.site, "")
+        if known.summary and known.summary.does == "write-to-file":
+            self._write_file(call.select(known.summary.operands[1]), call.select(known.summary.operands[0]), call.site)
+        for sink in known.sinks:
+            self._note(sink, call)
+        for sink in known.sinks:
+            if sink.kind == "query":
+                return self._query(call)
+            if sink.kind == "file-content":
+                paths = call.arguments[:1] if len(call.arguments) > 1 else [call.receiver or UNKNOWN]
+                self._write_file(paths, _inputs(sink, call), call.site)
+            elif sink.kind == "file-read" and not _opens_for_writing(sink, call):
+                name = next(filter(None, map(_file_name, _inputs(sink, call))), None)
+                if name and (content := self._read(f"file {name}", call.site, f"read from {name}")):
+                    return content
+        return None
+
+    def _note(self, sink: Sink, call: Invocation) -> None:
+        machine = self._machine
+        if sink.kind == "request":
+            machine.state_read.update([self.sinks] * sends_own_credential(call))
+        elif not sink.kind.startswith("file") and (not sink.needs_text or " " in text_of(call.first("arg[0]") or NONE)):
+            machine.state_read.update((self.sinks, (self._places, _WATCHED)))
+        # The watcher of sinks remembers transactions and written scripts. No summary can hold what is put here, so
+        # the calls that make or use that memory are followed.
+        writes_script = sink.kind == "file-content" and any(map(taints_of, _inputs(sink, call)))
+        if writes_script or (sink.stacks and string_of(call.first("arg[0]")) and len(call.arguments) == 1):
+            machine.heap.write(self._places, _WATCHED, Native(lambda _: UNKNOWN))
+
+    def _write_file(self, paths: Sequence[Value], content: Sequence[Value], site: Site) -> None:
+        for name in filter(None, map(_file_name, paths)):
+            self._write(f"file {name}", content, site, f"written to {name}")
+
+    def _write(self, place: str, values: Sequence[Value], site: Site, note: str) -> None:
+        machine = self._machine
+        given = Data(tuple(arguments_in(machine.derived(values))))
+        if taints := taints_of(machine.noted(informed(given, machine.facts), site, note)):
+            alone = (replace(each, before="", marks=each.marks - {CONTENT}) for each in taints)
+            earlier = taints_of(self._places.slots.get(place, UNKNOWN))
+            machine.heap.write(self._places, place, Data(distinct((*earlier, *alone))))
+
+    def _taints(self, place: str) -> tuple[Taint, ...]:
+        self._machine.state_read.add((self._places, place))
+        return taints_of(self._places.slots.get(place, UNKNOWN))
+
+    def _read(self, place: str, site: Site, note: str) -> Value | None:
+        taints = self._taints(place)
+        return (self._machine.noted(Data(taints), site, note) if note else Data(taints)) if taints else None
+
+    def _query(self, call: Invocation) -> Value | None:
+        """The statement is the call's first argument, or that of the call that prepared it."""
+        given = [*call.arguments, *call.keywords.values()]
+        made = call.receiver.arguments[:1] if isinstance(call.receiver, External) else ()
+        for statement, bound in (*((each, given[1:]) for each in given[:1]), *((each, given) for each in made)):
+            text = text_of(usual_value(_plain_statement(statement)))[:_MAX_STATEMENT]
+            if selected := _SELECT.match(text):
+                return self._select(selected[2].lower(), _names(selected[1]), call.site)
+            if changed := _changed_columns(text):
+                table, columns = changed
+                for column, value in _bindings(columns, bound):
+                    self._write(f"column {table} {column}", [value], call.site, f"stored in the table {table}")
+                return None
+        return None
+
+    def _select(self, table: str, columns: list[str], site: Site) -> Value | None:
+        machine, start = self._machine, f"column {table} "
+        self._machine.state_read.add((self._places, ""))
+        taints: list[Taint] = []
+        for column in [place.removeprefix(start) for place in self._places.slots if place.startswith(start)]:
+            if column in columns or _ANY_COLUMN in (column, *columns):
+                # Of several columns, the code must be seen to take this one.
+                names = (column, *([str(columns.index(column))] if column in columns else []))
+                doubt = {UNCERTAIN, *(IN_COLUMN + name for name in names)} if columns != [column] else set()
+                doubt = set() if column == _ANY_COLUMN and len(columns) == 1 else doubt
+                taints += [replace(t, marks=t.marks | doubt | {CHANGED}) for t in self._taints(start + column)]
+        rows = machine.noted(Data(distinct(taints)), site, f"read from the table {table}")
+        if taints or FOR_THIS_CALL in self._places.slots:
+            machine.heap.write(self._places, FOR_THIS_CALL, rows)
+        return rows if taints else None
+
+
+def _inputs(sink: Sink, call: Invocation) -> list[Value]:
+    return [
+        value for each in ((sink.input,) if isinstance(sink.input, str) else sink.input) for value in call.select(each)
+    ]
+
+
+def _opens_for_writing(sink: Sink, call: Invocation) -> bool:
+    mode = call.first(sink.mode) if sink.mode else None
+    return bool(mode and set(text_of(mode)) & set("wax+"))
+
+
+def _file_name(path: Value) -> str | None:
+    """As far as it is known, of a path or of a file that was opened from one."""
+    for link in path.chain() if isinstance(path, External) else ():
+        if link.arguments and not isinstance(link.arguments[0], External):
+            path = link.arguments[0]
+    name = posixpath.basename(text_of(usual_value(path)))
+    return name.replace(HOLE, "…")[-80:] if name.strip(HOLE) else None
+
+
+def _plain_statement(value: Value) -> Value:
+    """A library may want its text wrapped."""
+    return value.arguments[0] if isinstance(value, External) and value.arguments else value
+
+
+def _names(listed: str) -> list[str]:
+    return [re.split(r"[\s.]", each.strip())[-1].strip('"`[]').lower() for each in listed.split(",")]
+
+
+def _changed_columns(text: str) -> tuple[str, list[tuple[str, str]]] | None:
+    """The table, and each column that is bound, with its placeholder."""
+    if inserted := _INSERT.match(text):
+        values = inserted[3].split(",")
+        columns = _names(inserted[2]) if inserted[2] else [_ANY_COLUMN] * len(values)
+        found = ((column, re.search(_PLACEHOLDER, value)) for column, value in zip(columns, values, strict=False))
+        return inserted[1].lower(), [(column, match[0]) for column, match in found if match]
+    if updated := _UPDATE.match(text):
+        assignments = re.split(r"\swhere\s", updated[2], maxsplit=1, flags=re.I)[0]
+        pairs = re.findall(rf"\b(\w+)[\"`\]]? ?= ?({_PLACEHOLDER})", assignments)
+        return updated[1].lower(), [(column.lower(), placeholder) for column, placeholder in pairs]
+    return None
+
+
+def _bindings(columns: list[tuple[str, str]], bound: Sequence[Value]) -> Iterator[tuple[str, Value]]:
+    for only in options_of(bound[0]) if len(bound) == 1 else [Items(0, list(bound))]:
+        for position, (column, placeholder) in enumerate(columns):
+            key = placeholder.removesuffix(")s").lstrip(":@$%(")
+            if isinstance(only, Record):
+                yield column, only.slots.get(key) or only.slots.get(placeholder, UNKNOWN)
+            elif isinstance(only, Items) and only.exact:
+                at = int(key) - 1 if key.isdigit() else position
+                yield column, only.items[at] if 0 <= at < len(only.items) else UNKNOWN
+            else:
+                yield column, only

@@ -1,0 +1,34 @@
+"""Spares set-up the functions that it calls again and again to no effect, such as those that print."""
+
+from collections.abc import Callable
+
+from vetmark._code.solver.fixed_point import kind_of
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.table import Function
+from vetmark._code.solver.values import Const, Value, is_none
+
+_CHEAP_STEPS = 60
+_IDLE_CALLS = 2
+
+
+def unless_idle(machine: Machine, function: Function, follow: Callable[[], Value]) -> Value:
+    """An idle call registers nothing, changes nothing that was there, and gives what the one before it gave."""
+    if function.idle_calls >= _IDLE_CALLS and function.idle_result:
+        return function.idle_result
+    start, discoveries = machine.steps, machine.discoveries
+    if function.steps < _CHEAP_STEPS:
+        result = follow()
+    else:
+        mark = machine.heap.begin()
+        try:
+            result = follow()
+            changes = machine.heap.written(mark) or machine.heap.first_lengths(mark)
+        finally:
+            machine.heap.keep(mark)
+        # A look-up may well give one answer twice, and another the third time.
+        answers = isinstance(result, Const) and not is_none(result)
+        idle = machine.live and not (changes or answers) and discoveries == machine.discoveries
+        same = function.idle_result is None or kind_of(result) == kind_of(function.idle_result)
+        function.idle_calls, function.idle_result = (function.idle_calls + 1 if idle and same else -_IDLE_CALLS), result
+    function.steps = machine.steps - start
+    return result

@@ -1,0 +1,193 @@
+"""Follows a function once for each shape of call, and applies what it did to the other calls of that shape."""
+
+from collections.abc import Callable, Hashable
+from functools import partial
+
+from vetmark._code.solver.fixed_point import kind_of
+from vetmark._code.solver.heap import Change, Place
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.knowledge import SETTINGS, Facts, both
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.shapes import NoShape, Shape
+from vetmark._code.solver.substitution import Call, Substitution
+from vetmark._code.solver.table import Effects, Function, Recording, Summary
+from vetmark._code.solver.values import (
+    Caller,
+    Closure,
+    External,
+    Holder,
+    Items,
+    Record,
+    Value,
+    holds_argument,
+    is_callable,
+    next_serial,
+    string_of,
+)
+from vetmark._code.solver.widening import widened
+
+_CHEAP_STEPS = 40
+"""Following a function that costs less is quicker than matching it with a summary."""
+_PARTS_IN_A_STEP = 4
+_NO_LIMIT = 2**30
+_CHANGES_ITS_DATA = object()
+
+Follow = Callable[[Invocation], Value]
+
+
+def summarised(machine: Machine, closure: Closure, invocation: Invocation, caller: Caller, follow: Follow) -> Value:
+    function, start = machine.table.about(closure), machine.steps
+    if function.steps < _CHEAP_STEPS or machine.incoming:
+        result = follow(invocation)
+        function.steps = max(machine.steps - start, function.steps // 2)
+        return result
+    run = partial(_by_shape, machine, function, closure, caller, follow)
+    if result := widened(machine, function, closure, invocation, run):
+        return result
+    result = run(invocation)
+    function.all_steps, function.calls = function.all_steps + machine.steps - start, function.calls + 1
+    if len(function.results) < 2:
+        function.results.add(kind_of(result) if machine.live else machine.left_by)
+    return result
+
+
+def _by_shape(
+    machine: Machine, function: Function, closure: Closure, caller: Caller, follow: Follow, invocation: Invocation
+) -> Value:
+    shape = Shape(machine.facts, machine.entry_time, machine.entry_serial, machine.table.renames)
+    try:
+        facts, key = _key(machine, shape, function, closure, invocation)
+    except NoShape:
+        return follow(invocation)
+    machine.steps += shape.parts // _PARTS_IN_A_STEP
+    call = Call(shape, caller, machine.entry_time, machine.heap.clock, next_serial())
+    unseen = {each: known for each, known in machine.facts.items() if each not in facts}
+    if summary := function.summaries.get(key):
+        return _apply(machine, summary, call, unseen)
+    machine.facts = facts
+    return _record(machine, function, key, call, unseen, partial(follow, invocation))
+
+
+def _key(
+    machine: Machine, shape: Shape, function: Function, closure: Closure, invocation: Invocation
+) -> tuple[Facts, Hashable]:
+    given = (
+        shape.of(closure),
+        tuple(map(shape.of, invocation.arguments)),
+        shape.fields(invocation.keywords),
+        shape.of(invocation.more_arguments),
+        tuple(map(shape.of, invocation.more_keywords)),
+        invocation.constructs,
+    )
+    function.state_read.update((each, "") for each in shape.lasting)
+    changed = [each for each in machine.heap.changed_state() if _is_among(each, function.state_read)]
+    state = tuple((each.holder, each.name, *map(shape.of, each.values)) for each in changed if _tells(each, shape))
+    # A query may ask which settings could have ended the handler before a sink.
+    refusals = shape.taints and frozenset(each[SETTINGS] for each in machine.thrown if SETTINGS in each)
+    facts, known = shape.seen_facts()
+    return facts, (given, state, known, refusals or None, *machine.observers)
+
+
+def _tells(change: Change, shape: Shape) -> bool:
+    """Whether a call must be told apart by it. A client or a setting that was made on first use is always alike."""
+    if change.replaces_code or any(string_of(each) or is_callable(each) for each in change.values):
+        return True
+    return any(holds_argument(each) or (bool(shape.taints) and isinstance(each, Items)) for each in change.values)
+
+
+def _is_among(change: Change, read: set[Place]) -> bool:
+    return change.replaces_code or (change.holder, change.name) in read or (change.holder, "") in read
+
+
+def _record(
+    machine: Machine, function: Function, key: Hashable, call: Call, unseen: Facts, follow: Callable[[], Value]
+) -> Value:
+    heap, table, recording = machine.heap, machine.table, Recording(call.caller.depth)
+    outer = machine.refusing, machine.state_read, machine.names_tested, machine.cut_short
+    machine.refusing, machine.state_read, machine.names_tested, machine.cut_short = set(), set(), {}, False
+    start, thrown, addresses = machine.steps, len(machine.thrown), machine.addresses_tested
+    unread = [each for each in heap.changed_state() if not _is_among(each, function.state_read)]
+    before, mark = list(map(_unlogged, call.shape.objects)), heap.begin()
+    table.recordings.append(recording)
+    try:
+        result = follow()
+        written = heap.written(mark)
+        grown = heap.first_lengths(mark)
+    finally:
+        table.recordings.pop()
+        heap.keep(mark)
+        inner, read, names, cut = machine.refusing, machine.state_read, machine.names_tested, machine.cut_short
+        machine.refusing, machine.state_read, machine.names_tested, machine.cut_short = outer
+        machine.cut_short |= cut
+    given_or_old = [each for each in written if each[0].born < call.since or each[0] in call.shape.objects]
+    writes: list[tuple[Value, str, Value]] = [(holder, name, holder.slots[name]) for holder, name in given_or_old]
+    refusals = {frozenset(each.items()): each for each in machine.thrown[thrown:]}
+    effects = Effects(result, machine.facts, [*refusals.values()], [*recording.sightings.values()], writes, [])
+    left_by = None if machine.live else machine.left_by
+    summary = Summary(call, effects, left_by, inner, read, names, machine.addresses_tested - addresses)
+    function.steps = max(machine.steps - start, function.steps // 2)
+    function.state_read |= read
+
+    changed: list[Holder | Items] = [*(holder for holder, _ in written), *grown]
+    others = (each for each in changed if each.born >= call.since and each not in call.shape.objects)
+    missed = any(map(holds_argument, others)) or any(_is_among(e, read) and _tells(e, call.shape) for e in unread)
+    whole = recording.stands_alone and not cut and not missed
+    for given, old in zip(call.shape.objects, before, strict=True):
+        if _unlogged(given) != old:
+            whole = whole and isinstance(given, Items)
+            effects.lists += [(given, _as_it_is(given, 0, call))] if isinstance(given, Items) else []
+    if any(each in call.shape.objects and holds_argument(each) for each in changed):
+        function.results.add(_CHANGES_ITS_DATA)
+    effects.lists += [(each, _as_it_is(each, length, call)) for each, length in grown.items() if each.born < call.since]
+    del machine.thrown[thrown:]
+    _conclude(machine, summary, effects, unseen)
+    if whole:
+        try:
+            # The caller goes on to change what it was given, so the summary needs copies of its own.
+            summary.effects = effects.under(Substitution(call, call, (machine.steps - start) * 2))
+            function.summaries[key] = summary
+        except NoShape:
+            pass
+    return result
+
+
+def _unlogged(given: Value) -> object:
+    """What a call may change of an object without the heap's knowing."""
+    if isinstance(given, Items):
+        return given.items, given.exact, given.if_empty
+    return given.includes if isinstance(given, Record) else isinstance(given, External) and dict(given.keywords)
+
+
+def _as_it_is(items: Items, start: int, call: Call) -> Items:
+    return Items(call.time, items.items[start:], items.exact, items.if_empty)
+
+
+def _apply(machine: Machine, summary: Summary, call: Call, unseen: Facts) -> Value:
+    change = Substitution(summary.call, call, _NO_LIMIT)
+    effects = summary.effects.under(change)
+    machine.steps += 1 + change.parts // _PARTS_IN_A_STEP
+    for holder, name, value in effects.writes:
+        if isinstance(holder, Holder):
+            machine.heap.write(holder, name, value)
+    for target, content in effects.lists:
+        if isinstance(target, Items) and isinstance(content, Items):
+            lasts = target.born < call.since
+            machine.heap.grow(target, content.items if lasts else content.items[len(target.items) :])
+            target.items, target.exact = target.items if lasts else content.items, target.exact and content.exact
+            target.if_empty = target.if_empty if lasts else content.if_empty
+    machine.addresses_tested += summary.addresses_tested
+    if summary.left_by:
+        machine.leave(summary.left_by)
+    _conclude(machine, summary, effects, unseen)
+    return effects.result
+
+
+def _conclude(machine: Machine, summary: Summary, effects: Effects, unseen: Facts) -> None:
+    """`unseen` are the facts about the parameters that the call was not given."""
+    machine.facts = both(unseen, effects.facts)
+    machine.thrown += [both(unseen, each) for each in effects.thrown]
+    machine.refusing |= summary.refusing
+    machine.state_read |= summary.state_read
+    machine.names_tested |= summary.names_tested
+    for each in effects.sightings:
+        machine.table.sight(each)

@@ -1,0 +1,108 @@
+"""The summaries that have been made: what a function does for one shape of call."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from vetmark._code.solver.heap import Place
+from vetmark._code.solver.knowledge import Facts
+from vetmark._code.solver.substitution import Call, Substitution
+from vetmark._code.solver.values import Caller, Closure, Taint, Value
+from vetmark._code.source_file import Site
+
+
+class Sighting(NamedTuple):
+    """A taint at a place that a query cares for, such as a sink."""
+
+    report: Callable[[Taint, Caller | None], None]
+    taint: Taint
+    caller: Caller | None
+
+
+@dataclass(slots=True)
+class Effects:
+    """All that a call leaves behind and that depends on whose parameters it was given."""
+
+    result: Value
+    facts: Facts
+    """What holds once it has returned: it throws unless this does."""
+    thrown: list[Facts]
+    sightings: list[Sighting]
+    writes: list[tuple[Value, str, Value]]
+    lists: list[tuple[Value, Value]]
+    """Each list that it changed, and what that became. For one that outlasts the handler, what was added."""
+
+    def under(self, change: Substitution) -> "Effects":
+        return Effects(
+            change.value(self.result),
+            change.facts(self.facts),
+            list(map(change.facts, self.thrown)),
+            [Sighting(each.report, change.taint(each.taint), change.caller(each.caller)) for each in self.sightings],
+            [(change.value(holder), name, change.value(value)) for holder, name, value in self.writes],
+            [(change.value(target), change.value(content)) for target, content in self.lists],
+        )
+
+
+@dataclass(slots=True)
+class Summary:
+    call: Call
+    effects: Effects
+    left_by: str | None
+    """How it ends, where it never returns."""
+    refusing: set[Site]
+    state_read: set[Place]
+    names_tested: dict[str, None]
+    addresses_tested: int
+
+
+@dataclass(slots=True)
+class Function:
+    """What is known of one function from all its calls."""
+
+    steps: int = 0
+    """Of the latest that was followed."""
+    all_steps: int = 0
+    calls: int = 0
+    results: set[Hashable] = field(default_factory=set)
+    """The kinds of result that it has given, up to two. Changing what it was given counts as one."""
+    idle_calls: int = 0
+    idle_result: Value | None = None
+    state_read: set[Place] = field(default_factory=set)
+    summaries: dict[Hashable, Summary] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Recording:
+    """A call of which a summary is being made."""
+
+    depth: int
+    sightings: dict[Hashable, Sighting] = field(default_factory=dict)
+    stands_alone: bool = True
+    """False once it rests on something that its shape does not hold."""
+
+
+@dataclass(slots=True)
+class Table:
+    renames: bool = True
+    """False where the server's state already holds arguments, whose parameters must keep their names."""
+    functions: dict[int, Function] = field(default_factory=dict)
+    recordings: list[Recording] = field(default_factory=list)
+
+    def about(self, closure: Closure) -> Function:
+        function = self.functions.get(id(closure.node))
+        if function is None:
+            function = self.functions[id(closure.node)] = Function()
+        return function
+
+    def rest_on(self, depth: int) -> None:
+        """Notes that the current result depends on the call in progress at this depth."""
+        for each in self.recordings:
+            each.stands_alone = each.stands_alone and each.depth <= depth
+
+    def sight(self, sighting: Sighting) -> None:
+        if self.recordings:
+            taint = sighting.taint
+            key = sighting.report, taint.origin, taint.view, taint.marks, taint.known, taint.before
+            self.recordings[-1].sightings.setdefault(key, sighting)
+        else:
+            sighting.report(sighting.taint, sighting.caller)

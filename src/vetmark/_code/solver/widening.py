@@ -1,0 +1,122 @@
+"""One summary for all calls of a function that does nothing with its data, as one that logs or counts.
+
+A costly function whose result never varies is given stand-ins for its data. If the summary for those shows that an
+argument gets nowhere, it holds for any data. If not, it is undone, and the function gets its real data from then on.
+"""
+
+from collections.abc import Callable, Iterable
+
+from msgspec.structs import replace
+
+from vetmark._code.library import Known
+from vetmark._code.solver.fixed_point import kind_of
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.knowledge import ARGUMENT, ENVIRONMENT, Origin
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.table import Function, Recording, Sighting
+from vetmark._code.solver.values import (
+    HANDLER_TIME,
+    UNKNOWN,
+    Caller,
+    Closure,
+    Const,
+    Data,
+    Either,
+    External,
+    Items,
+    Record,
+    Step,
+    Taint,
+    Value,
+    holds_argument,
+    taints_of,
+)
+
+_STAND_IN = Origin(ARGUMENT, ("%stand-in",))
+_COSTLY_STEPS = 800
+_FEW_CALLS = 3
+
+
+def widened(
+    machine: Machine, function: Function, closure: Closure, given: Invocation, run: Callable[[Invocation], Value]
+) -> Value | None:
+    """The result of the call with stand-ins, or None where the real one must be followed."""
+    if len(function.results) != 1 or function.all_steps < _COSTLY_STEPS or function.calls < _FEW_CALLS:
+        return None
+    general = _with_stand_ins(closure, given)
+    if general is None:
+        return None
+    heap, recording = machine.heap, Recording(machine.caller.depth + 1 if machine.caller else 1)
+    facts, thrown, exits, touched = machine.facts, len(machine.thrown), len(machine.exits), len(heap.touched)
+    cut_short, mark = machine.cut_short, heap.begin()
+    machine.table.recordings.append(recording)
+    try:
+        result = run(general)
+    finally:
+        machine.table.recordings.pop()
+    stored = (value for each in heap.changed_state() for value in each.values) if heap.touched[touched:] else ()
+    checked = any(origin.path[:1] == _STAND_IN.path and known.holds for (origin, _), known in machine.facts.items())
+    is_inert = machine.live and not (recording.sightings or checked or _holds_stand_in([result, *stored]))
+    if is_inert and kind_of(result) in function.results and machine.cut_short == cut_short:
+        heap.keep(mark)
+        machine.facts = {key: known for key, known in machine.facts.items() if key[0].path[:1] != _STAND_IN.path}
+        return result
+    heap.discard(mark)
+    del machine.thrown[thrown:], machine.exits[exits:]
+    machine.facts, machine.live, machine.cut_short = facts, True, cut_short
+    function.results.add(_STAND_IN)
+    return None
+
+
+def _with_stand_ins(closure: Closure, given: Invocation) -> Invocation | None:
+    stand_in = Data((Taint(_STAND_IN, Step(closure.site, "", None, None)),))
+
+    def general(value: Value) -> Value:
+        if isinstance(value, Const) and not isinstance(value.value, str):
+            return value
+        return (stand_in if holds_argument(value) else UNKNOWN) if _is_plain(value, set()) else value
+
+    made = replace(
+        given,
+        arguments=list(map(general, given.arguments)),
+        keywords={name: general(value) for name, value in given.keywords.items()},
+    )
+    others = [*made.arguments, *made.keywords.values(), *made.more_keywords, made.more_arguments, closure.this]
+    return None if any(each and each is not stand_in and holds_argument(each) for each in others) else made
+
+
+def _is_plain(value: Value, seen: set[Value]) -> bool:
+    """Text, numbers, and lists and mappings of them that the handler made."""
+    if type(value) is Const or value in seen:
+        return True
+    if type(value) is Data:
+        return all(taint.origin.kind in (ARGUMENT, ENVIRONMENT) for taint in value.taints)
+    seen.add(value)
+    inner: Iterable[Value]
+    if type(value) is Either:
+        inner = (option for option, _ in value.options)
+    elif type(value) is Items and value.born >= HANDLER_TIME:
+        inner = value.items
+    elif type(value) is Record and value.born >= HANDLER_TIME and not value.of:
+        inner = (*value.slots.values(), *value.includes)
+    else:
+        # What was only read from a library, such as the platform's name, is data too.
+        return type(value) is External and "()" not in value.name and len(seen) > 1
+    return all(_is_plain(each, seen) for each in inner)
+
+
+def _holds_stand_in(values: Iterable[Value]) -> bool:
+    return any(taint.origin.path[:1] == _STAND_IN.path for value in values for taint in taints_of(value))
+
+
+def note_stand_ins(machine: Machine, invocation: Invocation, known: Known) -> None:
+    """At a sink. Whether it is a danger may rest on text that a stand-in lacks, so any that gets here counts."""
+    for sink in known.sinks:
+        selectors = (sink.input,) if isinstance(sink.input, str) else sink.input
+        taints = (taint for each in selectors for value in invocation.select(each) for taint in taints_of(value))
+        if taint := next((each for each in taints if each.origin.path[:1] == _STAND_IN.path), None):
+            machine.table.sight(Sighting(_ignore, taint, machine.caller))
+
+
+def _ignore(taint: Taint, caller: Caller | None) -> None:
+    """`widened` only counts its sightings."""
