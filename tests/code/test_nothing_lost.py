@@ -125,7 +125,7 @@ def test_what_one_tool_stores_another_uses(tmp_path, stores, uses, is_flagged):
     above += f"@mcp.tool()\ndef count_all():\n    {uses}\n"
     audited = python_tool(tmp_path, stores, name="add_note", above=above)
     assert flagged(audited) == ["command-injection"] * is_flagged
-    assert all("add_note" in each.message for each in audited.alarms)
+    assert all(each.tools == ("add_note",) for each in audited.alarms)
 
 
 def test_a_prepared_statement_stores_too(tmp_path):
@@ -144,3 +144,9 @@ def test_a_chain_of_calls_past_the_limit_is_named(tmp_path):
         tmp_path, {"a.py": chain + "from fastmcp import FastMCP\n@FastMCP().tool\ndef deep(a):\n    f0(a)"}
     )
     assert "deep" in audited.coverage["source"].reason
+
+
+def test_a_list_that_the_operator_may_fill_decides_no_test(tmp_path):
+    above = 'const off = new Set(); for (const a of process.argv) for (const t of ["count"]) off.add(t);'
+    body = 'if (off.has("count")) throw new Error("off"); execSync("wc " + value);'
+    assert flagged(javascript_tool(tmp_path, body, name="count_words", above=above)) == ["command-injection"]

@@ -62,6 +62,7 @@ from vetmark._code.source_file import Site
 
 _LOCAL_HOSTS = ("localhost", "127.0.0.1", "169.254.169.254")
 _DOMAIN = re.compile(r"[\w.-]{1,99}\.(?:com|org|net|io|dev|ai|app|gov|edu)/?")
+_MAX_FIELDS_TESTED = 200
 _ALIASES = {"../": "..", "/..": "..", "/../": "..", "$(": "$", "\r\n": "\n", "__": "_"}
 _PLAIN_TYPES = frozenset(
     {
@@ -275,7 +276,8 @@ def _holds_text(machine: Machine, container: Value, item: Value, site: Site) -> 
     token = _ALIASES.get(text, text)
     if token in TOKENS:
         return tested(machine, container, site, "deny-list", lacks(token, *(("..",) if token == "." else ())), on=False)
-    if isinstance(container, Data) and all(CHANGED not in taint.marks for taint in taints) and text.isidentifier():
+    may_be_a_field = text.isidentifier() and len(machine.facts) < _MAX_FIELDS_TESTED
+    if isinstance(container, Data) and all(CHANGED not in taint.marks for taint in taints) and may_be_a_field:
         absent = [replace(t, origin=t.origin._replace(path=(*t.origin.path, text))) for t in taints]
         return result(NO_FACTS, among_fixed(Data(tuple(absent))))
     return tested(machine, container, site, "deny-list", EMPTY, on=False)

@@ -17,6 +17,7 @@ from vetmark._code.solver.values import (
     Const,
     Data,
     Either,
+    External,
     Items,
     Record,
     Scope,
@@ -37,10 +38,16 @@ def loop(machine: Machine, node: ir.Loop) -> Value:
     items, exact = rounds_for(machine, items, exact)
     jumps, exits = len(machine.frame.jumps), len(machine.exits)
     rounds = partial(_rounds, machine, node, items, exact)
+    # With nothing known of its items it may not run at all, so no list is sure to hold what it adds.
+    mark = machine.heap.begin() if not exact and all(isinstance(each, (Data, External)) for each in items) else None
     if exact or not machine.entry_time:
         rounds()
     else:
         repeat(machine, machine.scope, node, items, rounds)
+    if mark:
+        for each in machine.heap.first_lengths(mark):
+            each.exact = False
+        machine.heap.keep(mark)
     if machine.live and node.otherwise:
         machine.run(node.otherwise)
     arrive(machine, "break", jumps, exits)

@@ -42,8 +42,8 @@ def summarised(machine: Machine, closure: Closure, invocation: Invocation, calle
         function.steps = max(machine.steps - start, function.steps // 2)
         return result
     run = partial(_by_shape, machine, function, closure, caller, follow)
-    if result := widened(machine, function, closure, invocation, run):
-        return result
+    if general := widened(machine, function, closure, invocation, run):
+        return general
     result = run(invocation)
     function.all_steps, function.calls = function.all_steps + machine.steps - start, function.calls + 1
     if len(function.results) < 2:
