@@ -61,12 +61,10 @@ Trait = Literal[
     "remote",
     "harmless",
 ]
-"""`one-format`: it reads or writes files of one binary format.
-`opens-in-place`: it opens one such file to work on, as a database does.
- `cannot-write`: its query language only reads.
-`inert-select`: a statement that starts with SELECT changes nothing. `writes`: it changes a database.
-`runs-anything`: one of its attributes runs commands or code. `remote`: it acts on another machine.
-`harmless`: it needs no other model, and is left out of the list of unmodelled calls."""
+"""`one-format`: it reads or writes files of one binary format. `opens-in-place`: it opens such a file to work on, as
+a database does. `cannot-write`: its query language only reads. `inert-select`: a statement that starts with SELECT
+changes nothing. `writes`: it changes a database. `runs-anything`: one of its attributes runs commands or code.
+`remote`: it acts on another machine. `harmless`: it is left out of the list of unmodelled calls."""
 
 
 class _Strict(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):

@@ -218,4 +218,7 @@ class Statement:
     @property
     def studies_a_file(self) -> bool:
         """It says that it takes a file of some kind, and not that it sends that file on."""
-        return bool(_LOCAL_FILE.search(f"{self._summary}. {self._own}")) and not self.passes_files_on
+        return (
+            bool(_LOCAL_FILE.search(f"{self._summary}. {self._own}" if self._summary else self._parameter))
+            and not self.passes_files_on
+        )

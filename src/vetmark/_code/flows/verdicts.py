@@ -208,6 +208,8 @@ def _is_attempt(check: Check, group: str, failed: set[Site]) -> bool:
     """A test that both outcomes pass decides something else, and guards nothing."""
     if check.kind in ("prefix-without-separator", "prefix-before-resolving", "host-text", "host-suffix", "url-prefix"):
         return check.site not in failed or (not check.passed and check.kind == "host-text")
+    if check.kind == "denied-folder":
+        return check.passed
     if not check.passed or check.site in failed:
         return False
     return (

@@ -189,7 +189,12 @@ def _assign(machine: Machine, node: ir.Assign) -> Value:
                 scope = scope.parent
         machine.heap.write(scope, target.name, value)
     elif isinstance(target, ir.Member):
-        set_member(machine, machine.evaluate(target.owner), target.name, value, machine.site(node))
+        owner = machine.evaluate(target.owner)
+        set_member(machine, owner, target.name, value, machine.site(node))
+        # A library that is a function gets its members one at a time.
+        library = stand_in(machine, owner) if isinstance(owner, Closure) else owner
+        if library is not owner and isinstance(target.owner, ir.Name):
+            machine.heap.write(machine.scope, target.owner.name, library)
     elif isinstance(target, ir.Index):
         owner, key = machine.evaluate(target.owner), machine.evaluate(target.key)
         for option in options_of(owner):

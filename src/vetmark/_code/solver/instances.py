@@ -50,7 +50,7 @@ def define_class(machine: Machine, node: ir.ClassOf) -> Value:
     return result
 
 
-def stand_in(machine: Machine, value: Record | Class) -> Value:
+def stand_in(machine: Machine, value: Record | Class | Closure) -> Value:
     """The library itself, in place of a copy that a bundler made."""
     if len(value.slots) > 3:
         for bundled in machine.library.bundled:

@@ -163,7 +163,9 @@ class Exposures:
             # Code also asks whether a path is in a folder in order to show it, or to pick a way to open it.
             harm = "medium"
         in_chosen_folder = is_leading_folder(reach.taint) or ("/" in reach.text[1:] and not reach.taint.before)
-        if power == "write" and boundary == "none" and "one-format" in reach.traits:
+        if "makes-folder" in reach.traits and boundary != "passed":
+            harm = "low"
+        elif power == "write" and boundary == "none" and "one-format" in reach.traits:
             # A picture or a document, saved where the tool says that it will be, overwrites little else.
             harm = "low" if reach.forced_name or exposure.statement.invites_any_path else harm
         if (
@@ -184,8 +186,9 @@ class Exposures:
             return "passed"
         if (flow.entry, flow.parameter) in self._joined:
             takes_absolute = any(ABSOLUTE in check.gives for check in known.checks)
-            # In a tool that offers any file, such a folder is only where relative paths start.
-            if weakness or not (takes_absolute and said.offers(exposure.power, True)):
+            # In a tool that offers any file, or any of one kind, such a folder is only where relative paths start.
+            reads_its_kind = exposure.power == "read" and "one-format" in reach.traits
+            if weakness or not (takes_absolute and (reads_its_kind or said.offers(exposure.power, True))):
                 return "passed"
         if exposure.boundary == "screen":
             return "passed" if weakness in _FOLDER_TESTS or not (tidy or weakness == "denied-folder") else "screen"
