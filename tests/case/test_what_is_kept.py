@@ -36,10 +36,10 @@ def test_no_secret_of_the_folder_or_the_flags_is_stored_or_read_out(tmp_path):
     (source / "settings.py").write_text(f'DB_PASSWORD = "{in_source}"\n')
     folder = tmp_path / "case"
 
-    def run(command, *arguments):
-        return invoke("case", command, "--dir", folder, *arguments, exits=0)
+    def run(command, *arguments, exits=0):
+        return invoke("case", command, "--dir", folder, *arguments, exits=exits)
 
-    run("open", source, "--offline", "--command=python server.py", "--", "--password", in_flag)
+    run("open", source, "--offline", "--command=python server.py", "--", "--password", in_flag, exits=3)
     run("claim", "--title=A", "--mechanism=B", "--file=settings.py", "--line=1", f'--quote=DB_PASSWORD = "{in_source}"')
     case = Case(folder)
     read = [call_tool(case, "agent", "read_source", {"file": file}, Options()) for file in (".env", "settings.py")]

@@ -148,7 +148,7 @@ def _nodes(name, content):
     kind = next((each for each in FRONT_ENDS if name.endswith(each.suffixes)), None)
     if not kind:
         return []
-    nodes = [kind([name], lambda _: "").parse(SourceFile(name, kind.language, content)).root_node]
+    nodes = [kind([name], lambda _: "", lambda *_: b"").parse(SourceFile(name, kind.language, content)).root_node]
     for node in nodes:
         nodes += node.named_children
     return nodes[1:]
