@@ -2,10 +2,10 @@
 
 import pytest
 
+from vetmark._code.actions import ACTIONS
 from vetmark._code.frontends import FRONT_ENDS
 from vetmark._code.library import Library, model_files, read_model
 from vetmark._code.registration import discovery
-from vetmark._code.solver.actions import ACTIONS
 from vetmark.errors import VetmarkError
 
 

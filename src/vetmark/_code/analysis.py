@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from vetmark._code.dependencies import DependencyCalls
 from vetmark._code.flows.settings import Settings
 from vetmark._code.flows.tracing import Tracer
+from vetmark._code.interpreter import interpreter
 from vetmark._code.listeners.serving import Serving
 from vetmark._code.program import Program
 from vetmark._code.registration.discovery import Discovery
 from vetmark._code.registration.libraries import imported_packages
 from vetmark._code.registration.records import Registry
-from vetmark._code.solver.machine import Machine, Observer
+from vetmark._code.solver.machine import Observer
 from vetmark._code.source_file import CUT_SHORT
 
 TOTAL_STEPS = 3_000_000
@@ -24,7 +25,7 @@ class Analysis:
         self._begin()
 
     def _begin(self) -> None:
-        self.machine = Machine(self.program, self._steps)
+        self.machine = interpreter(self.program, self._steps)
         self.serving = Serving(self.machine)
         self.settings = Settings(self.machine)
         self.machine.observers += [self.settings, *self._observers]

@@ -98,7 +98,7 @@ class Sink(Entry, frozen=True, kw_only=True):
 
 class Summary(Entry, frozen=True, kw_only=True):
     does: str
-    """The name of an action in `solver/actions.py`."""
+    """The name of an action in `actions/`."""
     operands: tuple[Selector, ...] = ()
     """By default, the receiver of a `value.` method and then the arguments."""
     value: Scalar = None

@@ -13,6 +13,7 @@ import msgspec
 from vetmark._code import ir
 from vetmark._code.conduct import probes
 from vetmark._code.conduct.shipped import MAX_PARSED_BYTES, Shipped, offsets
+from vetmark._code.interpreter import interpreter
 from vetmark._code.library import Known
 from vetmark._code.listeners.request import is_request, request_value
 from vetmark._code.listeners.wiring import registers
@@ -22,7 +23,6 @@ from vetmark._code.solver.instances import some_instance, typed
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import any_of, either
 from vetmark._code.solver.knowledge import SETTINGS, Facts, Knowledge, Origin, needs_setting
-from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import (
     FALSE,
     NONE,
@@ -66,7 +66,7 @@ class Sweep:
         self.describing: set[SourceFile] = set()
         program = copy.copy(shipped.program)
         program.module = self._module  # type: ignore[method-assign]
-        self.machine = Machine(program, STEPS + int(STEPS_A_BYTE * min(shipped.size, MAX_PARSED_BYTES)))
+        self.machine = interpreter(program, STEPS + int(STEPS_A_BYTE * min(shipped.size, MAX_PARSED_BYTES)))
         self.machine.observers.append(self._on_probe)
         self.is_private: Callable[[Value], bool] = bool
         """Whether to follow a value on to the code that uses the name which it is stored or returned under."""

@@ -10,10 +10,10 @@ from vetmark._code.schemas.plain import ABSENT, from_json, text, to_json
 from vetmark._code.schemas.structs import on_the_wire, schema_of
 from vetmark._code.solver.branching import Fork
 from vetmark._code.solver.calls import call
+from vetmark._code.solver.declarations import resolved
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import usual_value
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.structs import resolved
 from vetmark._code.solver.values import (
     UNKNOWN,
     Class,

@@ -1,6 +1,7 @@
 """The shapes in which Rust's SDKs take a tool: an attribute on a method or a struct, or a handler trait's methods."""
 
 from vetmark._code import ir
+from vetmark._code.actions.structs import decoded
 from vetmark._code.registration.forms import Context, described, form
 from vetmark._code.registration.records import Dispatcher
 from vetmark._code.schemas.plain import text
@@ -10,7 +11,6 @@ from vetmark._code.solver.instances import some_instance
 from vetmark._code.solver.invocation import Invocation, fields_of
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.members import get_member
-from vetmark._code.solver.structs import decoded
 from vetmark._code.solver.values import UNKNOWN, Class, Closure, External, Items, Lazy, Native, Record, Value, string_of
 
 _RUNS_TOOL = ("call_tool", "run_tool", "call", "run", "execute")

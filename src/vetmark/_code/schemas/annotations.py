@@ -73,7 +73,7 @@ class AnnotationReader:
         return [(each, self._declared(each.annotation, each.default, function.scope, 0)) for each in parameters]
 
     def of_class(self, model: Class, depth: int = 0) -> Schema:
-        if is_enum(model):
+        if is_enum(self._machine, model):
             members = [each.value for each in model.slots.values() if isinstance(each, Const)]
             return (
                 {"type": "string", "enum": members}

@@ -2,9 +2,10 @@
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
-from vetmark._code.schemas import UNREAD, Text
+from vetmark._code.schemas import UNREAD, Schema, Text
 from vetmark._code.solver.containers import forced
 from vetmark._code.solver.joins import usual_value
 from vetmark._code.solver.knowledge import ENVIRONMENT
@@ -30,6 +31,8 @@ GAP = "…"
 """Stands for text that is only known when the server runs."""
 MACHINE = "machine"
 """The origin of a number, a date, a platform's name and the like."""
+LIBRARY_READERS: list[Callable[[Machine, External], Schema | None]] = []
+"""For a validator's type that stands inside plain data. They convert plain data in turn, so they add themselves."""
 
 _PROSE = ("description", "title")
 _SCHEMAS = ("properties", "items", "anyOf", "oneOf", "allOf")
@@ -89,8 +92,6 @@ def _is_worked_out(value: Value) -> bool:
 
 def to_json(machine: Machine, value: Value) -> Any:
     """What is known of the value, or `ABSENT`. Shared parts count against one budget, so they cannot multiply."""
-    from vetmark._code.schemas.reading import library_schema
-
     remaining = MAX_NODES
 
     def convert(given: Value, depth: int, key: str = "") -> Any:
@@ -103,8 +104,9 @@ def to_json(machine: Machine, value: Value) -> Any:
             return value.value if (known := text(given)) is None else known
         if isinstance(value, Items):
             return [each for item in value.items if (each := convert(item, depth + 1, key)) is not ABSENT]
-        if isinstance(value, External) and (schema := library_schema(machine, value)) is not None:
-            return schema
+        for read in LIBRARY_READERS:
+            if isinstance(value, External) and (schema := read(machine, value)) is not None:
+                return schema
         if isinstance(value, Record) or (isinstance(value, External) and value.keywords):
             return of_object(value, depth, key)
         if key in _PROSE:

@@ -4,7 +4,7 @@ from functools import reduce
 
 from vetmark._code.schemas import UNREAD, Schema, combined
 from vetmark._code.schemas.annotations import AnnotationReader
-from vetmark._code.schemas.plain import to_json
+from vetmark._code.schemas.plain import LIBRARY_READERS, to_json
 from vetmark._code.schemas.signatures import signature_schema
 from vetmark._code.schemas.typebox import is_typebox, typebox_schema
 from vetmark._code.schemas.zod import ZodReader, is_zod
@@ -26,6 +26,9 @@ def library_schema(machine: Machine, value: External) -> Schema | None:
     if is_typebox(value):
         return typebox_schema(machine, value)
     return ZodReader(machine).schema(value) if is_zod(value) else None
+
+
+LIBRARY_READERS.append(library_schema)
 
 
 def read_schema(machine: Machine, value: Value) -> Schema | None:

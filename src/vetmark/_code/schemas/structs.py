@@ -4,9 +4,9 @@ from vetmark._code import ir
 from vetmark._code.frontends.static_types import ANY, EMBEDDED
 from vetmark._code.schemas import OPTIONAL, Schema, object_schema
 from vetmark._code.schemas.plain import from_json, to_json
+from vetmark._code.solver.declarations import VARIANTS, resolved
 from vetmark._code.solver.joins import usual_value
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.structs import VARIANTS, resolved
 from vetmark._code.solver.values import UNKNOWN, Class, External, Items, Record, Scope, Value, string_of
 
 _MAX_DEPTH = 12

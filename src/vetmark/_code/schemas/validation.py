@@ -126,10 +126,11 @@ def _run_validators(machine: Machine, instance: Record, site: Site) -> None:
                 _through(machine, "reports", method.bound(instance), NONE, site)
 
 
-def validate_fields(machine: Machine, instance: Record, site: Site) -> None:
-    """After a model class has been filled from keywords. A plain data class checks nothing."""
-    base = instance.of.library_base() if instance.of else None
-    if instance.of and base and "pydantic" in base.name and taints_of(instance):
+@action("validate-fields")
+def _validate_fields(use: Use) -> None:
+    """After a model class has been filled from keywords."""
+    machine, instance, site = use.machine, use[0], use.site
+    if isinstance(instance, Record) and instance.of and taints_of(instance):
         for name, schema in AnnotationReader(machine).of_class(instance.of).get("properties", {}).items():
             if name in instance.slots:
                 instance.slots[name] = validated(machine, schema, instance.slots[name], site, 1)

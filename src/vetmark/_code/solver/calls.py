@@ -103,9 +103,9 @@ def call_method(machine: Machine, owner: Value, name: str, invocation: Invocatio
             return call(machine, member, invocation)
         base = owner.slots.get("%base")
         kind = owner.of.library_base() if name == "start" and isinstance(owner, Record) and owner.of else None
-        if kind and kind.name in ("threading.Thread", "multiprocessing.Process"):
+        if machine.type_is(kind, "start-calls-run"):
             return call_method(machine, owner, "run", invocation)
-        if base and not (isinstance(base, External) and "pydantic" in base.name):
+        if base and not machine.type_is(base, "data-model"):
             if name in ("constructor", "__init__") and isinstance(base, External) and base.parent:
                 made = call(machine, base.parent, invocation)
                 if isinstance(this := owner.slots.get("%this"), Record):
@@ -132,15 +132,16 @@ def _enter(machine: Machine, closure: Closure, invocation: Invocation) -> Value:
         machine.cut_short = True
         return machine.derived([value for _, value in given], UNCERTAIN)
 
-    caller, limit = Caller(invocation.site, closure.node.name, machine.caller, depth), machine.limit
+    caller = Caller(invocation.site, closure.node.name, machine.caller, depth)
     around.append(activation)
     follow = partial(_follow, machine, closure, caller)
     if not machine.entry_time:
         result = unless_idle(machine, machine.table.about(closure), partial(follow, invocation))
     elif machine.heap.since:
-        machine.limit -= (limit - machine.steps) // _KEPT_FOR_THE_CALLER
+        kept = (machine.limit - machine.steps) // _KEPT_FOR_THE_CALLER
+        machine.limit -= kept
         result = summarised(machine, closure, invocation, caller, follow)
-        machine.limit = limit
+        machine.limit += kept
     else:
         result = follow(invocation)
     around.pop()

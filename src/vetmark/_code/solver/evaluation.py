@@ -10,7 +10,7 @@ from vetmark._code.solver.branching import over_options
 from vetmark._code.solver.calls import call, call_method
 from vetmark._code.solver.checks import negated
 from vetmark._code.solver.comparisons import compare
-from vetmark._code.solver.containers import element_of, spread_items, spread_record, store
+from vetmark._code.solver.containers import element_of, spread_items, store
 from vetmark._code.solver.formatting import percent_formatted
 from vetmark._code.solver.heap import MAX_ITEMS
 from vetmark._code.solver.instances import define_class, stand_in, typed
@@ -29,6 +29,7 @@ from vetmark._code.solver.members import (
     set_member,
 )
 from vetmark._code.solver.paths import joined_path
+from vetmark._code.solver.spreading import spread_record
 from vetmark._code.solver.values import (
     UNKNOWN,
     Closure,

@@ -3,10 +3,10 @@
 import re
 from itertools import zip_longest
 
-from vetmark._code.solver.containers import spread_record
 from vetmark._code.solver.joins import any_of, concatenated, text_of
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.members import get_member
+from vetmark._code.solver.spreading import spread_record
 from vetmark._code.solver.use import Use, action
 from vetmark._code.solver.values import HOLE, UNKNOWN, Const, Data, External, Items, Value, string_of, taints_of
 from vetmark._code.source_file import Site

@@ -6,6 +6,7 @@ from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import any_of
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.members import get_member, setting
+from vetmark._code.solver.use import REGISTERED, Use
 from vetmark._code.solver.values import (
     NONE,
     UNKNOWN,
@@ -22,14 +23,13 @@ from vetmark._code.solver.values import (
 )
 from vetmark._code.source_file import Site
 
-_BUILT_IN_TYPES = frozenset({"builtins", "typing", "typing_extensions", "collections", "pathlib", "datetime"})
-
 
 def define_class(machine: Machine, node: ir.ClassOf) -> Value:
     outer, defining = machine.scope, machine.defining
     bases = [option for base in node.bases for option in options_of(machine.evaluate(base))]
     named = Scope(machine.heap.clock, outer, "block", outer.file)
     made = machine.defining = Class(machine.heap.clock, node, named, bases)
+    made.library_bases = [e for e in bases if isinstance(e, External) and not machine.type_is(e, "no-behaviour")]
     if node.name:
         named.slots[node.name] = made
     machine.scope = Scope(machine.heap.clock, named, "class", outer.file)
@@ -62,14 +62,13 @@ def stand_in(machine: Machine, value: Record | Class | Closure) -> Value:
     return value
 
 
-def is_enum(of: Class) -> bool:
-    base = of.library_base()
-    return bool(base and base.name.endswith("Enum"))
+def is_enum(machine: Machine, of: Class) -> bool:
+    return machine.type_is(of.library_base(), "enum")
 
 
 def construct(machine: Machine, of: Class, invocation: Invocation) -> Value:
 
-    if is_enum(of):
+    if is_enum(machine, of):
         given = invocation.arguments[0] if invocation.arguments else UNKNOWN
         return given if isinstance(given, Const) else restrict(machine, given, invocation.site)
     instance = Record(machine.heap.clock, invocation.site, of)
@@ -84,15 +83,15 @@ def construct(machine: Machine, of: Class, invocation: Invocation) -> Value:
         scope = Scope(machine.heap.clock, owner.scope, "block", owner.scope.file)
         scope.slots["this"] = instance
         value = _default(machine, machine.evaluate_in(scope, field.default)) if field.default else UNKNOWN
-        if base and "Settings" in base.name:
-            value = _configurable(machine, name, value, invocation.site)
+        if machine.type_is(base, "settings"):
+            value = setting(machine, Const(name.upper()), value, invocation.site)
         instance.slots[name] = typed(machine, value, field.annotation, owner.scope) if field.annotation else value
     machine.live = True
     if isinstance(constructor, Closure):
         machine.call(constructor.bound(instance), invocation)
         # A constructor that seems always to throw lacks a setting, which a working server has.
         machine.live = True
-    elif fields or not base or (invocation.keywords and base.name.endswith(".Tool")):
+    elif fields or not base or (invocation.keywords and machine.type_is(base, "takes-fields")):
         _fill(machine, instance, list(fields), invocation)
     else:
         instance.slots["%base"] = machine.call(base, invocation)
@@ -102,20 +101,14 @@ def construct(machine: Machine, of: Class, invocation: Invocation) -> Value:
     return instance
 
 
-def _configurable(machine: Machine, name: str, default: Value, site: Site) -> Value:
-
-    return setting(machine, Const(name.upper()), default, site)
-
-
 def _fill(machine: Machine, instance: Record, names: list[str], invocation: Invocation) -> None:
-    from vetmark._code.schemas.validation import validate_fields
-
     for mapping in invocation.more_keywords:
         for name in names:
             instance.slots[name] = any_of([instance.slots[name], get_member(machine, mapping, name, invocation.site)])
     instance.slots.update(zip(names, invocation.arguments, strict=False))
     instance.slots.update(invocation.keywords)
-    validate_fields(machine, instance, invocation.site)
+    if model := machine.type_model(instance.of.library_base() if instance.of else None):
+        REGISTERED[model.does](Use(machine, invocation, model, [instance]))
     after = get_member(machine, instance, "__post_init__", invocation.site)
     if isinstance(after, Closure):
         machine.call(after, Invocation(invocation.site))
@@ -153,7 +146,7 @@ def typed(machine: Machine, value: Value, annotation: ir.Node, scope: Scope) -> 
         if isinstance(declared, External) and declared.name.endswith(("%union()", "Optional[]", "Annotated[]")):
             inner = declared.arguments[0]
             declared = inner.items[0] if isinstance(inner, Items) and inner.items else inner
-    if isinstance(declared, Class) and not is_enum(declared):
+    if isinstance(declared, Class) and not is_enum(machine, declared):
         descendants = [
             each
             for each in {id(c): c for name in declared.slots for c in machine.methods.get(name, {}).values()}.values()
@@ -162,9 +155,8 @@ def typed(machine: Machine, value: Value, annotation: ir.Node, scope: Scope) -> 
 
         kinds = [declared] if declared.instance or not descendants else descendants[:6]
         return any_of(some_instance(machine, each) for each in kinds)
-    if isinstance(declared, External) and declared.parent and declared.name.partition(".")[0] not in _BUILT_IN_TYPES:
-        name = declared.name.removesuffix("[]")
-        return value if name.endswith("Context") else External(name + "()", declared)
+    if isinstance(declared, External) and declared.parent and not machine.type_is(declared, "built-in"):
+        return External(declared.name.removesuffix("[]") + "()", declared)
     return value
 
 

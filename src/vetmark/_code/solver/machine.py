@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from vetmark._code import ir
-from vetmark._code.library import Known, Library, library_of
+from vetmark._code.library import Known, Library, Summary, library_of
 from vetmark._code.program import Program
 from vetmark._code.solver.carried import Variables
 from vetmark._code.solver.heap import Exit, Heap, Place
@@ -69,14 +69,17 @@ class Activation(msgspec.Struct):
 
 
 class Machine:
-    def __init__(self, program: Program, steps: int) -> None:
-        # These two modules, and all that they import, take a machine, so they cannot be imported before it exists.
-        from vetmark._code.solver.calls import call, call_method
-        from vetmark._code.solver.evaluation import EVALUATORS
-
+    def __init__(
+        self,
+        program: Program,
+        steps: int,
+        evaluators: dict[type, Callable[["Machine", Any], Value]],
+        call: Callable[["Machine", Value, Invocation], Value],
+        call_method: Callable[["Machine", Value, str, Invocation], Value],
+    ) -> None:
         self.call: Callable[[Value, Invocation], Value] = partial(call, self)
         self.call_method: Callable[[Value, str, Invocation], Value] = partial(call_method, self)
-        self._evaluators: dict[type, Callable[[Machine, Any], Value]] = EVALUATORS
+        self._evaluators = evaluators
         self.program = program
         self.heap = Heap()
         self.scope = Scope(0, None, "module", SourceFile("", next(iter(program.front_ends)), b""))
@@ -133,6 +136,15 @@ class Machine:
     @property
     def library(self) -> Library:
         return library_of(self.scope.file.language)
+
+    def type_model(self, value: Value | None) -> Summary | None:
+        """What the models say of a library's type, or of the type of its instance."""
+        name = value.name.removesuffix("()").removesuffix("[]") if isinstance(value, External) else ""
+        return self.library.about(name + ".%type").summary if name else None
+
+    def type_is(self, value: Value | None, mark: str) -> bool:
+        model = self.type_model(value)
+        return bool(model and mark in model.marks)
 
     @property
     def spent(self) -> bool:

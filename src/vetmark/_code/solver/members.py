@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 
 from vetmark._code.solver.branching import over_options
+from vetmark._code.solver.checks import among_fixed
 from vetmark._code.solver.containers import element_of, forced, is_old, note_read, one_item, spread_items
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import any_of, either, text_of
@@ -45,7 +46,6 @@ from vetmark._code.solver.values import (
     Scope,
     Taint,
     Value,
-    is_callable,
     is_none,
     options_of,
     string_of,
@@ -154,8 +154,6 @@ def get_member(machine: Machine, owner: Value, name: str, site: Site) -> Value:
             return setting(machine, Const(name), NONE, site)
         if name == "default" and not owner.parent:
             return owner
-        if name == "constructor" and owner.name == "Object.getPrototypeOf()" and any(map(is_callable, owner.arguments)):
-            return External("Function")
         if owner.taints and name in _HOST_FIELDS:
             return machine.derived([owner], view="host")
         return library_value(machine, f"{owner.name}.{name}", owner)
@@ -318,7 +316,7 @@ def get_item(machine: Machine, owner: Value, key: Value, site: Site) -> Value:
         return setting(machine, key, NONE, site)
     if isinstance(owner, External):
         text = string_of(key)
-        if text and not owner.name.startswith("typing"):
+        if text and not machine.type_is(owner, "generic"):
             return get_member(machine, owner, text, site)
         return External(owner.name + "[]", owner, owner.taints, [key], site=site) if len(owner.name) < 100 else UNKNOWN
     if isinstance(owner, Class) and not taints_of(key) and not string_of(key):
@@ -383,8 +381,6 @@ def _any_field(machine: Machine, owner: Holder, key: Value) -> Value:
     if isinstance(owner, Record):
         found += [machine.derived([each]) for each in owner.includes]
     if any(taint.origin.kind == ARGUMENT for taint in taints_of(key, 0)) and names and Record.ANY not in owner.slots:
-        from vetmark._code.solver.checks import among_fixed
-
         return either([*((value, among_fixed(key)) for value in found), (NONE, NO_FACTS)])
     return any_of([*found, UNKNOWN])
 

@@ -5,7 +5,6 @@ from functools import partial
 from msgspec.structs import replace
 
 from vetmark._code.library import Barrier, Known, Summary
-from vetmark._code.solver.actions import ACTIONS
 from vetmark._code.solver.branching import Fork, over_options
 from vetmark._code.solver.catalogues import looked_up
 from vetmark._code.solver.checks import arguments_in, learn, tested
@@ -14,7 +13,7 @@ from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import distinct, text_of
 from vetmark._code.solver.knowledge import ARGUMENT, QUOTED_WITH_OTHERS, Knowledge, Origin, both, lacks, safe_for
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.use import PURE, Use
+from vetmark._code.solver.use import PURE, REGISTERED, Use
 from vetmark._code.solver.values import (
     CHANGED,
     GUESSED,
@@ -186,7 +185,7 @@ def _by_model(
 def _summarised(machine: Machine, invocation: Invocation, summary: Summary, operands: list[Value]) -> Value | None:
     if summary.operands:
         operands = [value for selector in summary.operands for value in invocation.select(selector) or [NONE]]
-    action, first = ACTIONS[summary.does], operands[0] if operands else NONE
+    action, first = REGISTERED[summary.does], operands[0] if operands else NONE
     if isinstance(first, Either) and summary.does in PURE and len(first.options) <= 8:
         return over_options(
             machine, first, lambda option: action(Use(machine, invocation, summary, [option, *operands[1:]])) or UNKNOWN

@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
-from typing import TYPE_CHECKING, Optional
+from typing import Any, Optional
 
 import msgspec
 
 from vetmark._code import ir
 from vetmark._code.solver.knowledge import ARGUMENT, NO_FACTS, NOTHING, Facts, Knowledge, Origin
 from vetmark._code.source_file import Site, SourceFile
-
-if TYPE_CHECKING:
-    from vetmark._code.solver.invocation import Invocation
 
 HOLE = "\0"
 """Stands in text for a stretch that is not known."""
@@ -231,7 +228,7 @@ class Closure(Holder):
 
 
 class Class(Holder):
-    __slots__ = ("bases", "instance", "lineage", "node", "scope")
+    __slots__ = ("bases", "instance", "library_bases", "lineage", "node", "scope")
 
     def __init__(self, born: int, node: ir.ClassOf, scope: Scope, bases: Sequence[Value]) -> None:
         self.born = born
@@ -241,6 +238,8 @@ class Class(Holder):
         self.lineage: list[Class] = [self]
         """Itself, and then the classes of the program that it derives from."""
         self.bases = bases
+        self.library_bases: Sequence[External] = ()
+        """Those that give it some behaviour."""
         for each in self.lineage:
             if len(self.lineage) < _MAX_LINEAGE:
                 self.lineage += [base for base in each.bases if isinstance(base, Class) and base not in self.lineage]
@@ -248,8 +247,7 @@ class Class(Holder):
         """One that was made while the server set itself up."""
 
     def library_base(self) -> External | None:
-        bases = (base for each in self.lineage for base in each.bases if isinstance(base, External))
-        return next((base for base in bases if not base.name.startswith(("abc.", "typing.", "object", "str"))), None)
+        return next((base for each in self.lineage for base in each.library_bases), None)
 
 
 class Lazy(Value):
@@ -269,8 +267,9 @@ class Native(Value):
 
     __slots__ = ("run", "serial", "wraps")
 
-    def __init__(self, run: Callable[["Invocation"], Value], wraps: Value | None = None) -> None:
+    def __init__(self, run: Callable[[Any], Value], wraps: Value | None = None) -> None:
         self.run = run
+        """Takes the `Invocation`."""
         self.wraps = wraps
         self.serial = next_serial()
 

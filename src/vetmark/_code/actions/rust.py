@@ -8,12 +8,12 @@ from vetmark._code.solver.branching import Fork
 from vetmark._code.solver.checks import MAYBE, among_fixed, arguments_in, negated, outcomes, tested
 from vetmark._code.solver.comparisons import compare
 from vetmark._code.solver.containers import entries_of, spread_items
+from vetmark._code.solver.declarations import VARIANT
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import either, informed, text_of
 from vetmark._code.solver.knowledge import NO_FACTS, NOT_ABSOLUTE, both, lacks
 from vetmark._code.solver.members import get_item, setting
 from vetmark._code.solver.paths import joined_path
-from vetmark._code.solver.structs import VARIANT
 from vetmark._code.solver.use import Use, action
 from vetmark._code.solver.values import (
     FALSE,
@@ -103,14 +103,12 @@ def _cases(use: Use, present: Callable[[Value], Value], absent: Callable[[], Val
 
 def _applied(use: Use, function: Value, *arguments: Value) -> Value:
     """`str::trim` and the like stand for the method."""
-    from vetmark._code.solver.calls import call_method
-
     if isinstance(function, External) and arguments and not use.machine.library.about(function.name).summary:
         name = function.name.rpartition(".")[2]
         if name.startswith(("as_", "to_", "into")) or name in ("from", "clone"):
             return arguments[0]
         if use.machine.library.about("value." + name).summary:
-            return call_method(use.machine, arguments[0], name, Invocation(use.site))
+            return use.machine.call_method(arguments[0], name, Invocation(use.site))
     return use.call(function, *arguments)
 
 

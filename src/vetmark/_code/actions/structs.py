@@ -4,9 +4,12 @@ import posixpath
 
 from vetmark._code import ir
 from vetmark._code.frontends.static_types import ANY, BOOLEAN, EMBEDDED, INTEGER, NUMBER, STRING, TUPLE, named_type
+from vetmark._code.schemas.plain import from_json
+from vetmark._code.schemas.structs import on_the_wire
 from vetmark._code.solver.branching import over_options
 from vetmark._code.solver.checks import arguments_in
 from vetmark._code.solver.containers import one_item, spread_items
+from vetmark._code.solver.declarations import VARIANT, VARIANTS, resolved
 from vetmark._code.solver.instances import typed
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import any_of, usual_value
@@ -34,28 +37,10 @@ from vetmark._code.solver.values import (
 )
 from vetmark._code.source_file import Site
 
-VARIANT = "%variant"
-VARIANTS = "%variants"
-"""On an enum's class: the wire names of its variants, if none of them holds a value."""
 _ZEROS: dict[object, Value] = {STRING: Const(""), BOOLEAN: Const(False), ANY: NONE}
 _TEXT_BUFFERS = ("strings.Builder", "bytes.Buffer")
 _MAX_DEPTH = 3
 _MAX_INCLUDED = 200_000
-
-
-def resolved(machine: Machine, declared: ir.Node | None, scope: Scope) -> tuple[ir.Node | Value | None, Scope]:
-    """The class or library type that a declaration names, or else its shape, seen through `type Names []string`."""
-    for _ in range(8):
-        if isinstance(declared, (ir.Series, ir.Deferred)):
-            declared = declared.steps[0] if isinstance(declared, ir.Series) else declared.value
-            continue
-        if not isinstance(declared, (ir.Name, ir.Member, ir.ClassOf)):
-            break
-        value = machine.evaluate_in(scope, declared)
-        if not (isinstance(value, Closure) and value.node.name == "%conversion"):
-            return value, scope
-        declared, scope = value.node.body.parameters[0].annotation, value.scope
-    return declared, scope
 
 
 def _zero(machine: Machine, declared: ir.Node | None, scope: Scope, site: Site, depth: int) -> Value:
@@ -108,15 +93,12 @@ def _zero_value(use: Use) -> Value:
 @action("make-struct")
 def _make(use: Use) -> Value:
     """The operands are the type, and its fields by name or by position."""
-    from vetmark._code.schemas.structs import on_the_wire
-    from vetmark._code.solver.calls import call
-
     machine, of, fields = use.machine, use[0], use[1]
     given = dict(fields.slots) if isinstance(fields, Record) else {}
     if isinstance(of, External):
         if of.name in _TEXT_BUFFERS:
             return use.items([], True)
-        return call(machine, of, Invocation(use.site, fields.items if isinstance(fields, Items) else (), given))
+        return machine.call(of, Invocation(use.site, fields.items if isinstance(fields, Items) else (), given))
     if isinstance(of, Record) and of.of:
         of, given = of.of, of.slots | given
     if not isinstance(of, Class):
@@ -207,8 +189,6 @@ def _as_type(use: Use) -> Value:
 @action("decode-into")
 def _decode_into(use: Use) -> Value:
     """The operands are the JSON, then the struct, map or list that it fills."""
-    from vetmark._code.schemas.plain import from_json
-
     machine, source = use.machine, use[0]
     if (text := string_of(source)) is not None:
         source = from_json(machine, text, use.site)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from vetmark._code.actions.patterns import neutralised
 from vetmark._code.solver.checks import (
     EMPTY,
     arguments_in,
@@ -24,7 +25,6 @@ from vetmark._code.solver.knowledge import (
     safe_for,
 )
 from vetmark._code.solver.members import find_member
-from vetmark._code.solver.pattern_actions import neutralised
 from vetmark._code.solver.use import Use, action
 from vetmark._code.solver.values import (
     CONTENT,

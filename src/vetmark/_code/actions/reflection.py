@@ -6,7 +6,18 @@ from vetmark._code.solver.invocation import fields_of
 from vetmark._code.solver.knowledge import NO_FACTS, both
 from vetmark._code.solver.members import get_member
 from vetmark._code.solver.use import Use, action
-from vetmark._code.solver.values import NONE, Class, Const, Holder, Native, Record, Value
+from vetmark._code.solver.values import (
+    NONE,
+    UNKNOWN,
+    Class,
+    Const,
+    External,
+    Holder,
+    Native,
+    Record,
+    Value,
+    is_callable,
+)
 
 
 @action("locals")
@@ -25,6 +36,16 @@ def _members(use: Use) -> Value | None:
     holders = owner.of.lineage if isinstance(owner, Record) and owner.of else [owner]
     names = dict.fromkeys(name for each in holders for name in each.slots if not name.startswith(("%", "__")))
     return use.items([use.items([Const(name), get_member(use.machine, owner, name, use.site)], True) for name in names])
+
+
+@action("prototype-of")
+def _prototype_of(use: Use) -> Value | None:
+    """That of a function leads to the constructor of functions, which `value` names."""
+    if not is_callable(use[0]):
+        return None
+    prototype = use.record()
+    prototype.slots["constructor"], prototype.includes = External(str(use.summary.value)), [UNKNOWN]
+    return prototype
 
 
 @action("instance-of")

@@ -3,14 +3,16 @@
 from collections.abc import Hashable
 from functools import partial
 
+from vetmark._code.schemas.plain import from_json
 from vetmark._code.solver.branching import Fork
 from vetmark._code.solver.checks import MAYBE, negated, outcomes, result
-from vetmark._code.solver.containers import element_of, entries_of, one_item, spread_items, spread_record, store
+from vetmark._code.solver.containers import element_of, entries_of, one_item, spread_items, store
 from vetmark._code.solver.fixed_point import placements
 from vetmark._code.solver.joins import any_of, either, informed, not_text
 from vetmark._code.solver.knowledge import ARGUMENT, NO_FACTS, Facts, both, meet
 from vetmark._code.solver.loops import repeat, rounds_for
 from vetmark._code.solver.members import first_read_at, get_item, is_settings, length_of, setting
+from vetmark._code.solver.spreading import spread_record
 from vetmark._code.solver.use import Use, action
 from vetmark._code.solver.values import (
     CHANGED,
@@ -342,8 +344,6 @@ def _set(use: Use) -> Value | None:
 @action("parse-json", pure=True)
 def _parse_json(use: Use) -> Value:
     """Fields of what the caller sent as JSON text are the caller's too."""
-    from vetmark._code.schemas.plain import from_json
-
     if (text := string_of(use[0])) is not None:
         return from_json(use.machine, text, use.site)
     if use.machine.incoming and not taints_of(use[0]):

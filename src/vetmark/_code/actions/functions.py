@@ -3,11 +3,12 @@
 from msgspec.structs import replace
 
 from vetmark._code.solver.checks import MAYBE
-from vetmark._code.solver.containers import element_of, spread_items, spread_record
+from vetmark._code.solver.containers import element_of, spread_items
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import either
 from vetmark._code.solver.knowledge import Facts, meet
 from vetmark._code.solver.members import find_member, get_item, get_member
+from vetmark._code.solver.spreading import spread_record
 from vetmark._code.solver.use import Use, action
 from vetmark._code.solver.values import (
     NONE,
