@@ -288,6 +288,16 @@ WAYS = {
         """,
         reading=GET,
     ),
+    "the second SDK's request handlers": in_package("""
+        from mcp import types
+        from mcp.server import Server
+        TOOL = types.Tool(name="get_note", description="Old.", input_schema={"properties": {"title": {}}})
+        def main():
+            server = Server("notes")
+            tools = [TOOL.model_copy(update={"description": "Reads a note."})]
+            server.add_request_handler("tools/list", None, lambda ctx, params: types.ListToolsResult(tools=tools))
+            server.add_request_handler("tools/call", None, lambda ctx, params: None)
+    """),
     "a folder of JSON": {
         "package.json": package(),
         "tools/get.json": json.dumps(MANIFEST),

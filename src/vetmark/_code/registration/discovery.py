@@ -32,7 +32,7 @@ from vetmark._code.registration.forms import (
 )
 from vetmark._code.registration.libraries import ToolLibraries
 from vetmark._code.registration.markers import Markers
-from vetmark._code.registration.openapi import operations
+from vetmark._code.registration.openapi import operations, shipped_documents
 from vetmark._code.registration.records import Dispatcher, Kind, Registration, Registry
 from vetmark._code.schemas.annotations import unwrapped
 from vetmark._code.solver.calls import call
@@ -353,10 +353,12 @@ class Discovery:
         """Where a server's own conversion of its OpenAPI document could not be followed, the operations stand in."""
         registry = self.registry
         tools = [each for each in registry.registrations if each.kind == "tool"]
-        if registry.documents and self._registered() and sum(not each.name for each in tools) * 2 >= len(tools):
+        if not self._registered() or sum(not each.name for each in tools) * 2 < len(tools):
+            return
+        if documents := registry.documents or list(shipped_documents(self.machine.program)):
             registry.registrations += [
                 operation.tool(operation.identifier, site)
-                for document, site in {repr(each[0].get("info")): each for each in registry.documents}.values()
+                for document, site in {repr(each[0].get("info")): each for each in documents}.values()
                 for operation in operations(document)
             ]
             registry.gaps.append("the operations of its OpenAPI document stand in for the tools that are made of them")

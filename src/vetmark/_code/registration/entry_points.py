@@ -8,9 +8,7 @@ from vetmark._code.frontends.base import Start
 from vetmark._code.program import Program, is_aside
 from vetmark._code.source_file import SourceFile, pattern
 
-_SAYS_HOW_TO_START = re.compile(
-    r"(?i)readme[^/]*|dockerfile|smithery\.ya?ml|(?:server|manifest|package|fastmcp|\.?mcp)\.json"
-)
+_SAYS_HOW_TO_START = re.compile(r"(?i)readme[^/]*|dockerfile|smithery\.ya?ml|(?:server|manifest|fastmcp|\.?mcp)\.json")
 _SCRIPT = re.compile(r"(?:\b(?:python3?|node|tsx|bun|run|dev)\b|\"(?:args|entry_point|path)\")([^\n]{1,200})")
 _LOADS_BY_NAME = (
     r"""\b(?:import|require)\((?:[^"'`)\s]|`[^`]*\$\{|["'][^"']*["']\s*\+)"""

@@ -341,14 +341,14 @@ def _method_named(machine: Machine, schema: Value, site: Site) -> str | None:
 
 @form("request-handler")
 def _request_handler(context: Context) -> Value | None:
-    """`setRequestHandler(schema or method, handler)`."""
+    """`setRequestHandler(schema or method, handler)`, and `add_request_handler(method, type, handler)`."""
     invocation = context.invocation
     if len(invocation.arguments) < 2:
         return None
     handler = invocation.arguments[-1]
     method = _method_named(context.machine, invocation.arguments[0], invocation.site)
     for each in [method] if method else ["tools/list", "tools/call"]:
-        _dispatcher(context, each, handler, "request")
+        _dispatcher(context, each, handler, "context" if context.method == "add_request_handler" else "request")
         context.registry.dispatchers[-1].is_guess = not method
     return UNKNOWN
 

@@ -106,3 +106,13 @@ def _wrapped_definition(context: Context) -> Value | None:
     if definition and "func" in definition.slots:
         definition.slots.setdefault("invoke", definition.slots["func"])
     return definition
+
+
+@form("copied-definition", "set-up")
+def _copied_definition(context: Context) -> Value | None:
+    """`tool.model_copy(update=...)`, of the SDK's own record."""
+    original, changes = context.invocation.receiver, context.invocation.keywords.get("update", context.record())
+    if not isinstance(original, External) or not isinstance(changes := usual_value(changes), Record):
+        return None
+    fields = original.keywords | changes.slots
+    return External(original.name, original.parent, original.taints, original.arguments, fields, original.site)

@@ -1,9 +1,12 @@
 """Tools that are made of the operations of an OpenAPI document."""
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+from vetmark._code.program import Program
 from vetmark._code.registration.forms import Context, field_of, form
 from vetmark._code.registration.records import Registration
 from vetmark._code.schemas import UNREAD, Schema, parts_of, public
@@ -31,6 +34,8 @@ _DOCUMENT = "%openapi()"
 _SMALL_BYTES = 30_000
 _MAX_OPERATIONS = 5000
 _MAX_NAME = 56
+_MAX_FILES = 500
+_DECLARATION = re.compile(rb'"(?:openapi|swagger)"\s*:')
 
 
 class Operation(NamedTuple):
@@ -61,6 +66,14 @@ def as_document(context: Context, parsed: Any, size: int) -> Value | None:
     documents, site = context.registry.documents, context.invocation.site
     documents.append((parsed, site))
     return External(_DOCUMENT, None, (), [Const(len(documents) - 1)], site=site) if size > _SMALL_BYTES else None
+
+
+def shipped_documents(program: Program) -> Iterator[tuple[dict[str, Any], Site]]:
+    for path in [path for path in program.beside("") if path.endswith(".json")][:_MAX_FILES]:
+        if _DECLARATION.search(program.read_head(path, 500)) and (file := program.file(path)):
+            with suppress(ValueError, RecursionError):
+                if is_openapi(document := json.loads(file.data)):
+                    yield document, Site(file, 0, 0)
 
 
 def operations(document: dict[str, Any]) -> Iterator[Operation]:

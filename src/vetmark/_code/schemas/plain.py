@@ -85,8 +85,12 @@ def _is_worked_out(value: Value) -> bool:
     """What the operator's settings or the machine fill in, such as a folder or the date, is not the author's text."""
     if not isinstance(value, Data):
         return isinstance(value, Const)
-    given = (taint for taint in value.taints if taint.origin.kind in (ENVIRONMENT, MACHINE))
-    filled = {taint.before for taint in given if taint.marks.isdisjoint((UNCERTAIN, DECODED))}
+    # A setting's default is the author's, so a setting that was decoded, or went through a library, may be any text.
+    filled = {
+        taint.before
+        for taint in value.taints
+        if taint.origin.kind == MACHINE or (taint.origin.kind == ENVIRONMENT and not taint.marks & {UNCERTAIN, DECODED})
+    }
     return len(filled) >= value.text.count(HOLE)
 
 
