@@ -298,6 +298,19 @@ WAYS = {
             server.add_request_handler("tools/list", None, lambda ctx, params: types.ListToolsResult(tools=tools))
             server.add_request_handler("tools/call", None, lambda ctx, params: None)
     """),
+    "after a costly prelude": in_package(
+        f"""
+        from notes.reading import get_note
+        def chosen():
+            return get_note
+        def main():
+            for row in {list(range(150))}:
+                for column in {list(range(100))}:
+                    print(row, column)
+            mcp.add_tool(chosen())
+        """,
+        reading=GET,
+    ),
     "a folder of JSON": {
         "package.json": package(),
         "tools/get.json": json.dumps(MANIFEST),

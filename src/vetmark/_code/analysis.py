@@ -15,7 +15,8 @@ from vetmark._code.solver.machine import Observer
 from vetmark._code.source_file import CUT_SHORT
 
 TOTAL_STEPS = 3_000_000
-_MAX_DEPENDENCY_DEPTH = 4
+_MAX_RERUNS = 4
+_SPARE_STEPS = 400_000
 
 
 class Analysis:
@@ -50,14 +51,17 @@ class Analysis:
         self.tracer.flows += self.serving.flows
 
     def discover(self, entry: str | None) -> None:
-        """Runs the set-up, and again for as long as it leads into dependencies that may hold tools."""
+        """Runs the set-up, and again for as long as it leads into dependencies that may hold tools, or ran short."""
         program = self.program
         self.discovery.run(entry)
-        for _ in range(_MAX_DEPENDENCY_DEPTH):
+        spare_steps = 0
+        for _ in range(_MAX_RERUNS):
             imported = [each for each in imported_packages(self.machine) if each not in program.opened]
             siblings = [each for each in imported if program.open_package(*each, only_siblings=True)]
             wanted = [] if siblings else [each for each in self.registry.libraries if each not in program.opened]
             if not siblings and not [each for each in wanted if program.open_package(*each)]:
-                return
+                if spare_steps or not self.discovery.wants_more_steps:
+                    return
+                spare_steps = _SPARE_STEPS
             self._begin()
-            self.discovery.run(entry)
+            self.discovery.run(entry, spare_steps)

@@ -95,13 +95,21 @@ class Discovery:
         self._seen: set[tuple[str | None, Site]] = set()
         self.calls: set[Site] = set()
         """The calls of libraries, and of unknown methods, that set-up reached."""
-        self._fruitless_steps = 0
+        self._fruitless_steps = self._spare_steps = 0
+        self._ran_short = False
         self._is_blind = False
         self._defined: set[tuple[str | None, Site]] = set()
         self._libraries = ToolLibraries(machine, self.registry)
 
-    def run(self, entry: str | None) -> Registry:
-        machine = self.machine
+    @property
+    def wants_more_steps(self) -> bool:
+        """Whether the list is wanting, and a costly prelude may be why."""
+        tools = [each for each in self.registry.registrations if each.kind == "tool"]
+        return self._ran_short and not (tools and all(each.name for each in tools))
+
+    def run(self, entry: str | None, spare_steps: int = 0) -> Registry:
+        """`spare_steps` are for the start's own calls, wherever they run short."""
+        machine, self._spare_steps = self.machine, spare_steps
         machine.observers.append(self._on_call)
         machine.record_observers.append(self._on_record)
         for start in starts_of(machine.program, entry):
@@ -135,6 +143,11 @@ class Discovery:
         machine, registry = self.machine, self.registry
         if invocation.arguments and (first := string_of(invocation.arguments[0])) and _ROOT_SETTING.fullmatch(first):
             registry.root_setting = first
+        if machine.limit - machine.steps < _GLANCE_STEPS and not machine.entry_time and not self._is_blind:
+            self._ran_short = self._ran_short or len(invocation.site.file.data) < LARGE_FILE_BYTES
+            if self._spare_steps > 0 and len(invocation.site.file.data) < LARGE_FILE_BYTES:
+                self._spare_steps -= STATEMENT_STEPS
+                machine.allow(STATEMENT_STEPS)
         evaluates = known.handler and EVALUATING.get(known.handler.registers)
         if known.handler and evaluates and (evaluates == "always" or not machine.entry_time):
             return FORMS[known.handler.registers](Context(machine, registry, invocation, known.handler))
