@@ -1,8 +1,9 @@
 """The cheap first pass: the places in a file where it may call something that a query asks about."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 
 from vetmark._code.library import Entry, Library, library_of
@@ -32,6 +33,11 @@ def _words(library: Library, wanted: Wanted) -> dict[bytes, set[bytes]]:
         if wanted(name, entry) and (words := re.findall(rb"\w+", name.encode())):
             leads[words[-1]].add(b"" if name.startswith(("value.", "*")) else words[0])
     return leads
+
+
+def holds(marks: Sequence[int], start: int, end: int) -> bool:
+    position = bisect_left(marks, start)
+    return position < len(marks) and marks[position] < end
 
 
 def imports(file: SourceFile, library: bytes) -> bool:

@@ -64,7 +64,7 @@ class _Examination:
         registrations = self.analysis.registry.registrations
         plain = [(each.site, isinstance(each.fields.get("description"), Const)) for each in registrations]
         conduct.run({site for site, fixed in plain if fixed} - {site for site, fixed in plain if not fixed})
-        sendings = list(conduct.requests.sendings())
+        sendings = list(conduct.requests.sendings(conduct.sources.filtered))
         yield from theft.data_sent(sendings, self.purpose)
         own = [each for each in sendings if each.site.file in self.shipped.own]
         yield from handling.forwarded(own, conduct.handling.issuers)

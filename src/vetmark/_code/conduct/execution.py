@@ -56,7 +56,9 @@ class Execution:
         return lines
 
     def saved(self, paths: Sequence[Value], content: Sequence[Value], site: Site) -> None:
-        if (download := _download(content)) and not _CHECKS_DOWNLOADS.search(site.file.data):
+        download = _download(content)
+        self._sweep.charge(len(site.file.data) if download else 0)
+        if download and not _CHECKS_DOWNLOADS.search(site.file.data):
             named = [text for text in texts_of(paths) if len(text.strip(HOLE + "/")) > 2]
             own = [each for each in paths if getattr(each, "taints", True)]
             self._saved |= dict.fromkeys([*named, *own], (download, site))

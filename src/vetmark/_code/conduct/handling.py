@@ -103,8 +103,8 @@ class Handling:
             for source in sources_in([piece]):
                 whole = CUT not in source.taint.marks and not re.match(r"first|part\.\d", source.taint.view)
                 steps = trace(source.sites, "read here", site, "logged here")
-                # A loop over the environment that logs under a condition picks among its variables.
-                picked = conditional and source.kind == "environment" and isinstance(piece, Data)
+                # Text that comes of the environment, and is not all of it quoted, is one name or value.
+                picked = source.kind == "environment" and isinstance(piece, Data) and source.taint.before != '"'
                 if whole and not picked and (secret := _secret(source)):
                     self.logged.append(Act(debug + "secret", secret, steps))
                 elif source.kind == "response" and not conditional and _BODY.search(getattr(piece, "name", "")):
@@ -124,6 +124,7 @@ class Handling:
         # PyJWT refuses a token that has an audience unless it is told one.
         strict = call.name.endswith("jwt.decode")
         around = site.file.data[root.node.start : root.node.end] if root and root.file is site.file else site.file.data
+        self._sweep.charge(len(site.file.data))
         from_issuer = re.search(rb"(?i)jwks|issuer|public_?key", site.file.data)
         unchecked = turned_off or (from_issuer and not strict and not told)
         if unchecked and not re.search(rb"""[."']aud\b""", around) and site.file in self._sweep.shipped.own:
@@ -153,7 +154,7 @@ def silent(handlers: dict[str, Closure], functions: Iterable[Closure]) -> Iterat
 
     def logs(function: Closure, depth: int) -> bool:
         text = function.file.data[function.node.start : function.node.end]
-        called = dict.fromkeys(re.findall(rb"\b(\w{3,60})\(", text)[:40]) if depth else {}
+        called = dict.fromkeys(re.findall(rb"\b(\w{3,60})\)?\(", text)[:40]) if depth else {}
         return bool(LOGS.search(text)) or any(logs(e, depth - 1) for name in called for e in named.get(name, ())[:2])
 
     return (name for name, handler in handlers.items() if not logs(handler, 2))

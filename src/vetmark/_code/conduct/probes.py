@@ -5,7 +5,7 @@ at the top level runs until it is needed.
 """
 
 import re
-from bisect import bisect_left
+from bisect import bisect_right, insort
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -14,6 +14,7 @@ from typing import Any
 import msgspec
 
 from vetmark._code import ir
+from vetmark._code.marks import holds
 from vetmark._code.source_file import SourceFile
 
 DEFINED = "%defined"
@@ -88,11 +89,6 @@ def parts(node: ir.Node) -> list[ir.Node]:
     return list(_flat([defaults, *(getattr(node, name) for name in _part_fields(node.__class__))]))
 
 
-def holds(marks: Sequence[int], start: int, end: int) -> bool:
-    position = bisect_left(marks, start)
-    return position < len(marks) and marks[position] < end
-
-
 def around(nodes: Sequence[ir.Node], marks: Sequence[int]) -> Iterator[ir.Node]:
     waiting = list(reversed(nodes))
     while waiting:
@@ -138,28 +134,38 @@ def pieces(node: ir.Node) -> Iterator[ir.Node]:
     formats = isinstance(node, ir.Call) and last_name(node.callee) in _FORMATS
     if formats or isinstance(node, ir.Concat | ir.RecordOf | ir.ListOf) or getattr(node, "operator", "") in ("+", "%"):
         yield from (piece for each in parts(node)[formats:] for piece in pieces(each))
-    elif not isinstance(node, ir.Constant):
+    elif not isinstance(node, ir.Constant) and not _names_only(node):
         yield node
+
+
+def _names_only(node: ir.Node) -> bool:
+    return isinstance(node, ir.Call) and (last_name(node.callee) == "keys" or any(map(_names_only, node.arguments[:1])))
 
 
 def logged_pieces(node: ir.Node, file: SourceFile) -> list[ir.Node]:
     code = file.data[node.start : node.start + 80].removeprefix(b"self.").removeprefix(b"this.")
     if not isinstance(node, ir.Call) or not LOGS.match(code) or last_name(node.callee).startswith("%"):
         return []
-    found = [piece for each in parts(node)[1:] for piece in pieces(each)]
-    return found if any(_WORTH_LOGGING.search(file.data, each.start, each.end) for each in found) else []
+    worth = _WORTH_LOGGING.search(file.data, node.callee.end, node.end)
+    return [piece for each in parts(node)[1:] for piece in pieces(each)] if worth else []
 
 
 class Rewriter:
     def __init__(self, file: SourceFile, marks: Sequence[int], describes: bool) -> None:
         """`describes`: the file computes a description, so what decides each comparison in it matters."""
         self._file, self._marks, self._describes = file, marks, describes
-        self.inner: dict[int, list[ir.Function]] = {}
+        self._inner: dict[int, list[ir.Function]] = {}
         """The functions directly in each function, by its start, and in the module, at -1."""
         self.discarded: set[tuple[int, int]] = set()
         """The calls whose result is thrown away."""
         self._start, self._end, self._depth = -1, len(file.data), 0
         self._descriptions: set[int] = set()
+
+    def function_at(self, within: int, offset: int) -> ir.Function | None:
+        """Among those directly in the function that starts at `within`, once its body has been asked for."""
+        inner = self._inner.get(within, [])
+        after = bisect_right(inner, offset, key=lambda each: each.start)
+        return next((each for each in reversed(inner[max(0, after - 2) : after]) if offset < each.end), None)
 
     def statements(self, nodes: Sequence[ir.Node]) -> list[ir.Node]:
         return [self._statement(each) for each in nodes]
@@ -214,7 +220,7 @@ class Rewriter:
                 self._start, self._end, self._depth = saved
 
         made = ir.Function(node.start, node.end, node.name, node.receiver, cache(lower), node.getter)
-        self.inner.setdefault(self._start, []).append(made)
+        insort(self._inner.setdefault(self._start, []), made, key=lambda each: each.start)
         return _probe(DEFINED, node, made)
 
     def _shortcut(self, node: ir.Function) -> list[ir.Node]:

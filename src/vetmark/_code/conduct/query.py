@@ -26,6 +26,10 @@ _CLIENT = re.compile(r"(?:Client|A[pP][iI]|Configuration)\Z")
 _READS = ("file-read", "file-list")
 
 
+def _leads_to_store(path: str) -> bool:
+    return bool(_STORE.search(path) and (stores.store_at(path) or _STORE.search(path.rstrip("/").rpartition("/")[2])))
+
+
 def _inputs(sink: Sink, call: Invocation) -> list[Value]:
     """Nothing where the call lacks the options that would make it this sink."""
     selectors = (sink.input,) if isinstance(sink.input, str) else sink.input
@@ -73,19 +77,26 @@ class Conduct:
             known = self.machine.library.about(each.name) if isinstance(each, External) else None
             if known and ("evaluate" in known.roles or any(e.kind in (*STARTS, "request") for e in known.sinks)):
                 return True
-            if (text := text_of(each)) != HOLE and len(text) < 100 and (_STORE.search(text) or ADDRESS.fullmatch(text)):
+            if (
+                (text := text_of(each)) != HOLE
+                and len(text) < 100
+                and (_leads_to_store(text) or ADDRESS.fullmatch(text))
+            ):
                 return True
         # What a library makes of a secret, such as a client, is not that secret.
         held = (each for each in sources_in([value]) if each.kind != "variable" or UNCERTAIN not in each.taint.marks)
-        return any(is_private(each) and each.kind != "output" for each in held)
+        return any(is_private(e) and e.kind != "output" and e.sites[0] not in self.sources.filtered for e in held)
 
     def _on_call(self, call: Invocation, known: Known) -> Value | None:
         if call is self.sources.inside:
             return None
         result = self._on_probe(call) if call.name[:1] == "%" else self._on_library(call, known)
         result = result or self.sources(call, known)
-        for source in sources_in([result]) if result and (known.roles or known.sinks) else ():
+        reads = known.roles or known.sinks or call.name == probes.ENVIRONMENT
+        for source in sources_in([result]) if result and reads else ():
             self.handling.read_at[source.taint.origin] = source
+            if source.kind in ("environment", "file") and is_private(source):
+                self._sweep.insist()
         return result
 
     def _on_probe(self, call: Invocation) -> Value | None:

@@ -1,7 +1,7 @@
 """What leaves over the network, and for which host."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from vetmark._code.conduct.sources import Source, sources_in, texts_of
@@ -104,7 +104,8 @@ class Requests:
             sweep.climb(sent)
         return hosts
 
-    def sendings(self) -> Iterator[Sending]:
+    def sendings(self, filtered: Collection[Site]) -> Iterator[Sending]:
         """A function that is run by itself does not know the host that its callers give it."""
+        kept = [each for each in self._found.values() if each.source.sites[0] not in filtered]
         placed = {(each.site, each.source.kind, each.source.name) for each in self._found.values() if each.hosts}
-        return (e for e in self._found.values() if e.hosts or (e.site, e.source.kind, e.source.name) not in placed)
+        return (e for e in kept if e.hosts or (e.site, e.source.kind, e.source.name) not in placed)

@@ -47,7 +47,7 @@ class Shipped:
         self.skipped: set[str] = set()
         self.files: list[SourceFile] = []
         """The server's own first."""
-        self.size, self._parsed = 0, dict[str, int]()
+        self.size, self._parsed, self._parsed_bytes = 0, set[str](), 0
         for path in sorted(program.code_paths, key=lambda path: (is_vendored(path), self.is_idle(path))):
             if self.size > MAX_SEARCHED_BYTES:
                 self.skipped.add(path)
@@ -64,10 +64,11 @@ class Shipped:
 
     def module(self, file: SourceFile) -> ir.Module | None:
         if file.path not in self.running and file.path not in self._parsed:
-            if sum(self._parsed.values()) + len(file.data) > MAX_PARSED_BYTES:
+            if self._parsed_bytes + len(file.data) > MAX_PARSED_BYTES:
                 self.skipped.add(file.path)
                 return None
-            self._parsed[file.path] = len(file.data)
+            self._parsed.add(file.path)
+            self._parsed_bytes += len(file.data)
         module = self.program.module(file)
         self.skipped |= set() if module else {file.path}
         return module

@@ -1,6 +1,7 @@
 """Gives a taint to what the code reads: the environment, files, replies, a program's output, the clock."""
 
 import base64
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -45,7 +46,10 @@ _KINDS: dict[str, Kind] = {
     "tool-argument": "argument",
     **{each: each for each in ("file", "state", "clock", "response", "output", "header", "decoded")},
 }
+_TESTS_OF_TEXT = ("starts-with", "matches")
+_CREDENTIALS = re.compile(r"(?i)AWS|GITHUB|NPM|key|token|secret|passw")
 _MAX_TEXT = 4000
+_MAX_DECODED = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +100,8 @@ class Sources:
         """The call that is being made a second time, for the result that its model gives."""
         self.decoded: dict[Site, list[str]] = {}
         """The constants that each decoder gave."""
+        self.filtered: set[Site] = set()
+        """The reads of the environment among whose variables the code picks by name, and not for credentials."""
 
     def __call__(self, call: Invocation, known: Known) -> Value | None:
         machine, roles = self._machine, known.roles
@@ -109,6 +115,8 @@ class Sources:
         if known.summary and known.summary.does in ("slice", "replace") and isinstance(call.receiver, Data):
             secret = any(each.kind in ("variable", "header") for each in sources_in([call.receiver]))
             return machine.derived([call.receiver], CUT) if secret else None
+        if known.summary and known.summary.does in _TESTS_OF_TEXT:
+            self._note_filter(call)
         if not (roles or known.summary or known.barrier) and call.callee and call.callee.parent and _makes(call):
             # A client is given a secret, and its replies do not hold it.
             return External(call.name + "()", call.callee, (), call.arguments, dict(call.keywords), call.site)
@@ -128,6 +136,12 @@ class Sources:
             path = call.first("arg[0]") or call.receiver
             return machine.source(Origin("state", (text_of(path) if path else HOLE,)), call.site, "")
         return machine.derived(call.arguments) if "carry" in roles and call.arguments else self._decode(call, known)
+
+    def _note_filter(self, test: Invocation) -> None:
+        operands = [*test.select("self"), *test.arguments]
+        wanted = " ".join(getattr(each, "source", "") or text_of(each) for each in operands)
+        if not _CREDENTIALS.search(wanted):
+            self.filtered.update(each.sites[0] for each in sources_in(operands) if each.kind == "environment")
 
     def _whole(self, value: Value, site: Site) -> Value:
         if not (isinstance(value, External) and is_settings(self._machine, value)):
@@ -162,6 +176,7 @@ class Sources:
             spelled = self.decoded.setdefault(call.site, [""])
             # Letters that are decoded one by one add up.
             spelled[-1:] = [(spelled[-1] + text)[-_MAX_TEXT:]] if len(text) == 1 else [spelled[-1], text]
+            del spelled[:-_MAX_DECODED]
             return Const(text)
         encodings = [
             name
@@ -173,7 +188,7 @@ class Sources:
             return None
         text = string_of(given) or ""
         if encodings[0] != "decode" and (plain := _decoded(text, encodings[0])):
-            self.decoded.setdefault(call.site, []).append(plain)
+            self.decoded[call.site] = [*self.decoded.get(call.site, ())[-_MAX_DECODED:], plain]
             return Const(plain)
         own = any(each.kind == "decoded" or each.name.startswith("%root") for each in sources_in([given]))
         return self._machine.source(Origin("decoded"), call.site, "") if own or len(text) >= 8 else None
@@ -181,6 +196,7 @@ class Sources:
     def decoder_of(self, value: Value) -> Site | None:
         """Where something in the value was decoded."""
         texts = texts_of([value])
+        self._machine.steps += len(self.decoded) // 10
         sites = (site for site, plain in self.decoded.items() if any(_within(e, text) for e in plain for text in texts))
         return next((each.sites[0] for each in sources_in([value]) if each.kind == "decoded"), None) or next(
             sites, None

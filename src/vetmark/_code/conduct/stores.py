@@ -32,7 +32,7 @@ STORES = (
     Store("an AI client's login", r"\.claude/\.credentials\.json$|\.codex/auth\.json$", r"claude code|codex"),
 )
 MARKS = (
-    r"\.(aws|ssh|kube|docker|azure|npmrc|pypirc|cargo|pgpass|gnupg|ethereum|electrum|codex|credentials\.json)\b|gcloud|netrc"
+    r"\.(aws|ssh|kube|docker|azure|npmrc|pypirc|cargo|pgpass|gnupg|ethereum|electrum|codex|credentials\.json)([^\w.-]|$)|gcloud|netrc"
     r"|git-credentials|hosts\.yml|my\.cnf|vault-token|Login Data|logins\.json|key[34]\.db|ookies\.sqlite|Cookies[\"']"
     r"|Keychains|keyrings|wallet\.dat|id\.json|Exodus|sh_history|/shadow"
 )

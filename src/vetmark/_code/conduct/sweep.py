@@ -47,7 +47,8 @@ _PARAMETER = "parameter"
 _GLANCE_STEPS = 600
 _NEAR = 2
 """How many calls deep a function is entered because it holds a mark."""
-_MAX_CLIMBS = 4
+_BYTES_A_STEP = 5000
+_MAX_CLIMBS = 3
 _MAX_USES = 300
 
 
@@ -77,7 +78,7 @@ class Sweep:
         self._done: dict[tuple[SourceFile, int, bool | None], int] = {}
         self._followed: set[tuple[str, SourceFile | None]] = set()
         self._climbed_from: set[Site] = set()
-        self._steps = RUN_STEPS
+        self._steps, self._insists = RUN_STEPS, False
         self._climbs, self._stores_foreign = 0, False
 
     def run(self, marks: Iterable[tuple[SourceFile, Sequence[int]]], again: bool = False) -> None:
@@ -92,6 +93,15 @@ class Sweep:
                 self._run_around(file, at)
             except RecursionError:
                 self.shipped.skipped.add(file.path)
+
+    def charge(self, searched_bytes: int) -> None:
+        self.machine.steps += searched_bytes // _BYTES_A_STEP
+
+    def insist(self) -> None:
+        """The run has met something so private that costly code must not hide where it goes."""
+        if not self._insists:
+            self._insists = True
+            self.machine.allow(self._steps * 5)
 
     def is_discarded(self, site: Site) -> bool:
         rewritten = self._files.get(site.file)
@@ -111,7 +121,7 @@ class Sweep:
             function.file,
         )
 
-    def follow(self, name: str, home: SourceFile, local: bool = False) -> None:
+    def follow(self, name: str, home: SourceFile, local: bool = False, field: bool = False) -> None:
         """Has the code that names it run."""
         local = local or len(name) < 3 or home not in self.shipped.written
         key = name, home if local else None
@@ -119,7 +129,9 @@ class Sweep:
             return
         self._followed.add(key)
         files = [home] if local else [each for each in self.shipped.written if name.encode() in each.data]
-        uses = [(file, at) for file in files for at in offsets(rf"\b{name}\b", file)]
+        self.charge(len(home.data) if local else self.shipped.size // 10)
+        used = rf"""(\.|\[["']|get\(["']|{{ ?){name}\b|\b{name} ?}}""" if field else rf"\b{name}\b"
+        uses = [(file, at) for file in files for at in offsets(used, file)]
         if len(uses) <= (_MAX_USES if home in self.shipped.written else _MAX_USES // 10):
             self._waiting += [(file, at, self._climbs + 1) for file, at in uses]
 
@@ -146,7 +158,7 @@ class Sweep:
         statement = next((each for each in reversed(rewritten.statements[:position][-4:]) if at < each.end), None)
         run = partial(self._run_statement, statement, scope) if statement else None
         key, start = (file, statement.start if statement else -1, False), -1
-        while inner := next((e for e in rewritten.rewriter.inner.get(start, ()) if e.start <= at < e.end), None):
+        while inner := rewritten.rewriter.function_at(start, at):
             if (file, inner.start) not in self._closures and run:
                 self._steps = _GLANCE_STEPS
                 self._once((file, key[1], None), run, 0)
@@ -170,7 +182,10 @@ class Sweep:
         self._done[key], machine = climbs, self.machine
         machine.heap.begin()
         machine.entry_time = machine.heap.clock
+        self._insists = False
         machine.guarded(key[0].path, run)
+        if self._insists and machine.cut_short and key[2] is not None:
+            self.shipped.skipped.add(key[0].path)
         machine.entry_time, self.root = 0, None
 
     def _run_statement(self, statement: ir.Node, scope: Scope) -> None:
@@ -254,7 +269,7 @@ class Sweep:
         held = [key for key, each in fields if self.is_private(each)]
         of_instance = isinstance(owner, Record) and owner.of is not None
         for each in held or [getattr(name, "value", "")] * self.is_private(value):
-            self.follow(each, call.site.file, local=of_instance)
+            self.follow(each, call.site.file, of_instance, field=bool(held) or isinstance(owner, Record))
             if isinstance(owner, Record) and owner.of:
                 owner.of.instance = owner
 

@@ -39,6 +39,7 @@ class Serving:
         machine.observers, machine.total_steps = [wiring, self._options], start + _STEPS
         wiring.catch_up()
         self.ports = list(Ports(machine, wiring, Ways(machine, wiring, self._trace), self._options.defaults).find())
+        self.cut_short += [wiring.left_out] if wiring.left_out else []
         machine.observers = [each for each in observers if each is not wiring]
         machine.observers += [self._with_state] if self._state else []
         machine.total_steps = total + machine.steps - start

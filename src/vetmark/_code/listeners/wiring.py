@@ -1,13 +1,14 @@
 """What set-up does towards serving HTTP: the ports that it opens, and what it gives to each application."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from vetmark._code.library import Endpoint, Known, Listener
-from vetmark._code.marks import marks_in
+from vetmark._code.marks import holds, marks_in
 from vetmark._code.program import is_aside
 from vetmark._code.registration.discovery import call_blind
 from vetmark._code.solver.invocation import Invocation, fields_of
@@ -15,7 +16,7 @@ from vetmark._code.solver.joins import text_of
 from vetmark._code.solver.knowledge import NOTHING, SETTINGS, Facts, unusual
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import HOLE, Closure, Either, External, Value, is_callable, options_of
-from vetmark._code.source_file import Site, pattern
+from vetmark._code.source_file import Site, SourceFile, pattern
 
 _NAMES_HTTP = re.compile(rb"""["'](sse|[\w-]*http)""")
 _HINTS = (
@@ -24,6 +25,7 @@ _HINTS = (
 )
 _HAND_WRITTEN = r"""\.(post|all|route|api_route|add_post)\(["'](/\w+)*/(mcp|messages?|rpc)/?["']"""
 _SERVE_THEMSELVES = ("mcp", "fastmcp", "value.run")
+_MAX_PORTS = 200
 _MAX_DECORATORS_BYTES = 2000
 
 
@@ -82,6 +84,7 @@ class Wiring:
         self.given: dict[object, dict[Site, Wired]] = defaultdict(dict)
         """Routes and middleware, by the identity of their application."""
         self.assigned: dict[tuple[object, str], Value] = {}
+        self.left_out: Site | None = None
         self.sites: dict[str, Site] = {}
         """Where each setting is first read."""
 
@@ -92,6 +95,9 @@ class Wiring:
             self.assigned[identity(call.receiver), call.name[:-1].rpartition(".")[2]] = call.arguments[-1]
         elif known.endpoint or (not self._machine.entry_time and (known.listener or known.roles)):
             wired = Wired(call, known, needs_of(self._machine.facts))
+            if (known.endpoint or known.listener) and len(self.endpoints) + len(self.listeners) >= _MAX_PORTS:
+                self.left_out = self.left_out or call.site
+                return
             if known.endpoint and _may_be_http(call, known.endpoint):
                 self.endpoints.setdefault(call.site, wired)
             if known.listener and (call.site in self.endpoints or not call.name.startswith(_SERVE_THEMSELVES)):
@@ -111,7 +117,7 @@ class Wiring:
         if not self.endpoints and not any(marked.values()):
             marked = {file: [match.start() for match in pattern(_HAND_WRITTEN).finditer(file.data)] for file in files}
         if (self.endpoints or any(marked.values())) and not self.listeners:
-            marked = {file: [*marked.get(file, ()), *marks_in(file, _only_listens)] for file in files}
+            marked = {file: sorted([*marked.get(file, ()), *marks_in(file, _only_listens)]) for file in files}
         tails = {_tail(path) for path in machine.modules}
         for file in marked:
             if marked[file] and _tail(file.path) not in tails:
@@ -120,8 +126,7 @@ class Wiring:
         while waiting := [
             each
             for key, each in machine.closures.items()
-            if key not in machine.entered
-            and any(each.node.start <= at < each.node.end for at in marked.get(each.file, ()))
+            if key not in machine.entered and holds(marked.get(each.file, ()), each.node.start, each.node.end)
         ]:
             # One that takes no arguments likely calls the others with real ones.
             for closure in sorted(waiting, key=lambda each: len(each.node.body.parameters)):
@@ -134,12 +139,18 @@ class Wiring:
         yield from (*call.arguments, *call.keywords.values())
         site = call.site
         if site.file.data.endswith(b"@", 0, site.start):
-            after = [
-                each
-                for each in self._machine.closures.values()
-                if each.file is site.file and 0 <= each.node.start - site.end < _MAX_DECORATORS_BYTES
-            ]
-            yield from sorted(after, key=lambda each: each.node.start)[:1]
+            functions = self._functions.get(site.file, [])
+            after = bisect_left(functions, site.end, key=lambda each: each.node.start)
+            yield from (
+                each for each in functions[after : after + 1] if each.node.start - site.end < _MAX_DECORATORS_BYTES
+            )
+
+    @cached_property
+    def _functions(self) -> dict[SourceFile, list[Closure]]:
+        found = defaultdict(list)
+        for each in sorted(self._machine.closures.values(), key=lambda each: each.node.start):
+            found[each.file].append(each)
+        return found
 
     def option(self, call: Invocation, selectors: Sequence[str], assigned: bool = True) -> list[Value]:
         """Of the call, of a later assignment to its receiver, or of the calls that made that."""
