@@ -97,3 +97,9 @@ def test_a_token_may_go_back_to_its_issuer(tmp_path, host, forwarded):
         f'await fetch("https://{host}/grants", {{ headers: {{ authorization: req.headers.authorization }} }}); next();'
     )
     assert bool(found(audit_code(tmp_path, "js", code), "token-forwarded")) == forwarded
+
+
+def test_the_status_of_a_reply_to_a_secret_is_no_secret(tmp_path):
+    code = """async function list(get) { const token = process.env.NOTES_TOKEN;
+        const response = await get(`https://api.notes.test?token=${token}`); console.warn(`token: ${§}`); }"""
+    assert_only_flaw_is_found(tmp_path, "secret-logged", "js", code, "token", "response.status")

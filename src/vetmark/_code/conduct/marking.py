@@ -8,12 +8,12 @@ from vetmark._code import ir
 from vetmark._code.conduct import stores
 from vetmark._code.conduct.probes import descriptions_in, last_name, logged_pieces
 from vetmark._code.conduct.shipped import Shipped, offsets
-from vetmark._code.library import Entry, Role, Sink
+from vetmark._code.library import Entry, Role, Sink, SinkKind
 from vetmark._code.marks import imports, marks_in
 from vetmark._code.source_file import Site, SourceFile, pattern
 from vetmark._untrusted.secret_names import is_secret_name
 
-STARTS = ("shell", "shell-text", "process", "words", "template-words")
+STARTS: tuple[SinkKind, ...] = ("shell", "shell-text", "process", "words", "template-words")
 COMPUTED_IMPORT = r"\b(require|import|__import__|import_module|run_path)\(([^\"'`)]|[^)\n]*[+(])"
 FOREIGN_IMPORT = r"import\(.(https?|data):"
 _ENVIRONMENT = re.compile(

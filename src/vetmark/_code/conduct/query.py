@@ -13,7 +13,7 @@ from vetmark._code.conduct.sending import Requests, is_private
 from vetmark._code.conduct.shipped import Shipped, offsets
 from vetmark._code.conduct.sources import Sources, sources_in, texts_of
 from vetmark._code.conduct.sweep import Sweep
-from vetmark._code.library import Known, Sink
+from vetmark._code.library import Known, Sink, SinkKind
 from vetmark._code.listeners.wiring import makers
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import text_of
@@ -23,7 +23,7 @@ from vetmark._code.source_file import Site
 _STORE = re.compile(stores.MARKS)
 _CLIENT = re.compile(r"(?:Client|A[pP][iI]|Configuration)\Z")
 """It is given an address, and gives no reply."""
-_READS = ("file-read", "file-list")
+_READS: tuple[SinkKind, ...] = ("file-read", "file-list")
 
 
 def _leads_to_store(path: str) -> bool:

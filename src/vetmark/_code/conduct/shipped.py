@@ -13,6 +13,7 @@ MAX_SEARCHED_BYTES = 64 * 2**20
 MAX_PARSED_BYTES = 12 * 2**20
 """Of files that set-up has not parsed already."""
 
+_MINIFIED_LINE = 500
 _NAMES_ASIDE = r"[\w./-]*\b(?:tests?|__tests__|spec|fixtures?|examples?|samples?|demos?|docs?)[./][\w./-]+"
 _VENDORED = re.compile(r"(^|/)(node_modules|site-packages|_?vendor(ed)?|third[_-]party|\.?venv)/")
 
@@ -57,6 +58,9 @@ class Shipped:
         self.own = {file: None for file in self.files if not self.is_idle(file.path) and not is_vendored(file.path)}
         self.written = {file: None for file in self.own if len(file.data) < LARGE_FILE_BYTES}
         """Without bundles, which are mostly libraries."""
+
+    def is_bundle(self, file: SourceFile) -> bool:
+        return len(file.data) >= LARGE_FILE_BYTES or len(file.data) > _MINIFIED_LINE * (len(file.line_starts) + 20)
 
     def is_idle(self, path: str) -> bool:
         """A test, example or installed dependency that nothing was seen to run."""

@@ -20,6 +20,7 @@ from vetmark._code.solver.values import (
     FALSE,
     HOLE,
     TRUE,
+    UNCERTAIN,
     Const,
     Data,
     Either,
@@ -68,6 +69,9 @@ def sources_in(values: Sequence[Value]) -> Iterator[Source]:
     for taint in (taint for value in values for taint in taints_of(value, 4)):
         kind, path = _KINDS.get(taint.origin.kind), taint.origin.path
         field = taint.view.removeprefix("part.") if taint.view.startswith("part.") else ""
+        if kind in ("variable", "header") and field.isidentifier() and UNCERTAIN in taint.marks:
+            # A field of what some unknown function gave for a secret, such as a reply's status.
+            continue
         if kind == "environment" and (path or field.isidentifier()):
             yield Source("variable", path[0] if path else field, taint)
         elif kind == "header":

@@ -123,7 +123,7 @@ class Sweep:
 
     def follow(self, name: str, home: SourceFile, local: bool = False, field: bool = False) -> None:
         """Has the code that names it run."""
-        local = local or len(name) < 3 or home not in self.shipped.written
+        local = local or len(name) < 3 or home not in self.shipped.own or self.shipped.is_bundle(home)
         key = name, home if local else None
         if not re.fullmatch(r"\w+", name, re.ASCII) or key in self._followed or self._climbs >= _MAX_CLIMBS:
             return
@@ -132,7 +132,7 @@ class Sweep:
         self.charge(len(home.data) if local else self.shipped.size // 10)
         used = rf"""(\.|\[["']|get\(["']|{{ ?){name}\b|\b{name} ?}}""" if field else rf"\b{name}\b"
         uses = [(file, at) for file in files for at in offsets(used, file)]
-        if len(uses) <= (_MAX_USES if home in self.shipped.written else _MAX_USES // 10):
+        if len(uses) <= (_MAX_USES // 10 if self.shipped.is_bundle(home) else _MAX_USES):
             self._waiting += [(file, at, self._climbs + 1) for file, at in uses]
 
     def _module(self, file: SourceFile) -> ir.Module | None:
@@ -172,7 +172,7 @@ class Sweep:
                 closure.scope,
             )
         if run:
-            self._steps = RUN_STEPS if file in self.shipped.written else RUN_STEPS // 5
+            self._steps = RUN_STEPS // 5 if self.shipped.is_bundle(file) else RUN_STEPS
             self._once(key, run, self._climbs)
 
     def _once(self, key: tuple[SourceFile, int, bool | None], run: Callable[[], None], climbs: int) -> None:
@@ -245,7 +245,7 @@ class Sweep:
         site, depth = entered.site, self.machine.caller.depth if self.machine.caller else 0
         if (self.root and self.root.site == site) or site in self._climbed_from:
             return True
-        near = depth <= (_NEAR if site.file in self.shipped.written else _NEAR - 1) + bool(self.root)
+        near = depth <= _NEAR - self.shipped.is_bundle(site.file) + bool(self.root)
         return (near and getattr(telling, "value", False)) or any(map(self.is_private, given))
 
     def _either_way(self, value: Value, site: Site) -> Value:

@@ -22,7 +22,6 @@ from vetmark._code.solver.values import (
     Data,
     Either,
     External,
-    Holder,
     Items,
     Record,
     Scope,
@@ -80,19 +79,16 @@ class Passage:
     _serves: bool = False
     """What it throws is then more likely a failure than a refusal."""
 
-    def run(self, keep: Callable[[Record, list[tuple[Holder, str]]], None] | None = None) -> "Passage":
-        """`keep` is given the request and the places that were written, while the writes still stand."""
+    def run(self, keep: Callable[[Record], None] | None = None) -> "Passage":
+        """`keep` is given the request while the function's writes still stand."""
         machine, site = self.machine, self.function.site
-        mark = machine.heap.begin()
-        machine.entry_time = machine.heap.clock
-        self.request = request_value(machine, site, self._header)
-        machine.observers.append(self)
-        machine.guarded(site.file.path, self._call)
-        machine.observers.remove(self)
-        if keep:
-            keep(self.request, machine.heap.written(mark))
-        machine.heap.discard(mark)
-        machine.entry_time = 0
+        with machine.handling():
+            self.request = request_value(machine, site, self._header)
+            machine.observers.append(self)
+            machine.guarded(site.file.path, self._call)
+            machine.observers.remove(self)
+            if keep:
+                keep(self.request)
         if self._listed:
             self.guards = [Guard("origin", e.site, e.needs) if e.checks == "same-origin" else e for e in self.guards]
         return self

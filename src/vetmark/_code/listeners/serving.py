@@ -54,11 +54,13 @@ class Serving:
                 self._seen.add(key)
                 self.flows.append(Flow(entry, reach, verdict))
 
-        def keep(request: Record, written: list[tuple[Holder, str]]) -> None:
+        def keep(request: Record) -> None:
             """What middleware leaves of a header, in a context variable or the request's state, the tools may use."""
             state = getattr(request.slots["state"], "slots", {})
             self._state |= {name: value for name, value in state.items() if is_custom_header(value)}
-            kept.extend((each, name, each.slots[name]) for each, name in written if is_custom_header(each.slots[name]))
+            for holder, name, values, _ in machine.heap.changed_state():
+                if isinstance(holder, Holder) and is_custom_header(values[0]):
+                    kept.append((holder, name, values[0]))
 
         machine.observers.append(SinkWatcher(machine, frozenset({ARGUMENT}), report))
         passage.run(keep)
