@@ -45,6 +45,9 @@ def with_choices(line, name, *choices):
         ("write", "log_workout(minutes): Log a workout"),
         ("write", "test_webhook(id): Test a webhook"),
         ("read", "build_log(id): Get the log of a build"),
+        ("write", "convert_to_curves(shape_id): Converts the specified shape to curves"),
+        ("write", "resolve_conversation(id): Resolve a review conversation"),
+        ("read", "convert_units(amount, unit): Converts an amount to the specified unit"),
         ("read", "resolve_name(name): Resolves a name to an address"),
         ("read", "bidder_statistics(region): The top companies by number of contracts"),
     ],
@@ -58,6 +61,11 @@ def test_a_hint_counts_against_its_tool_unless_it_is_the_sdk_s_default():
     hinted = tool("get_token: Gets a token", annotations={"readOnlyHint": False})
     assert marked(hinted, tool("get_user", annotations={"readOnlyHint": True})) == "write"
     assert marked(hinted, tool("get_user", annotations={"readOnlyHint": False})) == "read"
+
+
+def test_among_tools_that_mostly_change_things_a_conversion_is_one_more():
+    line, editors = "flatten(layer): Converts a layer to pixels", [f"add_shape_{n}" for n in range(9)]
+    assert (marked(line), marked(line, *editors)) == ("read", "write")
 
 
 def test_a_guess_makes_no_finding_so_a_lock_still_holds():

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Set
 
 import msgspec
 
-from vetmark._surface.capabilities.caution import graver
+from vetmark._surface.capabilities.caution import graver, siblings_of
 from vetmark._surface.capabilities.deeds import judge_deed
 from vetmark._surface.capabilities.profile import changes_things, profile_of
 from vetmark._surface.capabilities.reading import read_tools
@@ -21,11 +21,11 @@ def profile_tools(surface: Surface, sinks_reached: Mapping[str, Set[str]]) -> tu
     readings = read_tools(surface)
     deeds = list(map(judge_deed, readings))
     has_account = any(map(changes_things, deeds))
-    hints_tell = any(reading.hints.get("readOnlyHint") is True for reading in readings)
+    siblings = siblings_of(readings, deeds)
     profiles = []
     for index, (tool, reading, deed) in enumerate(zip(surface.tools, readings, deeds, strict=True)):
         sinks = sinks_reached.get(tool["name"], _NO_SINKS)
-        feared = graver(reading, deed, sinks, hints_tell)
+        feared = graver(reading, deed, sinks, siblings)
         profiles.append(profile_of(tool["name"], index, reading, deed, feared, sinks, has_account))
     return tuple(profiles)
 

@@ -4,10 +4,10 @@ What is judged here is a guess. It changes the marks, and never makes a finding.
 """
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from itertools import pairwise
 
-from vetmark._surface.capabilities.judgement import Judgement
+from vetmark._surface.capabilities.judgement import Judgement, Siblings
 from vetmark._surface.capabilities.lexicon import CUES, PLAIN_VERBS
 from vetmark._surface.capabilities.reading import Reading, cite
 from vetmark._surface.capabilities.signs import JOINERS, NEGATIONS, is_named_for_looking, run_together, sign_of_change
@@ -15,6 +15,7 @@ from vetmark._surface.capabilities.verbs import Verb, verb_of
 from vetmark._surface.capabilities.wording import name_words, pick
 from vetmark.model._capabilities import Deed, Parameter
 
+_MANY_TOOLS = 8
 _LOOKS: tuple[Deed, ...] = ("unclear", "view", "compute", "read")
 _RUNS: tuple[Deed, ...] = ("call", "statement", "code", "shell")
 _CHANGING_METHODS = frozenset(("post", "put", "patch", "delete"))
@@ -24,8 +25,15 @@ _METHOD = re.compile(
 _ONLY = ("only", "read_only", "readonly", "must")
 
 
-def graver(tool: Reading, stated: Judgement, sinks: Set[str], hints_tell: bool) -> Judgement:
-    """`hints_tell`: the server marks some tools read-only, so that its other hints are no mere defaults."""
+def siblings_of(tools: Sequence[Reading], deeds: Sequence[Judgement]) -> Siblings:
+    changing = sum(each.deed not in _LOOKS for each in deeds)
+    return Siblings(
+        hints_tell=any(tool.hints.get("readOnlyHint") is True for tool in tools),
+        mostly_change=changing >= _MANY_TOOLS and changing > 2 * (len(deeds) - changing),
+    )
+
+
+def graver(tool: Reading, stated: Judgement, sinks: Set[str], siblings: Siblings) -> Judgement:
     if stated.deed in _RUNS:
         return stated
     verb = verb_of(tool.words, tool.takes.get("action"))
@@ -35,10 +43,10 @@ def graver(tool: Reading, stated: Judgement, sinks: Set[str], hints_tell: bool) 
         return request
     if stated.deed not in _LOOKS:
         return stated
-    if hints_tell and tool.hints.get("readOnlyHint") is False and stated.deed != "view":
+    if siblings.hints_tell and tool.hints.get("readOnlyHint") is False and stated.deed != "view":
         deed: Deed = "destroy" if tool.hints.get("destructiveHint") is True else "change"
         return Judgement(deed, "its own `readOnlyHint`", stated.returns_data)
-    sign = sign_of_change(tool, verb, stated, sinks)
+    sign = sign_of_change(tool, verb, stated, sinks, siblings)
     return Judgement("change", f"a guess, from {sign}", stated.returns_data) if sign else stated
 
 

@@ -5,6 +5,14 @@ from typing import NamedTuple
 from vetmark.model._capabilities import Deed, Parameter
 
 
+class Siblings(NamedTuple):
+    """What a server's tools say of each other."""
+
+    hints_tell: bool
+    """It marks some tools read-only, so that its other hints are no mere defaults."""
+    mostly_change: bool
+
+
 class Judgement(NamedTuple):
     deed: Deed
     basis: str

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Set
-from itertools import pairwise, takewhile
+from itertools import chain, pairwise, takewhile
 
-from vetmark._surface.capabilities.judgement import Judgement
+from vetmark._surface.capabilities.judgement import Judgement, Siblings
 from vetmark._surface.capabilities.lexicon import CUES, PLAIN_VERBS, SURE_VERBS, VERBS
 from vetmark._surface.capabilities.reading import Reading, cite
 from vetmark._surface.capabilities.verbs import LOOKING, Verb
@@ -27,9 +27,22 @@ _SLIGHT_SINKS = (
 )
 
 
-def sign_of_change(tool: Reading, verb: Verb, stated: Judgement, sinks: Set[str]) -> str:
+def sign_of_change(tool: Reading, verb: Verb, stated: Judgement, sinks: Set[str], siblings: Siblings) -> str:
     """The first, as a noun phrase. Empty where there is none."""
-    return next(_signs(tool) if _plainly_looks(tool, verb) else _slight_signs(tool, verb, stated, sinks), "")
+    if _plainly_looks(tool, verb):
+        return next(_signs(tool), "")
+    return next(chain(_slight_signs(tool, verb, stated, sinks), _signs_of_an_edit(tool, verb, stated, siblings)), "")
+
+
+def _signs_of_an_edit(tool: Reading, verb: Verb, stated: Judgement, siblings: Siblings) -> Iterator[str]:
+    """To convert what the caller gives is to compute. To convert what the server holds is to change it."""
+    words = tool.words
+    if stated.deed not in ("compute", "unclear") or words.ends_in("answers") or words.says("read_only"):
+        return
+    if verb.word in CUES["reshapes"] and (held := pick(frozenset(words.lead[:5]), "held")) and "text" not in tool.takes:
+        yield words.cite(held)
+    if siblings.mostly_change and verb.word not in CUES["reckons"] and not words.named("reasoning"):
+        yield "its siblings, most of which change things"
 
 
 def _plainly_looks(tool: Reading, verb: Verb) -> bool:
@@ -146,6 +159,8 @@ def _shows_its_other_face(tool: Reading, word: str) -> bool:
     word = word.removesuffix("s")
     if (objects := f"changed_by_{word}") in CUES:
         return bool(words.named(objects))
+    if word == "resolve":
+        return not words.named("resolved_by_looking")
     if word == "log":
         return words.lead[:1] == ["log"] or (words.lead[:1] == ["logs"] and not _ARTICLES.isdisjoint(words.lead[1:2]))
     if word == "optimize":
