@@ -153,7 +153,7 @@ def typed(machine: Machine, value: Value, annotation: ir.Node, scope: Scope) -> 
             if each is not declared and declared in each.lineage
         ]
 
-        kinds = [declared] if declared.instance or not descendants else descendants[:6]
+        kinds = [*([declared] if declared.instance or not descendants else ()), *descendants[:6]]
         return any_of(some_instance(machine, each) for each in kinds)
     if isinstance(declared, External) and declared.parent and not machine.type_is(declared, "built-in"):
         return External(declared.name.removesuffix("[]") + "()", declared)
