@@ -56,6 +56,8 @@ def test_a_server_that_was_read_in_full_is_complete(tmp_path):
         import datetime, os
         @mcp.tool(description=f"Lists the notes in {os.environ.get('NOTES', '/srv')} up to {datetime.date.today()}.")
         def notes(): return []
+        @mcp.tool(description=f"Waits up to {5 * 60} seconds.")
+        def wait(): pass
     """
     server = audited(tmp_path, {"server.py": FAST + ADD + textwrap.dedent(told)})
     assert server.incomplete == ()

@@ -63,6 +63,12 @@ def _append(use: Use) -> Value | None:
         added = [one_item(each) for each in added] if exact and len(added) > 1 else added
     targets = [option for option in options_of(use[0]) if isinstance(option, Items)]
     for target in targets:
+        if (
+            use.invocation.name.endswith(".add")
+            and (text := string_of(use[1]))
+            and text in map(string_of, target.items)
+        ):
+            continue
         noted = [machine.noted(each, use.site, "added to a list") for each in added]
         machine.heap.grow(target, noted, at_start=use.summary.value == "start")
         target.exact = target.exact and exact

@@ -7,13 +7,12 @@ from contextlib import suppress
 from typing import Any
 
 from vetmark._code.registration.forms import Context, form
-from vetmark._code.schemas.plain import MACHINE
 from vetmark._code.solver import patterns
 from vetmark._code.solver.branching import over_options
 from vetmark._code.solver.containers import spread_items
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import MAX_TEXT, concatenated
-from vetmark._code.solver.knowledge import Origin
+from vetmark._code.solver.knowledge import MACHINE, Origin
 from vetmark._code.solver.values import Const, Data, External, Items, Pattern, Value, is_callable, string_of
 
 _MAX_PIECES = 2000
@@ -45,7 +44,6 @@ _METHODS: dict[str, Callable[..., Any]] = {
 
 
 def machine_made(context: Context) -> Data:
-    """A number, a date or the like: not known, but no text of the author's."""
     return context.machine.source(Origin(MACHINE), context.invocation.site, "")
 
 

@@ -96,7 +96,7 @@ class Discovery:
         self.calls: set[Site] = set()
         """The calls of libraries, and of unknown methods, that set-up reached."""
         self._fruitless_steps = self._spare_steps = 0
-        self._ran_short = False
+        self._ran_short = self._has_started = False
         self._is_blind = False
         self._defined: set[tuple[str | None, Site]] = set()
         self._libraries = ToolLibraries(machine, self.registry)
@@ -114,6 +114,7 @@ class Discovery:
         machine.record_observers.append(self._on_record)
         for start in starts_of(machine.program, entry):
             machine.guarded(start.path, partial(self._start, start.path, start.function))
+            self._has_started = self._registered()
         self._run_the_rest()
         self._load_the_rest(entry)
         if self.registry.serves_routes:
@@ -145,7 +146,7 @@ class Discovery:
             registry.root_setting = first
         if machine.limit - machine.steps < _GLANCE_STEPS and not machine.entry_time and not self._is_blind:
             self._ran_short = self._ran_short or len(invocation.site.file.data) < LARGE_FILE_BYTES
-            if self._spare_steps > 0 and len(invocation.site.file.data) < LARGE_FILE_BYTES:
+            if self._spare_steps > 0 and not self._has_started and len(invocation.site.file.data) < LARGE_FILE_BYTES:
                 self._spare_steps -= STATEMENT_STEPS
                 machine.allow(STATEMENT_STEPS)
         evaluates = known.handler and EVALUATING.get(known.handler.registers)
@@ -165,8 +166,9 @@ class Discovery:
         if any(each.kind == "tool" for each in made):
             self.markers.note(machine.caller)
         # A server builds itself once for each transport. Only the first time earns it more steps.
-        is_repeat = bool(made) and self._is_blind and all((each.name, each.site) in self._seen for each in made)
-        if self._is_blind and machine.spent:
+        may_repeat = self._is_blind or self._has_started
+        is_repeat = bool(made) and may_repeat and all((each.name, each.site) in self._seen for each in made)
+        if may_repeat and machine.spent and self._seen:
             registry.registrations[earlier:] = [each for each in made if each.name]
         self._seen.update((each.name, each.site) for each in made)
         if not is_repeat and (result is not None or made or dispatchers != len(registry.dispatchers)):
@@ -179,7 +181,7 @@ class Discovery:
         if "description" in names and not names.isdisjoint(SCHEMA_FIELDS) and not is_vendored(record.site.file.path):
             self._tool_like.append(record)
             identity = string_of(record.slots.get("name")), record.site
-            is_repeat = self._is_blind and identity[0] and identity in self._defined
+            is_repeat = (self._is_blind or self._has_started) and identity[0] and identity in self._defined
             self._defined.add(identity)
             self.machine.discoveries += not is_repeat
             if len(self._tool_like) < _MAX_TOOL_LIKE and not is_repeat:
@@ -197,7 +199,7 @@ class Discovery:
         if function and file:
             for name in function.split("."):
                 value = get_member(self.machine, value, name, Site(file, 0, 0))
-            if is_callable(value):
+            if is_callable(value) and not (isinstance(value, Closure) and id(value.node) in self.machine.entered):
                 self.machine.allow(STATEMENT_STEPS)
                 call(self.machine, value, Invocation(Site(file, 0, 0), more_keywords=[UNKNOWN]))
 

@@ -8,7 +8,7 @@ from typing import Any
 from vetmark._code.schemas import UNREAD, Schema, Text
 from vetmark._code.solver.containers import forced
 from vetmark._code.solver.joins import usual_value
-from vetmark._code.solver.knowledge import ENVIRONMENT
+from vetmark._code.solver.knowledge import ENVIRONMENT, MACHINE
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import (
     DECODED,
@@ -29,8 +29,6 @@ MAX_DEPTH = 32
 MAX_NODES = 20_000
 GAP = "…"
 """Stands for text that is only known when the server runs."""
-MACHINE = "machine"
-"""The origin of a number, a date, a platform's name and the like."""
 LIBRARY_READERS: list[Callable[[Machine, External], Schema | None]] = []
 """For a validator's type that stands inside plain data. They convert plain data in turn, so they add themselves."""
 

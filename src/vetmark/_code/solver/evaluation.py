@@ -16,7 +16,7 @@ from vetmark._code.solver.heap import MAX_ITEMS
 from vetmark._code.solver.instances import define_class, stand_in, typed
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import concatenated, informed
-from vetmark._code.solver.knowledge import ARGUMENT
+from vetmark._code.solver.knowledge import ARGUMENT, MACHINE, Origin
 from vetmark._code.solver.loops import loop
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.members import (
@@ -31,6 +31,8 @@ from vetmark._code.solver.members import (
 from vetmark._code.solver.paths import joined_path
 from vetmark._code.solver.spreading import spread_record
 from vetmark._code.solver.values import (
+    CHANGED,
+    HOLE,
     UNKNOWN,
     Closure,
     Const,
@@ -143,6 +145,8 @@ def _binary(machine: Machine, node: ir.Binary) -> Value:
     operator = node.operator
     if operator in ("==", "<", "<=", "in"):
         return compare(machine, operator, left, right, site)
+    if not machine.entry_time and operator != "|" and all(map(_is_arithmetic, (*options_of(left), *options_of(right)))):
+        return machine.source(Origin(MACHINE), site, "")
     if operator == "+":
         if any(isinstance(option, Items) for side in (left, right) for option in options_of(side)):
             (first, exact), (second, also_exact) = spread_items(machine, left), spread_items(machine, right)
@@ -167,6 +171,12 @@ def _binary(machine: Machine, node: ir.Binary) -> Value:
     if addresses:
         return Data(tuple(addresses))
     return machine.derived([left, right]) if operator == "|" and not _is_number(right) else UNKNOWN
+
+
+def _is_arithmetic(value: Value) -> bool:
+    if isinstance(value, Data) and value.taints and value.text == HOLE:
+        return all(taint.origin.kind == MACHINE and CHANGED not in taint.marks for taint in value.taints)
+    return _is_number(value)
 
 
 def _is_number(value: Value) -> bool:

@@ -13,6 +13,8 @@ HEADERS = "HTTP headers"
 """Stands where a parameter's name would."""
 TOOL_NAME = "tool-name"
 ENVIRONMENT = "environment"
+MACHINE = "machine"
+"""A number, a date or the like that set-up works out. It is not known, but is no text of the author's."""
 
 
 class Origin(NamedTuple):
