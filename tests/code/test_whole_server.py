@@ -441,3 +441,10 @@ def test_a_python_sibling_is_the_servers_own_code(tmp_path):
 def test_a_launcher_or_a_proxy_is_told_in_one_line(tmp_path, files, line):
     (reason,) = audited(tmp_path, files).incomplete
     assert line in reason
+
+
+def test_tools_from_one_costly_factory_keep_their_own_schemas(tmp_path):
+    factory = "function object(shape) { for (const n of [" + "0, " * 60 + "]) String(n); return z.object(shape); }\n"
+    made = [f'server.tool("t{n}", "Reads.", object({{ p{n}: z.string() }}).shape, () => 1);' for n in range(8)]
+    server = audited(tmp_path, {"index.js": SDK + factory + "\n".join(made)})
+    assert [list(each["inputSchema"]["properties"]) for each in server.surface.tools] == [[f"p{n}"] for n in range(8)]

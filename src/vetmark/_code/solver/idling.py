@@ -5,10 +5,15 @@ from collections.abc import Callable
 from vetmark._code.solver.fixed_point import kind_of
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.table import Function
-from vetmark._code.solver.values import Const, Value, is_none
+from vetmark._code.solver.values import HOLE, Data, Value, is_none, options_of
 
 _CHEAP_STEPS = 60
 _IDLE_CALLS = 2
+
+
+def _is_an_answer(value: Value) -> bool:
+    """A look-up may give one answer twice and then another, and a factory gives a new object each time."""
+    return bool(value.text.strip(HOLE)) if isinstance(value, Data) else not is_none(value)
 
 
 def unless_idle(machine: Machine, function: Function, follow: Callable[[], Value]) -> Value:
@@ -25,8 +30,7 @@ def unless_idle(machine: Machine, function: Function, follow: Callable[[], Value
             changes = machine.heap.written(mark) or machine.heap.first_lengths(mark)
         finally:
             machine.heap.keep(mark)
-        # A look-up may well give one answer twice, and another the third time.
-        answers = isinstance(result, Const) and not is_none(result)
+        answers = any(map(_is_an_answer, options_of(result)))
         idle = machine.live and not (changes or answers) and discoveries == machine.discoveries
         same = function.idle_result is None or kind_of(result) == kind_of(function.idle_result)
         function.idle_calls, function.idle_result = (function.idle_calls + 1 if idle and same else -_IDLE_CALLS), result
