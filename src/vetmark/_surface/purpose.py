@@ -146,6 +146,7 @@ class Statement:
         schema: object = self._tool.get("inputSchema")
         texts = []
         for name in self._path:
+            schema = schema.get("items", schema) if isinstance(schema, dict) else None
             properties = schema.get("properties") if isinstance(schema, dict) else None
             schema = properties.get(name) if isinstance(properties, dict) else None
             texts.append(words(schema.get("description")) if isinstance(schema, dict) else "")
