@@ -226,6 +226,8 @@ def _bind(machine: Machine, closure: Closure, invocation: Invocation) -> Value |
                 value = either([*present, (machine.evaluate(parameter.default), NO_FACTS)])
         else:
             value = keywords.pop(parameter.name, None) or _unpassed(machine, parameter, invocation)
+            # A library's decorator, as of a command line, supplies what the call leaves out.
+            value = UNKNOWN if value is NONE and not parameter.default and "%decorator" in closure.slots else value
         if parameter.annotation:
             value = typed(machine, value, parameter.annotation, closure.scope)
         slots[parameter.name] = value
