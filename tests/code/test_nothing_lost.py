@@ -150,3 +150,27 @@ def test_a_list_that_the_operator_may_fill_decides_no_test(tmp_path):
     above = 'const off = new Set(); for (const a of process.argv) for (const t of ["count"]) off.add(t);'
     body = 'if (off.has("count")) throw new Error("off"); execSync("wc " + value);'
     assert flagged(javascript_tool(tmp_path, body, name="count_words", above=above)) == ["command-injection"]
+
+
+COUNTER = "class Counter:\n    def count_file(self, name):\n        " + RUN.format("name") + "\n"
+ABSTRACT = "class Base:\n    def tally(self, name):\n        pass\nBase()\n"
+ABSTRACT += "class Own(Base):\n    def tally(self, name):\n        " + RUN.format("name") + "\n"
+FAULTS = "def faults(text):\n    found = []\n    for word in ['rm', 'dd']:\n        if word in text:\n"
+FAULTS += "            found.append(word)\n            break\n    return found"
+
+
+@pytest.mark.parametrize(
+    ("above", "body"),
+    [
+        (FAULTS, "if faults(value):\n    return\n" + RUN.format("value")),
+        (
+            COUNTER + "def cached() -> Counter | None:\n    return {}.get(now())",
+            "if cached():\n    return\n" + RUN.format("value"),
+        ),
+        (ABSTRACT + "def current() -> Base:\n    return {}.get(now())", "current().tally(value)"),
+        (COUNTER + "import somelib\ncache = somelib.Cache()", "cache[now()].count_file(value)"),
+    ],
+    ids=["left by break", "optional", "subclass", "library's cache"],
+)
+def test_no_guess_makes_code_unreachable(tmp_path, above, body):
+    assert flagged(python_tool(tmp_path, body, name="count_words", above=above)) == ["command-injection"]

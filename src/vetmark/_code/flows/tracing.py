@@ -143,7 +143,7 @@ class Tracer:
     def _on_reach(self, seen: Reach, taint: Taint, caller: Caller | None) -> None:
         reach = replace(seen, taint=taint, caller=caller)
         entry = self._places.storer_of(reach.taint) if self._is_later_call else self.entry
-        if entry is None or reach.taint.origin.path[:1] == ("%hook",):
+        if entry is None or "".join(reach.taint.origin.path[:1]).startswith("%"):
             return
         verdict = judge(reach, self._machine.refusing)
         if self._is_later_call and not _counts_when_stored(reach, verdict):

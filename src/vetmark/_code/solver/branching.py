@@ -21,11 +21,13 @@ class _End(msgspec.Struct):
 
 
 class Fork:
-    __slots__ = ("_ends", "_machine")
+    __slots__ = ("_ends", "_grown", "_machine")
 
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
         self._ends: list[_End] = []
+        self._grown: list[Items] = []
+        """By any arm, even one that left."""
 
     def arm(self, facts: Facts, run: Callable[[], Value]) -> Writes:
         machine = self._machine
@@ -33,6 +35,7 @@ class Fork:
         mark = machine.heap.begin()
         value = run()
         grown = machine.heap.grown(mark)
+        self._grown += grown
         writes = machine.heap.undo(mark)
         if machine.live:
             self._ends.append(_End(value, machine.facts, writes, grown))
@@ -49,6 +52,11 @@ class Fork:
         machine.live = bool(ends)
         if not ends:
             return UNKNOWN
+        for target in dict.fromkeys(self._grown):
+            # `if bad: errors.append(...)`: a list that stays empty shows that another arm was taken.
+            if others := [end.facts for end in ends if target not in end.grown]:
+                target.if_empty = both(target.if_empty, meet(others))
+                target.exact = False
         first = ends[0]
         if len(ends) == 1:
             machine.facts = first.facts
@@ -57,22 +65,15 @@ class Fork:
             return first.value
         machine.facts = meet([end.facts for end in ends])
         written: Writes = {}
-        grown: list[Items] = []
         alike = True
         for end in ends:
             written |= end.writes
-            grown += end.grown
             alike = alike and end.value is first.value
         for key in written:
             old = key[0].slots.get(key[1])
             merged = _merged([(kept, end.facts) for end in ends if (kept := end.writes.get(key, old))])
             machine.heap.write(*key, merged)
             machine.steps += len(merged.options) if isinstance(merged, Either) else 1
-        for target in dict.fromkeys(grown):
-            # `if bad: errors.append(...)`: a list that stays empty shows that another arm was taken.
-            if others := [end.facts for end in ends if target not in end.grown]:
-                target.if_empty = both(target.if_empty, meet(others))
-                target.exact = False
         return first.value if alike else either([(informed(end.value, end.facts), end.facts) for end in ends])
 
 

@@ -116,6 +116,9 @@ def _less(machine: Machine, left: Value, right: Value, site: Site, operator: str
 
 def _equal(machine: Machine, left: Value, right: Value, site: Site, operator: str = "==") -> Value:
     if isinstance(left, Const) and isinstance(right, Const):
+        if left.value is True and type(right.value) is int:
+            # A modelled test may really give a number, such as the version of an address.
+            return MAYBE if right.value else FALSE
         return TRUE if left.value == right.value else FALSE
     if isinstance(left, Const) or (arguments_in(right) and not arguments_in(left)):
         left, right = right, left

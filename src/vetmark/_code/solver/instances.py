@@ -142,8 +142,10 @@ def typed(machine: Machine, value: Value, annotation: ir.Node, scope: Scope) -> 
     if isinstance(annotation, ir.Constant) and isinstance(annotation.value, str):
         annotation = ir.Name(annotation.start, annotation.end, annotation.value)
     declared = machine.evaluate_in(scope, annotation)
+    may_be_absent = any(map(is_none, options_of(value)))
     for _ in range(3):
         if isinstance(declared, External) and declared.name.endswith(("%union()", "Optional[]", "Annotated[]")):
+            may_be_absent = may_be_absent or not declared.name.endswith("Annotated[]")
             inner = declared.arguments[0]
             declared = inner.items[0] if isinstance(inner, Items) and inner.items else inner
     if isinstance(declared, Class) and not is_enum(machine, declared):
@@ -154,7 +156,8 @@ def typed(machine: Machine, value: Value, annotation: ir.Node, scope: Scope) -> 
         ]
 
         kinds = [*([declared] if declared.instance or not descendants else ()), *descendants[:6]]
-        return any_of(some_instance(machine, each) for each in kinds)
+        instances = [some_instance(machine, each) for each in kinds]
+        return any_of([*instances, NONE] if may_be_absent and machine.entry_time else instances)
     if isinstance(declared, External) and declared.parent and not machine.type_is(declared, "built-in"):
         return External(declared.name.removesuffix("[]") + "()", declared)
     return value

@@ -231,6 +231,8 @@ def _common_text(texts: list[str]) -> str:
             start = start[: start.rindex(quote)]
     endings = {text[-1:] for text in texts}
     end = "/" if "/" in endings and endings <= {"/", HOLE} else " " if endings == {" "} else ""
+    if len(tails := {text.rpartition(HOLE)[2] for text in texts}) == 1 and all(HOLE in text for text in texts):
+        end = tail if not set(tail := tails.pop()) & set("'\"") and HOLE not in start else end
     return start.rstrip(HOLE) + HOLE + end
 
 

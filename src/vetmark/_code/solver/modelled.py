@@ -1,5 +1,6 @@
 """Calls whose body is not in the release: what the models say of them, and what is assumed where they say nothing."""
 
+import re
 from functools import partial
 
 from msgspec.structs import replace
@@ -38,6 +39,7 @@ from vetmark._code.solver.values import (
 from vetmark._code.solver.widening import note_stand_ins
 
 _MAX_NAME = 160
+_HELD = re.compile(r"(?:\[\]|\.get\(\)|(?:state|context)\.\w+)$")
 _MAX_CANDIDATES = 4
 _MAX_CANDIDATES_FOR_ARGUMENT = 32
 _REPLY_MARKS = frozenset({CHANGED, UNCERTAIN, REPLY})
@@ -60,6 +62,11 @@ def call_library(machine: Machine, callee: External, invocation: Invocation) -> 
         return result
 
     given = [*invocation.arguments, *invocation.keywords.values()]
+    if callee.parent and _HELD.search(callee.parent.name) and not _is_sink(known) and any(map(arguments_in, given)):
+        # What a library's cache or context gives back may be an object of the server's own.
+        own = replace(invocation, name="", callee=None)
+        if (result := _call_by_name(machine, name.rpartition(".")[2], own)) is not None:
+            return result
     if len(given) == 1 and isinstance(given[0], (Closure, Class)) and _decorates(machine, invocation):
         if isinstance(given[0], Closure) and not machine.entry_time:
             machine.callbacks.append(given[0])
