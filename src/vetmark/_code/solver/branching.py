@@ -39,7 +39,11 @@ class Fork:
         writes = machine.heap.undo(mark)
         if machine.live:
             self._ends.append(_End(value, machine.facts, writes, grown))
-        elif writes and machine.left_by != "throw":
+            return writes
+        for target in grown:
+            # The paths that go on did not add these items.
+            target.exact = False
+        if writes and machine.left_by != "throw":
             machine.exits.append(Exit(machine.left_by, writes, machine.facts))
         return writes
 
