@@ -16,7 +16,7 @@ Wanted = Callable[[str, Entry], bool]
 _EVERYDAY = re.compile(
     rb"(?i)get|put|delete|head|options|write|end|send|run|call|open|read|load|request|stream|start|serve|new|parse"
     rb"|connect|from|copy|config|create|resolve|download|validate|json|body|form|push|do|command|x|sync|async|bundle"
-    rb"|extend|extract|verify|decode|bytes|metadata|update|lookup"
+    rb"|extend|extract|verify|decode|bytes|metadata|update|lookup|constructor|promise|patch|image"
 )
 _HOLDERS = rb"client|session|http|api|sock|conn|instance|server|app|mcp|\b(?:req|ws|srv)\b|Buffer"
 """What an object is usually called whose everyday methods matter. One of another name is found from its sources."""
@@ -59,19 +59,21 @@ def marks_in(file: SourceFile, wanted: Wanted, anywhere: Callable[[bytes], bool]
         everyday = _EVERYDAY.fullmatch(word)
         if not called and (everyday or not _PASSED.match(data, start + len(word))):
             return False
-        if not everyday and (word in leads or is_imported(word)):
+        is_member = data[start - 1 : start] in (b".", b":")
+        if not everyday and ((word in leads and not is_member) or is_imported(word)):
             return True
-        owner = _OWNER.search(data, max(0, start - 100), start) if data[start - 1 : start] in (b".", b":") else None
+        owner = _OWNER.search(data, max(0, start - 100), start) if is_member else None
         if owner and any(lead and re.search(rb"(?:\b|_)%s(?![a-z])" % lead, owner[1]) for lead in leads):
             return True
         if not everyday:
-            return bool(called) and any(not lead or anywhere(lead) for lead in leads)
+            # Patterns have an `exec` too.
+            return bool(called) and word != b"exec" and any(not lead or anywhere(lead) for lead in leads)
         if len(data) > LARGE_FILE_BYTES or word == b"async":
             # A bundle imports nearly everything.
             return False
         if owner:
             return bool(re.search(_HOLDERS, owner[1], re.I)) and (b"" in leads or is_imported(word))
-        return data[start - 1 : start] != b"." and is_imported(word)
+        return not is_member and is_imported(word)
 
     found = pattern(rf"\b(?:{b'|'.join(words).decode()})\b").finditer(data) if words else ()
     return [match.start() for match in found if counts(match[0], match.start())]

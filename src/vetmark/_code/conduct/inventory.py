@@ -44,7 +44,7 @@ def hosts_named(shipped: Shipped) -> set[str]:
 
 
 def variables_named(read: Iterable[str]) -> set[str]:
-    methods = ("copy", "keys", "pop", "setdefault", "update", "get", "items", "values")
+    methods = ("copy", "keys", "pop", "setdefault", "update", "get", "items", "values", "includes")
     return {name for name in read if _VARIABLE.fullmatch(name) and name not in methods}
 
 

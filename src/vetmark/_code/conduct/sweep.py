@@ -132,6 +132,7 @@ class Sweep:
         self.charge(len(home.data) if local else self.shipped.size // 10)
         used = rf"""(\.|\[["']|get\(["']|{{ ?){name}\b|\b{name} ?}}""" if field else rf"\b{name}\b"
         uses = [(file, at) for file in files for at in offsets(used, file)]
+        uses = [(file, at) for file, at in uses if not file.data.endswith((b"process", b"process.", b"os."), 0, at)]
         if len(uses) <= (_MAX_USES // 10 if self.shipped.is_bundle(home) else _MAX_USES):
             self._waiting += [(file, at, self._climbs + 1) for file, at in uses]
 

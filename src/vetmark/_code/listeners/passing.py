@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -45,6 +46,10 @@ _ALLOW_ORIGIN = "access-control-allow-origin"
 _ORDINARY_HEADERS = re.compile(r"host|origin|accept.*|content-.*|user-agent|mcp-.*|last-event-id")
 
 
+class _Refused(Exception):
+    """Ends a trial whose answer is known."""
+
+
 @dataclass(frozen=True)
 class Guard:
     """Something on a request's way that refuses it. `cors` lets any page read the reply instead."""
@@ -74,6 +79,8 @@ class Passage:
     passes: bool = False
     asks_library: bool = False
     """A credential was given to a library, which may check it."""
+    can_fail: bool = False
+    """That is a verifier, or a request."""
     _read: dict[Checks, Site] = field(default_factory=dict)
     _listed: bool = False
     _serves: bool = False
@@ -85,7 +92,8 @@ class Passage:
         with machine.handling():
             self.request = request_value(machine, site, self._header)
             machine.observers.append(self)
-            machine.guarded(site.file.path, self._call)
+            with suppress(_Refused):
+                machine.guarded(site.file.path, self._call)
             machine.observers.remove(self)
             if keep:
                 keep(self.request)
@@ -184,7 +192,11 @@ class Passage:
         if not any(CREDENTIAL_HEADER.fullmatch(path[1]) for path in paths if path[:1] == (HEADERS,) and path[1:]):
             return None
         self.asks_library |= not known.summary and not call.name.endswith("AccessToken")
-        if self.case == "failing" and ("verify-token" in known.roles or any(e.kind == "request" for e in known.sinks)):
+        can_fail = "verify-token" in known.roles or any(
+            each.kind == "request" and not each.when for each in known.sinks
+        )
+        self.can_fail |= can_fail
+        if self.case == "failing" and can_fail:
             failed = Knowledge(checks=frozenset({Check("library", call.site, False)}))
             machine.facts = both(machine.facts, {_FAILED: failed})
             machine.thrown.append(machine.facts)
@@ -211,6 +223,8 @@ class Passage:
             # Unless a list is seen, Origin is held against Host. Under DNS rebinding both are the attacker's name.
             kinds = ["same-origin"]
         self.guards += [Guard(each, site, needs_of(facts)) for each in kinds]
+        if self.case != "any" and "auth" in kinds:
+            raise _Refused
 
     def _note_cors(self, call: Invocation, given: Sequence[Value]) -> None:
         pairs = [(text_of(given[0]), given[1])] if len(given) > 1 else []

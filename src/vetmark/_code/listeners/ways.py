@@ -168,8 +168,8 @@ class Ways:
 
     def _flaw(self, passage: Passage) -> str:
         """The case in which it lets the request pass and cannot refuse it."""
-        cases: tuple[Case, ...] = ("failing",) if passage.verifies else ("absent", "failing")
-        for case in cases:
+        cases: dict[Case, bool] = {"absent": not passage.verifies, "failing": passage.can_fail}
+        for case in (case for case, applies in cases.items() if applies):
             trial = Passage(self._machine, passage.function, case, passage.verifies).run()
             if trial.passes and not self._machine.cut_short and all(e.checks != "auth" for e in trial.guards):
                 return case
