@@ -118,6 +118,11 @@ def _unknown_findings(now: Audited, pin: Pin, policy: Policy) -> Iterator[tuple[
         if is_same_entry and finding.location and finding.location.file == config:
             continue
         if before is None:
+            # What Vetmark has since learned to read in the same bytes counts only where it would fail an audit.
+            is_read_anew = same_code and now.pin.listed == "source" and pin.listed in ("source", "none")
+            is_slight = rank(finding.severity) < rank(policy.fail_on)
+            if is_read_anew and is_slight and not set(finding.tools) <= pin.tools.keys():
+                continue
             if not (from_another_list and _is_about_the_list(finding)):
                 yield finding, "new finding"
         elif not (same_code and finding.proof == "traced") and _is_worse(

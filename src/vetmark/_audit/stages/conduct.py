@@ -25,17 +25,18 @@ from vetmark.model._subject import Subject
 _CHOOSES_HTTP = re.compile(r"(?i)http(?!s?://|s?_proxy)|(?<![a-z])(?:sse|port|listen)(?![a-z])")
 
 
-def examine_conduct(dossier: Dossier, analysis: Analysis) -> list[str]:
-    """Adds claims, hosts, variables and secrets to the dossier. Returns what could not be looked at."""
+def examine_conduct(dossier: Dossier, analysis: Analysis) -> dict[str, bool]:
+    """Adds claims, hosts, variables and secrets. Returns what could not be looked at, and if it runs."""
     examination = _Examination(dossier, analysis)
     dossier.claims += map(examination.weighed, examination.claims())
-    gaps = []
+    gaps = {}
     if skipped := sorted(examination.shipped.skipped):
-        gaps.append(f"too large to check in full for malicious code: {listed(skipped, 2)}")
+        running = [path for path in skipped if path in examination.shipped.running]
+        gaps[f"too large to check in full for malicious code: {listed(running or skipped, 2)}"] = bool(running)
     if cut := sorted({site.file.path for site in analysis.serving.cut_short}):
-        gaps.append(f"the way of a request through {listed(cut, 2)} was cut short")
+        gaps[f"the way of a request through {listed(cut, 2)} was cut short"] = False
     if binaries := installing.binaries(analysis.program):
-        gaps.append(f"{count(len(binaries), 'binary', 'binaries')} not analysed: {listed(binaries, 2)}")
+        gaps[f"{count(len(binaries), 'binary', 'binaries')} not analysed: {listed(binaries, 2)}"] = False
     return gaps
 
 

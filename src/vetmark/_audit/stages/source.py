@@ -81,8 +81,9 @@ def _cover_tools(dossier: Dossier, signs: list[str], unread: list[str]) -> None:
 def _cover_source(dossier: Dossier, release: Release, analysis: Analysis, unread: list[str]) -> None:
     no_server = "" if analysis.tracer.traced else why_no_server(analysis)
     cut = cut_short(analysis)
-    slight = [*unmodelled_syntax(analysis), *analysis.dependencies.gaps(), *examine_conduct(dossier, analysis)]
-    grave = [*release.gaps, *unread]
+    conduct = examine_conduct(dossier, analysis)
+    slight = [*unmodelled_syntax(analysis), *analysis.dependencies.gaps(), *conduct]
+    grave = [*release.gaps, *unread, *(gap for gap, runs in conduct.items() if runs)]
     grave += [f"the trace of {listed((name or 'an unnamed handler' for name in cut), 3)} was cut short"] if cut else []
     if no_server:
         dossier.cover("source", "failed", no_server)

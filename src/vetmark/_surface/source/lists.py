@@ -115,8 +115,11 @@ def _entry(machine: Machine, registration: Registration) -> JsonObject:
         converted = prose(value) if key == "description" else to_json(machine, value)
         if converted is not ABSENT and converted not in (None, "", {}):
             entry[key] = public(converted) if key in ("_meta", "outputSchema") else converted
-    if registration.convention == "keywords" and type(entry.get("description")) is str:
-        entry["description"] = inspect.cleandoc(entry["description"])
+    if registration.convention == "keywords" and isinstance(told := entry.get("description"), str):
+        entry["description"] = inspect.cleandoc(told)
+        if isinstance(told, Text):
+            cleaned = entry["description"] = Text(entry["description"])
+            cleaned.is_whole, cleaned.others = told.is_whole, told.others
     schema = registration.schema or {}
     if registration.kind == "tool":
         entry["inputSchema"] = {"type": "object"} | schema
