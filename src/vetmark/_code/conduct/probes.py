@@ -122,7 +122,7 @@ def descriptions_in(node: ir.Node) -> list[ir.Node]:
     elif isinstance(node, ir.Assign) and isinstance(node.target, ir.Member):
         name, owner = node.target.name, last_name(node.target.owner)
         return [node.value] if name == "__doc__" or (name == "description" and "tool" in owner.lower()) else []
-    return [each for each in found if any(pieces(each))]
+    return [each for each in found if any(pieces(each)) and not isinstance(each, ir.Spread)]
 
 
 def _has_schema(entries: dict[str | None, ir.Node]) -> bool:
@@ -327,7 +327,7 @@ class Rewriter:
     def _assign(self, node: ir.Assign) -> Any:
         self._descriptions.update(map(id, descriptions_in(node)) if self._describes else ())
         target, name = node.target, last_name(node.target)
-        is_field = not isinstance(target, ir.Name)
+        is_field = isinstance(target, ir.Member | ir.Index)
         value = self._named(name if is_field else None, node.value, node)
         lasts = is_field or node.binding == "outer" or self._start < 0
         plain = isinstance(node.value, ir.Function | ir.ClassOf | ir.Constant) and not (

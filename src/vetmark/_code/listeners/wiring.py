@@ -91,7 +91,7 @@ class Wiring:
     def __call__(self, call: Invocation, known: Known) -> None:
         if call.name == "%setting":
             self.sites.setdefault(text_of(call.arguments[0]), call.site)
-        elif call.name.endswith("=") and not self._machine.entry_time:
+        elif call.name.endswith("=") and call.arguments and not self._machine.entry_time:
             self.assigned[identity(call.receiver), call.name[:-1].rpartition(".")[2]] = call.arguments[-1]
         elif known.endpoint or (not self._machine.entry_time and (known.listener or known.roles)):
             wired = Wired(call, known, needs_of(self._machine.facts))
