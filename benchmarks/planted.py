@@ -112,7 +112,9 @@ def places_in(release: Release) -> list[Place]:
     analysis.discover(release.entry)
     tools = surface_from_source(analysis)[0].tools
     properties = [each for tool in tools for each in tool.get("inputSchema", {}).get("properties", {}).items()]
-    walk = Walk(analysis, {name for name, _ in properties} - {name for name, each in properties if not is_text(each)})
+    texts = {name for name, _ in properties} - {name for name, each in properties if not is_text(each)}
+    # To a dispatcher, `name` is the tool's.
+    walk = Walk(analysis, texts - {"name"} if analysis.registry.dispatchers else texts)
     handlers = [each.handler for each in analysis.registry.registrations if each.kind == "tool" and each.handler]
     handlers += [each.handler for each in analysis.registry.dispatchers if each.method == "tools/call"]
     for function in filter(None, map(unwrapped, handlers)):
