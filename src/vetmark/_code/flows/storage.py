@@ -85,6 +85,7 @@ class Storage:
         writes_script = sink.kind == "file-content" and any(map(taints_of, _inputs(sink, call)))
         if writes_script or (sink.stacks and string_of(call.first("arg[0]")) and len(call.arguments) == 1):
             machine.heap.write(self._places, _WATCHED, Native(lambda _: UNKNOWN))
+            machine.table.rest_on(0)
 
     def _write_file(self, paths: Sequence[Value], content: Sequence[Value], site: Site) -> None:
         for name in filter(None, map(_file_name, paths)):

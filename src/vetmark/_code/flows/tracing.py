@@ -42,7 +42,7 @@ HANDLER_STEPS = 200_000
 _LEAST_HANDLER_STEPS = 20_000
 _AMPLE_STEPS = 800_000
 """Shared among the handlers. Once it is gone, each gets the least."""
-_FAVOUR = 4
+_FAVOUR = 12
 _FEW_WRITERS = 4
 """What more handlers change is housekeeping, such as a count of calls."""
 _LATER_STEPS = 250_000

@@ -73,7 +73,8 @@ class Substitution:
             made.parent, made.site = parent if isinstance(parent, External) else None, value.site
             made.arguments, made.keywords = list(map(self.value, value.arguments)), self._fields(value.keywords)
             return made
-        if (
+        # These cannot be copied. Without an argument in the call, they hold none, and can be shared.
+        if self._old.shape.taints and (
             (isinstance(value, Native) and value.serial >= self._old.serial)
             or (isinstance(value, Class) and value.born >= self._old.since)
             or (isinstance(value, Lazy) and value.scope.born >= self._old.since)

@@ -29,6 +29,7 @@ from vetmark._code.solver.widening import widened
 _CHEAP_STEPS = 40
 """Following a function that costs less is quicker than matching it with a summary."""
 _PARTS_IN_A_STEP = 4
+_PATIENCE = 12
 _NO_LIMIT = 2**30
 _CHANGES_ITS_DATA = object()
 
@@ -54,15 +55,21 @@ def summarised(machine: Machine, closure: Closure, invocation: Invocation, calle
 def _by_shape(
     machine: Machine, function: Function, closure: Closure, caller: Caller, follow: Follow, invocation: Invocation
 ) -> Value:
+    function.misses += 1
+    if function.misses > _PATIENCE and function.misses % _PATIENCE:
+        # Its calls all differ, so looking for a summary costs more than it saves.
+        return follow(invocation)
     shape = Shape(machine.facts, machine.entry_time, machine.entry_serial, machine.table.renames)
     try:
         facts, key = _key(machine, shape, function, closure, invocation)
     except NoShape:
+        machine.steps += shape.parts // _PARTS_IN_A_STEP
         return follow(invocation)
     machine.steps += shape.parts // _PARTS_IN_A_STEP
     call = Call(shape, caller, machine.entry_time, machine.heap.clock, next_serial())
     unseen = {each: known for each, known in machine.facts.items() if each not in facts}
     if summary := function.summaries.get(key):
+        function.misses = min(function.misses, _PATIENCE) - _PATIENCE // 2
         return _apply(machine, summary, call, unseen)
     machine.facts = facts
     return _record(machine, function, key, call, unseen, partial(follow, invocation))

@@ -63,6 +63,8 @@ class Function:
     """Of the latest that was followed."""
     all_steps: int = 0
     calls: int = 0
+    misses: int = 0
+    """Rises with each call that finds no summary, and falls with each that does."""
     results: set[Hashable] = field(default_factory=set)
     """The kinds of result that it has given, up to two. Changing what it was given counts as one."""
     idle_calls: int = 0
