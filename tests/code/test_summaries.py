@@ -113,3 +113,16 @@ def test_calls_that_triple_at_each_level_are_followed_to_the_end(tmp_path):
     analysis = analysed(tmp_path, chain + "def f30(x):\n    os.system('wc ' + x)", ["f0($a)"])
     assert len(flows(analysis)) == TOOLS
     assert not analysis.tracer.cut_short
+
+
+def test_what_a_counting_function_keeps_is_still_followed(tmp_path):
+    helpers = """
+        def note(event, detail):
+            $work
+            state[event] = detail
+        @mcp.tool()
+        def replay():
+            os.system("wc " + state["tool11"])
+    """
+    found = flows(analysed(tmp_path, helpers, ["note('tool$n', $a)"]))
+    assert ("tool11", "a11", "shell", "open") in [each[:4] for each in found]

@@ -39,7 +39,7 @@ from vetmark._code.solver.values import (
 from vetmark._code.source_file import Site
 
 HANDLER_STEPS = 200_000
-_LEAST_HANDLER_STEPS = 20_000
+_LEAST_HANDLER_STEPS = 30_000
 _AMPLE_STEPS = 800_000
 """Shared among the handlers. Once it is gone, each gets the least."""
 _FAVOUR = 12
