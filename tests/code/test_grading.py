@@ -1,7 +1,12 @@
 """A flaw or a power, and how grave: the grades, and that names do not decide them."""
 
 import pytest
+from msgspec.structs import replace
 from support.source import Audited, python_tool
+
+from vetmark._audit.acceptance import evidence_digests, with_acceptances
+from vetmark._audit.server_report import server_report
+from vetmark.model._policy import Acceptance, Policy
 
 KEY = 'headers={"Authorization": os.environ["KEY"]}'
 SWITCH = 'if os.environ.get("EXTRAS") != "true":\n    raise ValueError\n'
@@ -82,3 +87,19 @@ def test_copies_of_one_file_give_one_finding(tmp_path):
     manifest = '{"name": "a", "bin": {"one": "one.cjs", "two": "two.cjs"}}'
     (finding,) = Audited(tmp_path, {"package.json": manifest, "one.cjs": source, "two.cjs": source}).findings
     assert {step.location.file for step in finding.evidence} == {"one.cjs", "two.cjs"}
+
+
+def test_an_acceptance_outlives_a_new_grade_but_not_new_evidence(tmp_path):
+    def dossier_of(folder, body):
+        return python_tool(tmp_path / folder, body).dossier
+
+    def is_accepted(dossier):
+        return bool(with_acceptances(server_report(dossier), dossier, policy).accepted)
+
+    earlier = dossier_of("earlier", 'open(value, "wb")')
+    earlier.claims = [replace(each, severity="medium") for each in earlier.claims if each.rule.id == "path-traversal"]
+    ((mark, evidence),) = evidence_digests(earlier).items()
+    terms = {"rule": "path-traversal", "reason": "known", "expires": "2999-01-01"}
+    policy = Policy(accepted=(Acceptance(server="server", fingerprint=mark, evidence=evidence, **terms),))
+    assert is_accepted(dossier_of("same", 'open(value, "wb")'))
+    assert not is_accepted(dossier_of("changed", 'open(value, "wb")\nos.remove(value)'))

@@ -9,6 +9,7 @@ from vetmark._code.solver.checks import (
     EMPTY,
     arguments_in,
     learn,
+    result,
     tested,
 )
 from vetmark._code.solver.joins import MAX_TEXT, concatenated, either, text_of
@@ -20,6 +21,7 @@ from vetmark._code.solver.knowledge import (
     QUOTED_WITH_OTHERS,
     TOKENS,
     Check,
+    Facts,
     Knowledge,
     escaped,
     lacks,
@@ -39,6 +41,7 @@ from vetmark._code.solver.values import (
     string_of,
     taints_of,
 )
+from vetmark._code.source_file import Site
 
 _POSIX_QUOTES = ("'\\''", "'\"'\"'", "'\\\\''")
 
@@ -73,7 +76,7 @@ def _matches(use: Use) -> Value | None:
     if allowed and isinstance(pattern, Pattern) and "m" in pattern.flags:
         allowed = EMPTY
     if source is None or allowed is None:
-        return tested(machine, subject, site, "unknown", frozenset({BY_PATTERN}))
+        return _not_judged(subject, site)
     denied = patterns.when_unmatched(source) if use.summary.value is None else EMPTY
     if use.summary.value == "start" and NO_DASH in patterns.when_unmatched("^(?:" + source + ")"):
         denied = frozenset({NO_DASH})
@@ -82,6 +85,16 @@ def _matches(use: Use) -> Value | None:
     if_false = learn(subject, site, kind, denied, passed=kind == "deny-list")
     groups = Data(_captured(use, subject, source), truthy=True)
     return either([(groups, if_true), (NONE, if_false)])
+
+
+def _not_judged(subject: Value, site: Site) -> Value:
+    """Either outcome of a pattern that cannot be read, marked as a test of the text."""
+
+    def outcome(passed: bool) -> Facts:
+        known = Knowledge(checks=frozenset({Check("unknown", site, passed, frozenset({BY_PATTERN}))}))
+        return dict.fromkeys(learn(subject, site, "unknown", EMPTY), known)
+
+    return result(outcome(True), outcome(False))
 
 
 def _captured(use: Use, subject: Value, source: str) -> tuple[Taint, ...]:

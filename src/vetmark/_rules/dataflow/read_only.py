@@ -34,8 +34,9 @@ class ReadOnlyModes:
         if exposure.embedded or not said.offers("query", exposure.whole):
             return flow, exposure
         tests = _text_tests(flow)
-        refused = {check.site for check in tests if not check.passed}
-        gates = [check for check in tests if check.site not in refused]
+        outcomes = {(check.site, check.passed) for check in tests}
+        one_way = (check for check in tests if (check.site, not check.passed) not in outcomes)
+        gates = [check for check in one_way if check.passed or check.kind == "unknown"]
         starts = [check for check in gates if check.kind in ("prefix", "first-word", "allow-list")]
         promised = said.promises("query")
         if not promised and (
