@@ -48,6 +48,8 @@ def with_choices(line, name, *choices):
         ("write", "convert_to_curves(shape_id): Converts the specified shape to curves"),
         ("write", "resolve_conversation(id): Resolve a review conversation"),
         ("read", "convert_units(amount, unit): Converts an amount to the specified unit"),
+        ("write", "repo_settings(name, value): Read or change the settings"),
+        ("execute!", "evaluate(expression): Evaluate an expression in the current frame"),
         ("read", "resolve_name(name): Resolves a name to an address"),
         ("read", "bidder_statistics(region): The top companies by number of contracts"),
     ],

@@ -57,6 +57,8 @@ def _runs_code(tool: Reading, verb: Verb) -> Judgement | None:
         return None
     if "expression" in words.in_lead and words.leads("arithmetic") and not words.named("code"):
         return None
+    if verb.kind == "run" and (code := tool.takes.get("code")) and words.leads("live_program"):
+        return Judgement("code", cite(code), True)
     if verb.kind == "destroy" or words.named("studies") or not (thing := words.leads("code")):
         return None
     for sentence in (words.name, words.lead):

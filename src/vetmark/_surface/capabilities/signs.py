@@ -91,7 +91,7 @@ def _signs(tool: Reading) -> Iterator[str]:
         is_verb = before in JOINERS and agrees and (at == 1 or has_object) and NEGATIONS.isdisjoint(words.lead[:at])
         if (
             is_verb
-            and (_surely_changes(word) or VERBS.get(word) == "create")
+            and (_surely_changes(word) or VERBS.get(word) in ("create", "change"))
             and not word.startswith(("index", "track"))
         ):
             yield words.cite(word)
