@@ -10,6 +10,12 @@ MUTUAL += "def pong(n, a, b):\n    if n:\n        return ping(n - 1, a, b)\n    
 CHAIN = "".join(f"def f{n}(a):\n    return f{n + 1}(a)\n" for n in range(45)) + "def f45(a):\n    " + RUN.format("a")
 WRAPPER = "def timed(f):\n    def call(*a):\n        return f(*a)\n    return call\n@timed\n@timed\n@timed\n@timed\n"
 LOGGER = 'class Log:\n    def info(self, line):\n        os.system("logger " + line)\nlog = Log()'
+MODES = "def act(mode, a):\n" + "".join(
+    f"    if mode == '{m}':\n        return act('{n}', a)\n" for m, n in ("ab", "bc", "cd")
+)
+MODES += "    " + RUN.format("a")
+SETTER = "class Note:\n    @property\n    def name(self):\n        return ''\n"
+SETTER += "    @name.setter\n    def name(self, a):\n        " + RUN.format("a")
 NESTED = '{"a": [{"b": {"c": [{"d": {"e": value}}]}}]}'
 MANY = "def make(text):\n    return {'text': text}\ndef pick(n, text):\n"
 MANY += "".join(f"    if n == {n}:\n        return make('{n}')\n" for n in range(20)) + "    return make(text)\n"
@@ -41,8 +47,15 @@ def flagged(audited):
         ("", "raise ValueError(os.popen('wc ' + value).read())"),
         ("", RUN.format(f"str({NESTED})")),
         (MANY, RUN.format("pick(rounds(), value)['text']")),
+        (MODES, "act('a', value)"),
+        (SETTER, "Note().name = value"),
+        (
+            "import collections",
+            "by = collections.defaultdict(list)\nby['a'].append(value)\n" + RUN.format("by['a'][0]"),
+        ),
+        ("", "words = ['true']\nwords[0] = 'wc ' + value\nos.system(words[0])"),
     ],
-    ids=range(14),
+    ids=range(18),
 )
 def test_an_argument_arrives(tmp_path, above, body):
     audited = python_tool(tmp_path, body, name="count_words", above=above)
@@ -69,6 +82,8 @@ def test_its_guard_arrives_with_it(tmp_path, above, body):
         ('value.split(" ").reduce((line, each) => { execSync(line); return "wc " + each; }, "true");', True),
         ('const { note, ...rest } = { note: value, mode: "x" }; execSync("wc " + JSON.stringify(rest));', False),
         ('const { mode, ...rest } = { note: value, mode: "x" }; execSync("wc " + JSON.stringify(rest));', True),
+        ('const all = { note: value }; delete all.note; execSync("wc " + JSON.stringify(all));', False),
+        ('class Note { set name(a) { execSync("wc " + a) } } new Note().name = value;', True),
     ],
 )
 def test_callbacks_are_loops_and_fields_are_told_apart(tmp_path, body, is_flagged):
@@ -80,6 +95,18 @@ def test_an_unknown_method_gives_a_lead(tmp_path, made):
     audited = python_tool(tmp_path, RUN.format(made), name="count_words", above="import somelib")
     assert not audited.findings
     assert [lead.rule for lead in audited.leads] == ["command-injection"]
+
+
+@pytest.mark.parametrize("given", ["made.add(value)", "made.text = value"])
+def test_a_library_s_object_may_keep_what_it_is_given(tmp_path, given):
+    body = f"made = somelib.Formatter()\n{given}\n" + RUN.format("made.render()")
+    assert python_tool(tmp_path, body, name="count_words", above="import somelib").leads
+
+
+@pytest.mark.parametrize("removal", ["all.pop('note')", "del all['note']"])
+def test_a_field_that_was_taken_out_does_not_travel(tmp_path, removal):
+    body = f"all = {{'note': value, 'mode': 'x'}}\n{removal}\n" + RUN.format("json.dumps(all)")
+    assert not python_tool(tmp_path, body, name="count_words").findings
 
 
 def test_a_test_of_what_an_unknown_method_answers_guards_nothing(tmp_path):

@@ -12,6 +12,8 @@ import msgspec
 
 Scalar = str | int | float | bool | None
 Operator = Literal["+", "/", "%", "|", "==", "<", "<=", "in", "other"]
+SETTER = "%set "
+"""Before a field's name: the method that an assignment to it calls."""
 Binding = Literal["block", "function", "outer"]
 """Where an assigned name lives: the innermost scope, the function's scope, or wherever it was declared."""
 

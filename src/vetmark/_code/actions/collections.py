@@ -29,6 +29,7 @@ from vetmark._code.solver.values import (
     Items,
     Record,
     Value,
+    holds_argument,
     is_callable,
     is_none,
     options_of,
@@ -96,11 +97,22 @@ def _slice(use: Use) -> Value:
 def _element(use: Use) -> Value | None:
     """`value` is the position, where the method implies one."""
     if isinstance(use[0], (Record, Data)) and string_of(use[1]):
-        return _get(use)
+        found = _get(use)
+        _delete(use)
+        return found
     position = use[1] if isinstance(use[1], Const) and not is_none(use[1]) else Const(use.summary.value)
     if isinstance(use[0], Items) and use.summary.value is not None:
         use[0].exact = use[0].exact and "at" in use.invocation.name
     return get_item(use.machine, use[0], UNKNOWN if is_none(position) else position, use.site)
+
+
+@action("delete")
+def _delete(use: Use) -> Value:
+    """Only the caller's value goes. That the field was there still counts."""
+    owner, name = use[0], string_of(use[1])
+    if isinstance(owner, Record) and name and holds_argument(owner.slots.get(name, NONE)):
+        use.machine.heap.write(owner, name, NONE)
+    return UNKNOWN
 
 
 def _each(use: Use) -> tuple[list[tuple[Value, Value]], bool]:
@@ -244,7 +256,9 @@ def _zip(use: Use) -> Value:
 
 @action("record")
 def _record(use: Use) -> Value:
-    """A mapping from pairs, another mapping or keywords. `value = "map"` makes one that iterates as pairs."""
+    """A mapping from pairs, another mapping or keywords. `value = "map"` makes one that iterates as pairs,
+    and `"default"` one whose first operand makes its missing items.
+    """
     machine, made = use.machine, use.record()
     if isinstance(use[0], Items):
         for pair in use[0].items:
@@ -254,6 +268,8 @@ def _record(use: Use) -> Value:
         spread_record(machine, made, use[0])
     made.slots.update(use.invocation.keywords)
     made.includes = [*made.includes, *use.invocation.more_keywords]
+    if use.summary.value == "default" and not is_none(use[0]):
+        made.slots[Record.FACTORY], made.includes = use[0], []
     if use.summary.value == "map":
         made.slots["%map"] = TRUE
     return made

@@ -71,7 +71,6 @@ class SinkWatcher:
             self._examine(invocation, known)
 
     def _examine(self, invocation: Invocation, known: Known) -> None:
-        self._machine.sinks_met += 1
         if self._entry_time != self._machine.entry_time:
             self._entry_time, self._scripts, self._transaction = self._machine.entry_time, WrittenScripts(), None
         stacks = any(sink.stacks for sink in known.sinks) and len(invocation.arguments) == 1

@@ -189,6 +189,13 @@ def method_call(owner: ir.Node, name: str, *arguments: ir.Node) -> ir.Call:
     return ir.Call(owner.start, owner.end, ir.Member(owner.start, owner.end, owner, name), arguments)
 
 
+def deletion(target: ir.Node) -> ir.Node | None:
+    if not isinstance(target, (ir.Member, ir.Index)):
+        return None
+    key = target.key if isinstance(target, ir.Index) else ir.Constant(target.start, target.end, target.name)
+    return ir.Call(target.start, target.end, ir.Name(target.start, target.end, "%delete"), [target.owner, key])
+
+
 def comparison(start: int, end: int, operator: str, left: ir.Node, right: ir.Node) -> ir.Node | None:
     """Any spelling of a comparison, in terms of `==`, `<`, `<=` and `in`."""
     if operator in ("==", "===", "is"):

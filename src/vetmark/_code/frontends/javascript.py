@@ -155,7 +155,8 @@ class JavaScriptLowering(Expressions):
             words = {child.type for child in member.children}
             if member.type == "decorator":
                 decorators.append(self.lower(member))
-            elif member.type == "method_definition" and "set" not in words:
+            elif member.type == "method_definition":
+                name = ir.SETTER + name if "set" in words else name
                 statements.append(ir.Assign(*at, ir.Name(*at, name), self.function(member)))
                 statements += [ir.Call(each.start, each.end, each, [ir.Name(*at, name)]) for each in decorators]
                 decorators = []

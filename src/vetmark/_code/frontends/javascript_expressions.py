@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from tree_sitter import Node as Syntax
 
 from vetmark._code import ir
-from vetmark._code.frontends.base import LOGICAL, Lowering, comparison, method_call, number
+from vetmark._code.frontends.base import LOGICAL, Lowering, comparison, deletion, method_call, number
 from vetmark._code.frontends.escapes import unescape
 
 
@@ -171,6 +171,8 @@ class Expressions(Lowering, ABC):
             return ir.Not(start, end, operand)
         if operator == "typeof":
             return ir.Call(start, end, ir.Name(start, end, "%typeof"), [operand])
+        if operator == "delete" and (deleted := deletion(operand)):
+            return deleted
         if operator == "void":
             return ir.Series(start, end, [operand, self.nothing(node)])
         if operator == "-" and isinstance(operand, ir.Constant) and isinstance(operand.value, int | float):

@@ -3,7 +3,7 @@
 from tree_sitter import Node as Syntax
 
 from vetmark._code import ir
-from vetmark._code.frontends.base import method_call
+from vetmark._code.frontends.base import deletion, method_call
 from vetmark._code.frontends.python_expressions import Expressions
 from vetmark._code.source_file import CUT_SHORT
 
@@ -41,7 +41,10 @@ class PythonLowering(Expressions):
     def on_pass_statement(self, node: Syntax) -> ir.Node:
         return self.nothing(node)
 
-    on_delete_statement = on_future_import_statement = on_pass_statement
+    on_future_import_statement = on_pass_statement
+
+    def on_delete_statement(self, node: Syntax) -> ir.Node:
+        return deletion(self.first(node)) or self.nothing(node)
 
     def on_type_alias_statement(self, node: Syntax) -> ir.Node:
         return ir.Assign(node.start_byte, node.end_byte, self.field(node, "left"), self.field(node, "right"))
@@ -197,9 +200,11 @@ class PythonLowering(Expressions):
         inner = defined.value
         for decorator in reversed([child for child in node.named_children if child.type == "decorator"]):
             name = self.text(decorator).lstrip("@").rpartition(".")[2].strip()
-            if name in ("setter", "deleter", "overload"):
+            if name in ("deleter", "overload"):
                 return self.nothing(node)
-            if isinstance(inner, ir.Function) and (name in _GETTERS or name in _RECEIVERS):
+            if name == "setter" and isinstance(defined.target, ir.Name):
+                defined.target.name = ir.SETTER + defined.target.name
+            elif isinstance(inner, ir.Function) and (name in _GETTERS or name in _RECEIVERS):
                 inner.getter = inner.getter or name in _GETTERS
                 inner.receiver = _RECEIVERS.get(name, inner.receiver)
             else:

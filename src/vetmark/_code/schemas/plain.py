@@ -34,7 +34,7 @@ LIBRARY_READERS: list[Callable[[Machine, External], Schema | None]] = []
 
 _PROSE = ("description", "title")
 _SCHEMAS = ("properties", "items", "anyOf", "oneOf", "allOf")
-_INTERNAL = re.compile("%(?:any|keys|map|base|this|prototype|held|on.*)")
+_INTERNAL = re.compile("%(?:any|keys|map|base|this|prototype|held|factory|on.*)")
 
 
 class _Absent:

@@ -41,6 +41,7 @@ from vetmark._code.solver.values import (
 )
 
 MAX_CALL_DEPTH = 64
+_MAX_MODES = 6
 _KEPT_FOR_THE_CALLER = 16
 """A call may not spend this part of what its handler has left, so a costly prelude cannot hide what follows it."""
 
@@ -156,6 +157,9 @@ def _goes_further(machine: Machine, call: Activation, around: list[Activation]) 
     if outer.placements is None:
         outer.placements = placements(outer.given, certain=True)
     new = placements(call.given, certain=True)
+    if new and len(around) < _MAX_MODES:
+        # A word or a flag may choose another thing to do with the same argument.
+        new |= {(place, value.value) for place, value in call.given if isinstance(value, Const)}
     call.placements = outer.placements | new
     if len(around) > 1:
         return not new <= outer.placements

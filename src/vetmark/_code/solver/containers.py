@@ -100,7 +100,10 @@ def forced(machine: Machine, value: Value) -> Value:
 
 
 def store(machine: Machine, target: Value, key: Value, value: Value) -> None:
-    if isinstance(target, Items):
+    at = key.value if isinstance(key, Const) and type(key.value) is int else -1
+    if isinstance(target, Items) and machine.entry_time and not is_old(machine, target) and 0 <= at < len(target.items):
+        target.items = [*target.items[:at], any_of([target.items[at], value]), *target.items[at + 1 :]]
+    elif isinstance(target, Items):
         machine.heap.grow(target, [value])
         target.exact = False
     elif isinstance(target, Holder):

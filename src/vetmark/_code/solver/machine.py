@@ -109,7 +109,6 @@ class Machine:
         """What the current handler has read of the state that outlives it."""
         self.incoming: Value | None = None
         """The request, for a handler that parses the protocol's JSON itself."""
-        self.sinks_met = 0
         self.discoveries = 0
         """Grows whenever set-up registers or defines something like a tool."""
 

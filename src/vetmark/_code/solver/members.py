@@ -5,9 +5,10 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
+from vetmark._code.ir import SETTER
 from vetmark._code.solver.branching import over_options
 from vetmark._code.solver.checks import among_fixed
-from vetmark._code.solver.containers import element_of, forced, is_old, note_read, one_item, spread_items
+from vetmark._code.solver.containers import element_of, forced, is_old, note_read, one_item, spread_items, store
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import any_of, either, text_of
 from vetmark._code.solver.knowledge import (
@@ -325,6 +326,9 @@ def get_item(machine: Machine, owner: Value, key: Value, site: Site) -> Value:
         return over_options(machine, key, lambda option: get_item(machine, owner, option, site))
     index = key.value if isinstance(key, Const) and isinstance(key.value, int) else None
     if isinstance(owner, Holder):
+        slot = str(key.value) if isinstance(key, Const) else Record.ANY
+        if slot not in owner.slots and (factory := owner.slots.get(Record.FACTORY)):
+            store(machine, owner, key, machine.call(factory, Invocation(site)))
         if isinstance(key, Const):
             return get_member(machine, owner, str(key.value), site)
         return _any_field(machine, owner, key)
@@ -396,7 +400,9 @@ def _any_method(machine: Machine, owner: Record, prefix: str) -> Value:
 
 def set_member(machine: Machine, owner: Value, name: str, value: Value, site: Site) -> None:
     for option in options_of(owner):
-        if isinstance(option, Holder):
+        if isinstance(option, Record) and option.of and (setter := find_member(machine, option, SETTER + name, site)):
+            machine.call(setter, Invocation(site, [value]))
+        elif isinstance(option, Holder):
             machine.heap.write(option, name, value)
         elif isinstance(option, External):
             if not is_settings(machine, option) and option.site:

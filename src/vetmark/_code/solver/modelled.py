@@ -39,6 +39,7 @@ from vetmark._code.solver.values import (
 from vetmark._code.solver.widening import note_stand_ins
 
 _MAX_NAME = 160
+_KEPT = "%kept"
 _HELD = re.compile(r"(?:\[\]|\.get\(\)|(?:state|context)\.\w+)$")
 _MAX_CANDIDATES = 4
 _MAX_CANDIDATES_FOR_ARGUMENT = 32
@@ -77,6 +78,9 @@ def call_library(machine: Machine, callee: External, invocation: Invocation) -> 
     taints = taints or looked_up(machine, callee, invocation)
     if "()" in name and not _is_sink(known) and (reply := _reply(machine, invocation)):
         taints = distinct((*taints, *reply))
+        # An object that the handler made may keep what it is given, and give it back from another method.
+        if callee.parent and callee.parent.site and callee.parent.serial > machine.entry_serial and machine.heap.since:
+            callee.parent.keywords[_KEPT] = Data(reply)
     if callee.taints and all(taint.view == "member" for taint in callee.taints):
         taints = () if name.endswith(("read", "open", "extractfile", "getData")) else callee.taints
     if known.source:
@@ -102,6 +106,7 @@ def _is_sink(known: Known) -> bool:
 def _reply(machine: Machine, invocation: Invocation) -> tuple[Taint, ...]:
     """One taint for each argument that an unknown method was given."""
     given = (*invocation.arguments, *invocation.keywords.values(), *invocation.more_keywords)
+    given += tuple(invocation.receiver.keywords.values()) if isinstance(invocation.receiver, External) else ()
     first = {t.origin: t for value in given for t in taints_of(value) if t.origin.kind == ARGUMENT}
     step, marks = partial(machine.stepped, site=invocation.site, note="passed to an unknown method"), _REPLY_MARKS
     return tuple(Taint(t.origin, step(t), REPLY, marks, t.known) for t in first.values())

@@ -182,6 +182,8 @@ class Record(Holder):
     __slots__ = ("includes", "of", "site")
     ANY = "%any"
     """The slot for what was stored under keys that are not known."""
+    FACTORY = "%factory"
+    """The slot for the function that makes an item which is missing."""
 
     def __init__(self, born: int, site: Site, of: Optional["Class"] = None) -> None:
         self.born = born
