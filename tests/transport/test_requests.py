@@ -103,3 +103,10 @@ def test_the_status_of_a_reply_to_a_secret_is_no_secret(tmp_path):
     code = """async function list(get) { const token = process.env.NOTES_TOKEN;
         const response = await get(`https://api.notes.test?token=${token}`); console.warn(`token: ${§}`); }"""
     assert_only_flaw_is_found(tmp_path, "secret-logged", "js", code, "token", "response.status")
+
+
+def test_headers_that_were_picked_over_before_logging_are_not_all_the_headers(tmp_path):
+    code = """def show(request):
+    shown = {name: value for name, value in request.headers.items() if name != "authorization"}
+    logging.info("headers %s", §)"""
+    assert_only_flaw_is_found(tmp_path, "secret-logged", "py", code, "dict(request.headers)", "shown")

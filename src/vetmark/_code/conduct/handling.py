@@ -13,7 +13,7 @@ from vetmark._code.listeners.request import CREDENTIAL_HEADER
 from vetmark._code.listeners.wiring import by_default, needs_of
 from vetmark._code.solver.invocation import Invocation, fields_of
 from vetmark._code.solver.knowledge import Origin
-from vetmark._code.solver.values import HOLE, Closure, Const, Data, Either, External, Items, Value, options_of
+from vetmark._code.solver.values import HOLE, Closure, Const, Either, External, Items, Record, Value, options_of
 from vetmark._code.source_file import Site
 from vetmark._untrusted.secret_names import is_secret_name
 
@@ -103,8 +103,10 @@ class Handling:
             for source in sources_in([piece]):
                 whole = CUT not in source.taint.marks and not re.match(r"first|part\.\d", source.taint.view)
                 steps = trace(source.sites, "read here", site, "logged here")
-                # Text that comes of the environment, and is not all of it quoted, is one name or value.
-                picked = source.kind == "environment" and isinstance(piece, Data) and source.taint.before != '"'
+                # What is made of the environment or the headers, and is not all of them quoted, may be any few.
+                itself = isinstance(piece, External) or (isinstance(piece, Record) and piece.includes)
+                many = source.kind == "environment" or (source.kind == "header" and not source.name)
+                picked = many and not itself and source.taint.before != '"'
                 if whole and not picked and (secret := _secret(source)):
                     self.logged.append(Act(debug + "secret", secret, steps))
                 elif source.kind == "response" and not conditional and _BODY.search(getattr(piece, "name", "")):

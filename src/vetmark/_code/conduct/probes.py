@@ -47,7 +47,7 @@ LOGS = re.compile(
 )
 _REGISTERS = frozenset({"tool", "registerTool", "addTool", "add_tool", "Tool", "from_function"})
 _ADDING = frozenset({"push", "append", "add", "unshift", "extend", "concat"})
-_FORMATS = frozenset({"stringify", "dumps", "str", "repr", "String", "format", "inspect", "Sprintf"})
+_FORMATS = frozenset({"stringify", "dumps", "str", "repr", "String", "format", "inspect", "Sprintf", "dict"})
 _ENVIRONMENTS = frozenset({"env", "environ", "environb"})
 _EXPORTING = re.compile(r"%(?:_|include|import_all)|defineProperty")
 _CONSTRUCTORS = ("constructor", "__init__", "__post_init__")
@@ -177,7 +177,13 @@ class Rewriter:
         if type(node) is ir.Call:
             self._discard(node)
             if found := logged_pieces(node, self._file):
-                return _probe(LOGGED, node, last_name(node.callee), self._depth > 0, *map(self.node, found))
+                logged = _probe(LOGGED, node, last_name(node.callee), self._depth > 0, *map(self.node, found))
+                # A logger may be the release's own, and do anything. The engine passes over one that it can name.
+                if isinstance(callee := node.callee, ir.Member):
+                    callee = msgspec.structs.replace(callee, owner=ir.Series(node.start, node.end, [callee.owner]))
+                pure = not any(isinstance(each, ir.Function) for each in node.arguments)
+                made = self.node(msgspec.structs.replace(node, callee=callee))
+                return ir.Series(node.start, node.end, [logged, made]) if pure else made
         rewritten = self.node(node)
         # A call that seems never to return must not hide what follows it.
         hides = marked and self._start >= 0 and type(node) is ir.Call and holds(self._marks, node.end, self._end)
