@@ -57,15 +57,14 @@ def _list_unmodelled(target: str, options: Options, form: str) -> None:
         emit_json(msgspec.to_builtins(calls))
         return
     from vetmark._render.terminal import joined, line
+    from vetmark._untrusted.wording import count
 
     rows = [
         joined(
-            line(f"{each.servers:7} {each.places:7}"),
             line(each.call, "bold", 200),
+            line(f"{count(each.places, 'place')} in {count(each.servers, 'server')}, such as"),
             line(f"{each.server} {each.location.file}:{each.location.line}", "dim", 200),
         )
         for each in calls
     ]
-    show_lines(
-        [line("Servers  Places  Call", "dim"), *rows] if rows else [line("Every call that was reached has a model.")]
-    )
+    show_lines(rows or [line("Every call that was reached has a model.")])
