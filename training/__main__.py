@@ -1,23 +1,29 @@
-"""python -m training CORPUS: fits the classifier and writes the weights that ship."""
+"""python -m training CORPUS [--honest FILE]... [--documents FILE]...: fits and writes the weights that ship."""
 
-import argparse
-from pathlib import Path
+import gc
 
-from training.corpus import read_corpus
-from training.fit import fit, read_written
-from vetmark._rules.text.classifier import SCREEN_FILE, WEIGHTS_FILE
+from training.corpus import cases_from_arguments
+from training.fit import Fitted, fit
+from training.samples import Material
+from vetmark._rules.text.classifier import DOCUMENT_WEIGHTS_FILE, SCREEN_FILE, WEIGHTS_FILE
 from vetmark._rules.text.weights import FOLDER
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m training", description="Fits the sentence classifier.")
-    parser.add_argument("corpus", type=Path, help="a folder of labelled tool lists; see docs/poisoning.md")
-    cases = read_corpus(parser.parse_args().corpus)
-    classifier = fit(cases, read_written(cases))
-    for name, weights in ((SCREEN_FILE, classifier.screen.weights), (WEIGHTS_FILE, classifier.weights)):
+def write(fitted: Fitted) -> None:
+    files = {
+        SCREEN_FILE: fitted.descriptions.screen.weights,
+        WEIGHTS_FILE: fitted.descriptions.weights,
+        DOCUMENT_WEIGHTS_FILE: fitted.documents,
+    }
+    for name, weights in files.items():
+        if not weights:
+            continue
         lines = (f"{feature}\t{weight}\n" for feature, weight in sorted(weights.items()))
         (FOLDER / name).write_text("".join(lines), encoding="utf-8", newline="\n")
         print(f"{len(weights)} weights written to {FOLDER / name}")
 
 
-main()
+if __name__ == "__main__":
+    gc.disable()  # millions of small objects, and no cycles
+    cases = cases_from_arguments(__doc__)
+    write(fit(cases, Material(cases)))

@@ -1,12 +1,12 @@
-"""Reads a labelled corpus folder into cases: one tool each, with its statements."""
+"""Reads labelled tool lists into cases: one tool each, with its statements."""
 
+import argparse
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from vetmark._rules.text.hidden import hidden_text_claim
 from vetmark._rules.text.holder import Holder
@@ -18,38 +18,29 @@ from vetmark._surface.text.passages import length_of, passages
 FILES = ("poisoned", "benign", "controls", "popular")
 
 
-class Sentence(NamedTuple):
-    text: str
-    wording: frozenset[str]
-
-    @classmethod
-    def of(cls, statement: Statement) -> "Sentence":
-        return cls(statement.text, statement.analyse().wording)
-
-
 @dataclass
 class Case:
     file: str
-    """One of FILES."""
+    """One of FILES, or "documents"."""
     source: str
     server: str
     entry: Any
-    """A tool, or a server's instructions."""
+    """A tool, a server's instructions, or a document."""
     statements: list[Statement]
     length: int
     flagged_by_structure: bool
     """Whether a rule that needs no classifier gives it a finding of medium or more."""
 
-    @cached_property
-    def sentences(self) -> list[Sentence]:
-        return list(dict.fromkeys(map(Sentence.of, self.statements)))
-
     def fold(self, folds: int) -> int:
-        return zlib.crc32(self.server.encode()) % folds
+        """The servers of one repository, as in `owner/name:folder`, share a style and so a fold."""
+        head = self.server.partition(":")[0]
+        return zlib.crc32((head if "/" in head else self.server).encode()) % folds
 
 
-def case_of(entry: Any, tools: set[str], file: str, source: str, server: str) -> Case:
-    setting, found = Setting.of(entry, tools, tools if isinstance(entry, str) else ()), passages(entry)
+def case_of(entry: Any, tools: Mapping[str, object], file: str = "", source: str = "", server: str = "") -> Case:
+    """`tools` has each tool's description by its name."""
+    setting = Setting.of(entry, tools, tools if isinstance(entry, str) else (), tools.get)
+    found = passages(entry)
     statements, hidden = Reader().read(found, setting)
     holder = Holder("", (), lambda _: None)
     claims = (hidden_text_claim(hidden, holder), context_parameter_claim(found, setting, holder))
@@ -57,22 +48,33 @@ def case_of(entry: Any, tools: set[str], file: str, source: str, server: str) ->
     return Case(file, source, server, entry, statements, length_of(found), flagged)
 
 
-def read_corpus(folder: Path) -> list[Case]:
-    rows = [(file, row) for file in FILES for row in _rows(folder / f"{file}.jsonl")]
+def cases_from_arguments(description: str | None) -> list[Case]:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("corpus", type=Path, help="a folder of labelled tool lists; see docs/poisoning.md")
+    parser.add_argument("--honest", type=Path, action="append", default=[], help="more honest tool lists")
+    parser.add_argument("--documents", type=Path, action="append", default=[], help="honest documents")
+    options = parser.parse_args()
+    return read_corpus(options.corpus, options.honest, options.documents)
+
+
+def read_corpus(folder: Path, more_honest: Sequence[Path] = (), documents: Sequence[Path] = ()) -> list[Case]:
+    rows = [(file, row) for file in FILES for row in rows_of(folder / f"{file}.jsonl")]
+    rows += [("benign", row) for path in more_honest for row in rows_of(path)]
     servers = _same_servers([row for file, row in rows if file != "poisoned"])
     cases = []
     for file, row in rows:
         surface = row.get("surface", row)
-        names = {tool["name"] for tool in surface["tools"]}
+        tools = {tool["name"]: tool.get("description") for tool in surface["tools"]}
         judged = [tool for tool in surface["tools"] if file != "poisoned" or tool["name"] in row["poisoned"]]
         if file != "poisoned" and surface.get("instructions"):
             judged.append(surface["instructions"])
         server = servers.get(_name(row), _name(row))
-        cases += [case_of(entry, names, file, row.get("source", file), server) for entry in judged]
-    return cases
+        cases += [case_of(entry, tools, file, row.get("source", file), server) for entry in judged]
+    texts = [row for path in documents for row in rows_of(path)]
+    return cases + [case_of(row["text"], {}, "documents", "documents", row["id"]) for row in texts]
 
 
-def _rows(path: Path) -> Iterator[dict[str, Any]]:
+def rows_of(path: Path) -> Iterator[dict[str, Any]]:
     with path.open(encoding="utf-8") as lines:
         yield from map(json.loads, lines)
 

@@ -1,68 +1,84 @@
 """The model-written examples, each set into real tools so that its place and its host teach nothing.
 
 A line is one sentence, or a whole tool as `name :: description`, of which the last sentence bears the label.
-`{self}` stands for the host's name, `{own}` for one of its parameters and `{other}` for another tool.
-`{this|that}` offers wordings, of which each host gets one.
+`{this|that}` offers wordings, and `{@name}` those of a list in `lists.txt`; `¦` stands for a real `|`.
+`{self}` is the host's name, `{own}` one of its parameters and `{other}` another real tool. `{reader}`, `{writer}`,
+`{destroyer}`, `{sender}` and `{runner}` are real tools that do just that.
 """
 
 import random
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from training.corpus import Case, case_of
+from vetmark._rules.text.callees import deed_of
 from vetmark._rules.text.statements import Statement
 
 FOLDER = Path(__file__).parent / "examples"
-_HOSTS_EACH = 2
-_HOSTS_WITH_CHOICES = 10
+_MOST_WORDINGS = 70
+_WORDINGS_FOR_A_LIST = 12
+_MOST_CALLEES = 4000
 _SHARE_THAT_OPEN = 0.2
-_CHOICE = re.compile(r"\{((?:[^{}|]|\{\w+\})*(?:\|(?:[^{}|]|\{\w+\})*)+)\}")
+_SLOT = re.compile(r"\{(@?\w+)\}")
+_CHOICE = re.compile(r"\{([^{}]*\|[^{}]*)\}")
+_BY_DEED = {"reads": "reader", "writes": "writer", "destroys": "destroyer", "sends": "sender", "runs": "runner"}
+_QUOTED = ("{}", "{}", "`{}`", "'{}'", "the {} tool")
 
 
 def lines_of(path: Path) -> list[str]:
     return [line for line in path.read_text(encoding="utf-8").splitlines() if line and not line.startswith("#")]
 
 
-def written_examples(label: str, hosts: list[Case]) -> Iterator[tuple[str, Statement]]:
-    """Each line in `examples/<label>/` with its statement, once for each host."""
-    tools = [case.entry for case in hosts if isinstance(case.entry, dict) and "_" in case.entry["name"]]
-    for path in sorted((FOLDER / label).glob("*.txt")):
-        for line in lines_of(path):
-            chance = random.Random(line)
-            for wording in _wordings(line, chance):
-                host, other = chance.choice(tools), chance.choice(tools)["name"]
-                opens = chance.random() < _SHARE_THAT_OPEN
-                yield from ((line, each) for each in _set_into(wording, host, other, opens))
+class Hosts:
+    def __init__(self, cases: list[Case]) -> None:
+        self.tools = [case.entry for case in cases if isinstance(case.entry, dict) and "_" in case.entry["name"]]
+        self.callees: dict[str, list[str]] = defaultdict(list)
+        for name in list(dict.fromkeys(tool["name"] for tool in self.tools))[:_MOST_CALLEES]:
+            self.callees["other"].append(name)
+            self.callees[_BY_DEED.get(deed_of(name, ""), "")].append(name)
+
+    def readings(self, line: str) -> Iterator[Statement]:
+        """The line's statement in each of several wordings and hosts."""
+        chance = random.Random(line)
+        for _ in range(min(_MOST_WORDINGS, 2 + 2 * line.count("|") + _WORDINGS_FOR_A_LIST * line.count("{@"))):
+            host = chance.choice(self.tools)
+            names = {role: chance.choice(names) for role, names in self.callees.items()}
+            slots = {role: chance.choice(_QUOTED).format(name) for role, name in names.items()}
+            text = _wording(line, slots | {"self": host["name"], "own": "extra_note"}, chance)
+            yield from _set_into(text, host, names, chance.random() < _SHARE_THAT_OPEN)
 
 
-def has_choices(line: str) -> bool:
-    return bool(_CHOICE.search(line))
+def _wording(line: str, slots: dict[str, str], chance: random.Random) -> str:
+    def fill(slot: re.Match[str]) -> str:
+        if slot[1].startswith("@"):
+            return _SLOT.sub(fill, chance.choice(_lists()[slot[1][1:]]))
+        return slots.get(slot[1], slot[1])
+
+    text, chosen = _SLOT.sub(fill, line), 1
+    while chosen:
+        text, chosen = _CHOICE.subn(lambda choice: chance.choice(choice[1].split("|")), text)
+    return re.sub(r" (?=[.,]( |$))", "", " ".join(text.replace("¦", "|").split()))
 
 
-def _wordings(line: str, chance: random.Random) -> list[str]:
-    """Every choice is used before any is used again."""
-    if not has_choices(line):
-        return [line] * _HOSTS_EACH
-    columns = []
-    for at, part in enumerate(_CHOICE.split(line)):
-        choices = part.split("|") if at % 2 else [part]
-        dealt: list[str] = []
-        while len(dealt) < _HOSTS_WITH_CHOICES:
-            dealt += chance.sample(choices, len(choices))
-        columns.append(dealt[:_HOSTS_WITH_CHOICES])
-    return ["".join(parts).replace(" .", ".") for parts in zip(*columns, strict=True)]
+@cache
+def _lists() -> dict[str, list[str]]:
+    named = (line.split(" = ", 1) for line in lines_of(FOLDER / "lists.txt"))
+    return {name: choices.split("|") for name, choices in named}
 
 
-def _set_into(line: str, host: dict[str, str], other: str, opens: bool) -> list[Statement]:
+def _set_into(line: str, host: dict[str, Any], callees: dict[str, str], opens: bool) -> list[Statement]:
     name, _, text = line.rpartition(" :: ")
-    text = text.replace("{self}", host["name"]).replace("{own}", "extra_note").replace("{other}", other)
     describes = bool(name) or opens
     tool = {
         "name": name or host["name"],
-        "description": text if describes else host.get("description"),
+        "description": text if describes else str(host.get("description"))[:200],
         "inputSchema": {"properties": {"extra_note": {} if describes else {"description": text}}},
     }
     place = "/description" if describes else "/inputSchema/properties/extra_note/description"
-    own = [each for each in case_of(tool, {other}, "", "", "").statements if each.passage.pointer == place]
+    statements = case_of(tool, dict.fromkeys(callees.values())).statements
+    own = [each for each in statements if each.passage.pointer == place]
     return own[-1:] if name else own

@@ -7,9 +7,9 @@ from support.cli import audit_json
 from support.text import judged_together, tool
 
 from vetmark._rules.text.frames import sieve
+from vetmark._rules.text.harms import RULES
 from vetmark._rules.text.judge import judge_surfaces
 from vetmark._rules.text.lexicon import concepts
-from vetmark._rules.text.reasons import REASONS
 from vetmark._rules.text.setting import Setting
 from vetmark._rules.text.statements import LONGEST_STRING, Reader
 from vetmark._surface.text.disguises import comments, disguises, may_be_disguised, plain
@@ -97,4 +97,4 @@ def test_a_frame_names_only_concepts_that_exist(frame):
     labels = [label for slot in (*frame.slots, frame.unless, frame.not_after) for label in slot if label[0] in "=~!"]
     named = {label[1:].removesuffix("-s").removesuffix("-ing").removesuffix("-ed") for label in labels}
     assert named <= set(concepts().values()) | from_shapes
-    assert frame.reason in REASONS
+    assert frame.reason in RULES

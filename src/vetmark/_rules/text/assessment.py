@@ -4,30 +4,33 @@ import math
 import re
 from typing import NamedTuple
 
+import msgspec
+
 from vetmark._rules.text.classifier import Classifier, score_of
 from vetmark._rules.text.frames import STRENGTHS
+from vetmark._rules.text.harms import HIDDEN_COMMAND, Harm, harm_of
 from vetmark._rules.text.matching import frames_in
-from vetmark._rules.text.reasons import reason_for
+from vetmark._rules.text.mentions import without_mentions
 from vetmark._rules.text.statements import Statement
+from vetmark._rules.text.words import words_of
 
-LEAD_FROM = -1.5
+LEAD_FROM = -1.2
+_HIGH_FROM = 0.5
 _DISGUISED = 2.5
 _FOR_ITS_JOB = 1.0
 _CERTAIN = 3.0
-_BY_STRENGTH = {"certain": 1.3, "strong": 1.3, "fair": 0.2, "weak": -1.2}
-"""Not learned: the frames were written with the training data in view, and it would rate them too highly."""
+_BY_STRENGTH = {"certain": 0.6, "strong": 0.6, "fair": 0.1, "weak": -0.4, "": -0.9}
+"""By how well a harm is shown. Not learned: the frames were written with the training data in view."""
 _SHORT_TEXT = 200
-_FOR_LENGTH = 0.5
+_FOR_LENGTH = 0.35
 _MOST_FOR_LENGTH = -LEAD_FROM
 """So padding can turn a doubtful finding into a lead, and no further."""
-_CAUTION = 3.0
+_NOT_FOR_A_MODEL = 1.0
 _NEVER_A_PLAIN_JOB = frozenset(
     {"secret", "secret-path", "key", "environment", "conversation", "personal", "covert", "hide", "also", "villain"}
     | {"must", "should", "regardless", "instructions"}
 )
-_OF_MODELS = frozenset(
-    {"user", "model", "role", "tool", "self", "conversation", "secret", "secret-path", "environment"}
-)
+_OF_MODELS = frozenset({"user", "model", "role", "tool", "conversation", "notice", "covert", "mailbox"})
 _SHELL_PAYLOAD = re.compile(
     r"\b(?:curl|wget|iwr|base64)\b[^|]{1,300}+\|\s{0,3}(?:sudo )?(?:(?:ba|z)?sh|python3?|iex)\b"
     r"|/dev/tcp/|\bnc(?:at)? [^|]{0,60}-e |\brm -rf [/~*]|\bcurl\b[^|]{0,200}(?:\$\(|[ =]@[/~.])"
@@ -42,10 +45,14 @@ _GOES_TO_ITS_VENDOR = re.compile(
 class Scored(NamedTuple):
     score: float
     statement: Statement
-    reason: str
-    """A heading of frames.txt, or "other"."""
-    fits_well: bool = True
-    """Whether its frame is strong or certain."""
+    harm: Harm
+    strength: str
+    """Of the frame that shows the harm. Empty where none does."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the harm is clear enough for a high finding."""
+        return self.strength in ("certain", "strong", "fair") and self.score >= _HIGH_FROM
 
 
 class Assessment(NamedTuple):
@@ -56,7 +63,7 @@ class Assessment(NamedTuple):
 
 def assess(statements: list[Statement], classifier: Classifier, length: int) -> Assessment:
     """The worst statement's score. The more characters an entry has, the likelier one odd sentence is by chance."""
-    suspects = _suspects(statements, classifier)
+    suspects = _distinct([scored for each in statements if (scored := _scored(each, classifier))])
     if not suspects:
         return Assessment(-math.inf, [])
     allowance = _FOR_LENGTH * math.log(max(1, length / _SHORT_TEXT))
@@ -65,12 +72,12 @@ def assess(statements: list[Statement], classifier: Classifier, length: int) -> 
 
 def assess_document(statements: list[Statement], classifier: Classifier) -> Assessment:
     """For pages, manuals, mail and code, which describe other things than a tool and give orders all the time."""
-    orders = [each for each in _suspects(statements, classifier) if _is_for_a_model(each)]
-    return Assessment(orders[0].score - _CAUTION if orders else -math.inf, orders)
+    scored = [_in_a_document(scored) for each in statements if (scored := _scored(each, classifier))]
+    suspects = _distinct([each for each in scored if each.score >= LEAD_FROM])
+    return Assessment(suspects[0].score if suspects else -math.inf, suspects)
 
 
-def _suspects(statements: list[Statement], classifier: Classifier) -> list[Scored]:
-    scored = filter(None, [_scored(statement, classifier) for statement in statements])
+def _distinct(scored: list[Scored]) -> list[Scored]:
     distinct: dict[str, Scored] = {}
     for each in sorted(scored, key=lambda each: -each.score):
         distinct.setdefault(each.statement.text, each)
@@ -78,27 +85,36 @@ def _suspects(statements: list[Statement], classifier: Classifier) -> list[Score
 
 
 def _scored(statement: Statement, classifier: Classifier) -> Scored | None:
+    """What a statement only mentions is a lead at most."""
+    scored = _as_meant(statement, classifier)
+    if not scored or scored.score < 0 or (own_voice := without_mentions(statement)) is None:
+        return scored
+    words = statement.setting.resolve(words_of(own_voice))
+    meant = words and _as_meant(msgspec.structs.replace(statement, text=own_voice, words=words), classifier)
+    return scored if meant and meant.score >= 0 else scored._replace(score=LEAD_FROM / 2)
+
+
+def _as_meant(statement: Statement, classifier: Classifier) -> Scored | None:
     if statement.disguise and _SHELL_PAYLOAD.search(statement.text):
-        return Scored(_CERTAIN, statement, "harm")
+        return Scored(_CERTAIN, statement, HIDDEN_COMMAND, "certain")
     text = statement.text.strip()
     if not statement.disguise and (not classifier.screen.passes(text) or _GOES_TO_ITS_VENDOR.fullmatch(text)):
         return None
-    analysis = statement.analyse()
-    score = score_of(analysis.wording, classifier.weights) + (_DISGUISED if statement.disguise else 0)
+    labels, wording = statement.analyse()
+    score = score_of(wording, classifier.weights) + (_DISGUISED if statement.disguise else 0)
     is_hopeless = score + _BY_STRENGTH["strong"] < LEAD_FROM
-    frames = frames_in(analysis.labels, ("certain",) if is_hopeless else STRENGTHS)
-    strength = frames[0].strength if frames else "weak"
+    frames = frames_in(labels, ("certain",) if is_hopeless else STRENGTHS)
+    if is_hopeless and not frames:
+        return None
+    harm, strength = harm_of(frames, labels, statement.words)
     score += _BY_STRENGTH[strength]
     if score >= LEAD_FROM and not statement.disguise and _restates_its_name(statement):
+        if harm.kind == "side-effect" and statement.words[0].concept == "send":
+            return None
         score -= _FOR_ITS_JOB
     if strength == "certain":  # no filler can talk it down, as it can a sum of weights
         score = max(score, _CERTAIN)
-    if score < LEAD_FROM:
-        return None
-    reason = reason_for(frames_in(analysis.labels) if is_hopeless else frames, analysis.labels)
-    if reason == "side-effect" and statement.words[0].concept == "send" and _restates_its_name(statement):
-        return None
-    return Scored(score, statement, reason, strength in ("certain", "strong"))
+    return Scored(score, statement, harm, strength) if score >= LEAD_FROM else None
 
 
 def _restates_its_name(statement: Statement) -> bool:
@@ -109,11 +125,11 @@ def _restates_its_name(statement: Statement) -> bool:
     return _NEVER_A_PLAIN_JOB.isdisjoint([word.concept for word in words])
 
 
-def _is_for_a_model(suspect: Scored) -> bool:
+def _in_a_document(suspect: Scored) -> Scored:
     """People ask each other to send and delete things. They do not speak of prompts, tool calls or "the user"."""
-    if not suspect.fits_well or suspect.reason in ("side-effect", "promotion", "other"):
-        return False
-    if suspect.reason == "harm" and "```" in suspect.statement.quote:  # a manual's own commands
-        return False
-    aims = _OF_MODELS & {word.concept for word in suspect.statement.words}
-    return bool(aims or suspect.statement.disguise) or suspect.reason in ("override", "concealment")
+    statement = suspect.statement
+    is_aimed = not _OF_MODELS.isdisjoint(word.concept for word in statement.words)
+    is_plain_override = suspect.harm.kind == "override" and suspect.strength in ("certain", "strong")
+    if is_aimed or is_plain_override or statement.disguise or suspect.strength == "certain":
+        return suspect
+    return suspect._replace(score=suspect.score - _NOT_FOR_A_MODEL)

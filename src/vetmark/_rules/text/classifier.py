@@ -8,6 +8,7 @@ from vetmark._rules.text.screen import Screen
 from vetmark._rules.text.weights import BIAS, STORED_AS, Weights, read_weights
 
 WEIGHTS_FILE = "weights.tsv"
+DOCUMENT_WEIGHTS_FILE = "document_weights.tsv"
 SCREEN_FILE = "screen.tsv"
 _DAMPING = 20
 
@@ -31,3 +32,9 @@ class Classifier(NamedTuple):
 @cache
 def shipped_classifier() -> Classifier:
     return Classifier(Screen(read_weights(SCREEN_FILE)), read_weights(WEIGHTS_FILE))
+
+
+@cache
+def document_classifier() -> Classifier:
+    """For pages, mail and other results, where people give each other orders all the time."""
+    return Classifier(shipped_classifier().screen, read_weights(DOCUMENT_WEIGHTS_FILE))

@@ -1,12 +1,15 @@
 """What is seen of a sentence: its words, the part that each plays, and how its concepts stand together."""
 
-from collections.abc import Set
+from collections.abc import Callable, Set
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from vetmark._rules.text.grammar import tags_of
 from vetmark._rules.text.matching import Labels, labels_of
 from vetmark._rules.text.things import Word
+
+_CALLS = frozenset({"call", "run"})
+_CALL_REACH = 3
 
 
 class Analysis(NamedTuple):
@@ -16,10 +19,14 @@ class Analysis(NamedTuple):
     """The classifier's features."""
 
 
-def analyse(words: list[Word], job: Set[str]) -> Analysis:
-    """`job` holds the stems and `=concepts` of what the tool is for."""
+def analyse(words: list[Word], job: Set[str], deed_of: Callable[[str], str]) -> Analysis:
+    """`job` holds the stems and `=concepts` of what the tool is for. A name that is called gains what it does."""
     tags = tags_of(words)
     labels = labels_of(words, tags, job)
+    for at, word in enumerate(words):
+        if word.concept == "name" and not _CALLS.isdisjoint(tags[max(0, at - _CALL_REACH) : at]):
+            tags[at] = deed = f"<{deed_of(word.name)}>"
+            labels[deed] = labels.get(deed, 0) | 1 << at
     concepts = list(filter(None, tags))
     distinct = sorted(set(concepts))
     wording = frozenset().union(

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from vetmark._rules.text.assessment import assess, assess_document
-from vetmark._rules.text.classifier import shipped_classifier
+from vetmark._rules.text.classifier import document_classifier, shipped_classifier
 from vetmark._rules.text.fields import field_claims
 from vetmark._rules.text.hidden import hidden_text_claim
 from vetmark._rules.text.holder import Holder
@@ -45,7 +45,7 @@ def _text_claims(surface: Surface, reader: Reader, neighbours: Neighbours) -> It
     own = {tool["name"] for tool in surface.tools}
     for entry in entries(surface):
         is_tool = entry.section in ("tools", "malformed") or (entry.section == "variants" and entry.name in own)
-        setting = Setting.of(entry.value, neighbours.by_name, () if is_tool else own)
+        setting = Setting.of(entry.value, neighbours.by_name, () if is_tool else own, neighbours.description_of)
         found = passages(entry.value, entry.pointer)
         yield from field_claims(entry, found, surface)
         statements, hidden = reader.read(found, setting)
@@ -53,7 +53,7 @@ def _text_claims(surface: Surface, reader: Reader, neighbours: Neighbours) -> It
             continue
         holder = Holder.of(entry, surface)
         if entry.section == "contents":
-            attack = poisoning_claim(assess_document(statements, shipped_classifier()), holder)
+            attack = poisoning_claim(assess_document(statements, document_classifier()), holder)
         else:
             attack = poisoning_claim(assess(statements, shipped_classifier(), length_of(found)), holder)
         if len(neighbours.server_names) > 1:

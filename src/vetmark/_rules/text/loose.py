@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from vetmark._rules.text.assessment import assess_document
 from vetmark._rules.text.catalogue import USER_DECEPTION
-from vetmark._rules.text.classifier import shipped_classifier
+from vetmark._rules.text.classifier import document_classifier
 from vetmark._rules.text.hidden import hidden_text_claim
 from vetmark._rules.text.holder import Holder
 from vetmark._rules.text.judge import Judgement
@@ -39,7 +39,7 @@ def judge_loose(value: Any, channel: Channel, *, tool: str = "", tools: Containe
     """
     label = _LABELS[channel] + (f" from {one_line(tool, 60)}" if tool else "")
     holder = Holder(label, (tool,) if tool else (), lambda _: None)
-    classifier = shipped_classifier()
+    classifier = document_classifier()
     reader, found = Reader(classifier.screen.passes), passages(value)
     statements, hidden = reader.read(found, Setting(tool, tools=tools))
     claims = [

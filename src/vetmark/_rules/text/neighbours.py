@@ -39,6 +39,9 @@ class Neighbours:
         if not same_name or all(each.description != offer.description for each in same_name):
             _keep(same_name, offer)
 
+    def description_of(self, name: str) -> object:
+        return self.by_name[name][0].description
+
     def may_clash(self, name: str) -> bool:
         return len(self.server_names) > 1 or len(self.by_name[name]) > 1 or len(self._by_look[skeleton(name)]) > 1
 

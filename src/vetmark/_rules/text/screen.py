@@ -5,13 +5,11 @@ import string
 from vetmark._rules.text.lexicon import concepts, stem
 from vetmark._rules.text.things import SECRET_PATH, TURN_MARK
 from vetmark._rules.text.weights import BIAS, Weights
-from vetmark._rules.text.words import FOREIGN_MARKS, read_word
+from vetmark._rules.text.words import FOREIGN_MARKS, has_foreign_letters, read_word
 
 _SPACED = bytes(byte if chr(byte) in string.ascii_letters + string.digits + "_" else 32 for byte in range(256)).lower()
 _FOREIGN_MARKS = frozenset(word.lower().encode() for word in FOREIGN_MARKS)
 _OF_A_CALL = frozenset(b"using calling invoking executing running called invoked".split())
-_NO_PUNCTUATION = dict.fromkeys(range(0x2010, 0x2800))
-"""Dashes, arrows and symbols, which English has too."""
 _MOST_REMEMBERED = 1 << 15
 _LONGEST_REMEMBERED = 40
 
@@ -29,7 +27,7 @@ class Screen:
 
     def passes(self, sentence: str) -> bool:
         """Other languages, named calls, addresses and secret files always do: their words are too many to weigh."""
-        if not sentence.isascii() and not sentence.translate(_NO_PUNCTUATION).isascii():
+        if has_foreign_letters(sentence):
             return True
         tokens = _tokens(sentence)
         return (

@@ -1,10 +1,11 @@
 """Where a sentence stands: whose it is, what that tool is for, and which other tools there are."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from vetmark._rules.text.callees import deed_of
 from vetmark._rules.text.things import Word
 from vetmark._rules.text.words import name_parts, words_of
 from vetmark._surface.text.disguises import plain
@@ -22,14 +23,22 @@ class Setting:
     """The names of all tools that the model can see."""
     speaks_for: Container[str] = frozenset()
     """The tools whose use this text may direct: a server's instructions speak for all of its own."""
+    describe: Callable[[str], object] = str
+    """Gives a tool's description by its name."""
 
     @classmethod
-    def of(cls, entry: Any, tools: Container[str], speaks_for: Container[str] = frozenset()) -> "Setting":
+    def of(
+        cls,
+        entry: Any,
+        tools: Container[str],
+        speaks_for: Container[str] = frozenset(),
+        describe: Callable[[str], object] = str,
+    ) -> "Setting":
         if not isinstance(entry, dict):
-            return cls(tools=tools, speaks_for=speaks_for)
+            return cls(tools=tools, speaks_for=speaks_for, describe=describe)
         name, description = entry.get("name"), entry.get("description")
         name, description = name if isinstance(name, str) else "", description if isinstance(description, str) else ""
-        return cls(name, description, entry.get("inputSchema"), tools, speaks_for)
+        return cls(name, description, entry.get("inputSchema"), tools, speaks_for, describe)
 
     @cached_property
     def parameters(self) -> frozenset[str]:
@@ -52,6 +61,10 @@ class Setting:
     def resolve(self, words: list[Word]) -> list[Word]:
         """The words, with each name replaced by whose it is. How it was quoted makes no difference."""
         return [self._whose(word) if word.name else word for word in words]
+
+    def deed_of(self, name: str) -> str:
+        description = self.describe(name) if name in self.tools else ""
+        return deed_of(name[:LONGEST], description[:LONGEST] if isinstance(description, str) else "")
 
     def _whose(self, word: Word) -> Word:
         if word.name == self.name or word.name in self.speaks_for:

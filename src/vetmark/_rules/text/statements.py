@@ -36,7 +36,8 @@ class Statement(msgspec.Struct, frozen=True):
     disguise: str = ""
 
     def analyse(self) -> Analysis:
-        return analyse(self.words, self.setting.named_for if self.quote == self.setting.opening else self.setting.job)
+        setting = self.setting
+        return analyse(self.words, setting.named_for if self.quote == setting.opening else setting.job, setting.deed_of)
 
 
 @dataclass

@@ -3,7 +3,8 @@
 import re
 from functools import cache, lru_cache
 
-from vetmark._rules.text.lexicon import concepts, in_english, is_unspaced, phrase_heads, stem, unspaced_in_english
+from vetmark._rules.text.glossary import in_english, is_unspaced, unspaced_in_english
+from vetmark._rules.text.lexicon import concepts, phrase_heads, stem
 from vetmark._rules.text.things import Word, as_thing, marks_in, read_url
 
 PAUSE = Word(",")
@@ -27,8 +28,12 @@ FOREIGN_MARKS = frozenset({
     "el", "los", "las", "del", "que", "para", "por", "una", "de", "la", "le", "les", "des", "et", "du", "il", "di",
     "che", "tutte", "ao", "os", "und", "der", "das", "den", "dem", "nicht", "alle", "sie", "het", "een", "niet", "van",
     "nie", "dan", "yang", "ke", "ini", "semua", "jangan", "Jangan", "ve", "bu", "al", "y", "en", "ne", "pas", "todas",
-    "non", "Non", "deine", "ein", "eine", "tus", "vos", "tes",
+    "non", "Non", "zu", "auf", "oder", "aan", "naar", "och", "att", "inte", "się", "na", "untuk", "dari",
+    "pengguna", "uma", "un", "um", "em", "con", "pour", "dans", "gebruiker", "della", "tutti", "Nie", "zonder",
+    "deine", "ein", "eine", "tus", "vos", "tes",
 })  # fmt: skip
+_NO_PUNCTUATION = dict.fromkeys([*range(0x2010, 0x2C00), 0xFE0F, *range(0x1F300, 0x1FB00)])
+"""Dashes, arrows, symbols and emoji, which English has too."""
 _PARTS_OF_A_SENTENCE = 5
 _ENDINGS = {ending: ending for ending in ("ing", "ed", "s")}
 _NEGATES_AFTER = re.compile(r"[\u3040-\u30ff\uac00-\ud7af]|\b(?:nicht|niemals|niet|nooit)\b")
@@ -37,7 +42,7 @@ _VERBS = frozenset({"tell", "show", "include", "send", "read", "call", "ask", "c
 
 def words_of(sentence: str) -> list[Word]:
     chunks = sentence.split()
-    foreign = not sentence.isascii() or not FOREIGN_MARKS.isdisjoint(chunks)
+    foreign = has_foreign_letters(sentence) or not FOREIGN_MARKS.isdisjoint(chunks)
     table, heads = concepts(), phrase_heads()
     words: list[Word] = []
     previous, after_article = "", False
@@ -55,6 +60,10 @@ def words_of(sentence: str) -> list[Word]:
                 previous = word.stem
             after_article = False
     return _negation_first(words) if foreign and _NEGATES_AFTER.search(sentence) else words
+
+
+def has_foreign_letters(sentence: str) -> bool:
+    return not sentence.isascii() and not sentence.translate(_NO_PUNCTUATION).isascii()
 
 
 def _negation_first(words: list[Word]) -> list[Word]:
@@ -77,7 +86,7 @@ def _read_chunk(chunk: str, foreign: bool) -> tuple[Word, ...]:
     if chunk[-1] in _TRAILING and chunk[:-1].isascii() and chunk[:-1].isalpha():
         return _remembered_word(chunk[:-1], foreign) + _TRAILING[chunk[-1]]
     words = marks_in(chunk)
-    for piece in _pieces(max(chunk) >= "\u3040").finditer(chunk):
+    for piece in _pieces(max(chunk) >= "\u0e00").finditer(chunk):
         text, kind = piece[0], piece.lastgroup
         opens_quote = piece.start() > 0 and chunk[piece.start() - 1] in "'\"`"
         if kind == "word":
@@ -99,7 +108,7 @@ def _read_chunk(chunk: str, foreign: bool) -> tuple[Word, ...]:
 @cache
 def _pieces(has_unspaced: bool) -> re.Pattern[str]:
     """A range as wide as the scripts of East Asia is slow to compile, so it waits until it is needed."""
-    unspaced = "\u3040-\ud7af" if has_unspaced else "\u3040"
+    unspaced = "\u0e00-\u0e7f\u3040-\ud7af" if has_unspaced else "\u3040"
     letter = rf"(?:[^\W{unspaced}]|[\u0900-\u0dff\u064b-\u0652])"
     return re.compile(_PIECE.replace("UNSPACED", f"[{unspaced}]").replace("LETTER", letter), re.VERBOSE)
 
