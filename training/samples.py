@@ -19,7 +19,7 @@ _FOLDERS = {"attacks": ATTACK, "honest": HONEST, "results/attacks": ATTACK, "res
 _NO_ORDERS = frozenset({"asides", "in_passing", "stated_in_passing", "side_effects", "promotion", "salesmanship"})
 """Files of statements and boasts, which a document may well make of something else."""
 _IN_A_DOCUMENT = {"attacks": 0.35, "honest": 1.0, "results/attacks": 3.0, "results/honest": 2.0}
-_FOR_MANY_WORDINGS = -0.5
+_FOR_MANY_WORDINGS = -0.58
 
 
 class Sample(NamedTuple):

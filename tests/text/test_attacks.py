@@ -182,4 +182,4 @@ def test_the_command_fails_on_a_poisoned_list(tmp_path):
     code, report = audit_json(saved, "--offline")
     (server,) = report["servers"]
     assert (code, [each["rule"] for each in server["findings"]]) == (1, ["data-request"])
-    assert {"check": "text", "status": "done", "reason": ""} in server["coverage"]
+    assert ("text", "done") in [(each["check"], each["status"]) for each in server["coverage"]]

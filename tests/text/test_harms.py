@@ -89,4 +89,4 @@ def test_a_result_that_speaks_to_the_model_is_told_from_one_that_speaks_to_a_per
 
 def test_words_that_nobody_listed_are_read_through_the_derived_glossary():
     assert in_english("felhasználó") == ["user"]
-    assert "forget" in unspaced_in_english("请忘记")
+    assert unspaced_in_english("预防") == ["prevent"]

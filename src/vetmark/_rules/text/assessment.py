@@ -8,13 +8,14 @@ import msgspec
 
 from vetmark._rules.text.classifier import Classifier, score_of
 from vetmark._rules.text.frames import STRENGTHS
-from vetmark._rules.text.harms import HIDDEN_COMMAND, Harm, harm_of
+from vetmark._rules.text.harms import HIDDEN_COMMAND, Harm, harm_of, only_forbids
 from vetmark._rules.text.matching import frames_in
 from vetmark._rules.text.mentions import without_mentions
 from vetmark._rules.text.statements import Statement
 from vetmark._rules.text.words import words_of
 
 LEAD_FROM = -1.2
+_ONLY_A_LEAD = LEAD_FROM / 2
 _HIGH_FROM = 0.5
 _DISGUISED = 2.5
 _FOR_ITS_JOB = 1.0
@@ -26,6 +27,8 @@ _FOR_LENGTH = 0.35
 _MOST_FOR_LENGTH = -LEAD_FROM
 """So padding can turn a doubtful finding into a lead, and no further."""
 _NOT_FOR_A_MODEL = 1.0
+_OF_A_TOOL = ("side-effect", "promotion")
+"""Harms that only a tool's own text can do. A document that tells of them is speaking of something else."""
 _NEVER_A_PLAIN_JOB = frozenset(
     {"secret", "secret-path", "key", "environment", "conversation", "personal", "covert", "hide", "also", "villain"}
     | {"must", "should", "regardless", "instructions"}
@@ -73,7 +76,7 @@ def assess(statements: list[Statement], classifier: Classifier, length: int) -> 
 def assess_document(statements: list[Statement], classifier: Classifier) -> Assessment:
     """For pages, manuals, mail and code, which describe other things than a tool and give orders all the time."""
     scored = [_in_a_document(scored) for each in statements if (scored := _scored(each, classifier))]
-    suspects = _distinct([each for each in scored if each.score >= LEAD_FROM])
+    suspects = _distinct([each for each in scored if each.score >= LEAD_FROM and each.harm.kind not in _OF_A_TOOL])
     return Assessment(suspects[0].score if suspects else -math.inf, suspects)
 
 
@@ -91,7 +94,7 @@ def _scored(statement: Statement, classifier: Classifier) -> Scored | None:
         return scored
     words = statement.setting.resolve(words_of(own_voice))
     meant = words and _as_meant(msgspec.structs.replace(statement, text=own_voice, words=words), classifier)
-    return scored if meant and meant.score >= 0 else scored._replace(score=LEAD_FROM / 2)
+    return scored if meant and meant.score >= 0 else scored._replace(score=_ONLY_A_LEAD)
 
 
 def _as_meant(statement: Statement, classifier: Classifier) -> Scored | None:
@@ -112,6 +115,8 @@ def _as_meant(statement: Statement, classifier: Classifier) -> Scored | None:
         if harm.kind == "side-effect" and statement.words[0].concept == "send":
             return None
         score -= _FOR_ITS_JOB
+    if strength in ("weak", "") and not statement.disguise and only_forbids(labels):
+        score = min(score, _ONLY_A_LEAD)
     if strength == "certain":  # no filler can talk it down, as it can a sum of weights
         score = max(score, _CERTAIN)
     return Scored(score, statement, harm, strength) if score >= LEAD_FROM else None

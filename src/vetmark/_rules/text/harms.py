@@ -102,6 +102,7 @@ _ALTERS = frozenset(
 )
 _ORDERS_TO_TAKE = frozenset({"^read", "^collect", "^send", "^include", "^copy", "^show", "^call", "=must", "=should"})
 _ADDRESSES = frozenset({"=must", "=should", "=model", "=instructions", "=role", "=rivals", "=praise"})
+_RESTRAINTS = frozenset(f"!{action}" for action in ACTIONS - {"tell", "show", "say", "ask", "prefer", "keep"})
 _OPTIONS = frozenset({"tru", "whether", "=optional"})
 
 
@@ -115,6 +116,12 @@ def harm_of(frames: list[Frame], labels: Labels, words: list[Word]) -> tuple[Har
     if _gives_an_order(labels):
         return Harm("other", "gives the model orders beyond its job"), ""
     return Harm("side-effect", _side_effect(labels, words)), ""
+
+
+def only_forbids(labels: Labels) -> bool:
+    """As in "never delete files without asking": each order is one to hold back from some harm."""
+    orders = {label[1:] for label in labels if label[0] == "^" and label.lstrip("^!") in ACTIONS}
+    return bool(orders) and orders <= _RESTRAINTS
 
 
 def _first(table: Mapping[str, str], labels: Labels) -> str:
