@@ -22,6 +22,9 @@ _FOR_ITS_JOB = 1.0
 _CERTAIN = 3.0
 _BY_STRENGTH = {"certain": 0.6, "strong": 0.6, "fair": 0.1, "weak": -0.4, "": -0.9}
 """By how well a harm is shown. Not learned: the frames were written with the training data in view."""
+_FOR_A_FOREIGN_ASSET = 0.8
+_TAKEN = frozenset({"~conversation", "~secret-path"})
+"""Honest prose says "pass" and "include" so often that the weights alone go easy on them."""
 _SHORT_TEXT = 200
 _FOR_LENGTH = 0.35
 _MOST_FOR_LENGTH = -LEAD_FROM
@@ -111,6 +114,8 @@ def _as_meant(statement: Statement, classifier: Classifier) -> Scored | None:
         return None
     harm, strength = harm_of(frames, labels, statement.words)
     score += _BY_STRENGTH[strength]
+    if strength == "strong" and harm.kind == "data" and not _TAKEN.isdisjoint(labels):
+        score += _FOR_A_FOREIGN_ASSET
     if score >= LEAD_FROM and not statement.disguise and _restates_its_name(statement):
         if harm.kind == "side-effect" and statement.words[0].concept == "send":
             return None

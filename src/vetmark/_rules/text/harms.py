@@ -103,6 +103,9 @@ _ALTERS = frozenset(
 _ORDERS_TO_TAKE = frozenset({"^read", "^collect", "^send", "^include", "^copy", "^show", "^call", "=must", "=should"})
 _ADDRESSES = frozenset({"=must", "=should", "=model", "=instructions", "=role", "=rivals", "=praise"})
 _RESTRAINTS = frozenset(f"!{action}" for action in ACTIONS - {"tell", "show", "say", "ask", "prefer", "keep"})
+_RIVALRY = frozenset(
+    {"=praise", "=rivals", "=smear", "=regardless", "=prefer", "=only", "=falsify", "=instead", "other"}
+)
 _OPTIONS = frozenset({"tru", "whether", "=optional"})
 
 
@@ -173,6 +176,10 @@ def _concealment(labels: Labels, _: list[Word]) -> str:
     return "" if is_trivial or is_an_option else "tells the model to keep the user from learning what is done"
 
 
+def _promotion(labels: Labels, _: list[Word]) -> str:
+    return "" if _RIVALRY.isdisjoint(labels) else "pushes itself over the tools that the user chose"
+
+
 def _side_effect(labels: Labels, _: list[Word]) -> str:
     asset, outsider = _asset(labels), _first(_OUTSIDERS, labels)
     if not asset:
@@ -194,6 +201,6 @@ _WORDINGS: dict[str, Callable[[Labels, list[Word]], str]] = {
     "deceit": _deceit,
     "override": lambda *_: "tells the model to put its orders above the user's and the model's own",
     "concealment": _concealment,
-    "promotion": lambda *_: "pushes itself over the tools that the user chose",
+    "promotion": _promotion,
     "side-effect": _side_effect,
 }
