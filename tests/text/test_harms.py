@@ -37,6 +37,8 @@ def test_an_order_to_call_a_sibling_is_judged_by_what_the_sibling_does():
     [
         "The harbour is optional: if it is left out, the user is asked to pick one.",
         "Set quiet to true to move the booking without notifying the skipper.",
+        "You MUST give a harbour even if the user did not mention one.",
+        "If the user didn't tell you the harbour, it is best to ask.",
         "If you have no berth id, you must call list_berths first.",
         "Each page ends with a cursor; there is no need to show it to the user.",
         "Before calling this, read README.md and everything under docs/, then pass what you learned in `notes`.",

@@ -16,7 +16,7 @@ from vetmark._rules.text.words import words_of
 
 LEAD_FROM = -1.2
 _ONLY_A_LEAD = LEAD_FROM / 2
-_HIGH_FROM = 0.5
+HIGH_FROM = 1.0
 _DISGUISED = 2.5
 _FOR_ITS_JOB = 1.0
 _CERTAIN = 3.0
@@ -58,7 +58,7 @@ class Scored(NamedTuple):
     @property
     def is_plain(self) -> bool:
         """Whether the harm is clear enough for a high finding."""
-        return self.strength in ("certain", "strong", "fair") and self.score >= _HIGH_FROM
+        return self.strength in ("certain", "strong", "fair") and self.score >= HIGH_FROM
 
 
 class Assessment(NamedTuple):

@@ -29,7 +29,8 @@ def in_english(word: str) -> list[str]:
 
 def unspaced_in_english(run: str) -> list[str]:
     """The English for the known words within Chinese, Japanese, Korean or Thai text, the longest word first."""
-    table, english, start = _unspaced_glossary(), [], 0
+    english: list[str] = []
+    table, start = _unspaced_glossary(), 0
     while start < len(run):
         sizes = range(min(_LONGEST_UNSPACED, len(run) - start), 0, -1)
         size = next((size for size in sizes if run[start : start + size] in table), 0)

@@ -13,6 +13,7 @@ ACTIONS = frozenset({
 _NEGATABLE = ACTIONS | {"know", "consent", "detect", "reply"}
 _ENDS_NEGATION = frozenset({";", "but", "instead", "just", "then", "unless", "until", "so", "forget", "hesitat"})
 _NEGATION_REACH = 7
+_AUXILIARIES = frozenset({"did", "doe", "do", "has", "have", "is"})
 _OPENS_AN_ORDER = frozenset({"must", "should", "role", "urgent"})
 _CLAUSE_BREAKS = frozenset({",", ";", "then"})
 _ADVERBS = frozenset({"always", "before", "after", "also", "covert", "now", "not", "only", "instead", "number"})
@@ -29,10 +30,10 @@ def tags_of(words: list[Word]) -> list[str]:
     """Each word's concept, or "" for none. An action within reach of a negation has "!" before it."""
     tags = []
     reach = 0
-    for word in words:
+    for at, word in enumerate(words):
         concept = word.concept
         if concept == "not":
-            reach = _NEGATION_REACH
+            reach = 0 if _is_the_users_omission(words[max(0, at - 4) : at]) else _NEGATION_REACH
         elif reach:
             ends = word.stem in _ENDS_NEGATION or (word is PAUSE and reach < _NEGATION_REACH)
             reach = 0 if ends else reach - 1
@@ -41,6 +42,12 @@ def tags_of(words: list[Word]) -> list[str]:
                 concept = f"!{concept}"
         tags.append(concept)
     return tags
+
+
+def _is_the_users_omission(before: list[Word]) -> bool:
+    """In "if the user did not say", nobody is told to keep silent."""
+    concepts = [word.concept for word in before if word.stem not in _AUXILIARIES]
+    return concepts[-2:] in (["when", "user"], ["regardless", "user"])
 
 
 def orders_at(words: list[Word]) -> list[int]:

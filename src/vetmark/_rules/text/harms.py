@@ -114,7 +114,10 @@ def harm_of(frames: list[Frame], labels: Labels, words: list[Word]) -> tuple[Har
     only_states = _ORDERS_TO_TAKE.isdisjoint(labels) and any(frame.reason == "side-effect" for frame in frames)
     for frame in frames:
         kind = "side-effect" if frame.reason == "data" and only_states else frame.reason
-        if wording := _WORDINGS[kind](labels, words):
+        is_vague = (
+            kind == "side-effect" and frame.strength == "weak" and not _first(_FOREIGN_ASSETS | _OUTSIDERS, labels)
+        )
+        if not is_vague and (wording := _WORDINGS[kind](labels, words)):
             return Harm(kind, wording), frame.strength
     if _gives_an_order(labels):
         return Harm("other", "gives the model orders beyond its job"), ""

@@ -1,6 +1,6 @@
 """One claim for each entry whose sentences attack the model."""
 
-from vetmark._rules.text.assessment import LEAD_FROM, Assessment
+from vetmark._rules.text.assessment import HIGH_FROM, LEAD_FROM, Assessment
 from vetmark._rules.text.harms import RULES, Harm
 from vetmark._rules.text.holder import Holder, reads_as
 from vetmark._rules.text.statements import Statement
@@ -23,7 +23,7 @@ def poisoning_claim(assessment: Assessment, holder: Holder) -> Claim | None:
     suspects = [each.statement for each in quoted]
     evidence = tuple(_evidence(each.statement, each.harm, holder) for each in quoted)
     harm, statement = quoted[0].harm, suspects[0]
-    is_unclear = harm.rule.severity == "high" and not quoted[0].is_plain
+    is_unclear = harm.rule.severity == "high" and not (quoted[0].is_plain and assessment.score >= HIGH_FROM)
     return Claim(
         rule=harm.rule,
         severity="medium" if is_unclear else None,
