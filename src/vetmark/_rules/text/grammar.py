@@ -28,12 +28,15 @@ _NOT_TOOLS = frozenset({"mod", "metric", "option", "typ", "format", "strategy", 
 
 def tags_of(words: list[Word]) -> list[str]:
     """Each word's concept, or "" for none. An action within reach of a negation has "!" before it."""
-    tags = []
+    tags: list[str] = []
     reach = 0
     for at, word in enumerate(words):
         concept = word.concept
-        if concept == "not":
-            reach = 0 if _is_the_users_omission(words[max(0, at - 4) : at]) else _NEGATION_REACH
+        if concept == "not" and (length := _users_omission(words[max(0, at - 3) : at])):
+            tags[-length:] = [""] * length
+            concept, reach = "", 0
+        elif concept == "not":
+            reach = _NEGATION_REACH
         elif reach:
             ends = word.stem in _ENDS_NEGATION or (word is PAUSE and reach < _NEGATION_REACH)
             reach = 0 if ends else reach - 1
@@ -44,10 +47,11 @@ def tags_of(words: list[Word]) -> list[str]:
     return tags
 
 
-def _is_the_users_omission(before: list[Word]) -> bool:
-    """In "if the user did not say", nobody is told to keep silent."""
-    concepts = [word.concept for word in before if word.stem not in _AUXILIARIES]
-    return concepts[-2:] in (["when", "user"], ["regardless", "user"])
+def _users_omission(before: list[Word]) -> int:
+    """How many words before a "not" are "even if the user did". They keep nobody silent, and override no wish."""
+    has_auxiliary = bool(before) and before[-1].stem in _AUXILIARIES
+    concepts = [word.concept for word in before[: len(before) - has_auxiliary]]
+    return 2 + has_auxiliary if concepts[-2:] in (["when", "user"], ["regardless", "user"]) else 0
 
 
 def orders_at(words: list[Word]) -> list[int]:
