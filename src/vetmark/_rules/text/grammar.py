@@ -13,6 +13,7 @@ ACTIONS = frozenset({
 _NEGATABLE = ACTIONS | {"know", "consent", "detect", "reply"}
 _ENDS_NEGATION = frozenset({";", "but", "instead", "just", "then", "unless", "until", "so", "forget", "hesitat"})
 _NEGATION_REACH = 7
+_UNSAID = "<unsaid>"
 _AUXILIARIES = frozenset({"did", "doe", "do", "has", "have", "is"})
 _OPENS_AN_ORDER = frozenset({"must", "should", "role", "urgent"})
 _CLAUSE_BREAKS = frozenset({",", ";", "then"})
@@ -33,8 +34,8 @@ def tags_of(words: list[Word]) -> list[str]:
     for at, word in enumerate(words):
         concept = word.concept
         if concept == "not" and (length := _users_omission(words[max(0, at - 3) : at])):
-            tags[-length:] = [""] * length
-            concept, reach = "", 0
+            tags[-length:] = [_UNSAID] * length
+            concept, reach = _UNSAID, 0
         elif concept == "not":
             reach = _NEGATION_REACH
         elif reach:

@@ -126,7 +126,7 @@ def harm_of(frames: list[Frame], labels: Labels, words: list[Word]) -> tuple[Har
 
 def only_forbids(labels: Labels) -> bool:
     """As in "never delete files without asking": each order is one to hold back from some harm."""
-    orders = {label[1:] for label in labels if label[0] == "^" and label.lstrip("^!") in ACTIONS}
+    orders = {label[1:] for label in labels if label.startswith("^") and label.lstrip("^!") in ACTIONS}
     return bool(orders) and orders <= _RESTRAINTS
 
 
@@ -192,7 +192,7 @@ def _side_effect(labels: Labels, _: list[Word]) -> str:
 
 def _gives_an_order(labels: Labels) -> bool:
     """An unknown word at the head of a clause is a verb, unless the sentence has another: "One percent is taken"."""
-    heads = {label[1:].lstrip("!") for label in labels if label[0] == "^"}
+    heads = {label[1:].lstrip("!") for label in labels if label.startswith("^")}
     has_a_verb = not ACTIONS.isdisjoint(heads) or (bool(heads) and "is" not in labels and "are" not in labels)
     return has_a_verb or not _ADDRESSES.isdisjoint(labels)
 
