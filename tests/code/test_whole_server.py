@@ -461,3 +461,14 @@ def test_a_pin_holds_when_more_tools_are_read_in_the_same_bytes(tmp_path):
     del earlier["servers"][0]["surface"]["tools"]["get_note"]
     lock.write_text(json.dumps(earlier))
     assert cli.vetmark("check", "--offline", "--lock", lock).returncode == 0
+
+
+@pytest.mark.parametrize(("helper", "is_incomplete"), [("add_note_tool", True), ("create", False)])
+def test_calls_of_a_helper_that_were_never_reached_are_a_sign(tmp_path, helper, is_incomplete):
+    define = f"def {helper}(name):\n    mcp.tool(name, 'Reads.')(lambda: 1)\n"
+    reached = "".join(f"{helper}('t{n}')\n" for n in range(4)) + "#" * 80 + "\n"
+    unreached = "for each in []:\n" + f"    other.{helper}(each)\n" * 3
+    assert (
+        check(audited(tmp_path, {"server.py": FAST + define + reached + unreached}), "tools").incomplete
+        is is_incomplete
+    )

@@ -10,8 +10,8 @@ from vetmark._code.source_file import Site, SourceFile, pattern
 _NEAREST_CALLS = 3
 _MAX_HELPERS = 20
 _LEAST_USES = 3
-_TELLING_NAME = re.compile(r"[A-Za-z_]\w{5,80}", re.ASCII)
-"""A short name is too likely to be something else's as well."""
+_TELLING_NAME = re.compile(r"(?=\w{6,80}$)\w+[A-Z_]\w+", re.ASCII)
+"""A single word, such as `create`, is too likely to be something else's as well."""
 
 
 class Markers:
@@ -28,7 +28,7 @@ class Markers:
                 caller = caller.outer
 
     def learn_helpers(self) -> bool:
-        names = (name for name, sites in self.uses.items() if len(sites) >= _LEAST_USES and name != "constructor")
+        names = (name for name, sites in self.uses.items() if len(sites) >= _LEAST_USES)
         self._helpers = [name for name in names if _TELLING_NAME.fullmatch(name) and name[:2] != "__"][:_MAX_HELPERS]
         self._offsets.clear()
         return bool(self._helpers)

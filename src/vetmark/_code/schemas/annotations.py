@@ -14,7 +14,7 @@ from vetmark._code.solver.values import NONE, Class, Closure, Const, External, I
 
 _MAX_DEPTH = 24
 _MAX_FIELDS = 5000
-_INJECTED = re.compile(r"Depends|^fastmcp\..*\.(?:Current\w+|Progress|TokenClaim)\(\)$")
+_INJECTED = re.compile(r"Depends|^mcp\..*\.Resolve\(\)$|^fastmcp\..*\.(?:Current\w+|Progress|TokenClaim)\(\)$")
 _TYPES = {
     name: kind
     for kind, names in {
