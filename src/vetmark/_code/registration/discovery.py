@@ -163,8 +163,6 @@ class Discovery:
         earlier, dispatchers = len(registry.registrations), len(registry.dispatchers)
         result = FORMS[known.handler.registers](Context(machine, registry, invocation, known.handler))
         made = registry.registrations[earlier:]
-        if any(each.kind == "tool" for each in made):
-            self.markers.note(machine.caller)
         # A server builds itself once for each transport. Only the first time earns it more steps.
         may_repeat = self._is_blind or self._has_started
         is_repeat = bool(made) and may_repeat and all((each.name, each.site) in self._seen for each in made)
@@ -258,8 +256,10 @@ class Discovery:
         self._load(not_run(program, machine.modules, self.markers.offsets, self.reach))
         if not self._registered():
             self._load(not_run(program, machine.modules, self.markers.offsets))
+        self.markers.note(self.registry.registrations)
         if self.markers.learn_helpers():
             self._load(not_run(program, machine.modules, self.markers.offsets, self.reach))
+            self.markers.note(self.registry.registrations)
 
     def _load(self, paths: list[str]) -> None:
         for path in paths:

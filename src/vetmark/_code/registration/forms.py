@@ -71,7 +71,7 @@ class Context:
     model: Handler
 
     def add(self, registration: Registration) -> None:
-        registration.server = self.invocation.receiver
+        registration.server, registration.caller = self.invocation.receiver, self.machine.caller
         self.registry.registrations.append(registration)
 
     def __getitem__(self, position: int) -> Value:

@@ -2,9 +2,11 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterable
 
 from vetmark._code.library import library_of
-from vetmark._code.solver.values import Caller, Closure
+from vetmark._code.registration.records import Registration
+from vetmark._code.solver.values import Closure
 from vetmark._code.source_file import Site, SourceFile, pattern
 
 _NEAREST_CALLS = 3
@@ -21,11 +23,12 @@ class Markers:
         self._helpers: list[str] = []
         self._offsets: dict[SourceFile, list[int]] = {}
 
-    def note(self, caller: Caller | None) -> None:
-        for _ in range(_NEAREST_CALLS):
-            if caller:
-                self.uses.setdefault(caller.name, set()).add(caller.site)
-                caller = caller.outer
+    def note(self, registrations: Iterable[Registration]) -> None:
+        for caller in (each.caller for each in registrations if each.kind == "tool"):
+            for _ in range(_NEAREST_CALLS):
+                if caller:
+                    self.uses.setdefault(caller.name, set()).add(caller.site)
+                    caller = caller.outer
 
     def learn_helpers(self) -> bool:
         names = (name for name, sites in self.uses.items() if len(sites) >= _LEAST_USES)

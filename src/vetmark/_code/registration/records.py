@@ -3,7 +3,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from vetmark._code.schemas import Schema
-from vetmark._code.solver.values import Value
+from vetmark._code.solver.values import Caller, Value
 from vetmark._code.source_file import Site
 
 Kind = Literal["tool", "prompt", "resource"]
@@ -27,6 +27,8 @@ class Registration:
     handler: Value | None = None
     convention: Convention = "object"
     server: Value | None = None
+    caller: Caller | None = None
+    """The calls of the program's own functions that led to it."""
     stands_in: Value | None = None
     """For one with no name: the value that was not understood."""
 
