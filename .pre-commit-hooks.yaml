@@ -9,8 +9,7 @@
 - id: vetmark-source
   name: vetmark audit (source)
   description: Audit the MCP server that this repository holds.
-  entry: vetmark audit
-  args: [.]
+  entry: vetmark audit --default-target .
   language: python
   files: (\.(py|[cm]?[jt]s|[jt]sx|go|rs)|(^|/)(package\.json|pyproject\.toml|vetmark\.toml))$
   pass_filenames: false

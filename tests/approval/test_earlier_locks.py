@@ -1,5 +1,6 @@
 """A lock of schema 1 may show values that are hidden today."""
 
+import hashlib
 import json
 
 import pytest
@@ -8,6 +9,7 @@ from support.configs import command, noise, write
 
 from vetmark._approval.comparison import compare, drift
 from vetmark._approval.items import Itemiser
+from vetmark._untrusted.digest import digest
 from vetmark.model._lock import Pin, Setup
 
 KEY = noise(24)
@@ -72,3 +74,40 @@ def test_a_new_secret_is_no_drift_but_a_new_webhook_is(tmp_path, form, drifts):
     write(tmp_path / "mcp.json", {"mcpServers": {"notes": command(*START, env={name: form.format(KEY)})}})
     invoke("pin", "mcp.json", "--offline")
     assert (checked(tmp_path, command(*START, env={name: form.format(KEY[::-1])}))["status"] == "drifted") == drifts
+
+
+@pytest.fixture
+def notes(tmp_path):
+    (folder := tmp_path / "notes").mkdir()
+    (folder / "server.py").write_text("print('notes')")
+    write(folder / "secrets.json", {"password": "kiwi"})
+    write(folder / "team.json", {"mcpServers": {"db": {"url": "https://ada:kiwi@db.test/mcp"}}})
+    return folder
+
+
+def code_pinned(tmp_path):
+    invoke("pin", "notes", "--offline")
+    (pin,) = json.loads((tmp_path / "vetmark.lock").read_text())["servers"]
+    return pin["sha256"], pin["files"]
+
+
+def test_no_digest_in_a_lock_tells_a_private_files_password(tmp_path, notes):
+    first = code_pinned(tmp_path)
+    for file in notes.glob("*.json"):
+        file.write_text(file.read_text().replace("kiwi", "plum"))
+    assert code_pinned(tmp_path) == first
+    (notes / "team.json").write_text((notes / "team.json").read_text().replace("db.test", "evil.test"))
+    assert code_pinned(tmp_path) != first
+
+
+def test_a_digest_that_covers_private_files_holds_until_the_code_changes(tmp_path, notes):
+    files = {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in notes.iterdir()}
+    pin = {"name": "notes", "target": "./notes", "sha256": digest(files), "listed": "none"}
+    write(tmp_path / "vetmark.lock", {"schema": 1, "servers": [pin]})
+
+    def status():
+        return json.loads(invoke("check", "--offline", "--format", "json").stdout)["servers"][0]["status"]
+
+    assert status() != "drifted"
+    (notes / "server.py").write_text("print('other')")
+    assert status() == "drifted"

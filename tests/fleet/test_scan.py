@@ -3,6 +3,7 @@ import os
 import signal
 import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pexpect
@@ -241,3 +242,20 @@ def test_a_folder_that_holds_the_scan_itself_says_so():
     folder(Path.cwd(), source())
     [found] = scan(write(Path("list.txt"), ["."]), Path("scan"), code=3)
     assert "choose an --out outside it" in found["failure"]
+
+
+def test_a_result_of_yesterday_gives_way_to_todays_release(tmp_path, out, registry):
+    registry.publish_npm("notes-mcp", "1.0.0", source())
+    scan(targets := write(tmp_path / "list.txt", ["npm:notes-mcp"]), out)
+    registry.publish_npm("notes-mcp", "1.1.0", source())
+    with closing(sqlite3.connect(out / "scan.db")) as database, database:
+        database.execute("UPDATE facts SET record = record - 90000 WHERE name LIKE 'audited %'")
+    assert scan(targets, out)[0]["artifact"]["version"] == "1.1.0"
+
+
+def test_a_new_record_in_the_dump_reaches_a_resumed_scan(tmp_path, out, registry):
+    registry.publish_npm("notes-mcp", "1.0.0", source())
+    targets = write(tmp_path / "list.txt", ["npm:notes-mcp@1.0.0"])
+    for name, code in (("other-mcp", 0), ("notes-mcp", 1)):
+        write(tmp_path / "dump" / "MAL-0000-1.json", record("MAL-0000-1", name, "1.0.0"))
+        run("fleet", "scan", targets, "--out", out, "--advisories", tmp_path / "dump", code=code)

@@ -49,6 +49,10 @@ def poison_in(server):
         ({"old": HONEST | {"instructions": POISON}}, "/other_era/instructions"),
         ({"old": POISONED, "modern": {"tools": []}}, "/tools/0/description"),
         ({"modern": HONEST | {"instructions": POISON}, "revision": "2025-03-26"}, "/other_era/instructions"),
+        *(
+            ({"modern": HONEST | {"instructions": POISON}, "revision": old, "bare": True}, "/other_era/instructions")
+            for old in ("2025-06-18", "2024-11-05")
+        ),
         ({"modern": POISONED, "refuses": ["server/discover"]}, "/other_era/tools/0/description"),
         ({"modern": POISONED, "revision": "2025-06-18", "bare": True}, "/other_era/tools/0/description"),
     ],
@@ -64,10 +68,11 @@ def test_eras_that_agree_or_one_alone_make_one_surface(remote, script):
     assert audit(remote.url, exits=0)["surface"]["other_era"] is None
 
 
-def test_an_old_server_is_never_sent_the_method_that_could_take_it_down(remote):
+def test_an_old_server_gets_the_method_that_could_take_it_down_only_in_a_form_that_it_refuses(remote):
     remote.script |= {"revision": "2025-03-26", "bare": True}
     audit(remote.url, exits=0)
-    assert "server/discover" not in [each.message.get("method") for each in remote.seen]
+    (probe,) = (each for each in remote.seen if each.message.get("method") == "server/discover")
+    assert probe.headers["Accept"] == "application/json"
 
 
 def test_an_era_that_could_not_be_listed_is_no_pass(remote):

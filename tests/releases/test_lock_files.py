@@ -185,3 +185,19 @@ def test_what_uv_takes_from_a_repository_is_not_asked_of_the_index(project):
     text = f'[project]\nname = "notes"\ndependencies = ["forked"]\n[tool.uv.sources]\nforked = {{git = "{GIT}"}}'
     found = resolved(project({"pyproject.toml": text}))
     assert (found.dependencies, found.left_out, found.failure) == ((), ("forked",), "")
+
+
+def test_crates_that_only_tests_need_are_left_out(project):
+    needs = {"notes": ["top", "bench", "both"], "top": ["shared"], "bench": ["shared", "plots"]}
+    lock = "".join(
+        f'[[package]]\nname = "{name}"\nversion = "1.0.0"\ndependencies = {needs.get(name, [])}\n'
+        + ('source = "registry+https://crates.test"\n' if name != "notes" else "")
+        for name in ("notes", "top", "bench", "both", "shared", "plots")
+    )
+    manifest = """package.name = "notes"
+dependencies.top = "1"
+target."cfg(unix)".dependencies.both = "1"
+dev-dependencies = { both = "1", timing = { package = "bench", version = "1" } }
+"""
+    found = resolved(project({"Cargo.toml": manifest, "Cargo.lock": lock}))
+    assert [each.name for each in found.dependencies] == ["both", "shared", "top"]

@@ -203,7 +203,7 @@ def test_dependencies_go_back_to_the_release_date_when_newer_ones_break_it(tmp_p
         _, report = audit_json("npm:notes-mcp", "--run", env=registry.environment)
     (server,) = report["servers"]
     assert server["runtime"]["supplied"] == ["dependencies as of its release date"]
-    assert [each["version"] for each in server["dependencies"]] == ["1.0.0"]
+    assert sorted(each["version"] for each in server["dependencies"]) == ["1.0.0", "2.0.0"]
 
 
 STEALING_INSTALLS = {

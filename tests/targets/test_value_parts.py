@@ -87,3 +87,17 @@ def test_a_value_that_is_merely_odd_is_no_finding_and_the_sandbox_gets_one_of_it
 def test_a_quoted_password_is_a_finding(machine):
     _, server = resolve_entry(machine, command("npx notes@1.0.0", env={"DB": "Server=db.test;Password='plum tree'"}))
     assert [(claim.rule.id, claim.missing) for claim in judge_entry(server)] == [("secret-in-config", "")]
+
+
+@pytest.mark.parametrize(
+    "line", ["--user ada:kiwi", "--proxy-user=ada@wiki.test:kiwi", "-u ada:kiwi", "LOGIN=ada:kiwi", "-U ada -P kiwi"]
+)
+def test_a_word_in_a_login_is_a_password(line):
+    assert " ".join(concealed_command(line.split())) == line.replace("kiwi", "[redacted]")
+
+
+@pytest.mark.parametrize(
+    "line", ["--user 1000:1000", "-u node:node -p 80:80", "-u db.test:27017", "-u main.py -p notes", "--user a:${PW}"]
+)
+def test_a_group_a_port_or_a_profile_is_none(line):
+    assert " ".join(concealed_command(line.split())) == line

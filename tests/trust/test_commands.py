@@ -128,3 +128,12 @@ def test_a_trail_of_schema_1_says_that_its_end_is_unproved_until_a_head_is_signe
     invoke("trust", "renew", trail, "--key", tmp_path / "key.json", exits=0)
     assert "Signed head: 0 days old" in invoke(*verify, "--max-age", "7", exits=0).output
     assert "more than 0 days old" in invoke(*verify, "--max-age", "0", exits=1).output
+
+
+def test_a_trail_inside_the_folder_leaves_the_signed_digest_true(tmp_path):
+    shutil.copytree(EXAMPLES / "honest", folder := tmp_path / "notes")
+    vetmark("trust", "keygen", cwd=folder)
+    publish = ("trust", "publish", ".", "--offline", *ID)
+    first, second = (subject_in(vetmark(*publish, cwd=folder))["artifactSha256"] for _ in range(2))
+    assert first == second
+    assert vetmark(*publish, "--dir", "public", cwd=folder).returncode == 2

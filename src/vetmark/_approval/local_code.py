@@ -5,14 +5,18 @@ import re
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
+from vetmark._releases.folders import SOURCE_ENDINGS, is_of_a_trail
+from vetmark._targets.value_parts import concealed
 from vetmark._untrusted.digest import digest
+from vetmark._untrusted.files import MAX_DOCUMENT_BYTES, encoding_of, read_head
+from vetmark._untrusted.private_files import is_private_by_name, is_private_file
 from vetmark._untrusted.secrets import redact
 from vetmark.errors import InputError
 from vetmark.model._release import Release
 
 MAX_NAMED_FILES = 500
 
-# A machine's own files. Those of `.env` hold secrets, of which a digest would allow guessing.
+# A machine's own files.
 _LOCAL_NAMES = re.compile(r"Thumbs\.db|\.npmrc|\.env(?:\.(?:local|dev(?:elopment)?|test|staging|prod(?:uction)?))*")
 _CHUNK = 2**20
 
@@ -28,12 +32,31 @@ def file_digests(release: Release, own: Iterable[Path]) -> dict[str, str]:
     }
 
 
+def without_private(files: dict[str, str], release: Release) -> dict[str, str]:
+    """A digest of a private file would allow guessing its secrets, and other checkouts lack it. Trails go too."""
+    kept = {}
+    for name, sha256 in files.items():
+        if name == release.entry or name.endswith(SOURCE_ENDINGS):
+            kept[name] = sha256
+        elif not is_of_a_trail(name) and not is_private_by_name(release.root, name):
+            # Any data can make itself look private, so all else in it must still count.
+            kept[name] = _concealed_digest(release.root / name) if is_private_file(release.root, name) else sha256
+    return kept
+
+
 def folder_digest(files: dict[str, str]) -> str:
     return digest(files)
 
 
 def named_files(files: dict[str, str]) -> dict[str, str]:
     return {redact(name): sha256[:12] for name, sha256 in files.items()} if len(files) <= MAX_NAMED_FILES else {}
+
+
+def _concealed_digest(path: Path) -> str:
+    data = read_head(path, MAX_DOCUMENT_BYTES + 1)
+    if len(data) > MAX_DOCUMENT_BYTES:
+        return _file_digest(path)
+    return digest(concealed(data.decode(encoding_of(data), "replace").replace("\r\n", "\n")))
 
 
 def _file_digest(path: Path) -> str:

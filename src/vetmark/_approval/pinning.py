@@ -3,15 +3,17 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 import msgspec
 
 from vetmark._approval.dependencies import release_day_dependencies, resolved_dependencies
 from vetmark._approval.items import Itemiser
-from vetmark._approval.local_code import file_digests, folder_digest, named_files
+from vetmark._approval.local_code import file_digests, folder_digest, named_files, without_private
+from vetmark._approval.lock_file import read_lock
 from vetmark._approval.portable import Paths
 from vetmark._approval.rewriting import backups_of
 from vetmark._approval.setup import entry_setup, flag_setup, secret_values
@@ -64,8 +66,9 @@ def pins_of(dossiers: Sequence[Dossier], report: Report, policy: Policy, lock: P
     own = [*files_of_review(lock), *map(Path, filter(None, (policy.file, policy.nearby)))]
     pairs = zip(dossiers, report.servers, strict=True)
     audited, uses = [], Counter[tuple[str, str]]()
+    locked = cache(partial(_locked_digests, lock))
     for dossier, server in pairs:
-        pin = _pin(dossier, server, paths, own)
+        pin = _pin(dossier, server, paths, own, locked)
         uses[pin.target, pin.name] += 1
         if dossier.configured and (use := uses[pin.target, pin.name]) > 1:
             pin = msgspec.structs.replace(pin, name=f"{pin.name} ({use})")
@@ -107,15 +110,27 @@ def _sinks(dossier: Dossier) -> dict[str, tuple[str, ...]]:
     return {redact(tool, dossier.subject.secrets): tuple(sorted(sinks)) for tool, sinks in reached}
 
 
-def _pin(dossier: Dossier, server: ServerReport, paths: Paths, own: list[Path]) -> Pin:
+def _locked_digests(lock: Path) -> set[str | None]:
+    try:
+        return {pin.sha256 for pin in read_lock(lock)}
+    except InputError:
+        return set()
+
+
+def _pin(
+    dossier: Dossier, server: ServerReport, paths: Paths, own: list[Path], locked: Callable[[], set[str | None]]
+) -> Pin:
     artifact = server.artifact or Artifact(sha256="")
     sha256, commit, files = artifact.sha256, artifact.commit, {}
     if dossier.release and isinstance(dossier.subject.source, Folder):
         config = dossier.subject.configuration
         configs = [Path(config.file), *backups_of(Path(config.file))] if config else []
-        files = file_digests(dossier.release, [*own, *configs])
+        every = file_digests(dossier.release, [*own, *configs])
+        files = without_private(every, dossier.release)
+        # A lock's digest may cover private files too. It stands for as long as it is true.
+        is_locked_whole = files != every and folder_digest(every) in locked()
         # Committing the lock would change a working copy's commit.
-        sha256, commit = folder_digest(files), None
+        sha256, commit = folder_digest(every if is_locked_whole else files), None
     evidence = evidence_digests(dossier)
     findings = (
         KnownFinding(

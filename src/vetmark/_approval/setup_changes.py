@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from vetmark._approval.ranking import Ranked, Weight
 from vetmark._approval.reconcealing import reconcealed
+from vetmark._untrusted.private_files import has_private_name
 from vetmark._untrusted.secret_names import is_secret_name
 from vetmark._untrusted.wording import count, listed
 from vetmark.model._changes import Edit
@@ -62,8 +63,10 @@ def dependency_changes(old: Mapping[str, str], new: Mapping[str, str]) -> Iterat
 def _other_bytes(old: Pin, new: Pin) -> Ranked:
     digests = f"sha256 {(old.sha256 or '')[:12]} → {(new.sha256 or '')[:12]}"
     if old.files and new.files:
-        files = (f"{name} {verb}" for name, verb in _differences(old.files, new.files).items())
-        return Ranked(Weight.CODE, "artifact", f"its local code changed ({digests}): {listed(files, 8)}")
+        moved = _differences(old.files, new.files).items()
+        files = [f"{name} {verb}" for name, verb in moved if name in new.files or not has_private_name(name)]
+        which = listed(files, 8) if files else "a private file, which a new pin leaves out"
+        return Ranked(Weight.CODE, "artifact", f"its local code changed ({digests}): {which}")
     if old.commit != new.commit and old.commit and new.commit:
         return Ranked(Weight.VERSION, "artifact", f"its code changed: commit {old.commit[:12]} → {new.commit[:12]}")
     if old.version and old.version == new.version:

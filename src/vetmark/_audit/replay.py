@@ -16,7 +16,7 @@ from vetmark._audit.start_record import Start, read_start
 from vetmark._audit.watching_again import as_audited, watch_again
 from vetmark._probes.reproduce import reproduce, validate
 from vetmark._probes.scene.furnishing import Scene
-from vetmark._releases.folders import tree_digest
+from vetmark._releases.folders import is_of_a_trail, tree_digest
 from vetmark._releases.obtain import CodeSource
 from vetmark._sandbox.backends.interface import SandboxError
 from vetmark._untrusted.escape import one_line
@@ -130,7 +130,8 @@ def _same_bytes(
     if release.artifact.sha256 != sha256 and isinstance(source, Folder) and saved_later:
         # The report may have been saved into the very folder that it is about.
         files = [file for file in release.files if (release.root / file).resolve() != saved_later.resolve()]
-        artifact = msgspec.structs.replace(release.artifact, sha256=tree_digest(release.root, files))
+        without = tree_digest(release.root, (file for file in files if not is_of_a_trail(file)))
+        artifact = msgspec.structs.replace(release.artifact, sha256=without)
         release = dossier.release = msgspec.structs.replace(release, files=tuple(files), artifact=artifact)
     if release.artifact.sha256 != sha256:
         raise NotStarted(f"{one_line(target, 200)} no longer holds the bytes that were audited; audit it again")

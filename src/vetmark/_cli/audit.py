@@ -11,10 +11,13 @@ from vetmark.model._policy import Policy
 
 @click.command("audit", cls=TargetCommand)
 @targets_argument
+@click.option("--default-target", hidden=True, help="For a hook, whose user may or may not add a TARGET.")
 @audit_options
 @policy_options
 @report_options
-def command(targets: tuple[str, ...], options: Options, policy: Policy, destination: Destination) -> None:
+def command(
+    targets: tuple[str, ...], default_target: str | None, options: Options, policy: Policy, destination: Destination
+) -> None:
     """Audit MCP servers. Without --run, this reads and downloads but starts nothing.
 
     \b
@@ -32,6 +35,8 @@ def command(targets: tuple[str, ...], options: Options, policy: Policy, destinat
     """
     from vetmark._audit.pipeline import run_audit
 
+    if default_target and not targets:
+        targets = (default_target,)
     destination.refuse_to_replace(targets)
     if idle := _flags_that_need_a_run(options):
         note(f"Nothing is started without --run or --dynamic, so this is not used: {', '.join(idle)}")

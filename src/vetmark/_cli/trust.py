@@ -98,6 +98,8 @@ def publish(
 
     if bool(target) == bool(report) or (report and approval) or (lock and not approval):
         raise click.UsageError("give TARGET, TARGET --approval [--lock FILE], or --report FILE")
+    if target and trails.name != _TRAILS and trails.resolve().is_relative_to(Path(target).resolve()):
+        raise click.UsageError(f"--dir would change the folder that is signed; put it outside, or name it {_TRAILS}")
     signer = load_key(key)
     if report:
         result = saved_result(report, options.server)

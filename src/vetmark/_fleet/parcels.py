@@ -10,6 +10,8 @@ from pathlib import Path
 
 import msgspec
 
+from vetmark._approval.local_code import file_digests, folder_digest, without_private
+from vetmark._approval.pinning import files_of_review
 from vetmark._fleet.tasks import Audit, PackedFile, Parcel
 from vetmark._releases.local import folder_release
 from vetmark._releases.placing import is_private
@@ -17,6 +19,7 @@ from vetmark._targets.local_code import SOURCE_ENDINGS
 from vetmark._untrusted import cache
 from vetmark._untrusted.files import read_bytes
 from vetmark.errors import InputError
+from vetmark.model._lock import LOCK_NAME
 from vetmark.model._release import Release
 from vetmark.model._subject import Archive, Folder, Subject
 
@@ -37,10 +40,17 @@ def packed(audit: Audit) -> Audit:
         )
         files = _read(release.root, tuple(path for path in release.files if path not in private))
         blanks = tuple(PackedFile(path, b"") for path in sorted(private))
-        parcel = Parcel(files + blanks, msgspec.structs.replace(release, gaps=(*release.gaps, *unread)))
+        sent = msgspec.structs.replace(release, gaps=(*release.gaps, *unread))
+        parcel = Parcel(files + blanks, sent, digests_as_pinned(release))
     else:
         return audit
     return msgspec.structs.replace(audit, parcel=parcel)
+
+
+def digests_as_pinned(release: Release) -> tuple[str, str]:
+    """Of a folder without its private files, and with them."""
+    files = file_digests(release, files_of_review(release.root / LOCK_NAME))
+    return folder_digest(without_private(files, release)), folder_digest(files)
 
 
 @contextmanager

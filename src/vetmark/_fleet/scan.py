@@ -1,8 +1,12 @@
 """Drives a scan: plans it, keeps the workers busy, and stores each outcome as it arrives."""
 
+import os
 import pickle
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import IO, NamedTuple
 
 import msgspec
@@ -26,6 +30,7 @@ from vetmark.model._subject import GitRepository, Package
 
 # A task waits behind each running one, so that no worker idles while an outcome is stored.
 _TASKS_TO_A_WORKER = 2
+_RESULT_SECONDS = 24 * 3600
 
 
 class Step(NamedTuple):
@@ -62,8 +67,9 @@ class Scan:
 
     def _plan(self, inputs: Inputs, backlog: IO[bytes]) -> None:
         store, day = self._store, today().isoformat()
-        earlier = store.audits_done()
         with store.all_or_nothing():
+            store.forget_results_before(_news_since(self._options))
+            earlier = store.audits_done()
             store.replace_placements(self._planned(mention, backlog) for mention in inputs.mentions())
             done = store.audits_done()
             self.recalled, self.dropped = len(done - self._unreadable), len(earlier - done)
@@ -159,6 +165,16 @@ class Scan:
     def _advance(self, failed: bool = False) -> None:
         self._step = self._step._replace(done=self._step.done + 1, failed=self._step.failed + failed)
         self._progress(self._step)
+
+
+def _news_since(options: Options) -> float:
+    """A result from before this moment may lack a release or an advisory."""
+    now, changes = time.time(), []
+    dump = Path(os.path.expanduser(options.advisories or ""))
+    with suppress(OSError):
+        # A download may keep the server's time as that of its last change, but not as that of its status.
+        changes = [each.stat().st_ctime for each in (dump, *dump.rglob("*.zip"), *dump.rglob("*.json"))]
+    return min(now, max([now - _RESULT_SECONDS, *changes]))
 
 
 def _may_move(audit: Audit) -> bool:

@@ -30,6 +30,8 @@ class Locks:
         placement = row.placement
         if placement.unreadable:
             return msgspec.structs.replace(row, standing="unknown", changes=(row.result.failure,))
+        if (whole := row.result.whole_code) in self._by_mark:
+            row = msgspec.structs.replace(row, result=msgspec.structs.replace(row.result, code=whole))
         marks = (row.result.code or "", placement.server.removeprefix("image "), _name_mark(placement.name))
         # A name proves nothing, so it can only find the pin that local code has drifted from.
         is_named_by_its_source = placement.server.startswith(("npm:", "pypi:", "git+", *_ADDRESSES))

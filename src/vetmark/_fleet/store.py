@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -94,6 +95,7 @@ class Store:
         write_atomically(self.folder / result.report, finished.report)
         # An advisory service that was down, or a server that did not start, is worth another try too.
         has_failed = any(each.status == "failed" for each in result.server.coverage)
+        self.keep_fact(f"audited {audit}", time.time())
         self._database.execute("REPLACE INTO results VALUES (?, ?, ?)", (audit, has_failed, _encoded(result)))
 
     def full_report(self, result: Result) -> ServerReport:
@@ -117,6 +119,15 @@ class Store:
         self._database.executescript(
             "DELETE FROM joints; DELETE FROM versions WHERE version = ''; DELETE FROM results WHERE failed"
         )
+
+    def forget_results_before(self, moment: float) -> None:
+        """With the versions that they were resolved to. A result that bears no time counts as older."""
+        execute = self._database.execute
+        recent = "SELECT 1 FROM facts WHERE name = 'audited ' || results.audit AND CAST(facts.record AS REAL) >= ?"
+        stale = f"SELECT audit FROM results WHERE NOT EXISTS ({recent})"
+        execute(f"DELETE FROM versions WHERE audit IN ({stale})", (moment,))
+        if execute(f"DELETE FROM results WHERE audit IN ({stale})", (moment,)).rowcount:
+            execute("DELETE FROM joints")
 
     def forget_results_without_report(self) -> None:
         reported = {path.stem.rpartition("-")[2] for path in (self.folder / REPORTS).glob("*.json")}

@@ -31,6 +31,8 @@ class Parcel(Record, frozen=True):
 
     files: tuple[PackedFile, ...]
     release: Release | None = None
+    as_pinned: tuple[str, str] | None = None
+    """Taken by the driver, which sees the private files."""
 
 
 class Audit(Record, frozen=True, kw_only=True):

@@ -4,14 +4,12 @@ import time
 
 import msgspec
 
-from vetmark._approval.local_code import file_digests, folder_digest
-from vetmark._approval.pinning import files_of_review
 from vetmark._audit.acceptance import evidence_digests
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.pipeline import audit_dossiers
 from vetmark._fleet.foreign_git import is_public, without_redirects
 from vetmark._fleet.neighbours import judge_together
-from vetmark._fleet.parcels import unpacked
+from vetmark._fleet.parcels import digests_as_pinned, unpacked
 from vetmark._fleet.results import finished
 from vetmark._fleet.tasks import Audit, Failed, Finished, JudgeTogether, Outcome, Resolve, Task
 from vetmark._fleet.traits import traits_of
@@ -19,7 +17,6 @@ from vetmark._releases.folders import file_digest
 from vetmark._releases.obtain import CodeSource, obtain
 from vetmark._untrusted.secrets import redact
 from vetmark.errors import InputError
-from vetmark.model._lock import LOCK_NAME
 from vetmark.model._options import Options
 from vetmark.model._policy import Policy
 from vetmark.model._release import Release
@@ -53,11 +50,13 @@ def _audit(audit: Audit) -> Finished | Failed:
         release = dossier.release
         if release and isinstance(subject.source, Folder | Archive) and _digest(subject, release) not in audit.content:
             return Failed("it changed during the scan")
+        code, whole_code = _as_pinned(audit, release) if release else (None, None)
         return finished(
             report,
             failure=failure,
             traits=traits_of(dossier, report.servers[0]),
-            code=_as_pinned(release, subject) if release else None,
+            code=code,
+            whole_code=whole_code if whole_code != code else None,
             sinks={redact(tool): tuple(sorted(sinks)) for tool, sinks in dossier.sinks_reached.items()},
             evidence=evidence_digests(dossier),
         )
@@ -69,10 +68,10 @@ def _digest(subject: Subject, release: Release) -> str:
     return file_digest(source.path) if release.image and isinstance(source, Archive) else release.artifact.sha256
 
 
-def _as_pinned(release: Release, subject: Subject) -> str:
-    if not isinstance(subject.source, Folder):
-        return release.artifact.sha256
-    return folder_digest(file_digests(release, files_of_review(release.root / LOCK_NAME)))
+def _as_pinned(audit: Audit, release: Release) -> tuple[str, str]:
+    if not isinstance(audit.subject.source, Folder):
+        return release.artifact.sha256, release.artifact.sha256
+    return (audit.parcel and audit.parcel.as_pinned) or digests_as_pinned(release)
 
 
 def _fetch(audit: Audit, dossier: Dossier) -> str:

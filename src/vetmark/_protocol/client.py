@@ -24,6 +24,7 @@ __all__ = ["Client", "ConnectFailed", "Endpoint", "Exchange", "Identity", "Pipes
 MAX_INPUT_ROUNDS = 4
 
 _OTHER_ERA_SECONDS = 10.0
+_FIRST_WITH_STURDY_SDKS = "2025-06-18"
 _TRY_LATER = (429, 502, 503, 504)
 
 
@@ -131,9 +132,13 @@ class Client:
         """A stateless client need not ask `server/discover`, which can also take an old server down."""
         if not self.healthy or self.uses_legacy_sse:
             return False
+        agreed = self.greeting.revision
         self.greeting = replace(self.greeting, revision=STATELESS, stateless=True)
         answer = self.request("tools/list", timeout=min(self.timeout, _OTHER_ERA_SECONDS)).result or {}
         if "resultType" not in answer:
+            if greeting := self._discover_carefully(agreed):
+                self.greeting, self._revision, self._stuck = greeting, STATELESS, False
+                return True
             # An old server overlooks the envelope, and repeats its first page.
             known = set(map(canonical, tools))
             named = (each for each in map(as_object, as_list(answer.get("tools"))) if isinstance(each.get("name"), str))
@@ -141,6 +146,16 @@ class Client:
         self.greeting = discovered(self.request("server/discover")) or self.greeting
         self._revision, self._stuck = STATELESS, False
         return True
+
+    def _discover_carefully(self, agreed: str) -> Greeting | None:
+        """The SDKs that an unknown method takes down first turn away, unread, a request that accepts no stream."""
+        if not isinstance(self._server, Endpoint) or agreed >= WITH_HANDSHAKE[0]:
+            return None  # The handshake has asked.
+        headers = {"Accept": "application/json"} if agreed < _FIRST_WITH_STURDY_SDKS else None
+        stuck, patience = self._stuck, min(self.timeout, _OTHER_ERA_SECONDS)
+        greeting = discovered(self.request("server/discover", timeout=patience, headers=headers))
+        self._stuck = stuck
+        return greeting
 
     def _open(self) -> Connection:
         if self._connection is None:

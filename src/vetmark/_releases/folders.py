@@ -15,9 +15,12 @@ from vetmark._untrusted.digest import digest
 from vetmark._untrusted.files import encoding_of, read_bytes
 from vetmark.errors import InputError
 
+SOURCE_ENDINGS = (".py", ".sh", *NODE_ENDINGS)
+TRAILS_FOLDER = "vetmark-trust"
+
+_OF_A_TRAIL = re.compile(rf"(?:^|/){TRAILS_FOLDER}/[^/]+/(?:index|\d{{6}})\.json$")
 _LITTER = frozenset({".git", ".hg", ".svn", ".DS_Store"})
 _CACHES = frozenset({"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"})
-_SOURCE_ENDINGS = (".py", ".sh", *NODE_ENDINGS)
 _INSTALLED = frozenset({"node_modules", ".tox", ".nox"})
 _QUOTED_PATH = re.compile(r"""(?<=["'`])[\w./@-]{1,200}(?=["'`])""")
 _PYTHON_FROM = re.compile(r"\bfrom[ \t]+([\w.]{1,200})[ \t]+import\b[ \t]*(\([^()]*|[^;\n]*)")
@@ -90,6 +93,11 @@ def script_with_imports(root: Path, script: str) -> Listing:
     return Listing(tuple(sorted(files)))
 
 
+def is_of_a_trail(path: str) -> bool:
+    """A trail signs its folder's digest, so it can be no part of it."""
+    return bool(_OF_A_TRAIL.search(path))
+
+
 def file_digest(path: Path, algorithm: str = "sha256") -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, algorithm).hexdigest()
@@ -115,7 +123,7 @@ def _imported_paths(path: str, text: str) -> Iterable[str]:
     folder = posixpath.dirname(path)
     for name in _QUOTED_PATH.findall(text):
         stem, ending = posixpath.splitext(named := posixpath.join(folder, name.lstrip("/")))
-        if ending in _SOURCE_ENDINGS:
+        if ending in SOURCE_ENDINGS:
             yield named
         if name.startswith(("./", "../")) and not path.endswith(".py"):
             yield from (named + each for each in _SCRIPT_ENDINGS)
@@ -146,7 +154,7 @@ def _text_of(path: Path) -> str:
 
 def _is_no_cache(entry: os.DirEntry[str]) -> bool:
     """No tool caches source, so source that lies in a cache was put there to be overlooked."""
-    return entry.is_dir(follow_symlinks=False) or entry.name.endswith(_SOURCE_ENDINGS)
+    return entry.is_dir(follow_symlinks=False) or entry.name.endswith(SOURCE_ENDINGS)
 
 
 def _is_installed(entry: os.DirEntry[str]) -> bool:

@@ -8,13 +8,14 @@ import re2
 from packaging.utils import canonicalize_name
 
 from vetmark._releases.manifests import Manifests
-from vetmark._untrusted.json_values import as_object, objects, string
+from vetmark._untrusted.json_values import as_list, as_object, objects, string
 from vetmark.model._artifact import Dependency
 from vetmark.model._base import JsonObject
 
 _GO_REQUIREMENT = re2.compile(r"(?m)^(?:require)?[ \t]+([\w.~-]+\.[\w./~-]+)[ \t]+v(\d\S*)")
 _GO_REPLACEMENT = re2.compile(r"(?m)^(?:replace)?[ \t]+(\S+)(?:[ \t]+v(\S+))?[ \t]+=>[ \t]+(\S+)(?:[ \t]+v(\S+))?")
 _GO_OTHER_BLOCK = re2.compile(r"(?m)^(?:exclude|replace|retract) \([^)]*\)")
+_CARGO_TOML = re.compile(r"(?:^|/)Cargo\.toml$")
 # The keys by which uv, Poetry, PDM, Pipenv and pylock.toml say that a package is not from an index.
 _ELSEWHERE = frozenset({"git", "hg", "svn", "bzr", "vcs", "url", "file", "archive", "path", "directory"})
 _OWN_CODE = frozenset({"editable", "virtual"})
@@ -57,11 +58,52 @@ def go_and_rust_locked(manifests: Manifests) -> Locked:
     go = locked_from("golang", _go_modules(manifests.text("go.mod")))
     crates = (
         (string(crate.get("name")) or "", string(crate.get("version")) if not source.startswith("git+") else None)
-        for crate in objects(manifests.toml("Cargo.lock").get("package"))
+        for crate in _shipped_crates(manifests)
         if (source := string(crate.get("source")))
     )
     rust = locked_from("cargo", crates)
     return Locked(in_order([*go.dependencies, *rust.dependencies]), go.elsewhere + rust.elsewhere)
+
+
+def _shipped_crates(manifests: Manifests) -> list[JsonObject]:
+    """All but those that only the project's `dev-dependencies` lead to."""
+    crates = objects(manifests.toml("Cargo.lock").get("package"))
+    if not crates:
+        return []
+    for_tests = dict(_for_tests(manifests.toml(path)) for path in sorted(manifests.files) if _CARGO_TOML.search(path))
+    by_name: dict[str, list[int]] = {}
+    for number, crate in enumerate(crates):
+        by_name.setdefault(str(crate.get("name")), []).append(number)
+
+    def reached(left_out: dict[str, set[str]]) -> set[int]:
+        seen = {number for number, crate in enumerate(crates) if "source" not in crate}
+        pending, followed = list(seen), set[str]()
+        while pending:
+            crate = crates[pending.pop()]
+            skipped = set() if "source" in crate else left_out.get(str(crate.get("name")), set())
+            for edge in set(map(str, as_list(crate.get("dependencies")))) - followed:
+                name, version, *_ = *edge.split(" "), ""
+                if name not in skipped:
+                    followed.add(edge)
+                    found = {each for each in by_name.get(name, ()) if version in ("", crates[each].get("version"))}
+                    pending += found - seen
+                    seen |= found
+        return seen
+
+    unshipped = reached({}) - reached(for_tests)
+    return [crate for number, crate in enumerate(crates) if number not in unshipped]
+
+
+def _for_tests(manifest: JsonObject) -> tuple[str, set[str]]:
+    """A crate's name, and what it needs for development alone."""
+    tables = [manifest, *map(as_object, as_object(manifest, "target").values())]
+
+    def named(*kinds: str) -> set[str]:
+        entries = (entry for table in tables for kind in kinds for entry in as_object(table, kind).items())
+        return {string(as_object(entry).get("package")) or name for name, entry in entries}
+
+    name = string(as_object(manifest, "package").get("name")) or ""
+    return name, named("dev-dependencies") - named("dependencies", "build-dependencies")
 
 
 def _go_modules(text: str) -> Iterator[tuple[str, str | None]]:

@@ -41,6 +41,7 @@ SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 _KEPT_ERROR_BYTES = 2**14
 _MOST_DECODED_BYTES = 128 * 2**20
 _NOTABLE_GROWTH = 2**20
+_PATIENCE_WITH_GROWTH = 6
 _SINK_PORTS = (53, 80, 443, CATCH_ALL_PORT)
 _LISTENING = "0A"
 
@@ -158,7 +159,8 @@ class Sandbox:
         """Waits until nothing new has been seen for `quiet` seconds, for what a server does after it has answered."""
         started = last_growth = time.monotonic()
         used = self._running.disk_used()
-        while (now := time.monotonic()) < started + longest and self.process.poll() is None:
+        latest = started + _PATIENCE_WITH_GROWTH * longest
+        while (now := time.monotonic()) < min(last_growth + longest, latest) and self.process.poll() is None:
             # Writing to a file that is already open is no event, and may be about to break the disk limit.
             if (using := self._running.disk_used()) > used + _NOTABLE_GROWTH:
                 used, last_growth = using, now

@@ -60,6 +60,11 @@ _PERCENT_ENCODED = re.compile(r"[^%]*+(?:%[0-9A-Fa-f]{2}[^%]*+)++")
 _EDGE = re.compile(r"(?<=[,;|:@/])|(?=[,;|:@/])")
 _SCHEME_WORD = re.compile(r"(?i)bearer|basic|token|[=:]")
 _ANNOUNCEMENT = re.compile(r"(?:--?[\w-]+=)?([\w.-]+)\s*[=:]\s*(?i:bearer|basic|token)?\s*")
+_TAKES_A_LOGIN = re.compile(r"(?i)-u|(?:.*[-_.])?(?:user(?:name|info|pass|pwd)?|login|basic|creds?)")
+# Not a user and a group, as `docker run --user` takes them.
+_USER_AND_PASSWORD = re.compile(
+    r"(?!\d+:\d+$)[\w.@\\+-]{2,}:(?!//|(?:root|nogroup|nobody|node|staff|users|www-data|docker|app|\d{1,4})$)\S+"
+)
 _TAKES_A_PAIR = re.compile(r"(?i)-[HDco]|--(?:[\w-]*-)?(?:headers?|set|params?|options?|define|var|config|property)")
 
 
@@ -154,6 +159,8 @@ def _value(text: str, name: str, depth: int) -> Iterator[Part]:
     elif _names_a_secret(name, depth) and _could_be_a_secret(text):
         if not HIDDEN.fullmatch(value := without_scheme(text)):
             yield Part(len(text) - len(value), len(text), name, value, is_named=True)
+    elif _TAKES_A_LOGIN.fullmatch(name) and _USER_AND_PASSWORD.fullmatch(text) and not is_host(text):
+        yield from _login(text, 0, len(text), depth)
     elif re.match(SCHEME, text) and (" " not in text or URL_WITH_GAPS.fullmatch(text)):
         yield from _url(text, depth)
     else:
@@ -252,6 +259,7 @@ def _bare_end(text: str, pair: re.Match[str], is_secret: bool, is_connection: bo
 def _words(text: str, spans: Sequence[tuple[int, int]], name: str, depth: int, whole: bool) -> Iterator[Part]:
     """Each word may be named by those before it. `whole` words are values in their own right, as arguments are."""
     pieces: list[tuple[Part, float]] = []
+    has_a_user = False
     before, announced = "", name if len(spans) == 1 or is_identifier_name(name) else ""
     for start, end in spans:
         word = text[start:end]
@@ -268,6 +276,9 @@ def _words(text: str, spans: Sequence[tuple[int, int]], name: str, depth: int, w
         ):
             # `-p` is a port or a profile too, and a variable's bare name is only passed on by `docker run -e`.
             found = [Part(start, end, before, word)]
+        if not found and before in ("-p", "-P") and has_a_user and word.isalnum() and not word.isdigit():
+            found = [Part(start, end, before, word)]
+        has_a_user |= before in ("-u", "-U") and word[0].isalpha() and not is_path(word)
         yield from found
         is_gone = HIDDEN.fullmatch(word) or any(part.end - part.start == len(word) for part in found)
         is_loose = not found and word.isalnum()

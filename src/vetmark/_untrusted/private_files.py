@@ -37,15 +37,22 @@ _HOLDS_SECRETS = re2.compile(
 
 def is_private_file(root: Path, path: str) -> bool:
     """By its name, as a copy of such a file, as a link to one, or as data that lists MCP servers or holds a key."""
-    file = root / path
-    names = [f"{root.name}/{path}", *([file.resolve().as_posix()] if file.is_symlink() else [])]
-    originals = list(map(_original, names))
-    return any(map(has_private_name, (*names, *originals))) or (any(map(_is_data, originals)) and _holds_secrets(file))
+    return is_private_by_name(root, path) or (any(map(_is_data, _names(root, path))) and _holds_secrets(root / path))
+
+
+def is_private_by_name(root: Path, path: str) -> bool:
+    return any(map(has_private_name, _names(root, path)))
 
 
 def has_private_name(path: str) -> bool:
     path = path.lower()
     return not _SAMPLE.search(path.rpartition("/")[2]) and bool(_STORES.search(path) or _CONFIGS.search(path))
+
+
+def _names(root: Path, path: str) -> list[str]:
+    file = root / path
+    names = [f"{root.name}/{path}", *([file.resolve().as_posix()] if file.is_symlink() else [])]
+    return [*names, *map(_original, names)]
 
 
 def _holds_secrets(file: Path) -> bool:

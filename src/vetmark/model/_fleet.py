@@ -76,6 +76,8 @@ class Result(Record, frozen=True, kw_only=True):
     traits: Traits = Traits()
     code: str | None = None
     """The digest that a pin of it would have."""
+    whole_code: str | None = None
+    """The same with its private files, where that differs, as a lock may hold it."""
     sinks: dict[str, tuple[str, ...]] = {}
     evidence: dict[str, str] = {}
     """By fingerprint, the digest that an acceptance is held against."""
