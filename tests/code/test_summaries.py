@@ -3,6 +3,7 @@
 import textwrap
 
 import pytest
+from support.source import javascript_tool
 
 from vetmark._code.analysis import Analysis
 from vetmark._code.program import Program
@@ -57,6 +58,19 @@ CASES = {
     "throws unless": (
         "def check(x):\n    $work\n    if not x.isalnum():\n        raise ValueError()",
         ["check($a)\nos.system('wc ' + $a + $b)", "check($b)\nos.system('wc ' + $a + $b)"],
+    ),
+    "a verdict": (
+        "def is_plain(x, label):\n    $work\n    if x.isalnum():\n        return True\n    return False",
+        ["if is_plain($a, 'tool$n'):\n    os.system('wc ' + $a + $b)"],
+    ),
+    "a list of faults": (
+        "def faults(x, label):\n    $work\n    found = []\n"
+        "    if not x.isalnum():\n        found.append(1)\n    return found",
+        ["if not faults($a, 'tool$n'):\n    os.system('wc ' + $a + $b)"],
+    ),
+    "a weak check": (
+        "def check(x, label):\n    $work\n    if 'rm -' in x:\n        raise ValueError()",
+        ["check($a, 'tool$n')\nos.system('wc ' + $a)"],
     ),
     "checked before": (
         "def run(x):\n    $work\n    os.system('wc ' + x['name'])",
@@ -126,3 +140,13 @@ def test_what_a_counting_function_keeps_is_still_followed(tmp_path):
     """
     found = flows(analysed(tmp_path, helpers, ["note('tool$n', $a)"]))
     assert ("tool11", "a11", "shell", "open") in [each[:4] for each in found]
+
+
+def test_set_up_gives_each_tool_its_own_schema_however_alike_they_are_made(tmp_path):
+    work = "".join(f"const p{n} = String({n}) + process.pid;" for n in range(40))
+    tools = "".join(f'server.tool("t{n}", "A tool.", shape("p{n}"), () => 1);' for n in range(TOOLS))
+    above = f"function shape(name) {{ {work} return z.object({{ [name]: z.string() }}) }}" + tools
+    listed = javascript_tool(tmp_path, "", above=above).tools
+    assert [list(listed[f"t{n}"]["inputSchema"]["properties"]) for n in range(TOOLS)] == [
+        [f"p{n}"] for n in range(TOOLS)
+    ]

@@ -9,6 +9,7 @@ from vetmark._code.solver.values import HOLE, Data, Value, is_none, options_of
 
 _CHEAP_STEPS = 60
 _IDLE_CALLS = 2
+_IDLE_STEPS = 1000
 
 
 def _is_an_answer(value: Value) -> bool:
@@ -18,7 +19,7 @@ def _is_an_answer(value: Value) -> bool:
 
 def unless_idle(machine: Machine, function: Function, follow: Callable[[], Value]) -> Value:
     """An idle call registers nothing, changes nothing that was there, and gives what the one before it gave."""
-    if function.idle_calls >= _IDLE_CALLS and function.idle_result:
+    if function.idle_calls >= max(_IDLE_CALLS, _IDLE_STEPS // (function.steps + 1)) and function.idle_result:
         return function.idle_result
     start, discoveries = machine.steps, machine.discoveries
     if function.steps < _CHEAP_STEPS:

@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from vetmark._code.library import Known
 from vetmark._code.solver.fixed_point import kind_of
 from vetmark._code.solver.invocation import Invocation
-from vetmark._code.solver.knowledge import ARGUMENT, ENVIRONMENT, Origin
+from vetmark._code.solver.knowledge import ARGUMENT, ENVIRONMENT, NO_FACTS, Origin
 from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.shapes import NoShape, Shape
 from vetmark._code.solver.table import Function, Recording, Sighting
 from vetmark._code.solver.values import (
     HANDLER_TIME,
@@ -55,8 +56,7 @@ def widened(
     finally:
         machine.table.recordings.pop()
     stored = (value for each in heap.changed_state() for value in each.values) if heap.touched[touched:] else ()
-    checked = any(origin.path[:1] == _STAND_IN.path and known.holds for (origin, _), known in machine.facts.items())
-    is_inert = machine.live and not (recording.sightings or checked or _holds_stand_in([result, *stored]))
+    is_inert = machine.live and not (recording.sightings or _holds_stand_in(stored) or _tells_of_it(machine, result))
     if is_inert and kind_of(result) in function.results and machine.cut_short == cut_short:
         heap.keep(mark)
         machine.facts = {key: known for key, known in machine.facts.items() if key[0].path[:1] != _STAND_IN.path}
@@ -66,6 +66,20 @@ def widened(
     machine.facts, machine.live, machine.cut_short = facts, True, cut_short
     function.results.add(_STAND_IN)
     return None
+
+
+def _tells_of_it(machine: Machine, result: Value) -> bool:
+    """Whether the result holds a stand-in, or the call has checked one: by its verdict, or by not throwing."""
+    shape = Shape(NO_FACTS, machine.entry_time, machine.entry_serial, True)
+    try:
+        shape.of(result)
+    except NoShape:
+        return True
+    for known in (known for (origin, _), known in machine.facts.items() if origin.path[:1] == _STAND_IN.path):
+        outcomes = {(check.site, check.passed) for check in known.checks}
+        if known.holds or any((site, not passed) not in outcomes for site, passed in outcomes):
+            return True
+    return _STAND_IN.path[0] in shape.parameters
 
 
 def _with_stand_ins(closure: Closure, given: Invocation) -> Invocation | None:
