@@ -10,6 +10,8 @@ from vetmark._code.source_file import SourceFile, pattern
 
 _SAYS_HOW_TO_START = re.compile(r"(?i)readme[^/]*|dockerfile|smithery\.ya?ml|(?:server|manifest|fastmcp|\.?mcp)\.json")
 _SCRIPT = re.compile(r"(?:\b(?:python3?|node|tsx|bun|run|dev)\b|\"(?:args|entry_point|path)\")([^\n]{1,200})")
+_MODULE = re.compile(r"\b\w{1,80}(?:\.\w{1,80}){1,6}")
+"""As `python -m` takes one."""
 _LOADS_BY_NAME = (
     r"""\b(?:import|require)\((?:[^"'`)\s]|`[^`]*\$\{|["'][^"']*["']\s*\+)"""
     r"""|\b(?:import_module|__import__)\(\s*(?:[^"'\s]|["'][^"']*["']\s*[+%.])"""
@@ -37,6 +39,9 @@ def documented_starts(program: Program) -> Iterator[str]:
         for words in _SCRIPT.findall(program.read_text(document)[:200_000]):
             paths = (posixpath.normpath(word) for word in re.findall(r"[\w./-]+", words))
             yield from (path for path in paths if path in program.known and program.front_end(path))
+        for name in dict.fromkeys(_MODULE.findall(program.read_text(document)[:200_000])):
+            paths = (f"{folder}{name.replace('.', '/')}.py" for folder in ("", "src/"))
+            yield from (path for path in paths if path in program.known and "__main__" in program.read_text(path))
 
 
 def loadable(program: Program, paths: Iterable[str]) -> set[str]:
