@@ -2,6 +2,7 @@
 
 import unicodedata
 from functools import cache
+from itertools import repeat
 
 from vetmark._rules.text.lexicon import entries_of
 
@@ -19,7 +20,7 @@ def in_english(word: str) -> list[str]:
     forms = [word, word.rpartition("'")[2], word.partition("-")[0]]
     if _FIRST_ARABIC <= word[:1] <= _LAST_ARABIC:  # Arabic writes "and", "the" and "to" as part of the next word
         forms += [word[1:], word[2:], word[3:]]
-    for table in (_glossary("glossary.txt"), _glossary(DERIVED_FILE)):
+    for table in (_written(), _derived()):
         for form in forms:
             starts = (form[:size] + "*" for size in range(min(len(form), _LONGEST_STEM), 0, -1))
             if english := table.get(form) or next(filter(None, map(table.get, starts)), None):
@@ -51,15 +52,24 @@ def unaccented(word: str) -> str:
 
 
 @cache
-def _glossary(name: str) -> Glossary:
+def _written() -> Glossary:
     table: Glossary = {}
-    for english, word in entries_of(name):
-        table.setdefault(word if name == DERIVED_FILE else unaccented(word), english.split("+"))
+    for english, words in entries_of("glossary.txt"):
+        for word in words:
+            table.setdefault(unaccented(word), english.split("+"))
+    return table
+
+
+@cache
+def _derived() -> Glossary:
+    table: Glossary = {}
+    for english, words in entries_of(DERIVED_FILE):
+        table.update(zip(words, repeat([english])))
     return table
 
 
 @cache
 def _unspaced_glossary() -> Glossary:
-    both = [*_glossary(DERIVED_FILE).items(), *_glossary("glossary.txt").items()]
+    written = {entry.rstrip("*"): english for entry, english in _written().items()}
     # The Korean for "this" is also the commonest ending.
-    return {word: english for entry, english in both if is_unspaced(word := entry.rstrip("*")) and word != "이"}
+    return _derived() | {word: english for word, english in written.items() if is_unspaced(word) and word != "이"}

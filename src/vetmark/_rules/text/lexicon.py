@@ -30,8 +30,9 @@ def stem(word: str) -> str:
 def concepts() -> dict[str, str]:
     """By stem, or by two stems with a space between. A word listed twice keeps its first concept."""
     table: dict[str, str] = {}
-    for concept, word in entries_of("lexicon.txt"):
-        table.setdefault(" ".join(map(stem, word.split("+"))), concept)
+    for concept, words in entries_of("lexicon.txt"):
+        for word in words:
+            table.setdefault(" ".join(map(stem, word.split("+"))), concept)
     return table
 
 
@@ -40,8 +41,8 @@ def phrase_heads() -> frozenset[str]:
     return frozenset(phrase.partition(" ")[0] for phrase in concepts() if " " in phrase)
 
 
-def entries_of(name: str) -> Iterator[tuple[str, str]]:
+def entries_of(name: str) -> Iterator[tuple[str, list[str]]]:
     for line in Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines():
         if line and not line.startswith("#"):
             head, _, words = line.partition(": ")
-            yield from ((head, word) for word in words.split())
+            yield head, words.split()
