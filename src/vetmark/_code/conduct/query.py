@@ -54,10 +54,11 @@ class Conduct:
         sweep.marks = {file: sorted([*places, *marking.last[file]]) for file, places in marking.first.items()}
         sweep.describing, sweep.is_private, self.variables = marking.describing, self._is_private, marking.variables
         self.machine.observers.append(self._on_call)
-        # A test that exhausts the budget must not hide the server's own code.
-        for own in (True, False):
+        # A bundle or a test that exhausts the budget must not hide the server's own code.
+        ranks = {file: 2 * (file not in self.shipped.own) + self.shipped.is_bundle(file) for file in marking.first}
+        for rank in sorted(set(ranks.values())):
             for marks, again in ((marking.first, False), (marking.last, True)):
-                sweep.run([each for each in marks.items() if (each[0] in self.shipped.own) == own], again)
+                sweep.run([each for each in marks.items() if ranks[each[0]] == rank], again)
         for file in self.shipped.files:
             for node in self.shipped.nodes(file, offsets(FOREIGN_IMPORT, file)):
                 if isinstance(node, ir.Import):

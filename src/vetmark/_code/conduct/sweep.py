@@ -38,8 +38,8 @@ from vetmark._code.solver.values import (
 )
 from vetmark._code.source_file import Site, SourceFile
 
-STEPS = 600_000
-STEPS_A_BYTE = 0.2
+STEPS = 400_000
+STEPS_A_BYTE = 0.025
 RUN_STEPS = 10_000
 UNDECIDED = "undecided"
 """The kind of the facts which say that a path took one side of a test whose default is not known."""
