@@ -269,8 +269,9 @@ class Sweep:
         fields = value.slots.items() if isinstance(value, Record) and len(value.slots) < 100 else ()
         held = [key for key, each in fields if self.is_private(each)]
         of_instance = isinstance(owner, Record) and owner.of is not None
+        in_function = bool(self.machine.caller) and not isinstance(owner, Record) and not held
         for each in held or [getattr(name, "value", "")] * self.is_private(value):
-            self.follow(each, call.site.file, of_instance, field=bool(held) or isinstance(owner, Record))
+            self.follow(each, call.site.file, of_instance or in_function, field=bool(held) or isinstance(owner, Record))
             if isinstance(owner, Record) and owner.of:
                 owner.of.instance = owner
 
