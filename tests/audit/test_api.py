@@ -26,7 +26,10 @@ def test_the_public_names_are_these_and_none_may_be_withdrawn():
 @pytest.mark.parametrize(
     ("function", "parameters"),
     [
-        (vetmark.audit, "targets run dynamic offline together server command arguments env headers timeout fail_on"),
+        (
+            vetmark.audit,
+            "targets run dynamic offline together server command arguments env headers timeout fail_on models",
+        ),
         (vetmark.require_trust, "trail issuers sha256 server min_score max_age_days"),
     ],
 )

@@ -71,6 +71,13 @@ def test_a_handler_that_spends_its_budget_is_named(tmp_path, monkeypatch):
     assert "the trace of slow was cut short" in audited.coverage["source"].reason
 
 
+def test_a_handler_gets_the_steps_that_others_left(tmp_path, monkeypatch):
+    monkeypatch.setattr(tracing, "_FAVOUR", 0)
+    monkeypatch.setattr(tracing, "_LEAST_HANDLER_STEPS", 50)
+    slow = 'const f = (x) => x; server.tool("slow", { x: z.string() }, (a) => {' + "f(a.x);" * 40 + "});\n"
+    assert Audited(tmp_path, {"a.js": slow + JAVASCRIPT}).coverage["source"].status == "done"
+
+
 def test_a_costly_prelude_does_not_hide_the_call_after_it(tmp_path, monkeypatch):
     monkeypatch.setattr(tracing, "HANDLER_STEPS", 5000)
     monkeypatch.setattr(tracing, "_LEAST_HANDLER_STEPS", 5000)

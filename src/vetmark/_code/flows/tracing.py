@@ -105,7 +105,19 @@ class Tracer:
         for dispatcher in {(each.method, each.site): each for each in self._registry.dispatchers}.values():
             if dispatcher.method in _CALLS:
                 self._trace_dispatcher(dispatcher)
+        self._trace_again()
         self._trace_later_calls()
+
+    def _trace_again(self) -> None:
+        """Gives the steps that are left over to the handlers whose share was too small."""
+        machine = self._machine
+        for entry, run, read, written in [each for each in self._runs if each.entry in self.cut_short]:
+            left = self._start + _AMPLE_STEPS - machine.steps
+            if entry.name and left >= HANDLER_STEPS:
+                written |= self._run_handler(entry, run, HANDLER_STEPS)
+                read |= machine.state_read
+                if not machine.cut_short:
+                    self.cut_short.remove(entry)
 
     def _trace_later_calls(self) -> None:
         """Runs each handler that reads a stored argument again, with none of its own, until nothing more is stored."""
