@@ -174,7 +174,7 @@ def test_nesting_in_code(tmp_path, depth):
     assert "command-injection" in [finding["rule"] for finding in server["findings"]]
 
 
-@pytest.mark.parametrize("depth", [29, pytest.param(3000, marks=costly)])
+@pytest.mark.parametrize("depth", [65, pytest.param(3000, marks=costly)])
 def test_the_depth_of_calls(tmp_path, depth):
     calls = "".join(f"function f{n}(a) {{ f{n + 1}(a) }}\n" for n in range(depth))
     last = f'function f{depth}(a) {{ eval(a) }} server.tool("deep", {{ a: z.string() }}, ({{ a }}) => f0(a));'

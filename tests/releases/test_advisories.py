@@ -287,7 +287,7 @@ def test_an_audit_reports_the_releases_own_advisory_and_those_deep_in_its_depend
     server = report["servers"][0]
     findings = [(each["rule"], each["severity"]) for each in server["findings"]]
     assert (code, findings) == (1, [("known-vulnerability", "high"), ("vulnerable-dependencies", "medium")])
-    assert {"check": "advisories", "status": "done", "reason": ""} in server["coverage"]
+    assert [each["status"] for each in server["coverage"] if each["check"] == "advisories"] == ["done"]
 
 
 @pytest.mark.parametrize(("silences", "found"), [(1, 1), (2, None)])

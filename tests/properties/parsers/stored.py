@@ -70,10 +70,10 @@ def check_ledger(name, content, folder):
         original = read_ledger(CASE)
         assert read_ledger(folder) == original, "a changed ledger still holds"
     try:
-        write(folder / name, sealed_again(content))
-    except (ValueError, TypeError, RecursionError):
+        sealed = write(folder / name, sealed_again(content))
+        write(folder / "HEAD", json.loads(sealed.read_text().splitlines()[-1])["sha256"])
+    except (ValueError, TypeError, RecursionError, IndexError):
         return False
-    write(folder / "HEAD")
     with suppress(VetmarkError):
         verify_case(Case(folder))
         return True
