@@ -1,5 +1,7 @@
 """Code that is broken, odd or built to stall the analyser costs that part only."""
 
+import tracemalloc
+
 import pytest
 from support.source import Audited
 
@@ -53,6 +55,21 @@ def test_a_syntax_error_shows_in_coverage_and_the_rest_is_analysed(tmp_path):
 def test_code_built_to_stall_or_overflow_does_not_hide_a_flaw(tmp_path, hostile):
     audited = Audited(tmp_path, {"a.js": 'require("./b.js");\n' + JAVASCRIPT, "b.js": hostile})
     assert rules(audited) == ["command-injection"]
+
+
+@pytest.mark.parametrize("test", ['"w{}" in file', 'file == "w{}"', 'file.startswith("w{}")', "other({})"])
+def test_memory_grows_no_faster_than_the_checks_on_one_argument(tmp_path, test):
+    def peak(checks):
+        lines = "".join(f"    if {test.format(n)}: raise ValueError()\n" for n in range(checks))
+        tracemalloc.start()
+        try:
+            assert rules(Audited(tmp_path, {"a.py": PYTHON.replace("    os.system", lines + "    os.system")}))
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(1)
+    assert peak(1500) < 7 * peak(300)
 
 
 def test_a_file_past_the_size_limit_is_named(tmp_path, monkeypatch):

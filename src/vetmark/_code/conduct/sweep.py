@@ -22,7 +22,7 @@ from vetmark._code.solver.containers import forced
 from vetmark._code.solver.instances import some_instance, typed
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import any_of, either
-from vetmark._code.solver.knowledge import SETTINGS, Facts, Knowledge, Origin, needs_setting
+from vetmark._code.solver.knowledge import NOTHING, SETTINGS, Facts, Knowledge, Origin, needs_setting
 from vetmark._code.solver.values import (
     FALSE,
     NONE,
@@ -45,6 +45,7 @@ UNDECIDED = "undecided"
 """The kind of the facts which say that a path took one side of a test whose default is not known."""
 _PARAMETER = "parameter"
 _GLANCE_STEPS = 600
+_MAX_TESTS_ON_A_PATH = 40
 _NEAR = 2
 """How many calls deep a function is entered because it holds a mark."""
 _BYTES_A_STEP = 5000
@@ -253,14 +254,16 @@ class Sweep:
         """A test may only seem decided. The side that it rules out is run too, as if a setting led there."""
         machine, root = self.machine, self.root
         if_true, if_false = outcomes(machine, value, site)
+        told_apart = len(machine.facts) + len(machine.facts.get(SETTINGS, NOTHING).holds) < _MAX_TESTS_ON_A_PATH
+        label = str(site.start) if told_apart else "later"
         if if_true is not None and if_false is not None:
             if if_true.get(SETTINGS) != if_false.get(SETTINGS):
                 return value
-            origins = [each.origin for each in taints_of(value, 0)][:2] or [Origin(UNDECIDED, (str(site.start),))]
+            origins = [each.origin for each in taints_of(value, 0)][:2] or [Origin(UNDECIDED, (label,))]
             return either([(narrowed(machine, value, side, site), sides(origins, side)) for side in (True, False)])
         if machine.caller and not (root and site.file is root.file and root.node.start <= site.start < root.node.end):
             return value
-        return either([(value, {}), (TRUE if if_true is None else NONE, needs_setting(f"%{site.start}"))])
+        return either([(value, {}), (TRUE if if_true is None else NONE, needs_setting(f"%{label}"))])
 
     def _stored(self, value: Value, call: Invocation) -> None:
         _, name, owner = call.arguments

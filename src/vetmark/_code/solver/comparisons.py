@@ -62,7 +62,7 @@ from vetmark._code.source_file import Site
 
 _LOCAL_HOSTS = ("localhost", "127.0.0.1", "169.254.169.254")
 _DOMAIN = re.compile(r"[\w.-]{1,99}\.(?:com|org|net|io|dev|ai|app|gov|edu)/?")
-_MAX_FIELDS_TESTED = 200
+_MAX_FIELDS_TESTED = 100
 _ALIASES = {"../": "..", "/..": "..", "/../": "..", "$(": "$", "\r\n": "\n", "__": "_"}
 _PLAIN_TYPES = frozenset(
     {
