@@ -201,3 +201,9 @@ FAULTS += "            found.append(word)\n            break\n    return found"
 )
 def test_no_guess_makes_code_unreachable(tmp_path, above, body):
     assert flagged(python_tool(tmp_path, body, name="count_words", above=above)) == ["command-injection"]
+
+
+@pytest.mark.parametrize(("given", "is_flagged"), [('f"https://notes.test/a?q={value}"', False), ("value", True)])
+def test_text_that_was_put_together_is_no_mapping(tmp_path, given, is_flagged):
+    above = "def get(place):\n    return httpx.get(place['self'] if type(place) is dict else place)"
+    assert bool(python_tool(tmp_path, f"get({given})", name="count_words", above=above).findings) == is_flagged

@@ -28,8 +28,10 @@ from vetmark._code.solver.values import (
     ROOTED,
     TRUE,
     UNCERTAIN,
+    UNKNOWN,
     Class,
     Const,
+    Data,
     External,
     Items,
     Value,
@@ -54,6 +56,9 @@ def _truth(use: Use) -> Value:
 
 @action("type-of")
 def _type_of(use: Use) -> Value:
+    """With `value = "text"`, only of what is known to be text."""
+    if use.summary.value == "text" and not (isinstance(use[0], Data) and use[0].text.strip(HOLE)):
+        return UNKNOWN
     return External("%type()", None, (), [use[0]], site=use.site)
 
 

@@ -18,6 +18,7 @@ from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.members import is_settings
 from vetmark._code.solver.values import (
     FALSE,
+    GUESSED,
     HOLE,
     TRUE,
     UNCERTAIN,
@@ -69,7 +70,8 @@ def sources_in(values: Sequence[Value]) -> Iterator[Source]:
     for taint in (taint for value in values for taint in taints_of(value, 4)):
         kind, path = _KINDS.get(taint.origin.kind), taint.origin.path
         field = taint.view.removeprefix("part.") if taint.view.startswith("part.") else ""
-        if kind in ("variable", "header") and field.isidentifier() and UNCERTAIN in taint.marks:
+        is_named = kind in ("variable", "header", None) or (kind == "environment" and path)
+        if is_named and field.isidentifier() and not taint.marks.isdisjoint((UNCERTAIN, GUESSED)):
             # A field of what some unknown function gave for a secret, such as a reply's status.
             continue
         if kind == "environment" and (path or field.isidentifier()):

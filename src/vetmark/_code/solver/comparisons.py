@@ -126,7 +126,7 @@ def _equal(machine: Machine, left: Value, right: Value, site: Site, operator: st
         machine.names_tested[name] = None
         return FALSE
     if isinstance(left, External) and left.name == "%type()":
-        return type_test(left.arguments[0], [string_of(right) or ""])
+        return type_test(left.arguments[0], [right.name if isinstance(right, External) else string_of(right) or ""])
     if isinstance(right, Const) and (isinstance(left, (Holder, Items)) or left is POSITIVE):
         return FALSE if left is not POSITIVE or right.value in (0, -1, None) else MAYBE
     if isinstance(left, Data) and isinstance(right, Const) and not right.value and (left.truthy or _is_setting(left)):
