@@ -32,9 +32,8 @@ def _leads_to_store(path: str) -> bool:
 
 def _inputs(sink: Sink, call: Invocation) -> list[Value]:
     """Nothing where the call lacks the options that would make it this sink."""
-    selectors = (sink.input,) if isinstance(sink.input, str) else sink.input
     applies = all(call.option(name) for name in sink.when if name.isidentifier())
-    return [value for each in selectors for value in call.select(each)] if applies else []
+    return call.select_all(sink.input) if applies else []
 
 
 class Conduct:

@@ -78,8 +78,7 @@ class SinkWatcher:
             self._transaction = invocation.site
         typed = any(sink.kind == "query" and not sink.needs_text for sink in known.sinks)
         for sink in (each for each in _as_written(known.sinks, invocation) if not (typed and each.needs_text)):
-            selectors = (sink.input,) if isinstance(sink.input, str) else sink.input
-            values = [value for selector in selectors for value in invocation.select(selector)]
+            values = invocation.select_all(sink.input)
             if sink.kind == "bound-words":
                 values = [*bound_words(invocation.callee), *values]
             elif sink.kind == "deserialise":

@@ -67,9 +67,9 @@ class Storage:
                 return self._query(call)
             if sink.kind == "file-content":
                 paths = call.arguments[:1] if len(call.arguments) > 1 else [call.receiver or UNKNOWN]
-                self._write_file(paths, _inputs(sink, call), call.site)
+                self._write_file(paths, call.select_all(sink.input), call.site)
             elif sink.kind == "file-read" and not _opens_for_writing(sink, call):
-                name = next(filter(None, map(_file_name, _inputs(sink, call))), None)
+                name = next(filter(None, map(_file_name, call.select_all(sink.input))), None)
                 if name and (content := self._read(f"file {name}", call.site, f"read from {name}")):
                     return content
         return None
@@ -82,7 +82,7 @@ class Storage:
             machine.state_read.update((self.sinks, (self._places, _WATCHED)))
         # The watcher of sinks remembers transactions and written scripts. No summary can hold what is put here, so
         # the calls that make or use that memory are followed.
-        writes_script = sink.kind == "file-content" and any(map(taints_of, _inputs(sink, call)))
+        writes_script = sink.kind == "file-content" and any(map(taints_of, call.select_all(sink.input)))
         if writes_script or (sink.stacks and string_of(call.first("arg[0]")) and len(call.arguments) == 1):
             machine.heap.write(self._places, _WATCHED, Native(lambda _: UNKNOWN))
             machine.table.rest_on(0)
@@ -137,12 +137,6 @@ class Storage:
         if taints or FOR_THIS_CALL in self._places.slots:
             machine.heap.write(self._places, FOR_THIS_CALL, rows)
         return rows if taints else None
-
-
-def _inputs(sink: Sink, call: Invocation) -> list[Value]:
-    return [
-        value for each in ((sink.input,) if isinstance(sink.input, str) else sink.input) for value in call.select(each)
-    ]
 
 
 def _opens_for_writing(sink: Sink, call: Invocation) -> bool:

@@ -37,6 +37,11 @@ class Invocation(msgspec.Struct):
             found = [inner for value in found for name in names for inner in fields_of(value, name)]
         return found
 
+    def select_all(self, selectors: str | Sequence[str]) -> list[Value]:
+        """A model may give one selector or several."""
+        listed = (selectors,) if isinstance(selectors, str) else selectors
+        return [value for selector in listed for value in self.select(selector)]
+
     def first(self, selector: str) -> Value | None:
         return next(iter(self.select(selector)), None)
 

@@ -126,8 +126,7 @@ def _holds_stand_in(values: Iterable[Value]) -> bool:
 def note_stand_ins(machine: Machine, invocation: Invocation, known: Known) -> None:
     """At a sink. Whether it is a danger may rest on text that a stand-in lacks, so any that gets here counts."""
     for sink in known.sinks:
-        selectors = (sink.input,) if isinstance(sink.input, str) else sink.input
-        taints = (taint for each in selectors for value in invocation.select(each) for taint in taints_of(value))
+        taints = (taint for value in invocation.select_all(sink.input) for taint in taints_of(value))
         if taint := next((each for each in taints if each.origin.path[:1] == _STAND_IN.path), None):
             machine.table.sight(Sighting(_ignore, taint, machine.caller))
 
