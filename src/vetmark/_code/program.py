@@ -149,6 +149,8 @@ class Program:
             front_end = self.front_end(path)
             self._files[path] = self._read(path, front_end.language if front_end else language)
         file = self._files[path]
+        if file and not file.language:
+            file.language = language
         if file and language and not path.endswith(".json") and path in self.known and not self.front_end(path):
             # What the server loads as code is code for every check, whatever its name.
             file.language, self._adopted[path] = language, self.front_ends[language]

@@ -22,6 +22,11 @@ def _download(values: Sequence[Value]) -> Source | None:
     return next((each for each in sources_in(values) if each.kind == "response"), None)
 
 
+def _starts_with_source(command: Value) -> bool:
+    """A reply that is an operand of the server's own command is not code that it runs."""
+    return text_of(command) == HOLE and all(not each.taint.before for each in sources_in([command]))
+
+
 class Execution:
     def __init__(self, sweep: Sweep, sources: Sources) -> None:
         self._sweep, self._sources = sweep, sources
@@ -50,7 +55,7 @@ class Execution:
         texts = list(map(text_of, words))
         interprets = bool(words and _SHELL.fullmatch(texts[0]))
         scripts = [word for flag, word in zip(texts, words[1:], strict=False) if interprets and flag in _CODE_FLAGS]
-        unfixed = [each for each in scripts or words[:1] if text_of(each) == HOLE]
+        unfixed = [each for each in scripts or words[:1] if _starts_with_source(each)]
         self.evaluated([*unfixed, *(each for each in words if self._sources.decoder_of(each))], site)
         self._runs_saved(words[: 1 + interprets], site)
         return lines

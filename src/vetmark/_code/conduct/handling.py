@@ -13,7 +13,19 @@ from vetmark._code.listeners.request import CREDENTIAL_HEADER
 from vetmark._code.listeners.wiring import by_default, needs_of
 from vetmark._code.solver.invocation import Invocation, fields_of
 from vetmark._code.solver.knowledge import Origin
-from vetmark._code.solver.values import HOLE, Closure, Const, Either, External, Items, Record, Value, options_of
+from vetmark._code.solver.values import (
+    HOLE,
+    PATH,
+    Closure,
+    Const,
+    Either,
+    External,
+    Items,
+    Record,
+    Value,
+    options_of,
+    string_of,
+)
 from vetmark._code.source_file import Site
 from vetmark._untrusted.secret_names import is_secret_name
 
@@ -28,6 +40,7 @@ _TLS_OFF: dict[str, tuple[ir.Scalar, ...]] = {
     "verify_mode": (),
 }
 _CHOSEN_BY_NAME = re.compile(r"(?i)insecure|unverified|ignore|no_?verify|disable|skip")
+_NAMES_A_FILE = re.compile(rb"""(?i) (?:path|file):? ?(?:\$?\{|%s|["'],)""")
 _BODY = re.compile(r"(?:\.(?:text|data|content|body|json)(?:\(\))?|\.(?:get|post|put|patch|request)\(\)|fetch\(\))$")
 
 
@@ -39,8 +52,9 @@ class Handling:
         """Kinds: `network`, `state` and `clock`."""
         self.tls_off: list[Act] = []
         """Kinds: `always`, and `sometimes` where a condition of unknown default decides."""
-        self.logged: list[Act] = []
-        """Kinds: `secret` and `response`, with `debug-` before one that is logged only at that level."""
+        self._logged: list[Act] = []
+        self._shows_any: set[Site] = set()
+        """The messages that, on some condition, show whichever variable is at hand."""
         self.audiences: list[Act] = []
         self.issuers: list[str] = []
         self.read_at: dict[Origin, Source] = {}
@@ -95,11 +109,19 @@ class Handling:
                 )
                 return
 
+    @property
+    def logged(self) -> list[Act]:
+        """Kinds: `secret` and `response`, with `debug-` before one that is logged only at that level."""
+        return [each for each in self._logged if each.steps[-1].site not in self._shows_any]
+
     def log(self, level: str, conditional: bool, pieces: Sequence[Value], site: Site) -> None:
         debug = "debug-" if level.lower() == "debug" else ""
-        for piece in (
-            each for value in pieces for each in options_of(value) if site.file in self._sweep.shipped.written
-        ):
+        if site.file not in self._sweep.shipped.written or any(map(_masks, pieces)):
+            return
+        variables = [each for each in sources_in(pieces) if each.kind == "variable"]
+        if conditional and variables and not any(map(_secret, variables)):
+            self._shows_any.add(site)
+        for piece in (each for value in pieces for each in options_of(value)):
             for source in sources_in([piece]):
                 whole = CUT not in source.taint.marks and not re.match(r"first|part\.\d", source.taint.view)
                 steps = trace(source.sites, "read here", site, "logged here")
@@ -107,10 +129,10 @@ class Handling:
                 itself = isinstance(piece, External) or (isinstance(piece, Record) and piece.includes)
                 many = source.kind == "environment" or (source.kind == "header" and not source.name)
                 picked = many and not itself and source.taint.before != '"'
-                if whole and not picked and (secret := _secret(source)):
-                    self.logged.append(Act(debug + "secret", secret, steps))
+                if whole and not picked and not _is_a_path(source, site) and (secret := _secret(source)):
+                    self._logged.append(Act(debug + "secret", secret, steps))
                 elif source.kind == "response" and not conditional and _BODY.search(getattr(piece, "name", "")):
-                    self.logged.append(Act(debug + "response", "", steps))
+                    self._logged.append(Act(debug + "response", "", steps))
 
     def verified(self, call: Invocation, role: Role) -> None:
         site, root = call.site, self._sweep.root
@@ -139,6 +161,21 @@ def _secret(source: Source) -> str:
     if source.kind == "header" and (not source.name or CREDENTIAL_HEADER.fullmatch(source.name)):
         return f"the request's {source.name} header" if source.name else "the request's headers"
     return "the whole environment" if source.kind == "environment" else ""
+
+
+def _masks(value: Value, depth: int = 2) -> bool:
+    """Whether it is an object in which a credential was overwritten with a constant."""
+    fields = [pair for each in options_of(value) if isinstance(each, Record) for pair in each.slots.items()]
+    return any(
+        (is_secret_name(name) and bool(string_of(field))) or (depth > 0 and _masks(field, depth - 1))
+        for name, field in fields
+    )
+
+
+def _is_a_path(source: Source, message: Site) -> bool:
+    """By what was done to it, by Google's convention, or by the message's own words."""
+    said = _NAMES_A_FILE.search(message.file.data, message.start, message.end)
+    return bool(said) or PATH in source.taint.marks or source.name == "GOOGLE_APPLICATION_CREDENTIALS"
 
 
 def _outside(source: Source) -> tuple[str, str] | None:

@@ -132,7 +132,12 @@ def _has_schema(entries: dict[str | None, ir.Node]) -> bool:
 def pieces(node: ir.Node) -> Iterator[ir.Node]:
     """What is put into a message whole."""
     formats = isinstance(node, ir.Call) and last_name(node.callee) in _FORMATS
-    if formats or isinstance(node, ir.Concat | ir.RecordOf | ir.ListOf) or getattr(node, "operator", "") in ("+", "%"):
+    if isinstance(node, ir.RecordOf) and any(key is None for key, _ in node.entries):
+        # Its later fields replace those that are spread into it.
+        yield node
+    elif (
+        formats or isinstance(node, ir.Concat | ir.RecordOf | ir.ListOf) or getattr(node, "operator", "") in ("+", "%")
+    ):
         yield from (piece for each in parts(node)[formats:] for piece in pieces(each))
     elif not isinstance(node, ir.Constant) and not _names_only(node):
         yield node

@@ -13,11 +13,12 @@ from vetmark._code.conduct.sending import Requests, is_private
 from vetmark._code.conduct.shipped import Shipped, offsets
 from vetmark._code.conduct.sources import Sources, sources_in, texts_of
 from vetmark._code.conduct.sweep import Sweep
+from vetmark._code.flows.traits import opens_for_writing
 from vetmark._code.library import Known, Sink, SinkKind
 from vetmark._code.listeners.wiring import makers
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import text_of
-from vetmark._code.solver.values import HOLE, TRUE, UNCERTAIN, UNKNOWN, Const, External, Value, options_of
+from vetmark._code.solver.values import HOLE, TRUE, UNCERTAIN, UNKNOWN, External, Value, options_of
 from vetmark._code.source_file import Site
 
 _STORE = re.compile(stores.MARKS)
@@ -154,8 +155,7 @@ class Conduct:
 
     def _read(self, call: Invocation, known: Known, given: Sequence[Value]) -> Value | None:
         sink = next((each for each in known.sinks if each.kind in _READS), None)
-        mode = call.first(sink.mode) if sink and sink.mode else None
-        if isinstance(mode, Const) and set(text_of(mode)) & set("wax"):
+        if sink and opens_for_writing(sink, call, only=True):
             return None
         paths = texts_of(given) or [HOLE]
         for path in paths:

@@ -20,7 +20,7 @@ DROP_SITES = re.compile(
 _URL_HOST = re.compile(
     r"(?i)(?:https?|wss?)://(?:[^/\s@]*@)?(?:[\w\0.-]*\0[\w-]*\.)?([a-z0-9][a-z0-9.-]*)(?:[:/?#\0]|$)"
 )
-_BARE_HOST = re.compile(r"(?i)(?:[\w\0.-]*\0[\w-]*\.)?((?:[a-z0-9-]+\.)+(?:[a-z]{2,}|\d+))(?::\d+)?")
+_BARE_HOST = re.compile(r"(?i)(?:[\w\0.-]*\0[\w-]*\.)?((?:[a-z0-9-]+\.)+[a-z]{2,}|\d+(?:\.\d+){3})(?::\d+)?")
 _ADDRESS = ("arg[url|base_url|URL|target]", "arg[0].url|hostname|host|baseURL|prefixUrl", "arg[0].*", "arg[0]")
 _HEADERS = ("arg[headers]", "arg[auth]", "all.headers|auth")
 
