@@ -103,3 +103,14 @@ def test_an_acceptance_outlives_a_new_grade_but_not_new_evidence(tmp_path):
     policy = Policy(accepted=(Acceptance(server="server", fingerprint=mark, evidence=evidence, **terms),))
     assert is_accepted(dossier_of("same", 'open(value, "wb")'))
     assert not is_accepted(dossier_of("changed", 'open(value, "wb")\nos.remove(value)'))
+
+
+@pytest.mark.parametrize(("parameter", "severity"), [("title", "medium"), ("output_path", "low")])
+def test_one_type_of_file_is_slight_where_the_tool_asks_for_its_path(tmp_path, parameter, severity):
+    body = 'open(value if value.endswith(".png") else value + ".png", "wb")'.replace("value", parameter)
+    assert grades(python_tool(tmp_path, body, f"{parameter}: str", "draw")) == [("path-traversal", severity)]
+
+
+def test_a_tool_that_asks_for_a_host_offers_to_reach_it(tmp_path):
+    audited = python_tool(tmp_path, 'httpx.get(f"http://{host}:80{page}")', "host: str, page: str", "check_health")
+    assert sorted(grades(audited)) == [("ssrf", "info"), ("ssrf", "low")]

@@ -37,7 +37,8 @@ app = mcp.sse_app()
 app.add_middleware(Tenant)
 uvicorn.run(app)
 """
-OPEN, FAILS = "open-listener", "auth-fails-open"
+ORIGIN = USING % "const origin = req.headers.origin; if (origin && !§) return res.status(403).end(); next();"
+OPEN, FAILS, HOST = "open-listener", "auth-fails-open", "missing-host-check"
 
 TWINS = {
     "middleware of one route": (OPEN, "js", EXPRESS % 'app.post("/admin", bearer, list); app.post("/mcp", §serve);',
@@ -49,6 +50,25 @@ TWINS = {
         § app.use(bearer); app.post("/mcp", serve);""", "if (token)", "if (!token) process.exit(1);"),
     "the port of an OAuth callback": (OPEN, "js", EXPRESS.replace("3000", '3000, "localhost"') % """
         app.post("/mcp", serve); http.createServer((req, res) => §(req, res)).listen(4000);""", "serve", "exchange"),
+    "a 401 for an unknown session": (OPEN, "js", USING % 'if (!known.has(req.headers["§"])) return deny(res); next();',
+        "mcp-session-id", "x-access-code"),
+    "a 401 for an upstream refusal": (OPEN, "js", EXPRESS % """app.post("/mcp", async (req, res) => { §
+        try { await new Transport({}).handleRequest(req, res, req.body); } catch (error) { deny(res); } });""",
+        "", "if (req.query.key !== key) return deny(res);"),
+    "the start of an origin": (HOST, "js", ORIGIN,
+        'origin.startsWith("http://localhost")', 'origin.startsWith("http://localhost:")'),
+    "a name anywhere in an origin": (HOST, "js", ORIGIN,
+        'origin.includes("localhost")', '(new URL(origin).hostname === "localhost")'),
+    "a pattern for an origin": (HOST, "js", ORIGIN,
+        "/^http:[/]+localhost/.test(origin)", "/^http:[/]+localhost(:[0-9]+)?$/.test(origin)"),
+    "a credential that is masked": ("secret-logged", "js", """const headers = { Authorization: process.env.API_KEY };
+        console.error("sending", { headers: { ...headers, § } });""", "Accept: 1", 'Authorization: "***"'),
+    "the path of a credential": ("secret-logged", "py", 'logging.info(f"Using § {os.environ[\'APP_CREDENTIALS\']}")',
+        "credentials", "the file"),
+    "an error about any variable": ("secret-logged", "py", """for key in ("API_TOKEN", §):
+    value = os.environ[key]
+    if not parse(value):
+        logging.warning(f"{key} is not valid: {value}")""", '"API_KEY"', '"TIMEOUT"'),
     "a credential that may be absent": (FAILS, "js", USING % """const given = req.headers.authorization;
         if (§ given !== `Bearer ${key}`) return deny(res); next();""", "given &&", "!given ||"),
     "a check that throws": (FAILS, "js", USING % """const given = req.headers.authorization;

@@ -19,6 +19,7 @@ def _any(*alternatives: str) -> re.Pattern[str]:
 _RUNS = (
     r"(?:run|runn?ing|execut|exec|eval|evaluat|start|send|launch|spawn|interact|invok|issu|submit|perform)(?:e?s|e)?"
 )
+_LOOPBACK = _any(r"localhost|127\.0\.0\.1")
 _OFFERS: dict[Power, re.Pattern[str]] = {
     "command": _any(
         rf"{_RUNS}\b[^.]{{0,60}}\b(?:commands?|shell|bash|terminal|process|program|scripts?|cmd|executable)",
@@ -35,7 +36,8 @@ _OFFERS: dict[Power, re.Pattern[str]] = {
     ),
     "attribute": _any(rf"(?:{_RUNS}|calls?)\b[^.]{{0,50}}\b(?:methods?|functions?|operations?|api|actions?)"),
     "request": _any(
-        r"navigat\w+|go ?to|curl|proxy|localhost|(?:https?|api|rest|raw|graphql|get|post) (?:requests?|calls?|client)",
+        rf"navigat\w+|go ?to|curl|proxy|{_LOOPBACK.pattern}",
+        r"(?:https?|api|rest|raw|graphql|get|post) (?:requests?|calls?|client)",
         r"open\w*\b[^.]{0,30}\b(?:browser|tab|window)|new (?:browser )?(?:tab|page)|browser (?:open|session)",
         r"(?:any|arbitrary|internal|local) (?:\w+ )?(?:endpoints?|hosts?|services?|servers?)",
     ),
@@ -71,6 +73,8 @@ _ONE_PROGRAM = re.compile(
     r"(?:cli )?(?:sub)?commands?\b(?! (?:in|inside|on) )|[^.]*\bonly \w+ commands\b"
 )
 _ANY_ADDRESS = _any(r"(?:any|arbitrary) (?:urls?|address(?:es)?)")
+_MACHINE = re.compile(r"\b(?:host ?(?:name)?|ip(?: address)?|port)$")
+"""A tool that asks for one of these is for reaching machines, and not web pages."""
 _WEB = _any(r"web\w*|internet|online|public|pages?|sites?|articles?|html|markdown")
 _ALLOW_LIST = r"allow ?list\w*|white ?list\w*"
 _PROMISES: dict[Power, re.Pattern[str]] = {
@@ -142,7 +146,7 @@ class Statement:
 
     @cached_property
     def _own(self) -> str:
-        """The parameter's description, from the schema or else from its line in a docstring."""
+        """The parameter's description, from the schema or a docstring, and its default if that is on this machine."""
         schema: object = self._tool.get("inputSchema")
         texts = []
         for name in self._path:
@@ -150,11 +154,12 @@ class Statement:
             properties = schema.get("properties") if isinstance(schema, dict) else None
             schema = properties.get(name) if isinstance(properties, dict) else None
             texts.append(words(schema.get("description")) if isinstance(schema, dict) else "")
+        default = words(schema.get("default")) if isinstance(schema, dict) else ""
         description = self._tool.get("description")
         if not any(texts) and self._path and isinstance(description, str):
             line = rf"(?m)^[ \t*-]*(?::param )?{re.escape(self._path[-1])}(?: \([^)\n]*\))?:(.*)"
             texts = [words(found) for found in re.findall(line, description[: 4 * _MAX_TEXT])]
-        return " ".join(filter(None, texts))
+        return " ".join(filter(None, [*texts, default if _LOOPBACK.search(default) else ""]))
 
     def offers(self, power: Power, whole: bool) -> bool:
         """Whether it says that the parameter is any command, code, query, file or address of the caller's choice.
@@ -171,7 +176,7 @@ class Statement:
         if power == "request" and not _WEB.search(f"{self._name}. {self._description}"):
             said = said or bool(_ANY_ADDRESS.search(self._summary))
         if power in ("request", "attribute"):
-            return said
+            return said or (power == "request" and bool(_MACHINE.search(self._parameter)))
         if power == "code" and _MATHS.search(f"{self._name} {self._summary}"):
             return bool(re.search(r"\b(?:code|script)\b", self._parameter))
         named = self.names(power)
@@ -201,6 +206,10 @@ class Statement:
         return bool(_ANYWHERE.search(self._own))
 
     @property
+    def asks_for_a_path(self) -> bool:
+        return bool(_LOCAL_FILE.search(f"{self._parameter}. {self._own}") or _FOLDER.search(self._parameter))
+
+    @property
     def offers_any_file(self) -> bool:
         return bool(re.search(r"\b(?:any|arbitrary) (?:local )?(?:files?|paths?)\b", self._summary))
 
@@ -219,7 +228,4 @@ class Statement:
     @property
     def studies_a_file(self) -> bool:
         """It says that it takes a file of some kind, and not that it sends that file on."""
-        return (
-            bool(_LOCAL_FILE.search(f"{self._summary}. {self._own}" if self._summary else self._parameter))
-            and not self.passes_files_on
-        )
+        return (self.asks_for_a_path or bool(_LOCAL_FILE.search(self._summary))) and not self.passes_files_on

@@ -7,6 +7,8 @@ from msgspec.structs import replace
 from vetmark._code.solver import patterns
 from vetmark._code.solver.checks import (
     EMPTY,
+    FIXED_ENDING,
+    FIXED_ORIGIN,
     arguments_in,
     learn,
     result,
@@ -31,6 +33,7 @@ from vetmark._code.solver.use import Use, action
 from vetmark._code.solver.values import (
     HOLE,
     NONE,
+    NORMALISED,
     UNKNOWN,
     Const,
     Data,
@@ -44,6 +47,7 @@ from vetmark._code.solver.values import (
 from vetmark._code.source_file import Site
 
 _POSIX_QUOTES = ("'\\''", "'\"'\"'", "'\\\\''")
+_FILE_ENDINGS = re.compile(r"\\\.[\w()|?:]+\$$")
 
 
 @action("pattern", pure=True)
@@ -72,7 +76,8 @@ def _matches(use: Use) -> Value | None:
         fixed = bool(allowed and lacks("/") <= allowed and re.search(r"[a-z]\\\.[a-z]{2,}", source or ""))
         return tested(machine, subject, site, "host-text", frozenset({HOST_FIXED} if fixed else ()), whole=True)
     if source and re.search(r"localhost|\b127\\\.", source) and HOST_FIXED not in (allowed or EMPTY):
-        return tested(machine, subject, site, "url-text", allowed or EMPTY, on=len(allowed or EMPTY) > 2)
+        anchored = FIXED_ORIGIN if len(allowed or EMPTY) > 2 else EMPTY
+        return tested(machine, subject, site, "url-text", (allowed or EMPTY) | anchored, on=bool(anchored))
     if allowed and isinstance(pattern, Pattern) and "m" in pattern.flags:
         allowed = EMPTY
     if source is None or allowed is None:
@@ -81,6 +86,8 @@ def _matches(use: Use) -> Value | None:
     if use.summary.value == "start" and NO_DASH in patterns.when_unmatched("^(?:" + source + ")"):
         denied = frozenset({NO_DASH})
     kind = "allow-list" if len(allowed) > 2 or (not denied and (allowed or source[:1] == "^")) else "deny-list"
+    if _FILE_ENDINGS.search(source[-200:]):
+        kind, allowed = "allow-list", allowed | FIXED_ENDING
     if_true = learn(subject, site, kind, allowed, passed=kind == "allow-list")
     if_false = learn(subject, site, kind, denied, passed=kind == "deny-list")
     groups = Data(_captured(use, subject, source), truthy=True)
@@ -131,6 +138,8 @@ def _replace(use: Use) -> Value:
         gives -= lacks("..")
     if is_regex and source.startswith("^") and new is not None and new[:1] not in ("-", "/"):
         gives |= patterns.when_unmatched(source) & {NO_DASH, NOT_ABSOLUTE} if source[-1] in "+*" else EMPTY
+    if is_regex and new == "" and _strips_way_up(source, subject):
+        gives |= lacks("..")
     noted = bool(caught) or ".." in source.replace("\\", "")
     checks = frozenset({Check("replace" if everywhere else "replace-first", use.site, True, gives)} if noted else ())
     added = lacks(*text_of(replacement)) - gives
@@ -147,6 +156,13 @@ def _replace(use: Use) -> Value:
         taints.append(replace(taint, known=Knowledge(holds, earlier | checks), before=before))
     inserted = concatenated([Data(text=text_of(subject).partition(HOLE)[0][:200] + HOLE), replacement])
     return Data((*taints, *taints_of(inserted)), text_of(subject) if isinstance(subject, Data) else HOLE)
+
+
+def _strips_way_up(source: str, path: Value) -> bool:
+    """A normalised path has `..` only at its start."""
+    pattern = patterns.compiled(source)
+    normalised = all(NORMALISED in taint.marks for taint in taints_of(path))
+    return bool(normalised and pattern and pattern.sub("", "../../../a", 1) == "a")
 
 
 def _replacement(use: Use, source: str | None) -> Value:

@@ -3,7 +3,18 @@
 import re
 
 from vetmark._code.solver.branching import over_options
-from vetmark._code.solver.checks import EMPTY, MAYBE, among_fixed, arguments_in, negated, outcomes, result, tested
+from vetmark._code.solver.checks import (
+    EMPTY,
+    FIXED_ENDING,
+    FIXED_ORIGIN,
+    MAYBE,
+    among_fixed,
+    arguments_in,
+    negated,
+    outcomes,
+    result,
+    tested,
+)
 from vetmark._code.solver.comparisons import contains, type_test
 from vetmark._code.solver.joins import either, text_of
 from vetmark._code.solver.knowledge import (
@@ -38,6 +49,7 @@ from vetmark._code.solver.values import (
     string_of,
 )
 
+_AT_THE_PORT = re.compile(r"[\w\]]:\d{0,5}$")
 _WHOLE_ORIGIN = re.compile(r"\w+://[^/]+/")
 
 
@@ -120,11 +132,12 @@ def _one_start(use: Use, value: Value, prefix: Value) -> Value:
         return tested(machine, value, site, "deny-list", lacks("..") if normal else EMPTY, on=False)
     if text in ("http://", "https://", "http:", "https:") and not any(taint.before for taint in taints):
         return tested(machine, value, site, "prefix", frozenset({NO_DASH, NOT_ABSOLUTE, IS_URL}))
+    ends_host = FIXED_ORIGIN if text and _AT_THE_PORT.search(text) else EMPTY
     if text and "://" in text and not text.endswith("://"):
         fixed = {HOST_FIXED} if _WHOLE_ORIGIN.match(text) else set()
-        return tested(machine, value, site, "url-prefix", frozenset({NO_DASH, *fixed}))
+        return tested(machine, value, site, "url-prefix", frozenset({NO_DASH, *fixed, *ends_host}))
     if text is not None and not text.startswith(("/", "%", "~/")) and not any(PATH in taint.marks for taint in taints):
-        gives = frozenset({NO_DASH, NOT_ABSOLUTE, *([PROGRAM_FIXED] if text.endswith(" ") else [])})
+        gives = frozenset({NO_DASH, NOT_ABSOLUTE, *ends_host, *([PROGRAM_FIXED] if text.endswith(" ") else [])})
         return tested(machine, value, site, "prefix", gives) if not any(t.before for t in taints) else MAYBE
     refusal = refusal_of(machine, value, prefix, site)
     return refusal or containment(machine, value, site, separated=ends_in_separator(prefix))
@@ -134,9 +147,10 @@ def _one_start(use: Use, value: Value, prefix: Value) -> Value:
 def _ends_with(use: Use) -> Value:
     if (text := string_of(use[0])) is not None and (end := string_of(use[1])) is not None:
         return Const(text.endswith(end))
-    if not any(taint.view == "host" for taint in arguments_in(use[0])):
-        return tested(use.machine, use[0], use.site, "suffix", EMPTY) if arguments_in(use[0]) else MAYBE
     endings = [text_of(each) for each in (use[1].items if isinstance(use[1], Items) else [use[1]])]
+    if not any(taint.view == "host" for taint in arguments_in(use[0])):
+        fixed = not arguments_in(use[1]) and all("." in each or each == HOLE for each in endings)
+        return tested(use.machine, use[0], use.site, "suffix", FIXED_ENDING if fixed else EMPTY)
     if any(ending.lstrip(".") in ("local", "localhost", "internal") for ending in endings):
         return tested(use.machine, use[0], use.site, "host-text", EMPTY, on=False, whole=True)
     dotted = all(ending.startswith(".") for ending in endings)

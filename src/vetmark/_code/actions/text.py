@@ -126,6 +126,14 @@ def _part(use: Use) -> Value:
     return Data(tuple(replace(taint, before="") for taint in part.taints)) if part.taints else UNKNOWN
 
 
+@action("split-ending", pure=True)
+def _split_ending(use: Use) -> Value:
+    """The rest of a path, and its ending. With `value = "ending"`, only that."""
+    taints = use.machine.derived([use[0]], view="ending").taints
+    ending = Data(tuple(replace(each, before="", known=each.known.plus(Knowledge(lacks("/")))) for each in taints))
+    return ending if use.summary.value else use.items([use.machine.derived([use[0]]), ending], True)
+
+
 @action("number", pure=True)
 def _number(use: Use) -> Value:
     """With `value = "throws"`, going on at all shows that the operand was a number."""

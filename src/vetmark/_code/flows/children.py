@@ -7,6 +7,7 @@ from vetmark._code.solver.values import HOLE, Data, Record, Taint, Value, option
 INPUT = "input"
 """The dialect of a program that is not known, and that reads commands line by line."""
 VARIABLES = "variables"
+MODULE = "module"
 WORKING_FOLDER = "working folder"
 """Where a program starts matters only where the server tries to limit that."""
 

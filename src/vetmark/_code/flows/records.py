@@ -25,6 +25,9 @@ Use = Literal[
 ]
 """How a sink uses a value, once its arguments have been looked at."""
 
+Forced = Literal["", "name", "ending"]
+"""What of a path the caller cannot choose: its last part, which may still be anything, or its type."""
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -62,8 +65,7 @@ class Reach:
     traits: frozenset[Trait] = frozenset()
     read_only: bool = False
     """The connection was opened so that the database refuses changes."""
-    forced_name: bool = False
-    """The path ends in text of the server's."""
+    forced: Forced = ""
     programs: frozenset[str] | None = None
     """For `argument`, where the caller chooses the program too: what checks have shown of the programs."""
     needs: frozenset[str] = frozenset()

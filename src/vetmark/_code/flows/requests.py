@@ -7,17 +7,19 @@ from vetmark._code.flows.traits import links_of
 from vetmark._code.library import Sink
 from vetmark._code.solver.calls import call
 from vetmark._code.solver.invocation import Invocation, fields_of
-from vetmark._code.solver.joins import usual_value
-from vetmark._code.solver.knowledge import ARGUMENT, ENVIRONMENT, Origin
+from vetmark._code.solver.joins import any_of, known_of, usual_value
+from vetmark._code.solver.knowledge import ARGUMENT, ENVIRONMENT, HARMLESS, HEADERS, HOST_FIXED, NO_FACTS, Origin
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.members import find_member
 from vetmark._code.solver.values import (
     CHANGED,
     Closure,
     Const,
+    Either,
     External,
     Items,
     Record,
+    Taint,
     Value,
     is_callable,
     is_none,
@@ -39,6 +41,7 @@ _CREDENTIAL = re.compile(r"auth|token|api.?key|cookie|secret|password", re.I)
 _SETTERS = (".update", ".set", ".append", ".add_header", "=")
 _SET_LATER = "%credential"
 _HOOK_METHODS = ("send", "handle_request", "handle_async_request", "resolve", "redirect_request", "createConnection")
+_OWN_HOST = frozenset({HARMLESS, HOST_FIXED})
 _MAX_CONFIGURATION = 300
 
 
@@ -92,12 +95,26 @@ def _credentials(invocation: Invocation) -> list[Value]:
 
 
 def is_authenticated(invocation: Invocation) -> bool:
-    return not all(map(is_none, _credentials(invocation)))
+    """With a credential that the caller of a tool does not hold already."""
+    return any(not is_none(each) and not _is_the_callers(each) for each in _credentials(invocation))
 
 
-def sends_own_credential(invocation: Invocation) -> bool:
-    """Whether it carries a secret of the server's, as opposed to a constant or one that the caller gave."""
-    return any(map(_is_own_secret, _credentials(invocation)))
+def _is_the_callers(value: Value) -> bool:
+    origins = {taint.origin for taint in taints_of(value)}
+    return bool(origins) and all(each.kind == ARGUMENT and each.path[:1] != (HEADERS,) for each in origins)
+
+
+def sends_own_credential(invocation: Invocation, address: Taint | None = None) -> bool:
+    """Whether it carries a secret of the server's, as opposed to a constant or one that the caller gave.
+
+    One that is added only once the `address` is seen to be its own does not count.
+    """
+    for value in _credentials(invocation):
+        paths = value.options if isinstance(value, Either) else [(value, NO_FACTS)]
+        sent = [each for each, facts in paths if not (address and _OWN_HOST & known_of(address, facts).holds)]
+        if sent and _is_own_secret(any_of(sent)):
+            return True
+    return False
 
 
 def holds_own_credential(client: Value) -> bool:

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from vetmark._code.flows.children import INPUT, within_lines
 from vetmark._code.flows.commands import Placed, program_name
+from vetmark._code.flows.traits import written_path
 from vetmark._code.library import Command
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import text_of, usual_value
-from vetmark._code.solver.values import HOLE, Data, External, Value, options_of
+from vetmark._code.solver.values import HOLE, Data, Value, options_of
 
 _READS_LINES = Command(names=(), dialect=INPUT)
 
@@ -18,11 +19,7 @@ class WrittenScripts:
         """By what is known of the path's text, which is nothing for a temporary file."""
 
     def note(self, invocation: Invocation, content: Value) -> None:
-        path = invocation.arguments[0] if len(invocation.arguments) > 1 else invocation.receiver
-        if isinstance(path, External):
-            opened = next((link for link in path.chain() if link.name.endswith("open()") and link.arguments), None)
-            path = opened.arguments[0] if opened else None
-        self.by_path[text_of(usual_value(path)) if path else HOLE] = content
+        self.by_path[text_of(usual_value(written_path(invocation)))] = content
 
     def _for_unknown_program(self, words: Sequence[str]) -> Iterator[Placed]:
         for script in dict.fromkeys(word for word in words[1:] if word.strip(HOLE) and word in self.by_path):

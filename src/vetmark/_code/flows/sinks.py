@@ -19,7 +19,14 @@ from vetmark._code.flows.requests import (
 )
 from vetmark._code.flows.scripts import WrittenScripts
 from vetmark._code.flows.settings import needed, obeyed
-from vetmark._code.flows.traits import forces_name, is_opened_read_only, links_of, traits_of
+from vetmark._code.flows.traits import (
+    forced_part,
+    is_opened_read_only,
+    links_of,
+    opened_path,
+    opens_for_writing,
+    traits_of,
+)
 from vetmark._code.flows.verdicts import open_quote
 from vetmark._code.library import Command, Known, Sink
 from vetmark._code.solver.containers import spread_items
@@ -82,7 +89,8 @@ class SinkWatcher:
             if sink.kind == "bound-words":
                 values = [*bound_words(invocation.callee), *values]
             elif sink.kind == "deserialise":
-                values = [_opened_path(value) for value in values]
+                # Whoever chooses a file chooses what is read from it.
+                values = list(map(opened_path, values))
             elif sink.kind == "attribute" and invocation.callee and invocation.name.endswith("[]"):
                 values = list(invocation.callee.arguments)
             reached = any(taint.origin.kind in self._origins for value in values for taint in taints_of(value))
@@ -146,6 +154,7 @@ class SinkWatcher:
                         danger=model.danger,
                         traits=frozenset(model.has),
                         programs=programs if placed.listed else None,
+                        forced=forced_part(Data((placed.taint,), placed.text), machine.facts),
                     )
         elif sink.kind == "environment":
             for taint in (taint for value in values for taint in choosing_names(value)):
@@ -202,7 +211,7 @@ class SinkWatcher:
                             text,
                             follows_redirects=redirects,
                             agent_checks=checked(),
-                            sends_credential=sends_own_credential(invocation),
+                            sends_credential=sends_own_credential(invocation, taint),
                         )
                     elif taint.before.endswith("/") and "?" not in taint.before and is_authenticated(invocation):
                         yield from reach("request-path", taint, text)
@@ -220,10 +229,10 @@ class SinkWatcher:
                     taints = tuple(taint for taint in taints if CONTENT not in taint.marks)
                 if sink.kind.startswith("file") and len({taint.origin for taint in taints}) > 1:
                     taints = _under_callers_folder(taints)
-                use = "file-write" if _writes(sink, invocation) else sink.kind
+                use = "file-write" if opens_for_writing(sink, invocation) else sink.kind
+                forced = forced_part(value, machine.facts) if sink.kind.startswith("file") else ""
                 for taint in taints:
-                    forced = sink.kind.startswith("file") and forces_name(value)
-                    yield from reach(use, taint, text, dialect=sink.dialect, forced_name=forced)
+                    yield from reach(use, taint, text, dialect=sink.dialect, forced=forced)
 
     def _vectors(self, sink: Sink, invocation: Invocation, values: list[Value]) -> list[list[Value]]:
         vectors: list[list[Value]] = [[Const(sink.program)] if sink.program else []]
@@ -272,12 +281,6 @@ def _quoted_script(taint: Taint, command: Command) -> Taint | None:
     return None
 
 
-def _opened_path(value: Value) -> Value:
-    """Whoever chooses a file chooses what is read from it."""
-    opened = isinstance(value, External) and value.name.endswith("open()") and value.arguments
-    return opened[0] if opened else value
-
-
 def _started_program(invocation: Invocation) -> str | None:
     """The interpreter whose input is written, unless it was given a script, which makes that input mere data."""
     links = invocation.receiver.chain() if isinstance(invocation.receiver, External) else ()
@@ -294,11 +297,6 @@ def _under_callers_folder(taints: tuple[Taint, ...]) -> tuple[Taint, ...]:
     leading = tuple(taint for taint in chosen if not taint.before and CONTAINED not in taint.known.holds)
     origins = {taint.origin for taint in leading}
     return tuple(taint for taint in taints if taint.origin in origins or not leading or taint.before[:1] != HOLE)
-
-
-def _writes(sink: Sink, invocation: Invocation) -> bool:
-    mode = invocation.first(sink.mode) if sink.mode else None
-    return bool(mode and any(set(text_of(each).partition(":")[0]) & set("wax+") for each in options_of(mode)))
 
 
 def _words(value: Value) -> list[Value]:

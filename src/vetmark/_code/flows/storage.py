@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from vetmark._code.flows.places import FOR_THIS_CALL
 from vetmark._code.flows.requests import sends_own_credential
+from vetmark._code.flows.traits import opened_path, opens_for_writing, written_path
 from vetmark._code.library import Known, Sink
 from vetmark._code.solver.checks import arguments_in
 from vetmark._code.solver.heap import Place
@@ -66,9 +67,8 @@ class Storage:
             if sink.kind == "query":
                 return self._query(call)
             if sink.kind == "file-content":
-                paths = call.arguments[:1] if len(call.arguments) > 1 else [call.receiver or UNKNOWN]
-                self._write_file(paths, call.select_all(sink.input), call.site)
-            elif sink.kind == "file-read" and not _opens_for_writing(sink, call):
+                self._write_file([written_path(call)], call.select_all(sink.input), call.site)
+            elif sink.kind == "file-read" and not opens_for_writing(sink, call):
                 name = next(filter(None, map(_file_name, call.select_all(sink.input))), None)
                 if name and (content := self._read(f"file {name}", call.site, f"read from {name}")):
                     return content
@@ -139,17 +139,9 @@ class Storage:
         return rows if taints else None
 
 
-def _opens_for_writing(sink: Sink, call: Invocation) -> bool:
-    mode = call.first(sink.mode) if sink.mode else None
-    return bool(mode and set(text_of(mode)) & set("wax+"))
-
-
 def _file_name(path: Value) -> str | None:
     """As far as it is known, of a path or of a file that was opened from one."""
-    for link in path.chain() if isinstance(path, External) else ():
-        if link.arguments and not isinstance(link.arguments[0], External):
-            path = link.arguments[0]
-    name = posixpath.basename(text_of(usual_value(path)))
+    name = posixpath.basename(text_of(usual_value(opened_path(path))))
     return name.replace(HOLE, "…")[-80:] if name.strip(HOLE) else None
 
 

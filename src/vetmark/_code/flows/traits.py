@@ -3,11 +3,25 @@
 import re
 from collections.abc import Iterator
 
-from vetmark._code.library import Known, Library, Trait
+from vetmark._code.flows.records import Forced
+from vetmark._code.library import Known, Library, Sink, Trait
+from vetmark._code.solver.checks import FIXED_ENDING
 from vetmark._code.solver.invocation import Invocation
-from vetmark._code.solver.joins import text_of, usual_value
-from vetmark._code.solver.knowledge import ARGUMENT
-from vetmark._code.solver.values import HOLE, Const, Data, External, Record, Step, Taint, Value, options_of, taints_of
+from vetmark._code.solver.joins import known_of, text_of
+from vetmark._code.solver.knowledge import ARGUMENT, Facts
+from vetmark._code.solver.values import (
+    ENDED,
+    HOLE,
+    UNKNOWN,
+    Const,
+    External,
+    Record,
+    Step,
+    Taint,
+    Value,
+    options_of,
+    taints_of,
+)
 
 _READ_ONLY_OPTION = re.compile(r"read_?only", re.I)
 _READ_ONLY_STATEMENT = re.compile(r"\s*(?:(?:begin|start|set)\b[\w ]{0,60}read[ _]only|pragma query_only)", re.I)
@@ -55,14 +69,14 @@ def begins_read_only(invocation: Invocation, known: Known) -> bool:
     return False
 
 
-def forces_name(path: Value) -> bool:
-    """Whether the path ends in text of the server's: a file's name, or its ending."""
-    if not isinstance(path := usual_value(path), Data):
-        return False
-    chosen = [taint for taint in path.taints if taint.origin.kind == ARGUMENT]
-    return bool(chosen) and all(
-        path.text[len(taint.before) :].strip(HOLE) or is_leading_folder(taint) for taint in chosen
-    )
+def forced_part(path: Value, facts: Facts) -> Forced:
+    """How much of the path's end is the server's."""
+    chosen = [taint for taint in taints_of(path, 0) if taint.origin.kind == ARGUMENT]
+    free = [each for each in chosen if ENDED not in each.marks and not known_of(each, facts).holds >= FIXED_ENDING]
+    if not free:
+        return "ending" if chosen else ""
+    text = text_of(path)
+    return "name" if all(text[len(each.before) :].strip(HOLE) or is_leading_folder(each) for each in free) else ""
 
 
 def is_leading_folder(taint: Taint) -> bool:
@@ -71,3 +85,21 @@ def is_leading_folder(taint: Taint) -> bool:
     while step and step.note != "joined into a path":
         step = step.previous
     return bool(step) and not taint.before
+
+
+def opens_for_writing(sink: Sink, invocation: Invocation, only: bool = False) -> bool:
+    """Whether it may, or with `only`, whether it surely does and reads nothing."""
+    mode = invocation.first(sink.mode) if sink.mode else None
+    modes = [set(text_of(each).partition(":")[0]) for each in options_of(mode or UNKNOWN)]
+    return all(each & set("wax") for each in modes) if only else any(each & set("wax+") for each in modes)
+
+
+def written_path(invocation: Invocation) -> Value:
+    """Of a `file-content` sink: the path that is given beside the content, or that its receiver stands for."""
+    return opened_path(invocation.arguments[0] if len(invocation.arguments) > 1 else invocation.receiver or UNKNOWN)
+
+
+def opened_path(file: Value) -> Value:
+    """The path from which a file was opened. Any other value is given back."""
+    opened = (link for link in links_of(file) if link.name.endswith("open()") and link.arguments)
+    return next((link.arguments[0] for link in opened), file)

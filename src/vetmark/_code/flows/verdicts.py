@@ -4,7 +4,7 @@ import re
 from collections.abc import Set
 from dataclasses import replace
 
-from vetmark._code.flows.children import INPUT, VARIABLES
+from vetmark._code.flows.children import INPUT, MODULE, VARIABLES
 from vetmark._code.flows.records import Reach, Verdict
 from vetmark._code.solver.knowledge import (
     ABSOLUTE,
@@ -106,13 +106,17 @@ def _is_safe(reach: Reach, holds: frozenset[str]) -> bool:
         return reach.agent_checks or bool({HOST_FIXED, ADDRESS_CHECKED} & holds) or "lacks:." in holds
     if use == "request-path":
         return bool({"lacks:/", "lacks:.."} & holds)
+    if reach.dialect == MODULE and not taint.before:
+        return CONTAINED in holds
     if use in ("deserialise", "attribute", "pipeline") or reach.dialect == VARIABLES:
         return False
-    if use in _FILE_USES:
+    if reach.dialect == MODULE and taint.before and PATH not in taint.marks and "/" not in taint.before:
+        return True
+    if use in _FILE_USES or (reach.dialect == MODULE and PATH in taint.marks):
         if IS_URL in holds and not taint.before and PATH not in taint.marks and not taint.view:
             return True
         anchored = NOT_ABSOLUTE in holds or (bool(taint.before) and RESETS not in taint.marks)
-        return CONTAINED in holds or "lacks:/" in holds or ("lacks:.." in holds and anchored)
+        return CONTAINED in holds or "lacks:/" in holds or taint.view == "host" or ("lacks:.." in holds and anchored)
     return not let_through(reach, holds)
 
 

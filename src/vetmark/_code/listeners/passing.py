@@ -3,17 +3,28 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from vetmark._code import ir
 from vetmark._code.library import Known
 from vetmark._code.listeners.request import CREDENTIAL_HEADER, EXCHANGE, header, is_request, request_value
 from vetmark._code.listeners.wiring import by_default, needs_of, registers
-from vetmark._code.solver.checks import EMPTY, arguments_in, outcomes
+from vetmark._code.solver.checks import EMPTY, FIXED_ORIGIN, arguments_in, outcomes
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import text_of
-from vetmark._code.solver.knowledge import ARGUMENT, HEADERS, Check, Facts, Knowledge, Origin, both
+from vetmark._code.solver.knowledge import (
+    ARGUMENT,
+    HARMLESS,
+    HEADERS,
+    HOST_FIXED,
+    IS_URL,
+    Check,
+    Facts,
+    Knowledge,
+    Origin,
+    both,
+)
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import (
     NONE,
@@ -34,7 +45,7 @@ from vetmark._code.solver.values import (
 )
 from vetmark._code.source_file import Site
 
-Checks = Literal["host", "origin", "same-origin", "auth", "cors"]
+Checks = Literal["host", "origin", "same-origin", "loose", "auth", "cors"]
 Case = Literal["any", "absent", "failing"]
 """The request holds any headers; or no credential; or one whose check by a library throws."""
 
@@ -43,6 +54,8 @@ _STATUSES = {"unauthorized": 401, "forbidden": 403, "misdirectedrequest": 421, "
 _REFUSAL = re.compile(rb"(?i)\b40[13]\b|unauthori[sz]ed|forbidden")
 _FAILED = (Origin(ARGUMENT, ("%failed",)), "")
 _ALLOW_ORIGIN = "access-control-allow-origin"
+_NAMES_A_HOST = FIXED_ORIGIN | {HARMLESS, HOST_FIXED}
+_SAY_NOTHING = frozenset({"", "body", "method", "path", "on"})
 _ORDINARY_HEADERS = re.compile(r"host|origin|accept.*|content-.*|user-agent|mcp-.*|last-event-id")
 
 
@@ -52,7 +65,10 @@ class _Refused(Exception):
 
 @dataclass(frozen=True)
 class Guard:
-    """Something on a request's way that refuses it. `cors` lets any page read the reply instead."""
+    """Something on a request's way that refuses it.
+
+    `loose` tests Host or Origin in a way that an attacker's name passes. `cors` lets any page read the reply instead.
+    """
 
     checks: Checks
     site: Site
@@ -82,7 +98,10 @@ class Passage:
     can_fail: bool = False
     """That is a verifier, or a request."""
     _read: dict[Checks, Site] = field(default_factory=dict)
+    _asked: set[str] = field(default_factory=set)
+    """The headers and the members of the request that it has read."""
     _listed: bool = False
+    _loose: Site | None = None
     _serves: bool = False
     """What it throws is then more likely a failure than a refusal."""
 
@@ -90,7 +109,7 @@ class Passage:
         """`keep` is given the request while the function's writes still stand."""
         machine, site = self.machine, self.function.site
         with machine.handling():
-            self.request = request_value(machine, site, self._header)
+            self.request = request_value(machine, site, self._header, self._asked.add)
             machine.observers.append(self)
             with suppress(_Refused):
                 machine.guarded(site.file.path, self._call)
@@ -99,6 +118,9 @@ class Passage:
                 keep(self.request)
         if self._listed:
             self.guards = [Guard("origin", e.site, e.needs) if e.checks == "same-origin" else e for e in self.guards]
+        if self._loose and len(self._read.keys() - {"auth"}) == 1:
+            loose = Guard("loose", self._loose)
+            self.guards = [replace(loose, needs=e.needs) if e.checks in ("host", "origin") else e for e in self.guards]
         return self
 
     def _call(self) -> None:
@@ -146,6 +168,7 @@ class Passage:
         return self.request if first or is_request(parameter, site.file) else External(EXCHANGE)
 
     def _header(self, name: str, site: Site) -> Value:
+        self._asked.add(name)
         # A Host header that is only pasted into a URL is not being checked.
         if name in ("host", "origin") and b"://" not in site.file.data[max(0, site.start - 12) : site.start]:
             self._read["host" if name == "host" else "origin"] = site
@@ -185,6 +208,9 @@ class Passage:
 
     def _note_pass(self, facts: Facts, passes: bool) -> None:
         self.passes |= passes and (self.case != "failing" or _FAILED in facts)
+        for (origin, _), known in facts.items() if passes else ():
+            if origin.path in ((HEADERS, "host"), (HEADERS, "origin")):
+                self._loose = min(_loose_tests(known), key=lambda site: site.order, default=self._loose)
 
     def _check_by_library(self, call: Invocation, known: Known, given: Sequence[Value]) -> Value | None:
         machine = self.machine
@@ -215,6 +241,8 @@ class Passage:
         place: list[Checks] = [each for each in ("host", "origin") if each in self._read]
         said: list[Checks] = [each for each in ("host", "origin") if re.search(rf"\b{each}", message)]
         kinds: list[Checks] = said
+        if status == 401 and not self._knows_the_caller(facts):
+            return
         if status == 401 or (status == 403 and not said and not place and "auth" in self._read):
             kinds = ["auth"]
         elif status != 400:
@@ -225,6 +253,12 @@ class Passage:
         self.guards += [Guard(each, site, needs_of(facts)) for each in kinds]
         if self.case != "any" and "auth" in kinds:
             raise _Refused
+
+    def _knows_the_caller(self, facts: Facts) -> bool:
+        """A 401 for an unknown session, or for an upstream service's refusal, authenticates nobody."""
+        tested = {"".join(origin.path[1:2]) or "*" for origin, _ in facts if origin.path[:1] == (HEADERS,)}
+        names = (self._asked | tested) - _SAY_NOTHING
+        return not self._asked & {"body", "mcp-session-id"} or not all(map(_ORDINARY_HEADERS.fullmatch, names))
 
     def _note_cors(self, call: Invocation, given: Sequence[Value]) -> None:
         pairs = [(text_of(given[0]), given[1])] if len(given) > 1 else []
@@ -242,6 +276,15 @@ class Passage:
     def _is_any_origin(self, value: Value) -> bool:
         echoed = [each for each in arguments_in(value) if each.origin.path[1:] == ("origin",)]
         return string_of(value) == "*" or any(not each.known.checks for each in echoed)
+
+
+def _loose_tests(known: Knowledge) -> Iterator[Site]:
+    """Those that `localhost.attacker.test` or the like passes."""
+    sound = {check.site for check in known.checks if not check.gives.isdisjoint(_NAMES_A_HOST)}
+    for check in known.checks if known.holds.isdisjoint(_NAMES_A_HOST) else ():
+        by_part = check.passed and check.kind in ("prefix", "url-prefix", "host-suffix") and IS_URL not in check.gives
+        if (by_part or check.kind == "url-text") and check.site not in sound:
+            yield check.site
 
 
 def is_custom_header(value: Value) -> bool:

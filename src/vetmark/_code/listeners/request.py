@@ -38,7 +38,8 @@ def _name_in(call: Invocation) -> str:
     return (string_of(key) or constant).lower().replace("_", "-")
 
 
-def request_value(machine: Machine, site: Site, read: Read) -> Record:
+def request_value(machine: Machine, site: Site, read: Read, ask: Callable[[str], object] = str) -> Record:
+    """`ask` is told the name of each other member that is read."""
     request, headers, state = (Record(machine.heap.clock, site) for _ in range(3))
     get = Native(lambda call: read(_name_in(call), call.site) if call.arguments else headers)
     field = Native(lambda call: read(_name_in(call), call.site))
@@ -51,6 +52,7 @@ def request_value(machine: Machine, site: Site, read: Read) -> Record:
             return request
         if name in ("host", "hostname"):
             return read("host", call.site)
+        ask(name)
         if name == "basicauth":
             read("authorization", call.site)
         return External(f"{EXCHANGE}.{string_of(call.first('arg[0]'))}")

@@ -14,6 +14,7 @@ from vetmark._code.solver.knowledge import (
     Knowledge,
     both,
     meet,
+    safe_for,
 )
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import (
@@ -39,6 +40,11 @@ from vetmark._code.source_file import Site
 
 EMPTY: frozenset[str] = frozenset()
 MAYBE = Either([(TRUE, NO_FACTS), (FALSE, NO_FACTS)])
+FIXED_ENDING = safe_for("ending")
+"""As a file's name, it has one of the endings that the server accepts."""
+FIXED_ORIGIN = safe_for("origin")
+"""As a Host or Origin header, in which no user name can stand, it names a host of the server's choice."""
+_OF_THE_WHOLE = {"host": Knowledge(frozenset({HOST_FIXED})), "ending": Knowledge(FIXED_ENDING)}
 _HARMLESS = Knowledge(frozenset({HARMLESS}))
 _WHOLE_VIEWS = ("", "piece")
 
@@ -101,8 +107,8 @@ def among_fixed(value: Value) -> Facts:
     facts: dict[Key, Knowledge] = {}
     for taint in arguments_in(value):
         facts[key_of(taint)] = _HARMLESS
-        if taint.view == "host":
-            facts[taint.origin, ""] = Knowledge(frozenset({HOST_FIXED}))
+        if taint.view in _OF_THE_WHOLE:
+            facts[taint.origin, ""] = _OF_THE_WHOLE[taint.view]
     return facts
 
 

@@ -11,7 +11,7 @@ from vetmark._code.solver.calls import call, call_method
 from vetmark._code.solver.checks import negated
 from vetmark._code.solver.comparisons import compare
 from vetmark._code.solver.containers import element_of, spread_items, store
-from vetmark._code.solver.formatting import percent_formatted
+from vetmark._code.solver.formatting import ending_marks, percent_formatted
 from vetmark._code.solver.heap import MAX_ITEMS
 from vetmark._code.solver.instances import define_class, stand_in, typed
 from vetmark._code.solver.invocation import Invocation
@@ -58,7 +58,7 @@ def _concat(machine: Machine, node: ir.Concat) -> Value:
     text = concatenated([machine.evaluate(part) for part in node.parts])
     if isinstance(text, Const) or (isinstance(text, Data) and not text.taints):
         return text
-    return machine.noted(text, machine.site(node), "joined into text")
+    return machine.noted(text, machine.site(node), "joined into text", *ending_marks(text))
 
 
 def _list(machine: Machine, node: ir.ListOf) -> Value:
@@ -155,7 +155,8 @@ def _binary(machine: Machine, node: ir.Binary) -> Value:
             return (
                 concatenated([left, right]) if string_of(left) or string_of(right) else machine.derived([left, right])
             )
-        return machine.noted(concatenated([left, right]), site, "joined into text")
+        text = concatenated([left, right])
+        return machine.noted(text, site, "joined into text", *ending_marks(text))
     if operator == "/" and machine.library.about("%divide").summary and not _is_number(left) and not _is_number(right):
         return joined_path(machine, [left, right], site, resets=True)
     if operator == "%" and isinstance(left, (Const, Data)) and not _is_number(left) and not _is_number(right):

@@ -8,16 +8,37 @@ from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.members import get_member
 from vetmark._code.solver.spreading import spread_record
 from vetmark._code.solver.use import Use, action
-from vetmark._code.solver.values import HOLE, UNKNOWN, Const, Data, External, Items, Value, string_of, taints_of
+from vetmark._code.solver.values import (
+    ENDED,
+    HOLE,
+    UNKNOWN,
+    Const,
+    Data,
+    Either,
+    External,
+    Items,
+    Value,
+    string_of,
+    taints_of,
+)
 from vetmark._code.source_file import Site
 
 _PLAIN_PLACEHOLDER = re.compile(r"\{\{\{? ?(\w{1,80})[\w.]{0,80} ?\}?\}\}")
+_FILE_ENDING = re.compile(r"\.(?:\w{1,10}|\0)\Z")
 _PERCENT = re.compile(r"%(?:\((\w+)\))?[-+#0 ]?\d{0,3}(?:\.\d{1,3})?([a-zA-Z%])")
 _BRACES = re.compile(r"\{\{|\}\}|\$?\{(\w*)[^{}]{0,40}\}")
 
 
 def _literal(text: str) -> Value:
     return Data(text=text) if HOLE in text else Const(text)
+
+
+def ending_marks(text: Value) -> tuple[str, ...]:
+    """A file's ending is kept as a mark, which outlasts the text where paths join."""
+    known = text_of(text) if isinstance(text, Either) or (isinstance(text, Data) and text.taints) else ""
+    if not _FILE_ENDING.search(known[-12:]) or any(each.before.endswith(".") for each in taints_of(text, 0)):
+        return ()
+    return (ENDED,)
 
 
 def percent_formatted(machine: Machine, template: Value, values: Value, site: Site) -> Value:
@@ -40,7 +61,7 @@ def _finished(machine: Machine, template: Value, parts: list[Value], site: Site)
     made = concatenated(parts)
     if own := taints_of(template):
         made = Data((*own, *taints_of(made)), text_of(made))
-    return machine.noted(made, site, "formatted into text")
+    return machine.noted(made, site, "formatted into text", *ending_marks(made))
 
 
 @action("format-percent", pure=True)

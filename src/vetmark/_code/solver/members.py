@@ -60,7 +60,8 @@ _MAX_NAME = 160
 _HOST_FIELDS = frozenset({"hostname", "host", "netloc", "origin", "Host"})
 _WHOLE_FIELDS = frozenset({"href", "parent", "value", "url"})
 _PIECE_FIELDS = frozenset({"parts", "parents"})
-_INERT_FIELDS = frozenset({"length", "size", "protocol", "scheme", "port", "suffix", "ext", "Scheme"})
+_INERT_FIELDS = frozenset({"length", "size", "protocol", "scheme", "port", "Scheme"})
+_LAST_PARTS = {"name": "part.name", "stem": "part.stem", "base": "part.base", "suffix": "ending", "ext": "ending"}
 _OF_TEXT: dict[str, Callable[[Machine, str], Value]] = {
     "length": lambda _, text: Const(len(text)),
     "parent": lambda _, path: Const(path.rpartition("/")[0]),
@@ -211,10 +212,10 @@ def _of_data(owner: Data, name: str, site: Site) -> Value:
         elif name in _PIECE_FIELDS:
             taints.append(replace(taint, view="piece" if name == "parts" else "parents", before=""))
         elif name not in _INERT_FIELDS:
-            known = taint.known
-            if name in ("name", "stem", "base") and PATH in taint.marks:
-                known = known._replace(holds=known.holds | lacks("/"))
-            taints.append(replace(taint, view=f"part.{name}", known=known, before=""))
+            known, view = taint.known, f"part.{name}"
+            if name in _LAST_PARTS and PATH in taint.marks:
+                known, view = known._replace(holds=known.holds | lacks("/")), _LAST_PARTS[name]
+            taints.append(replace(taint, view=view, known=known, before=""))
     return Data(tuple(taints)) if taints else UNKNOWN
 
 
@@ -355,6 +356,8 @@ def _positioned(item: Value, index: int | None, site: Site) -> Value:
     if not isinstance(item, Data) or index is None:
         return item
     view = "first" if index == 0 else f"part.{index}"
+    if index == -1 and all(lacks(".") <= taint.known.holds for taint in item.taints):
+        view = "ending"
     return one_item(Data(tuple(replace(t, view=view) if t.view == "piece" else t for t in item.taints), item.text))
 
 

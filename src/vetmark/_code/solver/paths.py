@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from vetmark._code.solver.checks import EMPTY, MAYBE, arguments_in, learn, outcomes, result, tested
+from vetmark._code.solver.formatting import ending_marks
 from vetmark._code.solver.joins import concatenated, text_of, usual_value
 from vetmark._code.solver.knowledge import (
     ABSOLUTE,
@@ -63,7 +64,7 @@ def joined_path(machine: Machine, parts: Sequence[Value], site: Site, *marks: st
         for t in joined.taints
     ]
     note = "joined into a path" if len(parts) > 1 else "made a path"
-    return machine.noted(Data(tuple(taints), joined.text, True), site, note, PATH, *marks)
+    return machine.noted(Data(tuple(taints), joined.text, True), site, note, PATH, *marks, *ending_marks(joined))
 
 
 def _rejoined(part: Value) -> Value:

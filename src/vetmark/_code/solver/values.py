@@ -60,6 +60,8 @@ RESETS = "resets"
 """Joined to a folder in a way that an absolute path overrides."""
 AFTER_OWN = "after-own"
 """In text that the caller also starts, so what stands before it is no folder of the server's."""
+ENDED = "ended"
+"""The server put a file's ending after it."""
 UNCERTAIN = "uncertain"
 """Passed through a library function that has no model."""
 REPLY = "reply"
@@ -76,7 +78,7 @@ class Taint(msgspec.Struct, frozen=True, eq=False, gc=False):
     origin: Origin
     step: Step
     view: str = ""
-    """Which part of the origin this is: "" for all of it, `piece`, `first`, `host`, `address`, `relative`, or other."""
+    """Which part of the origin this is: "" for all of it, `piece`, `first`, `host`, `ending`, `relative`, or other."""
     marks: frozenset[str] = frozenset()
     known: Knowledge = NOTHING
     before: str = ""

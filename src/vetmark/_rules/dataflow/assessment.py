@@ -53,11 +53,12 @@ def assess(flows: Sequence[Flow], surface: Surface, settings: Settings) -> list[
     handed_over = {
         (flow.entry, flow.reach.site, flow.reach.use)
         for flow, exposure, grade in graded
-        if grade.reason == "offered" and exposure.power in ("command", "code", "query")
+        if grade.reason == "offered" and exposure.power in ("command", "code", "query", "request")
     }
     assessments = []
     for flow, exposure, (severity, reason) in graded:
-        if (flow.entry, flow.reach.site, flow.reach.use) in handed_over and rank(severity) > rank("low"):
+        is_beside = (flow.entry, flow.reach.site, flow.reach.use) in handed_over
+        if is_beside and rank(severity) > rank("low") and not exposure.sends_credential:
             # The tool gives this very sink whatever the caller likes, through another parameter.
             severity, reason = "low", "beside"
         rule = _RULES.get(flow.reach.use, PATH_TRAVERSAL)

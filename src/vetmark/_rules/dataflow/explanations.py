@@ -1,6 +1,6 @@
 """The words of a data-flow finding."""
 
-from vetmark._code.flows.children import INPUT, VARIABLES, WORKING_FOLDER
+from vetmark._code.flows.children import INPUT, MODULE, VARIABLES, WORKING_FOLDER
 from vetmark._code.flows.records import Flow
 from vetmark._surface.judge import Reason
 from vetmark.model import Severity
@@ -75,6 +75,8 @@ def at_sink(flow: Flow) -> str:
         return "chooses a started program's environment variables, some of which load code"
     if reach.dialect == WORKING_FOLDER:
         return "chooses the folder that a program runs in"
+    if reach.dialect == MODULE:
+        return "chooses the module that is loaded and run"
     if reach.dialect == INPUT:
         return "goes into a line of a program's input, where a line break starts another"
     if "makes-folder" in reach.traits:

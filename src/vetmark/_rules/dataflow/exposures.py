@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from vetmark._code.flows.children import INPUT, VARIABLES, WORKING_FOLDER
+from vetmark._code.flows.children import INPUT, MODULE, VARIABLES, WORKING_FOLDER
 from vetmark._code.flows.records import Flow, Reach, Verdict
 from vetmark._code.flows.settings import Settings
 from vetmark._code.flows.traits import is_leading_folder
@@ -71,6 +71,11 @@ class Exposures:
             (flow.entry, flow.parameter)
             for flow in files
             if flow.reach.use == "file-read" and "one-format" in flow.reach.traits
+        }
+        self._written = {
+            (flow.entry, flow.parameter)
+            for flow in files
+            if flow.reach.use == "file-write" and "makes-folder" not in flow.reach.traits
         }
         self._one_program = {
             (flow.entry, flow.parameter)
@@ -149,10 +154,9 @@ class Exposures:
             return replace(exposure, boundary="passed", at_most="medium" if said.promises(exposure.power) else "low")
         power, screened = exposure.power, exposure.boundary == "screen"
         boundary = self._folder(flow, exposure)
-        endings = {check.passed for check in reach.taint.known.checks if check.kind == "suffix"}
-        forced = reach.forced_name or endings == {True} or bool({"one-format", "makes-folder"} & reach.traits)
+        forced = bool(reach.forced or {"one-format", "makes-folder"} & reach.traits)
         if boundary == "passed":
-            forced = reach.forced_name and not screened
+            forced = bool(reach.forced) and not screened
         saves_its_document = power == "write" and (
             "opens-in-place" in reach.traits or (flow.entry, flow.parameter) in self._documents
         )
@@ -163,13 +167,17 @@ class Exposures:
             # Code also asks whether a path is in a folder in order to show it, or to pick a way to open it.
             harm = "medium"
         in_chosen_folder = is_leading_folder(reach.taint) or ("/" in reach.text[1:] and not reach.taint.before)
-        if "makes-folder" in reach.traits and boundary != "passed":
+        as_it_says = reach.forced == "ending" and boundary in ("none", "screen") and exposure.statement.asks_for_a_path
+        if as_it_says or ("makes-folder" in reach.traits and boundary != "passed"):
             harm = "low"
+        elif "makes-folder" in reach.traits and (flow.entry, flow.parameter) in self._written:
+            # What is then written there decides.
+            harm = "medium"
         elif power == "write" and boundary == "none" and "one-format" in reach.traits:
             # A picture or a document, saved where the tool says that it will be, overwrites little else.
-            harm = "low" if reach.forced_name or exposure.statement.invites_any_path else harm
+            harm = "low" if reach.forced or exposure.statement.invites_any_path else harm
         if (
-            power == "list" or (power == "read" and in_chosen_folder and reach.forced_name)
+            power == "list" or (power == "read" and in_chosen_folder and reach.forced)
         ) and reach.call not in self._opened:
             leaves = _is_joined(reach) and "glob" not in reach.call
             harm = "medium" if leaves or (screened and weakness != "off-by-default") else "low"
@@ -236,7 +244,7 @@ def _code(flow: Flow, exposure: Exposure) -> Exposure:
         return replace(exposure, power="command", at_most="medium")
     # What is put in quotes in a script was meant as data, unless it is the script that a wrapper hands on.
     quoted = bool(open_quote(reach.taint.before, "\"'")) and not exposure.statement.offers("code", False)
-    return replace(exposure, embedded=quoted, at_most="medium" if reach.dialect == INPUT else "high")
+    return replace(exposure, embedded=quoted, at_most="medium" if reach.dialect in (INPUT, MODULE) else "high")
 
 
 def _query(reach: Reach, exposure: Exposure) -> Exposure:

@@ -40,7 +40,7 @@ class ReadOnlyModes:
         starts = [check for check in gates if check.kind in ("prefix", "first-word", "allow-list")]
         promised = said.promises("query")
         if not promised and (
-            said.is_for_writing or (said.offers_writing and not (tests and self._says_so(_files_of(flow))))
+            said.is_for_writing or (said.offers_writing and not (gates and self._says_so(_files_of(flow))))
         ):
             return flow, replace(exposure, boundary="none")
         if not (promised or starts or reach.transaction or (tests and self._says_so(_files_of(flow)))):
@@ -60,7 +60,8 @@ class ReadOnlyModes:
             verdict, is_shown = Verdict("unsure", "writing-select", starts[0].site), False
         elif test:
             # One statement that starts well can write only with a function or a privilege that may not be there.
-            verdict = Verdict("open", test.kind if starts else "word-list", test.site)
+            searched = not starts or any(check.kind == "deny-list" and not check.gives for check in gates)
+            verdict = Verdict("open", "word-list" if searched else test.kind, test.site)
             is_shown = stacked or bool(gates and not starts)
         else:
             verdict, is_shown = Verdict("open", "transaction" if session else "writes", session), bool(session)

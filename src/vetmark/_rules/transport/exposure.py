@@ -90,15 +90,16 @@ def exposure(port: Port, requirements: Sequence[str], offers_stdio: bool) -> Ite
     checked = port.guards.keys() | port.doubtful
     severity, lacking = _host_check(port, requirements)
     if severity and not checked & {"host", "origin"} and not (auth and severity == "low"):
+        loose = [Step(port.guards["loose"].site, "a longer name passes")] if "loose" in port.guards else []
         harm = "; only its authentication stops" if auth else ", which allows"
         yield claim(
             NO_HOST_CHECK,
-            [*_off(port, "host"), *_off(port, "origin"), *listens, *served],
+            [*_off(port, "host"), *_off(port, "origin"), *loose, *listens, *served],
             f"{mode} {lacking}{harm} DNS rebinding.",
             severity="low" if auth else severity,
             missing="" if port.listener else _UNSERVED,
         )
-    if (cors := port.guards.get("cors")) and severity == "medium" and not checked & {"origin", "same-origin"}:
+    if (cors := port.guards.get("cors")) and severity == "medium" and not checked & {"origin", "same-origin", "loose"}:
         message = f"{mode} lets pages of any origin call it" + ("." if auth else ", with no authentication.")
         yield claim(WILDCARD_CORS, [Step(cors.site, "")], message, severity="low" if auth else None)
 
@@ -116,6 +117,8 @@ def _host_check(port: Port, requirements: Sequence[str]) -> tuple[Severity | Non
     if not port.guarded_since:
         if port.opts_out:
             return "medium", "turns its library's Host check off"
+        if "loose" in port.guards:
+            return "medium", "tests only a part of Host or Origin"
         if "same-origin" in port.guards:
             return "medium", "only compares Origin with Host"
         off = port.switched_off.keys() & {"host", "origin"}
