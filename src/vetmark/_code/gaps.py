@@ -27,6 +27,8 @@ _BINARY_STARTS = (b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b
 def served_elsewhere(analysis: Analysis) -> str:
     """For a release that shows no tool: that it only starts a binary or relays to another server, if it does."""
     program = analysis.program
+    if analysis.registry.registrations and not analysis.registry.relayed:
+        return ""
     if binary := next((path for path in program.paths[:2000] if _is_binary(program, path)), None):
         return f"it is only a launcher for a binary ({binary}), which is not analysed"
     if built := _FOR_A_PLATFORM.search(program.read_text("package.json")):

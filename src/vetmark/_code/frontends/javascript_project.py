@@ -56,7 +56,8 @@ class JavaScript(FrontEnd):
         if path.endswith(".json"):
             return _parser("javascript").parse(file.data)
         grammar = "tsx" if path.endswith(".tsx") else "typescript" if path.endswith(_TYPED) else "javascript"
-        tree = _parser(grammar).parse(file.data)
+        # The grammar takes a null byte, which a string may hold, for the end of the file.
+        tree = _parser(grammar).parse(file.data.replace(b"\0", b" "))
         # Node runs a file of any ending. One that is no JavaScript is there for a bundler, which imports it as text.
         return _parser(grammar).parse(b"") if path.endswith(_ASSETS) and tree.root_node.has_error else tree
 

@@ -178,11 +178,14 @@ class PythonLowering(Expressions):
         for name, alias in self._imported(node):
             member = ir.Member(start, end, module, name)
             # Read once now, which loads a submodule, and again at each use, which gets past an import cycle.
-            steps += [
-                member,
-                ir.Assign(start, end, ir.Name(start, end, alias or name), ir.Deferred(start, end, member)),
-            ]
+            steps += [] if self._is_for_types(node) else [member]
+            steps.append(ir.Assign(start, end, ir.Name(start, end, alias or name), ir.Deferred(start, end, member)))
         return ir.Series(start, end, steps)
+
+    def _is_for_types(self, statement: Syntax) -> bool:
+        """Such an import does not run, and running it would make cycles that the server does not have."""
+        above = statement.parent and statement.parent.parent
+        return bool(above and self.text(above.child_by_field_name("condition")).endswith("TYPE_CHECKING"))
 
     def _imported(self, node: Syntax) -> list[tuple[str, str]]:
         return [

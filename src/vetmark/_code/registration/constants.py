@@ -1,5 +1,6 @@
 """Works out, during set-up, what code makes of constant text, as names and descriptions are often computed."""
 
+import json
 import posixpath
 import re
 from collections.abc import Callable
@@ -13,7 +14,8 @@ from vetmark._code.solver.containers import spread_items
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import MAX_TEXT, concatenated
 from vetmark._code.solver.knowledge import MACHINE, Origin
-from vetmark._code.solver.values import Const, Data, External, Items, Pattern, Value, is_callable, string_of
+from vetmark._code.solver.literals import NotConstant, literal_of
+from vetmark._code.solver.values import UNKNOWN, Const, Data, External, Items, Pattern, Value, is_callable, string_of
 
 _MAX_PIECES = 2000
 _SHORT_PATTERN = 50
@@ -139,3 +141,17 @@ def _template_tag(context: Context) -> Value | None:
         return context[0]
     texts, values = spread_items(context.machine, context[0])[0], [*context.invocation.arguments[1:], Const("")]
     return concatenated([part for pair in zip(texts, values, strict=False) for part in pair])
+
+
+@form("serialise", "set-up")
+def _serialise(context: Context) -> Value | None:
+    """JSON of what is made only of constants, as an example in a description is."""
+    call, is_python = context.invocation, context.invocation.site.file.language == "python"
+    indent = call.keywords.get("indent", context[2])
+    width = min(indent.value, 10) if isinstance(indent, Const) and type(indent.value) is int else None
+    try:
+        literal = literal_of(context.machine, call.first("arg[0]") or call.receiver or UNKNOWN)
+    except NotConstant:
+        return None
+    tight = None if is_python or width else (",", ":")
+    return Const(json.dumps(literal, indent=width, separators=tight, ensure_ascii=False))

@@ -102,6 +102,10 @@ def _kind_test(context: Context) -> Value | None:
     return over_options(context.machine, context[0], test)
 
 
+def _is_imported(value: External) -> bool:
+    return not any(link.site or link.name.endswith(("()", "[]")) for link in value.chain())
+
+
 @form("class-test", "set-up")
 def _class_test(context: Context) -> Value | None:
     """`isinstance` and `issubclass`, against the program's own classes or `type`."""
@@ -112,7 +116,8 @@ def _class_test(context: Context) -> Value | None:
 
     def test(value: Value) -> Value:
         if isinstance(value, Data | External):
-            return MAYBE
+            # What is only imported from a library is of none of the program's classes.
+            return MAYBE if is_type or isinstance(value, Data) or not _is_imported(value) else FALSE
         if is_type:
             return Const(isinstance(value, Class))
         of = value if context.method == "issubclass" else value.of if isinstance(value, Record) else None

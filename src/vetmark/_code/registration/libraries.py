@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from vetmark._code.library import library_of
 from vetmark._code.registration.records import Registry
 from vetmark._code.schemas import UNREAD, parts_of
+from vetmark._code.schemas.plain import prose
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.values import External, Record, Value, options_of
+from vetmark._code.solver.values import NONE, External, Record, Value, options_of
 
 GIVEN_THE_SERVER = "is given the server"
 _SERVER = re.compile(r"(?i)(?:\.(?:fast|new)?mcp(?:server)?|mcp.*\.(?:new)?server|modelcontextprotocol.*server)\(\)$")
@@ -27,13 +28,18 @@ class ToolLibraries:
 
     def conclude(self) -> None:
         tools = [each for each in self._registry.registrations if each.kind == "tool"]
+        is_wanting = not tools
         for tool in tools:
-            unread = (part[UNREAD] for part in parts_of(tool.schema) if isinstance(part, dict) and UNREAD in part)
+            parts = [*parts_of(tool.schema), prose(tool.fields.get("description", NONE))]
+            unread = [part[UNREAD] for part in parts if isinstance(part, dict) and UNREAD in part]
+            is_wanting |= bool(unread) or not tool.name or not all(getattr(each, "is_whole", True) for each in parts)
+            if isinstance(tool.server, External):
+                self._note(tool.server, tool.site.file.language, "makes the server")
             for value in filter(None, (tool.stands_in, tool.handler, tool.fields.get("description"), *unread)):
                 for option in options_of(value):
                     if isinstance(option, External):
                         self._note(option, tool.site.file.language, "defines tools")
-        if not tools or not all(each.name for each in tools):
+        if is_wanting:
             for key in self._related(has_tools=any(each.name for each in tools)):
                 self._registry.libraries.setdefault(key, "is imported")
 

@@ -4,8 +4,11 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable
 
+from tree_sitter import Node
+
 from vetmark._code.library import library_of
 from vetmark._code.registration.records import Registration
+from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import Closure
 from vetmark._code.source_file import Site, SourceFile, pattern
 
@@ -53,3 +56,32 @@ class Markers:
         offsets = self.offsets(closure.file)
         position = bisect_left(offsets, closure.node.start)
         return position < len(offsets) and offsets[position] < closure.node.end
+
+
+def is_never_used(machine: Machine, helper: Closure) -> bool:
+    """A helper that nothing calls registers nothing, though running it blind gives a tool with no name."""
+    names = [helper.node.name.encode()]
+    node = machine.program.tree(helper.file).root_node.descendant_for_byte_range(helper.node.start, helper.node.end)
+    while node := node and node.parent:
+        if node.type in ("function_definition", "function_declaration") and (name := node.child_by_field_name("name")):
+            names.append(helper.file.data[name.start_byte : name.end_byte])
+    return any(_stands_once(machine, name) for name in names if name not in (b"", b"constructor") and name[:2] != b"__")
+
+
+def _stands_once(machine: Machine, name: bytes) -> bool:
+    mentions = 0
+    for file in (scope.file for scope in machine.modules.values() if name in scope.file.data):
+        root = machine.program.tree(file).root_node
+        for match in re.finditer(rb"\b%s\b" % re.escape(name), file.data):
+            node = root.descendant_for_byte_range(*match.span())
+            mentions += bool(node and node.byte_range == match.span() and not _only_passes_on(node))
+            if mentions > 1:
+                return False
+    return True
+
+
+def _only_passes_on(name: Node) -> bool:
+    """Whether it stands in an import or an export under its own name."""
+    above = name.parent.parent if name.parent and name.parent.type == "dotted_name" else name.parent
+    kinds = ("import_from_statement", "import_specifier", "export_specifier")
+    return bool(above and above.type in kinds and not above.child_by_field_name("alias"))

@@ -12,7 +12,7 @@ from vetmark._code.registration.openapi import as_document
 from vetmark._code.schemas.plain import from_plain
 from vetmark._code.solver.branching import over_options
 from vetmark._code.solver.containers import spread_items
-from vetmark._code.solver.joins import any_of, text_of, usual_value
+from vetmark._code.solver.joins import any_of, either, text_of, usual_value
 from vetmark._code.solver.knowledge import NO_FACTS, needs_setting
 from vetmark._code.solver.paths import ROOT
 from vetmark._code.solver.values import (
@@ -35,6 +35,7 @@ from vetmark.errors import InputError
 
 _MAX_LISTED = 1000
 _MAX_MODULES = 300
+_DOCUMENT_STEPS = 2000
 _MAX_PLAIN_BYTES = 200_000
 _DEFINES_TOOLS = re.compile(r"inputSchema|input_schema|operationId")
 
@@ -46,6 +47,10 @@ def _path(value: Value) -> str | None:
         return None
     path = posixpath.normpath(re.sub(rf"^(?:file://)?(?:{ROOT}|%cwd)(?:/|$)", "", text))
     return None if path.startswith("..") else "" if path == "." else path
+
+
+def _is_shipped(value: Value) -> bool:
+    return (string_of(value) or "").startswith(ROOT)
 
 
 def _under(context: Context, folder: str) -> list[str]:
@@ -67,7 +72,7 @@ def _read_file(context: Context) -> Value | None:
         return None
     paths = context[0].options if isinstance(context[0], Either) else [(context[0], NO_FACTS)]
     texts = [(text, facts) for each, facts in paths if (text := _text(context, _path(each)))]
-    return (texts[0][0] if len(texts) == 1 else Either(texts)) if texts else None
+    return either(texts) if texts else None
 
 
 @form("parse-document", "set-up")
@@ -85,6 +90,8 @@ def _parse_document(context: Context) -> Value | None:
             )
         except (InputError, ValueError, RecursionError):
             return UNKNOWN
+        # A loop over a folder of manifests earns steps for going through each of them.
+        context.machine.allow(max(0, context.machine.limit - context.machine.steps) + _DOCUMENT_STEPS)
         return as_document(context, parsed, len(text)) or from_plain(context.machine, parsed, context.invocation.site)
 
     return over_options(context.machine, context[0], parse) if any(map(string_of, options_of(context[0]))) else None
@@ -92,8 +99,7 @@ def _parse_document(context: Context) -> Value | None:
 
 @form("file-test", "set-up")
 def _file_test(context: Context) -> Value | None:
-    text, path = string_of(context[0]) or "", _path(context[0])
-    if path is None or not text.startswith(ROOT):
+    if (path := _path(context[0])) is None or not _is_shipped(context[0]):
         return None
     is_file, is_folder = path in context.machine.program.known, bool(_under(context, path))
     if not is_file and not is_folder:
@@ -113,9 +119,10 @@ def _entry(context: Context, path: str, is_folder: bool) -> Value:
 
 @form("list-folder", "set-up")
 def _list_folder(context: Context) -> Value | None:
-    given = usual_value(context[0])
-    folder = _path(given) if (string_of(given) or "").startswith(ROOT) else None
-    if folder is None or not (below := _under(context, folder)):
+    given = (each for each in (usual_value(context[0]), *options_of(context[0])) if _is_shipped(each))
+    found = ((path, names) for each in given if (path := _path(each)) is not None and (names := _under(context, path)))
+    folder, below = next(found, ("", []))
+    if not below:
         return None
     children = {name: bool(slash) for name, slash, _ in (each.partition("/") for each in below)}
     if _is_on(context, "recursive"):

@@ -14,7 +14,9 @@ from vetmark._code.solver.values import NONE, Class, Closure, Const, External, I
 
 _MAX_DEPTH = 24
 _MAX_FIELDS = 5000
-_INJECTED = re.compile(r"Depends|^mcp\..*\.Resolve\(\)$|^fastmcp\..*\.(?:Current\w+|Progress|TokenClaim)\(\)$")
+_INJECTED = re.compile(
+    r"Depends|^mcp\..*\.Resolve\(\)$|^(?:fastmcp(?:\.server)?\.dependencies|uncalled_for|docket)\..*\)$"
+)
 _TYPES = {
     name: kind
     for kind, names in {
@@ -180,7 +182,8 @@ class AnnotationReader:
 def _is_supplied(declared: Value) -> bool:
     if isinstance(declared, Class):
         base = declared.library_base()
-        return bool(base and _is_supplied(base))
+        is_a_copy = declared.node.name == "Context" and "fastmcp/" in declared.scope.file.path
+        return is_a_copy or bool(base and _is_supplied(base))
     if not isinstance(declared, External):
         return False
     if declared.name.endswith(("%union()", "Optional[]")):

@@ -2,9 +2,11 @@
 
 from msgspec.structs import replace
 
-from vetmark._code.schemas import CLASS, VALIDATORS, Schema
+from vetmark._code.schemas import CLASS, VALIDATORS, Schema, public
 from vetmark._code.schemas.annotations import AnnotationReader
+from vetmark._code.schemas.plain import from_plain
 from vetmark._code.schemas.reading import read_schema
+from vetmark._code.schemas.zod import is_zod
 from vetmark._code.solver.checks import among_fixed, key_of, outcomes
 from vetmark._code.solver.containers import one_item
 from vetmark._code.solver.invocation import Invocation
@@ -142,6 +144,19 @@ def _schema_of(use: Use) -> Value | None:
     return External("%schema()", None, (), [use[0]], site=use.site) if not isinstance(use[0], Data) else None
 
 
+def _with_defaults(machine: Machine, schema: Schema, given: Record) -> Record:
+    if given.includes or Record.ANY in given.slots:
+        return given
+    made = Record(machine.heap.clock, given.site)
+    made.slots = dict(given.slots)
+    for name, inner in schema.get("properties", {}).items():
+        if name not in made.slots and "default" in inner:
+            made.slots[name] = from_plain(machine, public(inner["default"]), given.site)
+        if isinstance(value := made.slots.get(name), Record) and not value.of and "properties" in inner:
+            made.slots[name] = _with_defaults(machine, inner, value)
+    return made
+
+
 @action("validate")
 def _validate(use: Use) -> Value:
     """The operands are the schema and the value. `value = "safe"` gives `{success, data}` and `"joi"` gives
@@ -149,11 +164,17 @@ def _validate(use: Use) -> Value:
     """
     machine = use.machine
     schema = read_schema(machine, use[0]) if taints_of(use[1]) and isinstance(use[0], External | Class) else None
+    given = use[1]
+    if not machine.entry_time and not schema and isinstance(given, Record) and is_zod(use[0]):
+        given = _with_defaults(machine, read_schema(machine, use[0]) or {}, given)
     if use.summary.value not in ("safe", "joi"):
-        return validated(machine, schema or {}, use[1], use.site)
+        return validated(machine, schema or {}, given, use.site)
     before, good, bad = machine.facts, use.record(), use.record()
-    good.slots = {"success": TRUE, "data": validated(machine, schema or {}, use[1], use.site), "error": NONE}
+    good.slots = {"success": TRUE, "data": validated(machine, schema or {}, given, use.site), "error": NONE}
     bad.slots = {"success": FALSE, "error": Data(truthy=True)}
+    if not machine.entry_time:
+        # Set-up reads it only once it has seen that there was no error.
+        bad.slots["data"] = good.slots["data"]
     if use.summary.value == "joi":
         good.slots["value"], bad.slots["value"] = good.slots["data"], use[1]
     checked, machine.facts = machine.facts, before

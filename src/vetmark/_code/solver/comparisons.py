@@ -107,6 +107,8 @@ def _less(machine: Machine, left: Value, right: Value, site: Site, operator: str
     large = right.value if isinstance(right, Const) and isinstance(right.value, (int, float)) else None
     if small is not None and large is not None:
         return Const(small < large if operator == "<" else small <= large)
+    if is_none(right) and small is not None and small >= (0 if operator == "<" else 1):
+        return FALSE
     if right is POSITIVE and small is not None and small <= (0 if operator == "<" else 1):
         return TRUE
     if left is POSITIVE and large is not None and large <= (1 if operator == "<" else 0):

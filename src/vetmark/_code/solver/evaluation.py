@@ -17,6 +17,7 @@ from vetmark._code.solver.instances import define_class, stand_in, typed
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import concatenated, informed
 from vetmark._code.solver.knowledge import ARGUMENT, MACHINE, Origin
+from vetmark._code.solver.literals import printed
 from vetmark._code.solver.loops import loop
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.members import (
@@ -55,7 +56,8 @@ _LOGGER = re.compile(r"(?:\b|_)log|Log|console")
 
 
 def _concat(machine: Machine, node: ir.Concat) -> Value:
-    text = concatenated([machine.evaluate(part) for part in node.parts])
+    parts = [machine.evaluate(part) for part in node.parts]
+    text = concatenated(parts if machine.entry_time else [printed(machine, part, machine.site(node)) for part in parts])
     if isinstance(text, Const) or (isinstance(text, Data) and not text.taints):
         return text
     return machine.noted(text, machine.site(node), "joined into text", *ending_marks(text))

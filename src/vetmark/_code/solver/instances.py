@@ -80,6 +80,9 @@ def construct(machine: Machine, of: Class, invocation: Invocation) -> Value:
     constructor = next((each.slots[of.node.constructor] for each in lineage if of.node.constructor in each.slots), None)
     fields = {field.name: (field, each) for each in reversed(lineage) for field in each.node.fields}
     for name, (field, owner) in fields.items():
+        # A subclass may give a field its value without declaring it again.
+        if any(name in each.slots for each in lineage[: lineage.index(owner)]):
+            continue
         scope = Scope(machine.heap.clock, owner.scope, "block", owner.scope.file)
         scope.slots["this"] = instance
         value = _default(machine, machine.evaluate_in(scope, field.default)) if field.default else UNKNOWN
@@ -104,7 +107,9 @@ def construct(machine: Machine, of: Class, invocation: Invocation) -> Value:
 def _fill(machine: Machine, instance: Record, names: list[str], invocation: Invocation) -> None:
     for mapping in invocation.more_keywords:
         for name in names:
-            instance.slots[name] = any_of([instance.slots[name], get_member(machine, mapping, name, invocation.site)])
+            instance.slots[name] = any_of(
+                get_member(machine, each, name, invocation.site) for each in (instance, mapping)
+            )
     instance.slots.update(zip(names, invocation.arguments, strict=False))
     instance.slots.update(invocation.keywords)
     if model := machine.type_model(instance.of.library_base() if instance.of else None):

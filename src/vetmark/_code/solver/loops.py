@@ -9,7 +9,7 @@ from vetmark._code.solver.carried import Variables, variables_of
 from vetmark._code.solver.checks import arguments_in
 from vetmark._code.solver.containers import spread_items
 from vetmark._code.solver.fixed_point import placements, unlike
-from vetmark._code.solver.joins import any_of
+from vetmark._code.solver.joins import any_of, usual_value
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import (
     HANDLER_TIME,
@@ -22,10 +22,12 @@ from vetmark._code.solver.values import (
     Record,
     Scope,
     Value,
+    string_of,
     taints_of,
 )
 
 _FEW_ROUNDS = 3
+_MAX_WALK = 8
 _MAX_ROUNDS_IN_HANDLER = 48
 
 
@@ -40,7 +42,9 @@ def loop(machine: Machine, node: ir.Loop) -> Value:
     rounds = partial(_rounds, machine, node, items, exact)
     # With nothing known of its items it may not run at all, so no list is sure to hold what it adds.
     mark = machine.heap.begin() if not exact and all(isinstance(each, (Data, External)) for each in items) else None
-    if exact or not machine.entry_time:
+    if not node.items and not machine.entry_time:
+        _walk(machine, node)
+    elif exact or not machine.entry_time:
         rounds()
     else:
         repeat(machine, machine.scope, node, items, rounds)
@@ -74,6 +78,28 @@ def _rounds(machine: Machine, node: ir.Loop, items: list[Value], exact: bool) ->
     return UNKNOWN
 
 
+def _walk(machine: Machine, node: ir.Loop) -> None:
+    """A `while` of the set-up goes on as long as it moves along known text, as up the folders to a package's root."""
+    names = _variables(machine, node).written
+
+    def texts() -> list[str | None]:
+        return [string_of(usual_value(owner.slots[name])) for name in names if (owner := _owner(machine.scope, name))]
+
+    for _ in range(_MAX_WALK):
+        before = texts()
+        _rounds(machine, node, [UNKNOWN], False)
+        if not any(old and new and len(new) < len(old) for old, new in zip(before, texts(), strict=False)):
+            return
+        if isinstance(test := machine.evaluate(node.statements[0]), Const) and not test.value:
+            return
+
+
+def _variables(machine: Machine, body: ir.Loop | ir.Function) -> Variables:
+    if id(body) not in machine.carried:
+        machine.carried[id(body)] = variables_of(body, machine.library)
+    return machine.carried[id(body)]
+
+
 def rounds_for(machine: Machine, items: list[Value], exact: bool) -> tuple[list[Value], bool]:
     """The items to run a body on, and whether each still stands for one."""
     if not machine.entry_time:
@@ -95,9 +121,7 @@ def repeat(
     machine: Machine, scope: Scope, body: ir.Loop | ir.Function, items: Sequence[Value], run: Callable[[], Value]
 ) -> None:
     """Runs a body that may run any number of times, to a fixed point of the variables that it carries."""
-    variables = machine.carried.get(id(body))
-    if variables is None:
-        variables = machine.carried[id(body)] = variables_of(body, machine.library)
+    variables = _variables(machine, body)
     if isinstance(body, ir.Function) and not variables.changed:
         run()
         return

@@ -185,6 +185,8 @@ def first_read_at(owner: Value, field: Value, site: Site) -> Value:
 def length_of(machine: Machine, items: Items) -> Value:
     if items.items and items.exact:
         return POSITIVE if machine.entry_time else Const(len(items.items))
+    if items.exact and not machine.entry_time:
+        return Const(0)
     return Either([(Const(0), items.if_empty), (POSITIVE, NO_FACTS)])
 
 
@@ -248,7 +250,7 @@ def find_member(machine: Machine, owner: Holder, name: str, site: Site) -> Value
 
 def computed_member(machine: Machine, owner: Holder, name: str, site: Site) -> Value | None:
     """What `__getattr__` gives. A JavaScript proxy is modelled with one too."""
-    if not isinstance(owner, Record) or name.startswith(("__", "%")):
+    if not isinstance(owner, (Record, Scope)) or name.startswith(("__", "%")):
         return None
     compute = find_member(machine, owner, "__getattr__", site)
     if compute is None:

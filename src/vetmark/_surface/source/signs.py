@@ -46,22 +46,27 @@ def missing_tools(analysis: Analysis, surface: Surface, readme: str) -> list[str
         cause = analysis.program.unopened.get(package)
         if not analysis.program.opened.get((language, package)) and (cause or sign == GIVEN_THE_SERVER):
             signs.append(f"{package} {sign}, and its code was not read" + (f" ({cause})" if cause else ""))
-    known = names | {each["name"] for each in (*surface.prompts, *surface.resources, *surface.resource_templates)}
+    entries = (*surface.tools, *surface.prompts, *surface.resources, *surface.resource_templates)
+    known = {_folded(each["name"]) for each in entries}
     for where, named in (
         ("its manifest names", _in_manifest(analysis)),
         ("its README names", _in_readme(analysis, surface, readme)),
         ("its code answers to", [name for name, _ in analysis.tracer.dispatched]),
     ):
-        absent = [name for name in dict.fromkeys(named) if not _is_among(name, known)]
+        absent = [name for name in dict.fromkeys(named) if not _is_among(_folded(name), known)]
         if len(absent) >= max(_FEW, _SHARE * (len(names) + len(absent))):
             signs.append(f"{where} {count(len(absent), 'tool')} besides the {len(names)} found: {listed(absent, 2)}")
             break
     return signs
 
 
+def _folded(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower() or name
+
+
 def _is_among(name: str, known: set[str]) -> bool:
-    """A server may put a prefix before the names that its files give."""
-    return name in known or any(each.endswith(name) or name.endswith(each) for each in known)
+    """A server may add a prefix or a suffix to the names that its files give."""
+    return name in known or any(name in each or name.endswith(each) for each in known)
 
 
 def _places(sites: set[Site]) -> str:
@@ -73,6 +78,11 @@ def _unreached(analysis: Analysis) -> Iterator[Site]:
     """Calls that register, in files that run, which set-up never came to."""
     program, machine = analysis.program, analysis.machine
     reached = {(site.file, site.start) for site in analysis.discovery.calls}
+    # A server may put a function of its own in the place of the SDK's.
+    for caller in (each.caller for each in analysis.registry.registrations):
+        while caller:
+            reached.add((caller.site.file, caller.site.start))
+            caller = caller.outer
 
     def is_own(path: str) -> bool:
         return program.is_own(path) and not is_vendored(path)
@@ -84,7 +94,8 @@ def _unreached(analysis: Analysis) -> Iterator[Site]:
             start, end = match.span(1)
             node = None if match[1] in own else program.tree(file).root_node.descendant_for_byte_range(start, end)
             member = node.parent if node and node.type.endswith("identifier") else None
-            if member and reached.isdisjoint((file, member.start_byte - sign) for sign in (0, 1)):
+            is_called = member and member.parent and member.parent.type.startswith(("call", "decorator"))
+            if member and is_called and reached.isdisjoint((file, member.start_byte - sign) for sign in (0, 1)):
                 yield Site(file, start, end)
 
 
@@ -124,7 +135,8 @@ def _in_manifest(analysis: Analysis) -> list[str]:
 
 def _in_readme(analysis: Analysis, surface: Surface, readme: str) -> list[str]:
     """Names that open a row, an item or a heading in a section on tools, and that the code has too."""
-    level, named, in_code = 0, [], False
+    named: list[tuple[str, str]] = []
+    level, in_code = 0, False
     for line in readme.splitlines():
         in_code ^= line.lstrip().startswith("```")
         if in_code:
@@ -132,14 +144,17 @@ def _in_readme(analysis: Analysis, surface: Surface, readme: str) -> list[str]:
         if (heading := _HEADING.match(line)) and (not level or len(heading[1]) <= level):
             level = len(heading[1]) if len(heading[1]) > 1 and re.search(r"(?i)\btools\b", heading[2]) else 0
         elif level and line[:1] in "|#*+-" and (name := _LEADING_NAME.match(line[:300])):
-            named.append(name[1])
+            named.append((line[0], name[1]))
     names = {tool["name"] for tool in surface.tools}
+    # Where headings or rows name the tools, the items under them are something else, such as a reply's fields.
+    styles = {style for style, name in named if name in names}
+    named = [each for each in named if each[0] in styles or not styles]
     # A name that the tools' own text has is a parameter or one of its values.
     said = set(re.findall(r'"([\w-]+)"', json.dumps(surface.tools)))
-    absent = {name for name in named if name not in names and name not in said}
+    absent = {name for _, name in named if name not in names and name not in said}
     if len(absent) < _FEW:
         return []
     spelled = pattern(r"""(?:["'`]|def )([\w-]+)["'`(]""")
     files = filter(None, (analysis.program.file(path) for path in analysis.program.code_paths if not is_aside(path)))
     in_files = {word.decode() for file in files for word in spelled.findall(file.data)}
-    return [name for name in named if name in absent and name in in_files]
+    return [name for _, name in named if name in absent and name in in_files]
