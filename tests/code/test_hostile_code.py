@@ -81,7 +81,8 @@ def test_a_file_past_the_size_limit_is_named(tmp_path, monkeypatch):
 
 def test_a_handler_that_spends_its_budget_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(tracing, "HANDLER_STEPS", 50)
-    monkeypatch.setattr(tracing, "_LEAST_HANDLER_STEPS", 50)
+    monkeypatch.setattr(tracing, "_LEAST_STEPS", 50)
+    monkeypatch.setattr(tracing, "_SPARING_STEPS", 50)
     slow = 'const f = (x) => x; server.tool("slow", { x: z.string() }, (a) => {' + "f(a.x);" * 40 + "});\n"
     audited = Audited(tmp_path, {"a.js": slow + JAVASCRIPT})
     assert rules(audited) == ["command-injection"]
@@ -90,14 +91,16 @@ def test_a_handler_that_spends_its_budget_is_named(tmp_path, monkeypatch):
 
 def test_a_handler_gets_the_steps_that_others_left(tmp_path, monkeypatch):
     monkeypatch.setattr(tracing, "_FAVOUR", 0)
-    monkeypatch.setattr(tracing, "_LEAST_HANDLER_STEPS", 50)
+    monkeypatch.setattr(tracing, "_LEAST_STEPS", 50)
+    monkeypatch.setattr(tracing, "_SPARING_STEPS", 50)
     slow = 'const f = (x) => x; server.tool("slow", { x: z.string() }, (a) => {' + "f(a.x);" * 40 + "});\n"
     assert Audited(tmp_path, {"a.js": slow + JAVASCRIPT}).coverage["source"].status == "done"
 
 
 def test_a_costly_prelude_does_not_hide_the_call_after_it(tmp_path, monkeypatch):
     monkeypatch.setattr(tracing, "HANDLER_STEPS", 5000)
-    monkeypatch.setattr(tracing, "_LEAST_HANDLER_STEPS", 5000)
+    monkeypatch.setattr(tracing, "_LEAST_STEPS", 5000)
+    monkeypatch.setattr(tracing, "_SPARING_STEPS", 5000)
     prelude = "".join(f"function f{n}(a) {{ f{n + 1}(() => a); f{n + 1}(() => a) }}" for n in range(30))
     work = 'const count = (file) => require("child_process").exec("wc " + file);\n'
     tool = 'server.tool("count", { file: z.string() }, (a) => { f0(a.file); count(a.file) });\n'

@@ -4,7 +4,7 @@ import copy
 import re
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -70,6 +70,7 @@ class Sweep:
         program.module = self._module  # type: ignore[method-assign]
         self.machine = interpreter(program, STEPS + int(STEPS_A_BYTE * min(shipped.size, MAX_PARSED_BYTES)))
         self.machine.observers.append(self._on_probe)
+        self.machine.context = self._context
         self.is_private: Callable[[Value], bool] = bool
         """Whether to follow a value on to the code that uses the name which it is stored or returned under."""
         self.root: Closure | None = None
@@ -241,6 +242,12 @@ class Sweep:
         elif call.name == probes.STORED:
             self._stored(value, call)
         return value
+
+    def _context(self) -> Hashable:
+        """All that `_is_wanted` and the queries see of a call, besides what it is given."""
+        caller = self.machine.caller
+        depth = min(caller.depth if caller else 0, _NEAR + 1)
+        return depth, bool(self.root), len(self._climbed_from), self.machine.facts.get(SETTINGS)
 
     def _is_wanted(self, entered: Invocation) -> bool:
         telling, *given = entered.arguments

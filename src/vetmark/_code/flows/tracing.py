@@ -39,9 +39,11 @@ from vetmark._code.solver.values import (
 from vetmark._code.source_file import Site
 
 HANDLER_STEPS = 200_000
-_LEAST_HANDLER_STEPS = 30_000
-_AMPLE_STEPS = 800_000
-"""Shared among the handlers. Once it is gone, each gets the least."""
+_AMPLE_STEPS = 600_000
+"""Shared among the handlers."""
+_SPARING_STEPS = 30_000
+"""What each gets once that is gone. It falls with each handler that is cut short, as they share their costly code."""
+_LEAST_STEPS = 4000
 _FAVOUR = 12
 _FEW_WRITERS = 4
 """What more handlers change is housekeeping, such as a count of calls."""
@@ -81,7 +83,7 @@ class Tracer:
 
     def _enter_lifespan(self, lifespan: Closure) -> None:
         machine = self._machine
-        machine.allow(_LEAST_HANDLER_STEPS)
+        machine.allow(_SPARING_STEPS)
         state = element_of(machine, call(machine, lifespan, Invocation(lifespan.site, more_arguments=UNKNOWN)))
         context = Record(machine.heap.clock, lifespan.site)
         context.slots, context.includes = {"lifespan_context": state}, [UNKNOWN]
@@ -176,7 +178,8 @@ class Tracer:
     def _trace(self, entry: Entry, run: Callable[[], object]) -> None:
         machine = self._machine
         share = (self._start + _AMPLE_STEPS - machine.steps) * _FAVOUR // self._share
-        written = self._run_handler(entry, run, max(_LEAST_HANDLER_STEPS, min(HANDLER_STEPS, share)))
+        least = max(_LEAST_STEPS, _SPARING_STEPS * 4 // (4 + len(self.cut_short)))
+        written = self._run_handler(entry, run, max(least, min(HANDLER_STEPS, share)))
         self._runs.append(_Run(entry, run, machine.state_read, written))
         self.traced += 1
         if machine.cut_short:

@@ -93,6 +93,7 @@ class Discovery:
         self.reach: set[str] = set()
         """The files that the server can load."""
         self._seen: set[tuple[str | None, Site]] = set()
+        self._reached: dict[Site, tuple[int, int]] = {}
         self.calls: set[Site] = set()
         """The calls of libraries, and of unknown methods, that set-up reached."""
         self._fruitless_steps = self._spare_steps = 0
@@ -169,6 +170,9 @@ class Discovery:
         if may_repeat and machine.spent and self._seen:
             registry.registrations[earlier:] = [each for each in made if each.name]
         self._seen.update((each.name, each.site) for each in made)
+        # Nor does a call that is reached again with nothing registered since, as a web route is.
+        is_repeat |= not made and self._reached.get(invocation.site) == (earlier, len(registry.dispatchers))
+        self._reached[invocation.site] = earlier, len(registry.dispatchers)
         if not is_repeat and (result is not None or made or dispatchers != len(registry.dispatchers)):
             machine.allow(STATEMENT_STEPS)
             machine.discoveries += 1
@@ -227,7 +231,8 @@ class Discovery:
     def _run_blind(self, closure: Closure, steps: int) -> None:
         machine = self.machine
         before, discoveries = machine.steps, machine.discoveries
-        tired = self._fruitless_steps > _MAX_FRUITLESS_STEPS and self._registered() and not self._may_register(closure)
+        patience = _MAX_FRUITLESS_STEPS if self._registered() else _MAX_FRUITLESS_STEPS * 4
+        tired = self._fruitless_steps > patience and not self._may_register(closure)
         machine.allow(_GLANCE_STEPS if tired else steps)
         first, self._is_blind = len(self.registry.registrations), True
         call_blind(machine, closure, closure.site)

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from vetmark._code import ir
 from vetmark._code.solver.branching import Fork, land, separate
+from vetmark._code.solver.bystanders import thriftily
 from vetmark._code.solver.fixed_point import placements
-from vetmark._code.solver.idling import unless_idle
 from vetmark._code.solver.instances import construct, typed
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import any_of, either, informed
@@ -16,6 +16,7 @@ from vetmark._code.solver.knowledge import NO_FACTS, SETTINGS, both, meet
 from vetmark._code.solver.machine import Activation, Frame, Machine
 from vetmark._code.solver.members import computed_member, find_member, get_member
 from vetmark._code.solver.modelled import call_library, call_unknown, call_value_method
+from vetmark._code.solver.repeats import unless_repeated
 from vetmark._code.solver.summaries import summarised
 from vetmark._code.solver.values import (
     NONE,
@@ -136,15 +137,15 @@ def _enter(machine: Machine, closure: Closure, invocation: Invocation) -> Value:
     caller = Caller(invocation.site, closure.node.name, machine.caller, depth)
     around.append(activation)
     follow = partial(_follow, machine, closure, caller)
-    if not machine.entry_time:
-        result = unless_idle(machine, machine.table.about(closure), partial(follow, invocation))
-    elif machine.heap.since:
+    if machine.entry_time and machine.heap.since:
         kept = (machine.limit - machine.steps) // _KEPT_FOR_THE_CALLER
         machine.limit -= kept
-        result = summarised(machine, closure, invocation, caller, follow)
+        result = thriftily(
+            machine, closure, invocation, partial(summarised, machine, closure, invocation, caller, follow)
+        )
         machine.limit += kept
     else:
-        result = follow(invocation)
+        result = unless_repeated(machine, closure, invocation, partial(follow, invocation))
     around.pop()
     return result
 

@@ -35,7 +35,7 @@ def is_old(machine: Machine, value: Holder | Items) -> bool:
 
 
 def note_read(machine: Machine, value: Holder | Items) -> None:
-    if is_old(machine, value):
+    if is_old(machine, value) or not machine.entry_time:
         machine.state_read.add((value, ""))
 
 

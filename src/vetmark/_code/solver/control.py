@@ -1,6 +1,6 @@
 """Branches, loops and exceptions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from vetmark._code import ir
@@ -30,8 +30,11 @@ from vetmark._code.solver.values import (
     Value,
     is_none,
     options_of,
+    string_of,
 )
 from vetmark._code.source_file import Site
+
+_FEW_ARMS = 6
 
 
 def block(machine: Machine, node: ir.Block) -> Value:
@@ -85,7 +88,7 @@ def _arm(machine: Machine, assumed: Sequence[tuple[ir.Node, bool]], statements: 
     return machine.run(statements)
 
 
-def _branch(machine: Machine, arms: Sequence[tuple[ir.Node, Sequence[ir.Node]]], otherwise: Sequence[ir.Node]) -> Value:
+def _branch(machine: Machine, arms: Iterable[tuple[ir.Node, Sequence[ir.Node]]], otherwise: Sequence[ir.Node]) -> Value:
     fork: Fork | None = None
     failed: list[tuple[ir.Node, bool]] = []
     last: Sequence[ir.Node] | None = otherwise
@@ -122,10 +125,24 @@ def _note_refusal(machine: Machine, test: Site, left: Facts, stayed: Facts) -> N
 def branch(machine: Machine, node: ir.If) -> Value:
     """Has the value of the last statement of the arm taken, for languages in which `if` is an expression."""
     jumps, exits = len(machine.frame.jumps), len(machine.exits)
-    value = _branch(machine, node.arms, node.otherwise)
+    value = _branch(machine, _open_arms(machine, node) if len(node.arms) > _FEW_ARMS else node.arms, node.otherwise)
     if node.breakable:
         arrive(machine, "break", jumps, exits)
     return value
+
+
+def _open_arms(machine: Machine, node: ir.If) -> Iterator[tuple[ir.Node, Sequence[ir.Node]]]:
+    """Passes at no cost over those that compare a known name with another, or each tool would pay for all the rest."""
+    variable, text = "", None
+    for arm in node.arms:
+        test = arm[0]
+        if type(test) is ir.Binary and _equals_constant(test) and type(test.left) is ir.Name:
+            if variable != test.left.name:
+                variable, text = test.left.name, string_of(machine.evaluate(test.left))
+            if text is not None and text != getattr(test.right, "value", text):
+                continue
+        variable = ""
+        yield arm
 
 
 def choice(machine: Machine, node: ir.Choice) -> Value:

@@ -28,6 +28,7 @@ from vetmark._code.solver.values import (
     HOLE,
     POSITIVE,
     STRING,
+    UNCERTAIN,
     UNKNOWN,
     Closure,
     Const,
@@ -45,6 +46,7 @@ from vetmark._code.solver.values import (
 )
 
 MAX_TAINTS = 48
+_FEW_TAINTS = 6
 MAX_OPTIONS = 400
 MAX_CONSTANTS = 16
 MAX_FROM_ONE_SITE = 4
@@ -63,6 +65,11 @@ def distinct(taints: Iterable[Taint]) -> tuple[Taint, ...]:
         before = taint.before
         context = before and (before[-1], before.count("'") % 2, before.count('"') % 2)
         kept.setdefault((taint.origin, taint.view, taint.marks, taint.known.holds, context), taint)
+    if len(kept) > _FEW_TAINTS:
+        # What libraries made of an argument is at most a lead, so one form of it stands for the rest.
+        for key, taint in list(kept.items()):
+            if UNCERTAIN in taint.marks and taint.view.startswith("part."):
+                kept.setdefault((taint.origin, taint.known.holds, bool(taint.before)), kept.pop(key))
     if len(kept) <= MAX_TAINTS:
         return tuple(kept.values())
     # Keep every argument in sight before keeping a second form of any.

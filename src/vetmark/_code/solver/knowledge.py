@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import compress
 from typing import NamedTuple
 
@@ -88,7 +88,7 @@ class Knowledge(NamedTuple):
 
 NOTHING = Knowledge()
 _REMEMBERED = 2**15
-_MAX_CHECKS = 48
+_MAX_CHECKS = 24
 
 
 @lru_cache(_REMEMBERED)
@@ -103,26 +103,36 @@ def _sum(first: Knowledge, second: Knowledge) -> Knowledge:
         return Knowledge(first.holds | second.holds, first.checks)
     # A loop over allowed values fails its test until it passes it.
     passed = {check.site for check in second.checks if check.passed and check.gives and check.gives <= second.holds}
-    # A helper's other outcome, which its caller has now ruled out, is dropped likewise.
-    ruled_out = "absolute" if NOT_ABSOLUTE in second.holds else ""
-    checks = frozenset(
-        check
-        for check in first.checks | second.checks
-        if check.site not in passed or (check.passed and check.kind != ruled_out)
-    )
-    return Knowledge(first.holds | second.holds, _bounded(checks))
+    checks = _merged(first.checks, second.checks)
+    if passed:
+        # A helper's other outcome, which its caller has now ruled out, is dropped likewise.
+        ruled_out = "absolute" if NOT_ABSOLUTE in second.holds else ""
+        checks -= {each for each in checks if each.site in passed and (not each.passed or each.kind == ruled_out)}
+    return Knowledge(first.holds | second.holds, checks)
 
 
-def _bounded(checks: frozenset[Check]) -> frozenset[Check]:
-    """Of very many tests, the first few of each sort. All outcomes of one test stay together."""
-    if len(checks) <= _MAX_CHECKS:
-        return checks
-    sorts: Counter[object] = Counter()
-    sites = set()
-    for check in sorted(checks, key=lambda check: check.site.order):
-        sorts[sort := (check.kind, check.passed, check.gives, check.optional)] += 1
-        sites.update([check.site] * (sorts[sort] <= _FEW_CHECKS))
-    return frozenset(check for check in checks if check.site in sites)
+def _merged(first: frozenset[Check], second: frozenset[Check]) -> frozenset[Check]:
+    """Past very many tests, only the first few of each sort are added. All outcomes of one test stay together."""
+    if not (new := second - first):
+        return first
+    if len(first) + len(new) <= _MAX_CHECKS:
+        return first | new
+    sorts, sites = (each.copy() for each in _census(first))
+    for check in sorted(new, key=lambda check: check.site.order):
+        if sorts[sort := _sort_of(check)] < _FEW_CHECKS:
+            sorts[sort] += 1
+            sites[check.site] += 1
+    added = {check for check in new if check.site in sites}
+    return first | added if added else first
+
+
+@lru_cache(_REMEMBERED)
+def _census(checks: frozenset[Check]) -> tuple[Counter[object], Counter[object]]:
+    return Counter(map(_sort_of, checks)), Counter(check.site for check in checks)
+
+
+def _sort_of(check: Check) -> object:
+    return check.kind, check.passed, check.gives, check.optional
 
 
 @lru_cache(_REMEMBERED)
@@ -149,7 +159,7 @@ def after_decoding(known: Knowledge) -> Knowledge:
 
 def forget_combinations() -> None:
     """What is remembered names places in files, and would keep the files in memory."""
-    for remembered in (_sum, _common, _with_optional, enclosing, failures_in, failed_sites, after_decoding):
+    for remembered in (_sum, _census, _common, _with_optional, enclosing, failures_in, failed_sites, after_decoding):
         remembered.cache_clear()
 
 
@@ -263,9 +273,9 @@ def _common(*options: Knowledge) -> Knowledge:
     if all(known == first for known in real):
         return first
     holds = first.holds.intersection(*[known.holds for known in real])
-    checks = first.checks.union(*[known.checks for known in real])
+    checks = reduce(_merged, [known.checks for known in real])
     if len(checks) > _FEW_CHECKS:
         # A search for some text that the paths have now rejoined after decided nothing, and need not be carried on.
         idle = {check.site for check in checks if not check.passed and check.kind in _SEARCHES}
-        checks = frozenset([check for check in checks if check.site not in idle])
-    return Knowledge(holds, _bounded(checks))
+        checks -= {check for check in checks if check.site in idle} if idle else set()
+    return Knowledge(holds, checks)

@@ -80,10 +80,10 @@ def _rounds(machine: Machine, node: ir.Loop, items: list[Value], exact: bool) ->
 
 def _walk(machine: Machine, node: ir.Loop) -> None:
     """A `while` of the set-up goes on as long as it moves along known text, as up the folders to a package's root."""
-    names = _variables(machine, node).written
+    names = variables_in(machine, node).written
 
     def texts() -> list[str | None]:
-        return [string_of(usual_value(owner.slots[name])) for name in names if (owner := _owner(machine.scope, name))]
+        return [string_of(usual_value(owner.slots[name])) for name in names if (owner := owner_of(machine.scope, name))]
 
     for _ in range(_MAX_WALK):
         before = texts()
@@ -94,7 +94,7 @@ def _walk(machine: Machine, node: ir.Loop) -> None:
             return
 
 
-def _variables(machine: Machine, body: ir.Loop | ir.Function) -> Variables:
+def variables_in(machine: Machine, body: ir.Loop | ir.Function) -> Variables:
     if id(body) not in machine.carried:
         machine.carried[id(body)] = variables_of(body, machine.library)
     return machine.carried[id(body)]
@@ -121,11 +121,11 @@ def repeat(
     machine: Machine, scope: Scope, body: ir.Loop | ir.Function, items: Sequence[Value], run: Callable[[], Value]
 ) -> None:
     """Runs a body that may run any number of times, to a fixed point of the variables that it carries."""
-    variables = _variables(machine, body)
+    variables = variables_in(machine, body)
     if isinstance(body, ir.Function) and not variables.changed:
         run()
         return
-    earlier = [(owner, name, owner.slots[name]) for name in variables.written if (owner := _owner(scope, name))]
+    earlier = [(owner, name, owner.slots[name]) for name in variables.written if (owner := owner_of(scope, name))]
     touched = len(machine.heap.touched)
     seen = set().union(*_state(machine, scope, variables, touched))
     run()
@@ -147,7 +147,7 @@ def repeat(
         fork.join()
 
 
-def _owner(scope: Scope | None, name: str) -> Scope | None:
+def owner_of(scope: Scope | None, name: str) -> Scope | None:
     while scope and name not in scope.slots:
         scope = scope.parent
     return scope
@@ -155,7 +155,7 @@ def _owner(scope: Scope | None, name: str) -> Scope | None:
 
 def _state(machine: Machine, scope: Scope, variables: Variables, touched: int) -> tuple[set[Hashable], set[Hashable]]:
     """Where the arguments stand, and what may decide a test, such as a flag that the first round turns over."""
-    own = ((name, _owner(scope, name)) for name in variables.carried)
+    own = ((name, owner_of(scope, name)) for name in variables.carried)
     values: list[tuple[Hashable, Value]] = [
         (name, owner.slots[name]) for name, owner in own if owner and owner.born >= machine.entry_time
     ]

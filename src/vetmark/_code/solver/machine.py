@@ -112,6 +112,8 @@ class Machine:
         self.discoveries = 0
         """Grows whenever set-up registers or defines something like a tool."""
 
+        self.context: Callable[[], Hashable] = tuple
+        """What else a query's observers tell calls apart by."""
         self.observers: list[Observer] = []
         self.record_observers: list[Callable[[Record], None]] = []
         self.modules: dict[str, Scope] = {}
@@ -288,7 +290,7 @@ class Machine:
         """For one call of the server. What it changes is undone at the end."""
         with self.heap.for_a_handler():
             self.entry_time, self.entry_serial = self.heap.since, next_serial()
-            self.state_read = set()
+            self.state_read, self.table.in_handler = set(), {}
             try:
                 yield
             finally:

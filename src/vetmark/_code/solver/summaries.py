@@ -38,6 +38,7 @@ Follow = Callable[[Invocation], Value]
 
 def summarised(machine: Machine, closure: Closure, invocation: Invocation, caller: Caller, follow: Follow) -> Value:
     function, start = machine.table.about(closure), machine.steps
+    function.is_followed = True
     if function.steps < _CHEAP_STEPS or machine.incoming:
         result = follow(invocation)
         function.steps = max(machine.steps - start, function.steps // 2)

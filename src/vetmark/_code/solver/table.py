@@ -7,7 +7,7 @@ from typing import NamedTuple
 from vetmark._code.solver.heap import Place
 from vetmark._code.solver.knowledge import Facts
 from vetmark._code.solver.substitution import Call, Substitution
-from vetmark._code.solver.values import Caller, Closure, Taint, Value
+from vetmark._code.solver.values import Caller, Closure, Holder, Taint, Value
 from vetmark._code.source_file import Site
 
 
@@ -55,6 +55,18 @@ class Summary:
     addresses_tested: int
 
 
+class Repeat(NamedTuple):
+    """What a call outside handlers did."""
+
+    result: Value
+    writes: list[tuple[Holder, str, Value]]
+    changed: set[Value]
+    read: dict[Place, Hashable]
+    """What it found in each place that was there before it."""
+    allowed: int | None
+    """The steps that it had, where they ran out."""
+
+
 @dataclass(slots=True)
 class Function:
     """What is known of one function from all its calls."""
@@ -63,10 +75,17 @@ class Function:
     """Of the latest that was followed."""
     all_steps: int = 0
     calls: int = 0
+    is_followed: bool = False
+    is_endless: bool = False
+    """Ample steps were not enough for a call that could lead to no finding."""
     misses: int = 0
     """Rises with each call that finds no summary, and falls with each that does."""
     results: set[Hashable] = field(default_factory=set)
     """The kinds of result that it has given, up to two. Changing what it was given counts as one."""
+    discoveries: int = 0
+    """The machine's count at its latest call. `fruitless_steps` and `repeats` date from when that last rose."""
+    fruitless_steps: int = 0
+    repeats: dict[Hashable, Repeat] = field(default_factory=dict)
     idle_calls: int = 0
     idle_result: Value | None = None
     state_read: set[Place] = field(default_factory=set)
@@ -89,6 +108,8 @@ class Table:
     """False where the server's state already holds arguments, whose parameters must keep their names."""
     functions: dict[int, Function] = field(default_factory=dict)
     recordings: list[Recording] = field(default_factory=list)
+    in_handler: dict[Hashable, tuple[Repeat, Facts, list[Facts], list[Sighting]]] = field(default_factory=dict)
+    """The current handler's calls that were given no argument, with what held where they returned and threw."""
 
     def about(self, closure: Closure) -> Function:
         function = self.functions.get(id(closure.node))
