@@ -101,6 +101,7 @@ _INSIDE = _any(
 _ANYWHERE = _any(r"absolute|full (?:\w+ )?path|anywhere|any (?:\w+ )?(?:file|path|location|directory|folder)")
 _FOLDER = _any("dir|directory|folder|root|cwd|workspace|project|repo|repository")
 _WRITES = _any(r"write|insert|update|delete|create|alter|drop|ddl|dml|modif\w+|mutat\w+")
+_BOTH_WAYS = _any(r"(?:both|supports?|allows?) read (?:only )?(?:and |or )?(?:read )?write")
 _MATHS = _any(r"math\w*|calculat\w+|arithmetic|equation|formula|symbolic|algebra\w*")
 _PASSES_ON = _any(r"upload\w*|attach\w*|send\w*|posts?|publish\w*|shares?|submit\w*|e?mail\w*")
 _LOCAL_FILE = _any(r"files?|paths?|file ?(?:path|name)s?|director(?:y|ies)|folders?")
@@ -194,7 +195,7 @@ class Statement:
         """Whether it says that it is confined: to some folders, commands or hosts, to reading, or to a sandbox."""
         promise = _PROMISES.get(power)
         if promise and any(map(promise.search, (self._description, self._own))):
-            return power != "query" or not self.is_for_writing
+            return power != "query" or not (self.is_for_writing or _BOTH_WAYS.search(self._description))
         if power in FILE_POWERS:
             inside = _INSIDE.search(f"{self._description}. {self._own}")
             return bool(inside) and not self.invites_any_path and not _FOLDER.search(self._parameter)

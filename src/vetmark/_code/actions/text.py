@@ -126,11 +126,16 @@ def _part(use: Use) -> Value:
     return Data(tuple(replace(taint, before="") for taint in part.taints)) if part.taints else UNKNOWN
 
 
+def _last_part(use: Use, after: str, lacking: str) -> Value:
+    view, known = "ending" if after == "." else f"part.{use.site.start}", Knowledge(lacks(lacking))
+    taints = use.machine.derived([use[0]], view=view).taints
+    return Data(tuple(replace(each, before="", known=each.known.plus(known)) for each in taints))
+
+
 @action("split-ending", pure=True)
 def _split_ending(use: Use) -> Value:
     """The rest of a path, and its ending. With `value = "ending"`, only that."""
-    taints = use.machine.derived([use[0]], view="ending").taints
-    ending = Data(tuple(replace(each, before="", known=each.known.plus(Knowledge(lacks("/")))) for each in taints))
+    ending = _last_part(use, ".", "/")
     return ending if use.summary.value else use.items([use.machine.derived([use[0]]), ending], True)
 
 
@@ -174,6 +179,8 @@ def _split(use: Use) -> Value:
         for taint in machine.derived([value], MANY).taints
     ]
     rest = machine.noted(Data(tuple(pieces)), use.site, "split into words")
+    if use.summary.value == "from-end" and separator and separator in TOKENS and use.operands[2:]:
+        return use.items([rest, _last_part(use, separator, separator)], text_of(use[2]) == "1")
     return use.items([*map(Const, words[:50]), rest])
 
 

@@ -7,19 +7,21 @@ from vetmark._code.solver.values import HOLE, Data, Record, Taint, Value, option
 INPUT = "input"
 """The dialect of a program that is not known, and that reads commands line by line."""
 VARIABLES = "variables"
+TERMINAL = "terminal"
+"""What is typed may go to a shell, or to a program that asks for a password."""
 MODULE = "module"
 WORKING_FOLDER = "working folder"
 """Where a program starts matters only where the server tries to limit that."""
 
 
 def choosing_names(environment: Value) -> Iterator[Taint]:
-    """The values that choose the names in a mapping, and not only what is stored under them."""
+    """The values that choose the whole names in a mapping, and not only what is stored under them."""
     for option in options_of(environment):
         if isinstance(option, Record):
             for each in (*option.includes, *filter(None, [option.slots.get("%keys")])):
                 yield from choosing_names(each)
         else:
-            yield from taints_of(option, 0)
+            yield from (taint for taint in taints_of(option, 0) if not taint.before.strip(HOLE))
 
 
 def within_lines(text: Value) -> Iterator[Taint]:

@@ -191,7 +191,7 @@ class SinkWatcher:
                 for taint in taints_of(option):
                     in_script = command and command.runs and any(f" {each} " in taint.before for each in command.after)
                     if not no_shell or (in_script and command and command.runs == "shell"):
-                        yield from reach("shell", taint, text, program=program)
+                        yield from reach("shell", taint, text, program=program, dialect=sink.dialect)
                     elif not taint.before:
                         yield from reach("program", taint, text)
                     if command and command.runs == "code" and in_script and (script := _quoted_script(taint, command)):

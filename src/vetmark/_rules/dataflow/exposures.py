@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from vetmark._code.flows.children import INPUT, MODULE, VARIABLES, WORKING_FOLDER
+from vetmark._code.flows.children import INPUT, MODULE, TERMINAL, VARIABLES, WORKING_FOLDER
 from vetmark._code.flows.records import Flow, Reach, Verdict
 from vetmark._code.flows.settings import Settings
 from vetmark._code.flows.traits import is_leading_folder
@@ -105,10 +105,12 @@ class Exposures:
             whole=not reach.taint.before.strip(HOLE + " \n"),
             boundary="screen" if flow.verdict.state == "open" and flow.verdict.weakness else "none",
             off_by_default=bool(reach.needs & self._settings.switches),
-            remote="remote" in reach.traits,
+            remote="remote" in reach.traits and not reach.use.startswith("file"),
         )
         if exposure.power == "query":
             return Exposed(*self._read_only.applied(flow, _query(reach, exposure)))
+        if reach.dialect == TERMINAL and exposure.whole and not exposure.statement.names("command"):
+            flow = replace(flow, verdict=Verdict("unsure", "terminal"))
         if reach.use == "shell" and (flow.entry, flow.parameter) in self._one_program:
             return Exposed(flow, replace(exposure, embedded=True))
         if reach.use == "shell" and (flow.entry, flow.parameter) in self._unchecked:
@@ -167,7 +169,9 @@ class Exposures:
             # Code also asks whether a path is in a folder in order to show it, or to pick a way to open it.
             harm = "medium"
         in_chosen_folder = is_leading_folder(reach.taint) or ("/" in reach.text[1:] and not reach.taint.before)
-        as_it_says = reach.forced == "ending" and boundary in ("none", "screen") and exposure.statement.asks_for_a_path
+        # A program that converts media takes the format from the ending, and so needs one of its own.
+        typed = reach.forced == "ending" or (bool(reach.program) and "one-format" in reach.traits)
+        as_it_says = typed and boundary in ("none", "screen") and exposure.statement.asks_for_a_path
         if as_it_says or ("makes-folder" in reach.traits and boundary != "passed"):
             harm = "low"
         elif "makes-folder" in reach.traits and (flow.entry, flow.parameter) in self._written:
