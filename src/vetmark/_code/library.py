@@ -215,6 +215,8 @@ class Command(_Strict, frozen=True, kw_only=True):
     dialect: str = ""
     danger: str = ""
     """What an injected option can do."""
+    harmless_in: tuple[str, ...] = ()
+    """The subcommands that take no such option."""
     switches: tuple[str, ...] = ()
     """Options that take no value, so that what follows them may be read as an option."""
     operands: Literal["", "file-read", "file-write", "file-delete", "request"] = ""

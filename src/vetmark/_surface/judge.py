@@ -108,6 +108,8 @@ def _unconfined_file(exposure: Exposure, said: Statement, offered: bool) -> Grad
     if said.invites_any_path and exposure.boundary == "screen" and not said.passes_files_on:
         # One who asks for any path and screens it has chosen to offer it.
         return Grade("low", "narrower")
+    if exposure.power == "read" and exposure.boundary == "none" and said.asks_for_data and not said.passes_files_on:
+        return Grade("low", "narrower")
     says_so = said.studies_a_file if exposure.power == "read" else said.invites_any_path
     return Grade("medium" if says_so and exposure.boundary != "elsewhere" else "high", "narrower")
 

@@ -102,6 +102,7 @@ _ANYWHERE = _any(r"absolute|full (?:\w+ )?path|anywhere|any (?:\w+ )?(?:file|pat
 _FOLDER = _any("dir|directory|folder|root|cwd|workspace|project|repo|repository")
 _WRITES = _any(r"write|insert|update|delete|create|alter|drop|ddl|dml|modif\w+|mutat\w+")
 _BOTH_WAYS = _any(r"(?:both|supports?|allows?) read (?:only )?(?:and |or )?(?:read )?write")
+_DATA_FORMAT = _any(r"(?:json|ya?ml|xml|toml) (?:\w+ )?(?:file|path)")
 _MATHS = _any(r"math\w*|calculat\w+|arithmetic|equation|formula|symbolic|algebra\w*")
 _PASSES_ON = _any(r"upload\w*|attach\w*|send\w*|posts?|publish\w*|shares?|submit\w*|e?mail\w*")
 _LOCAL_FILE = _any(r"files?|paths?|file ?(?:path|name)s?|director(?:y|ies)|folders?")
@@ -146,16 +147,22 @@ class Statement:
         self._parameter = words(path[-1]) if path else ""
 
     @cached_property
-    def _own(self) -> str:
-        """The parameter's description, from the schema or a docstring, and its default if that is on this machine."""
+    def _schemas(self) -> list[JsonObject]:
+        """The parameter's, and then those of the fields on the way."""
         schema: object = self._tool.get("inputSchema")
-        texts = []
+        found = []
         for name in self._path:
             schema = schema.get("items", schema) if isinstance(schema, dict) else None
             properties = schema.get("properties") if isinstance(schema, dict) else None
             schema = properties.get(name) if isinstance(properties, dict) else None
-            texts.append(words(schema.get("description")) if isinstance(schema, dict) else "")
-        default = words(schema.get("default")) if isinstance(schema, dict) else ""
+            found.append(schema if isinstance(schema, dict) else {})
+        return found
+
+    @cached_property
+    def _own(self) -> str:
+        """The parameter's description, from the schema or a docstring, and its default if that is on this machine."""
+        texts = [words(schema.get("description")) for schema in self._schemas]
+        default = words(self._schemas[-1].get("default")) if self._schemas else ""
         description = self._tool.get("description")
         if not any(texts) and self._path and isinstance(description, str):
             line = rf"(?m)^[ \t*-]*(?::param )?{re.escape(self._path[-1])}(?: \([^)\n]*\))?:(.*)"
@@ -209,6 +216,16 @@ class Statement:
     @property
     def asks_for_a_path(self) -> bool:
         return bool(_LOCAL_FILE.search(f"{self._parameter}. {self._own}") or _FOLDER.search(self._parameter))
+
+    @property
+    def asks_for_data(self) -> bool:
+        """In a format that few files would pass for."""
+        return self.asks_for_a_path and bool(_DATA_FORMAT.search(f"{self._parameter}. {self._own}"))
+
+    @property
+    def is_a_number(self) -> bool:
+        schema = self._schemas[-1] if self._schemas else {}
+        return schema.get("type") in ("number", "integer", "boolean")
 
     @property
     def offers_any_file(self) -> bool:

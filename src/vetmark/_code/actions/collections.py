@@ -5,7 +5,7 @@ from functools import partial
 
 from vetmark._code.schemas.plain import from_json
 from vetmark._code.solver.branching import Fork
-from vetmark._code.solver.checks import MAYBE, among_fixed, negated, outcomes, result
+from vetmark._code.solver.checks import MAYBE, negated, outcomes, result, when_absent
 from vetmark._code.solver.containers import element_of, entries_of, one_item, spread_items, store
 from vetmark._code.solver.fixed_point import placements
 from vetmark._code.solver.joins import any_of, either, informed, not_text
@@ -343,9 +343,7 @@ def _get(use: Use) -> Value | None:
     paths = list(found.options) if isinstance(found, Either) else [(found, NO_FACTS)]
     maybe_absent = any(isinstance(value, (Data, External)) for value, _ in paths)
     paths = [(default if is_none(value) else value, facts) for value, facts in paths]
-    # Where the default is taken, the caller gave no such field.
-    field = tuple(each for each in taints_of(found, 0) if each.origin.path[-1:] == (string_of(use[1]),))
-    absent = among_fixed(Data(field)) if isinstance(owner, Data) else NO_FACTS
+    absent = when_absent(found, string_of(use[1])) if isinstance(owner, Data) else NO_FACTS
     return either([*paths, *([(default, absent)] if maybe_absent else [])])
 
 

@@ -93,6 +93,12 @@ def _text(use: Use) -> Value:
     return Data(taints, fold(text_of(value)), isinstance(value, Data) and value.truthy)
 
 
+@action("character")
+def _character(use: Use) -> Value:
+    code = use[0].value if isinstance(use[0], Const) else None
+    return Const(chr(code)) if isinstance(code, int) and 0 < code < 128 else UNKNOWN
+
+
 @action("derive")
 def _derive(use: Use) -> Value:
     return use.machine.derived(use.operands, *use.summary.marks)

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from vetmark._code.flows.records import Use
 from vetmark._code.library import Command
 from vetmark._code.solver.joins import text_of, usual_value
@@ -53,6 +55,8 @@ def place_arguments(
         yield from listed
         return
     command = commands.get(program)
+    if command and len(vector) > 1 and string_of(vector[1]) in command.harmless_in:
+        command = replace(command, danger="")
     if command and command.wraps and len(vector) > 1 and not text_of(vector[1]).startswith("-"):
         yield from place_arguments(vector[1:], commands)
         return

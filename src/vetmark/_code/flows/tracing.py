@@ -227,7 +227,7 @@ class Tracer:
                 )
                 invocation.keywords[parameter.name] = given
             if not invocation.keywords:
-                invocation.more_keywords = [self._arguments(site)]
+                invocation.more_keywords = [validated(machine, registration.schema or {}, self._arguments(site), site)]
         elif registration.convention == "resource":
             invocation.arguments = [machine.derived([self._arguments(site, "uri")]), self._arguments(site)]
         elif registration.schema is not None and registration.schema.get("properties") == {} and registration.enforced:

@@ -19,12 +19,14 @@ from vetmark._code.solver.knowledge import (
     PROGRAM_FIXED,
     QUOTED_WITH_OTHERS,
     Check,
+    escaped,
     lacks,
 )
-from vetmark._code.solver.values import GUESSED, PATH, RESETS, ROOTED, UNCERTAIN
+from vetmark._code.solver.values import GUESSED, HOLE, PATH, RESETS, ROOTED, UNCERTAIN
 from vetmark._code.source_file import Site
 
 SAFE = Verdict("safe")
+_QUOTES_COUNTED = 4000
 _SECOND_SHELL = re.compile(r"\b(?:(?:ba|z)?sh -l?c|ssh|adb .*shell) ")
 _FILE_USES = ("file-read", "file-write", "file-delete", "file-list", "extract")
 _GUARDS_OF = {
@@ -50,7 +52,7 @@ def family(use: str) -> str:
 def open_quote(before: str, quotes: str) -> str:
     """The quote that the text has opened and not closed."""
     current = ""
-    for match in re.finditer(r"\\.|[\"'`]", before[-4000:], re.S):
+    for match in re.finditer(r"\\.|[\"'`]", before[-_QUOTES_COUNTED:], re.S):
         if match[0] == current:
             current = ""
         elif not current and match[0] in quotes:
@@ -75,7 +77,7 @@ def let_through(reach: Reach, holds: frozenset[str]) -> tuple[str, ...]:
     quote = open_quote(before, '"' if reach.dialect == "AppleScript" else "\"'`")
     if reach.use == "query":
         if before.endswith("["):
-            return passing("[", False)
+            return passing("]", False) and passing("[", False) and ("]",)
         return passing(quote, True) if quote else passing(" (", False) and passing(" (;'", False)
     if not quote and {"lacks:a", "lacks:["} <= holds:
         return ()
@@ -132,11 +134,20 @@ def judge(reach: Reach, refusing: Set[Site]) -> Verdict:
         tests = (check for check in checks if check.kind in ("host-lookup", "host-text"))
         if (first := next(tests, None)) and first.kind == "host-lookup":
             verdict = replace(verdict, first_test=first.site)
+    if verdict.state == "open" and _may_stand_in_quotes(reach, holds):
+        return Verdict("unsure", "quotes")
     if verdict.state == "open" and GUESSED in taint.marks:
         return Verdict("unsure", "guessed-call")
     if verdict.state == "open" and UNCERTAIN in taint.marks:
         return Verdict("unsure", "unmodelled-call")
     return verdict
+
+
+def _may_stand_in_quotes(reach: Reach, holds: frozenset[str]) -> bool:
+    """A script that is put together of many pieces may have lost count of its quotes on the way."""
+    before = reach.taint.before
+    in_doubt = reach.use == "code" and '"' in before and (HOLE in before or len(before) > _QUOTES_COUNTED)
+    return in_doubt and not open_quote(before, '"') and escaped('"', "\\") <= holds
 
 
 def _residue(reach: Reach, holds: frozenset[str], checks: list[Check]) -> Verdict:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from vetmark._code import ir
 from vetmark._code.solver.branching import Fork, land, separate
 from vetmark._code.solver.bystanders import thriftily
+from vetmark._code.solver.checks import when_absent
 from vetmark._code.solver.fixed_point import placements
 from vetmark._code.solver.instances import construct, typed
 from vetmark._code.solver.invocation import Invocation
@@ -243,9 +244,10 @@ def _unpassed(machine: Machine, parameter: ir.Parameter, invocation: Invocation)
     found = [get_member(machine, each, parameter.name, invocation.site) for each in invocation.more_keywords]
     if invocation.more_arguments and parameter.kind == "plain":
         found.append(invocation.more_arguments)
+    paths = [(each, NO_FACTS) for each in found]
     if parameter.default:
-        found.append(machine.evaluate(parameter.default))
-    return informed(any_of(found), machine.facts) if found else NONE
+        paths.append((machine.evaluate(parameter.default), when_absent(any_of(found), parameter.name)))
+    return informed(either(paths), machine.facts) if paths else NONE
 
 
 def _parent_view(machine: Machine, owner: Class, this: Value, invocation: Invocation) -> Value:

@@ -112,6 +112,12 @@ def among_fixed(value: Value) -> Facts:
     return facts
 
 
+def when_absent(field: Value, name: str | None) -> Facts:
+    """What follows from a default being taken for the caller's field of this name."""
+    own = tuple(each for each in taints_of(field, 0) if each.origin.path[-1:] == (name,) and CHANGED not in each.marks)
+    return among_fixed(Data(own)) if own else NO_FACTS
+
+
 def same_folder(relative: Value) -> Facts:
     """An empty relative path is the allowed folder itself."""
     return {(taint.origin, ""): _HARMLESS for taint in arguments_in(relative)}

@@ -47,7 +47,7 @@ BY_PATTERN = "by-pattern"
 QUOTED_WITH_OTHERS = "quoted-with-others"
 """Quoted only as part of a whole command, so that the shell which runs that command finds it bare."""
 
-TOKENS = (*";&|`$\n()<>'\"\\ /%#?@:.[{_=*", "..")
+TOKENS = (*";&|`$\n()<>'\"\\ /%#?@:.[]{_=*", "..")
 """The characters that matter to some sink."""
 
 

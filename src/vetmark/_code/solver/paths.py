@@ -106,9 +106,14 @@ def _parent_path(use: Use) -> Value:
 @action("relative-path")
 def _relative_path(use: Use) -> Value:
     """The operands are the folder, then the path."""
-    folder, path = ({taint.origin for taint in arguments_in(each)} for each in (use[0], use[1]))
-    # A file found under the caller's own folder is named relative to it, which tests nothing.
-    return use.machine.derived([use[1]], NORMALISED, view="part" if path <= folder else "relative")
+    return use.machine.derived(
+        [use[1]], NORMALISED, view="part" if _is_under_own_folder(use[1], use[0]) else "relative"
+    )
+
+
+def _is_under_own_folder(path: Value, folder: Value) -> bool:
+    """A file found under the caller's own folder is named relative to it, which tests nothing."""
+    return {taint.origin for taint in arguments_in(path)} <= {taint.origin for taint in arguments_in(folder)}
 
 
 @action("common-path")
@@ -140,7 +145,7 @@ def containment(machine: Machine, path: Value, site: Site, *, separated: bool, o
 
 @action("is-within")
 def _is_within(use: Use) -> Value:
-    if not arguments_in(use[0]):
+    if _is_under_own_folder(use[0], use[1]):
         return MAYBE
     path = use.machine.derived([use[0]], *use.summary.marks)
     return refusal_of(use.machine, path, use[1], use.site) or containment(use.machine, path, use.site, separated=True)

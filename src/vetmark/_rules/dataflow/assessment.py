@@ -42,7 +42,7 @@ class Assessment(NamedTuple):
     reason: Reason
     cwe: tuple[int, ...]
     slightness: int
-    """Orders the sinks of one grade: a write before a read, and any file before one kind."""
+    """Orders the sinks of one grade: a write before a read, any file before one kind, and text before a number."""
 
 
 def assess(flows: Sequence[Flow], surface: Surface, settings: Settings) -> list[Assessment]:
@@ -78,7 +78,7 @@ def _is_alarm(each: Assessment) -> bool:
 
 def _slightness(flow: Flow, exposure: Exposure) -> int:
     prepares = exposure.power == "list" or "makes-folder" in flow.reach.traits
-    return 4 * prepares + 2 * exposure.forced_type + (exposure.power == "read")
+    return 8 * prepares + 4 * exposure.forced_type + 2 * (exposure.power == "read") + exposure.statement.is_a_number
 
 
 def _weaknesses(flow: Flow, reason: Reason) -> tuple[int, ...]:

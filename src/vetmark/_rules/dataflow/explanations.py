@@ -52,6 +52,7 @@ _DOUBTS = {
     "unknown-check": "a value that passes the check at {place}, which could not be judged",
     "writing-select": "a statement that passes the test at {place} and still writes",
     "stage-list": "a way past the server's list of the stages that write",
+    "quotes": "that the value, which is escaped for quotes, stands outside them",
     "terminal": "that a shell reads what is typed there",
     "guessed-call": "the type of an object whose method was matched by name alone",
     "unmodelled-call": "what a library function on the way does to the value",

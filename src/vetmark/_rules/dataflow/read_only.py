@@ -1,5 +1,6 @@
 """Whether a tool that takes a whole query is meant only to read, and whether that holds."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
@@ -19,6 +20,7 @@ _REFUSAL = (
     r"|(?:write|modif\w+|mutat\w+) (?:\w+ ){0,2}(?:not allowed|not permitted|disabled))"
 )
 """How a server tells a caller that it refuses changes."""
+_READING_WORD = re.compile(rb"""(?i)["'^(|*]\(?(?:select|match)(?: ?["'|)]|\\[sb])""")
 _WRITING_STAGES = (b"$out", b"$merge")
 
 
@@ -38,12 +40,13 @@ class ReadOnlyModes:
         one_way = (check for check in tests if (check.site, not check.passed) not in outcomes)
         gates = [check for check in one_way if check.passed or check.kind == "unknown"]
         starts = [check for check in gates if check.kind in ("prefix", "first-word", "allow-list")]
+        for_reading = any(map(_names_a_read, starts))
         promised = said.promises("query")
         if not promised and (
             said.is_for_writing or (said.offers_writing and not (gates and self._says_so(_files_of(flow))))
         ):
             return flow, replace(exposure, boundary="none")
-        if not (promised or starts or reach.transaction or (tests and self._says_so(_files_of(flow)))):
+        if not (promised or for_reading or reach.transaction or (tests and self._says_so(_files_of(flow)))):
             return flow, exposure
 
         exposure = replace(exposure, boundary="passed")
@@ -93,6 +96,12 @@ class ReadOnlyModes:
 def _text_tests(flow: Flow) -> list[Check]:
     checks = (each for each in flow.reach.taint.known.checks if each.kind in _TEXT_TESTS or BY_PATTERN in each.gives)
     return sorted(checks, key=lambda check: (check.site != flow.verdict.guard, *check.site.order, check.passed))
+
+
+def _names_a_read(test: Check) -> bool:
+    """Code also looks at how a query starts in order to tidy it. The list that it tests may stand well above."""
+    site = test.site
+    return bool(_READING_WORD.search(site.file.data, max(0, site.start - 3000), site.end))
 
 
 def _files_of(flow: Flow) -> set[SourceFile]:
