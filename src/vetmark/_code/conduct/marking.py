@@ -33,6 +33,8 @@ _DESCRIBES = r"inputSchema|input_schema|\.tool\(|[rR]egisterTool|add_?[tT]ool|__
 _LOGS = r"\.(log|error|warn|warning|info|debug|Print\w*|Debug|Info|Warn|Error)\(|\bprint\(|stderr\.write\("
 _WORTH_LOGGING = re.compile(rb"(?i)headers|\bresp(onse)?(\.(text|data|content|json)\b|$)")
 """A secret is followed from where it is read, so it needs no mark where it is logged."""
+_MAY_BE_WORTH_LOGGING = re.compile(rb"(?i)headers|\bresp(onse)?\b")
+_LOG_BYTES = 400
 
 
 def sends(name: str, entry: Entry) -> bool:
@@ -99,6 +101,7 @@ class Marking:
             for described in descriptions_in(node) if Site(file, node.start, node.end) not in self._plain else ():
                 self.describing.add(file)
                 yield described.start
-        for node in shipped.nodes(file, offsets(_LOGS, file)):
+        logs = [at for at in offsets(_LOGS, file) if _MAY_BE_WORTH_LOGGING.search(file.data, at, at + _LOG_BYTES)]
+        for node in shipped.nodes(file, logs):
             if any(_WORTH_LOGGING.search(file.data, each.start, each.end) for each in logged_pieces(node, file)):
                 yield node.start

@@ -19,8 +19,6 @@ from vetmark._code.source_file import SourceFile
 
 DEFINED = "%defined"
 """(function)"""
-IDLE = "%idle"
-"""(whether it holds a mark or an address, each parameter), at the start of a function: whether to pass over it."""
 TEST = "%test"
 """(value), of a condition that stands before a mark."""
 ITEMS = "%items"
@@ -161,6 +159,8 @@ class Rewriter:
         self._file, self._marks, self._describes = file, marks, describes
         self._inner: dict[int, list[ir.Function]] = {}
         """The functions directly in each function, by its start, and in the module, at -1."""
+        self.long: dict[int, ir.Function] = {}
+        """By their starts, as they were written. Most have no bearing on their callers' marks."""
         self.discarded: set[tuple[int, int]] = set()
         """The calls whose result is thrown away."""
         self._start, self._end, self._depth = -1, len(file.data), 0
@@ -226,23 +226,15 @@ class Rewriter:
             try:
                 defaults = [each.default for each in node.body.parameters if each.default]
                 statements = self.statements([*filter(self._marked, defaults), *node.body.statements])
-                return replace(node.body, statements=[*self._shortcut(node), *statements])
+                return replace(node.body, statements=statements)
             finally:
                 self._start, self._end, self._depth = saved
 
         made = ir.Function(node.start, node.end, node.name, node.receiver, cache(lower), node.getter)
+        if node.end - node.start >= _SHORT_BYTES and node.name not in _CONSTRUCTORS:
+            self.long[node.start] = node
         insort(self._inner.setdefault(self._start, []), made, key=lambda each: each.start)
         return _probe(DEFINED, node, made)
-
-    def _shortcut(self, node: ir.Function) -> list[ir.Node]:
-        """Most of a long function has no bearing on its caller's marks."""
-        start, end = node.start, node.end
-        if end - start < _SHORT_BYTES or node.name in _CONSTRUCTORS:
-            return []
-        telling = self._marked(node) or self._file.data.find(b"://", start, end) >= 0
-        given = [ir.Name(start, end, each.name) for each in node.body.parameters]
-        leave = [ir.Return(start, end, ir.Unknown(start, end, given))]
-        return [ir.If(start, end, [(_probe(IDLE, node, telling, *given), leave)])]
 
     def _marked(self, node: ir.Node) -> bool:
         return holds(self._marks, node.start, node.end)

@@ -4,7 +4,7 @@ import copy
 import re
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -17,6 +17,7 @@ from vetmark._code.interpreter import interpreter
 from vetmark._code.library import Known
 from vetmark._code.listeners.request import is_request, request_value
 from vetmark._code.listeners.wiring import registers
+from vetmark._code.marks import holds
 from vetmark._code.solver.checks import narrowed, outcomes
 from vetmark._code.solver.containers import forced
 from vetmark._code.solver.instances import some_instance, typed
@@ -24,7 +25,6 @@ from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import any_of, either
 from vetmark._code.solver.knowledge import NOTHING, SETTINGS, Facts, Knowledge, Origin, needs_setting
 from vetmark._code.solver.values import (
-    FALSE,
     NONE,
     TRUE,
     UNKNOWN,
@@ -41,6 +41,8 @@ from vetmark._code.source_file import Site, SourceFile
 STEPS = 400_000
 STEPS_A_BYTE = 0.025
 RUN_STEPS = 10_000
+_AMPLE_STEPS = 100_000
+"""Past this, each run gets as little as one in a bundle, so that the last files get their turn."""
 UNDECIDED = "undecided"
 """The kind of the facts which say that a path took one side of a test whose default is not known."""
 _PARAMETER = "parameter"
@@ -70,7 +72,7 @@ class Sweep:
         program.module = self._module  # type: ignore[method-assign]
         self.machine = interpreter(program, STEPS + int(STEPS_A_BYTE * min(shipped.size, MAX_PARSED_BYTES)))
         self.machine.observers.append(self._on_probe)
-        self.machine.context = self._context
+        self.machine.passes_over = self._passes_over
         self.is_private: Callable[[Value], bool] = bool
         """Whether to follow a value on to the code that uses the name which it is stored or returned under."""
         self.root: Closure | None = None
@@ -175,7 +177,8 @@ class Sweep:
                 closure.scope,
             )
         if run:
-            self._steps = RUN_STEPS // 5 if self.shipped.is_bundle(file) else RUN_STEPS
+            is_hurried = self.shipped.is_bundle(file) or self.machine.steps > _AMPLE_STEPS
+            self._steps = RUN_STEPS // 5 if is_hurried else RUN_STEPS
             self._once(key, run, self._climbs)
 
     def _once(self, key: tuple[SourceFile, int, bool | None], run: Callable[[], None], climbs: int) -> None:
@@ -228,8 +231,6 @@ class Sweep:
         if registers(call, known):
             # Each handler that holds a mark gets a run of its own.
             return External(call.name + "()", call.callee)
-        if call.name == probes.IDLE:
-            return FALSE if self._is_wanted(call) else TRUE
         if call.name not in (probes.DEFINED, probes.TEST, probes.ITEMS, probes.STORED):
             return None
         value = call.arguments[0]
@@ -243,19 +244,24 @@ class Sweep:
             self._stored(value, call)
         return value
 
-    def _context(self) -> Hashable:
-        """All that `_is_wanted` and the queries see of a call, besides what it is given."""
-        caller = self.machine.caller
-        depth = min(caller.depth if caller else 0, _NEAR + 1)
-        return depth, bool(self.root), len(self._climbed_from), self.machine.facts.get(SETTINGS)
+    def _passes_over(self, function: Closure, given: list[Value]) -> Value | None:
+        machine, site, rewritten = self.machine, function.site, self._files.get(function.file)
+        written = rewritten and rewritten.rewriter.long.get(site.start)
+        if not written or written.end != site.end or self._is_wanted(site, given):
+            return None
+        result = machine.derived(given)
+        return typed(machine, result, returns, function.scope) if (returns := written.body.returns) else result
 
-    def _is_wanted(self, entered: Invocation) -> bool:
-        telling, *given = entered.arguments
-        site, depth = entered.site, self.machine.caller.depth if self.machine.caller else 0
+    def _is_wanted(self, site: Site, given: list[Value]) -> bool:
         if (self.root and self.root.site == site) or site in self._climbed_from:
             return True
-        near = depth <= _NEAR - self.shipped.is_bundle(site.file) + bool(self.root)
-        return (near and getattr(telling, "value", False)) or any(map(self.is_private, given))
+        depth = self.machine.caller.depth if self.machine.caller else 0
+        if depth < _NEAR - self.shipped.is_bundle(site.file) + bool(self.root) and (
+            holds(self.marks.get(site.file, ()), site.start, site.end)
+            or site.file.data.find(b"://", site.start, site.end) >= 0
+        ):
+            return True
+        return any(map(self.is_private, given))
 
     def _either_way(self, value: Value, site: Site) -> Value:
         """A test may only seem decided. The side that it rules out is run too, as if a setting led there."""

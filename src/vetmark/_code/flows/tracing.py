@@ -127,7 +127,7 @@ class Tracer:
         explained = {(flow.reach.site, flow.parameter) for flow in self.flows}
         first, mark = len(self.flows), machine.heap.begin()
         self._is_later_call, end = True, machine.steps + _LATER_STEPS
-        runs = self._leading_to_sinks()
+        runs = [each for each in self._leading_to_sinks() if each.entry not in self.cut_short]
         while filled := self._places.restore():
             machine.table = Table(renames=False)
             for entry, run, read, _ in runs:

@@ -56,8 +56,10 @@ from vetmark._code.solver.values import (
 from vetmark._code.source_file import Site
 
 _CALLBACK_STEPS = 8000
-_MAX_FRUITLESS_STEPS = 40_000
+_PATIENT_STEPS = 40_000
 """Once tools are known and callbacks have spent this much on finding no more, the rest get only a glance."""
+_MAX_FRUITLESS_STEPS = 120_000
+"""Past this, only those that seem to register something are run."""
 _GLANCE_STEPS = 300
 _MAX_TOOL_LIKE = 3000
 _LISTING_STEPS = 400_000
@@ -106,7 +108,7 @@ class Discovery:
     def wants_more_steps(self) -> bool:
         """Whether the list is wanting, and a costly prelude may be why."""
         tools = [each for each in self.registry.registrations if each.kind == "tool"]
-        return self._ran_short and not (tools and all(each.name for each in tools))
+        return self._ran_short and sum(not each.name for each in tools) * 2 >= len(tools)
 
     def run(self, entry: str | None, spare_steps: int = 0) -> Registry:
         """`spare_steps` are for the start's own calls, wherever they run short."""
@@ -231,9 +233,13 @@ class Discovery:
     def _run_blind(self, closure: Closure, steps: int) -> None:
         machine = self.machine
         before, discoveries = machine.steps, machine.discoveries
-        patience = _MAX_FRUITLESS_STEPS if self._registered() else _MAX_FRUITLESS_STEPS * 4
-        tired = self._fruitless_steps > patience and not self._may_register(closure)
-        machine.allow(_GLANCE_STEPS if tired else steps)
+        if self._may_register(closure):
+            steps = _CALLBACK_STEPS if self._fruitless_steps > _MAX_FRUITLESS_STEPS else steps
+        elif self._fruitless_steps > _MAX_FRUITLESS_STEPS:
+            return
+        elif self._fruitless_steps > _PATIENT_STEPS and self._registered():
+            steps = _GLANCE_STEPS
+        machine.allow(steps)
         first, self._is_blind = len(self.registry.registrations), True
         call_blind(machine, closure, closure.site)
         self._is_blind = False

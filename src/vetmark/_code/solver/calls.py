@@ -45,7 +45,7 @@ from vetmark._code.solver.values import (
 MAX_CALL_DEPTH = 64
 _MAX_MODES = 6
 _KEPT_FOR_THE_CALLER = 16
-"""A call may not spend this part of what its handler has left, so a costly prelude cannot hide what follows it."""
+"""A call may not spend this part of the steps that are left, so a costly prelude cannot hide what follows it."""
 
 
 def call(machine: Machine, callee: Value, invocation: Invocation) -> Value:
@@ -135,18 +135,22 @@ def _enter(machine: Machine, closure: Closure, invocation: Invocation) -> Value:
         machine.cut_short = True
         return machine.derived([value for _, value in given], UNCERTAIN)
 
+    if machine.passes_over and (passed := machine.passes_over(closure, [value for _, value in given])):
+        return passed
+
     caller = Caller(invocation.site, closure.node.name, machine.caller, depth)
     around.append(activation)
     follow = partial(_follow, machine, closure, caller)
-    if machine.entry_time and machine.heap.since:
-        kept = (machine.limit - machine.steps) // _KEPT_FOR_THE_CALLER
-        machine.limit -= kept
-        result = thriftily(
-            machine, closure, invocation, partial(summarised, machine, closure, invocation, caller, follow)
-        )
-        machine.limit += kept
-    else:
+    kept = (machine.limit - machine.steps) // _KEPT_FOR_THE_CALLER
+    machine.limit -= kept
+    if not machine.entry_time:
         result = unless_repeated(machine, closure, invocation, partial(follow, invocation))
+    elif machine.heap.since:
+        by_summary = partial(summarised, machine, closure, invocation, caller, follow)
+        result = thriftily(machine, closure, invocation, by_summary)
+    else:
+        result = follow(invocation)
+    machine.limit += kept
     around.pop()
     return result
 

@@ -112,8 +112,8 @@ class Machine:
         self.discoveries = 0
         """Grows whenever set-up registers or defines something like a tool."""
 
-        self.context: Callable[[], Hashable] = tuple
-        """What else a query's observers tell calls apart by."""
+        self.passes_over: Callable[[Closure, list[Value]], Value | None] | None = None
+        """For a query that runs pieces of code by themselves. It gives the result of a call that it does not want."""
         self.observers: list[Observer] = []
         self.record_observers: list[Callable[[Record], None]] = []
         self.modules: dict[str, Scope] = {}

@@ -1,4 +1,4 @@
-"""Summaries for the code that runs outside handlers, where no parameter needs renaming.
+"""Summaries for set-up, where no parameter needs renaming.
 
 A function that has taken many steps with nothing registered meanwhile is not followed again for a call that it cannot
 tell from an earlier one. Nor, whatever it is given, is one that has shown itself to be idle, as one that prints.
@@ -43,7 +43,7 @@ def unless_repeated(machine: Machine, closure: Closure, invocation: Invocation, 
         result = follow()
     else:
         outline = Outline()
-        key = outline.of_call(closure, invocation), machine.context()
+        key = outline.of_call(closure, invocation)
         if (earlier := function.repeats.get(key)) and _still_holds(machine, earlier):
             return repeat(machine, earlier)
         done = record(machine, follow)
@@ -67,7 +67,7 @@ def record(machine: Machine, follow: Callable[[], Value]) -> Repeat:
         changed = {*(each for each in heap.first_lengths(mark) if each.born < born), *(each[0] for each in writes)}
     finally:
         heap.keep(mark)
-        read, cut = {each: _content(each) for each in machine.state_read if each[0].born < born}, machine.cut_short
+        read, cut = {each: _size(each) for each in machine.state_read if each[0].born < born}, machine.cut_short
         machine.state_read, machine.cut_short = outer[0], outer[1] or cut
         machine.state_read.update(read)
     return Repeat(result, writes, changed, read, allowed if cut else None)
@@ -77,7 +77,7 @@ def _still_holds(machine: Machine, done: Repeat) -> bool:
     if done.allowed is not None and machine.limit - machine.steps > done.allowed:
         return False
     machine.steps += len(done.read) // 8
-    return all(_content(place) == content for place, content in done.read.items())
+    return all(_size(place) == size for place, size in done.read.items())
 
 
 def repeat(machine: Machine, done: Repeat) -> Value:
@@ -88,17 +88,13 @@ def repeat(machine: Machine, done: Repeat) -> Value:
     return done.result
 
 
-def _content(place: Place) -> Hashable:
-    holder, name = place
-    if isinstance(holder, Items):
-        return len(holder.items)
-    return Outline().of(holder.slots.get(name), 0) if name else len(holder.slots)
+def _size(place: Place) -> int:
+    return len(place[0].items if isinstance(place[0], Items) else place[0].slots)
 
 
 def _note_idleness(machine: Machine, function: Function, call: Repeat) -> None:
     """An idle call changes nothing that was there, and gives what the one before it gave."""
-    idle = machine.live and not machine.entry_time and not call.changed
-    idle = idle and not any(map(_is_an_answer, options_of(call.result)))
+    idle = machine.live and not call.changed and not any(map(_is_an_answer, options_of(call.result)))
     same = function.idle_result is None or Outline().of(call.result, 0) == Outline().of(function.idle_result, 0)
     function.idle_calls = function.idle_calls + 1 if idle and same else -_IDLE_CALLS
     function.idle_result = call.result

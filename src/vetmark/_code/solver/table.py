@@ -56,13 +56,13 @@ class Summary:
 
 
 class Repeat(NamedTuple):
-    """What a call outside handlers did."""
+    """What a call did, for another that may take it over as it is."""
 
     result: Value
     writes: list[tuple[Holder, str, Value]]
     changed: set[Value]
-    read: dict[Place, Hashable]
-    """What it found in each place that was there before it."""
+    read: dict[Place, int]
+    """The size of each list or object that it read and that was there before it."""
     allowed: int | None
     """The steps that it had, where they ran out."""
 
