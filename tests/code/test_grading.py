@@ -114,3 +114,13 @@ def test_one_type_of_file_is_slight_where_the_tool_asks_for_its_path(tmp_path, p
 def test_a_tool_that_asks_for_a_host_offers_to_reach_it(tmp_path):
     audited = python_tool(tmp_path, 'httpx.get(f"http://{host}:80{page}")', "host: str, page: str", "check_health")
     assert sorted(grades(audited)) == [("ssrf", "info"), ("ssrf", "low")]
+
+
+def test_the_fields_of_one_parameter_are_graded_apart(tmp_path):
+    model = "class Input(BaseModel):\n    folder: str\n    title: str"
+    body = '(Path(given.folder) / "index.md").write_text("")\n(ROOT / f"{given.title}.md").write_text("")'
+    findings = python_tool(tmp_path, body, "given: Input", above=model).findings
+    assert {each.message.split()[0]: each.severity for each in findings} == {
+        "`given.folder`": "low",
+        "`given.title`": "medium",
+    }

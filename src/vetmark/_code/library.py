@@ -56,6 +56,8 @@ Trait = Literal[
     "makes-folder",
     "cannot-write",
     "inert-select",
+    "backslash-escapes",
+    "plain-backslash",
     "writes",
     "runs-anything",
     "remote",
@@ -64,6 +66,7 @@ Trait = Literal[
 """`one-format`: it reads or writes files of one binary format. `opens-in-place`: it opens such a file to work on, as
 a database does. `cannot-write`: its query language only reads. `inert-select`: a statement that starts with SELECT
 changes nothing. `writes`: it changes a database. `runs-anything`: one of its attributes runs commands or code.
+`backslash-escapes`, `plain-backslash`: whether a backslash escapes a quote in its query language.
 `remote`: it acts on another machine. `harmless`: it is left out of the list of unmodelled calls."""
 
 

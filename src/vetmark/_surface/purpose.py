@@ -202,7 +202,8 @@ class Statement:
         """Whether it says that it is confined: to some folders, commands or hosts, to reading, or to a sandbox."""
         promise = _PROMISES.get(power)
         if promise and any(map(promise.search, (self._description, self._own))):
-            return power != "query" or not (self.is_for_writing or _BOTH_WAYS.search(self._description))
+            in_passing = self.offers_writing and not promise.search(f"{self._summary}. {self._own}")
+            return power != "query" or not (self.is_for_writing or in_passing or _BOTH_WAYS.search(self._description))
         if power in FILE_POWERS:
             inside = _INSIDE.search(f"{self._description}. {self._own}")
             return bool(inside) and not self.invites_any_path and not _FOLDER.search(self._parameter)

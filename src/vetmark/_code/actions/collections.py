@@ -5,7 +5,7 @@ from functools import partial
 
 from vetmark._code.schemas.plain import from_json
 from vetmark._code.solver.branching import Fork
-from vetmark._code.solver.checks import MAYBE, negated, outcomes, result, when_absent
+from vetmark._code.solver.checks import EMPTY, MAYBE, negated, outcomes, result, when_absent
 from vetmark._code.solver.containers import element_of, entries_of, one_item, spread_items, store
 from vetmark._code.solver.fixed_point import placements
 from vetmark._code.solver.joins import any_of, either, informed, not_text
@@ -17,6 +17,7 @@ from vetmark._code.solver.use import Use, action
 from vetmark._code.solver.values import (
     CHANGED,
     FALSE,
+    MANY,
     NONE,
     TRUE,
     UNKNOWN,
@@ -36,6 +37,9 @@ from vetmark._code.solver.values import (
     string_of,
     taints_of,
 )
+
+_FEW_LETTERS = 12
+"""A slice as short as this is taken to see how a text starts or ends."""
 
 
 @action("list")
@@ -90,6 +94,8 @@ def _slice(use: Use) -> Value:
         return Const(text[start:end]) if known else UNKNOWN
     if start == 0 and end == 1:
         return use.machine.derived([use[0]], view="first")
+    if -_FEW_LETTERS <= (start or 0) < 0 or 0 < (end or 0) <= _FEW_LETTERS:
+        return use.machine.derived([use[0]], view="ending" if (start or 0) < 0 else f"part.{use.site.start}")
     return use.machine.derived([use[0]])
 
 
@@ -182,7 +188,13 @@ def _all(facts: list[Facts | None]) -> Facts:
 @action("filter")
 def _filter(use: Use) -> Value:
     verdicts, exact = _verdicts(use)
-    kept = [informed(item, if_true) for item, if_true, _ in verdicts if if_true is not None]
+
+    def passed(item: Value, facts: Facts) -> Value:
+        if isinstance(item, Items) and item.exact and len(item.items) == 2 and holds_argument(item):
+            return use.items([informed(each, facts) for each in item.items], True)
+        return informed(item, facts)
+
+    kept = [passed(item, if_true) for item, if_true, _ in verdicts if if_true is not None]
     made = use.items(kept, exact and all(None in pair for _, *pair in verdicts))
     made.if_empty = _all([if_false for _, _, if_false in verdicts])
     return made
@@ -213,7 +225,10 @@ def _some(use: Use) -> Value:
     elif not hits:
         found = FALSE if exact or pairs else MAYBE
     else:
-        found = result(meet(hits), _all([miss for _, miss in pairs]))
+        # One item of the caller's that passes says nothing of the others.
+        own = {taint.origin for taint in taints_of(use[0], 1) if MANY in taint.marks or not isinstance(use[0], Items)}
+        hit = {key: known._replace(holds=EMPTY) if key[0] in own else known for key, known in meet(hits).items()}
+        found = result(hit, _all([miss for _, miss in pairs]))
     return negated(use.machine, found, use.site) if every else found
 
 

@@ -6,6 +6,8 @@ from msgspec.structs import replace
 
 from vetmark._code.solver import patterns
 from vetmark._code.solver.checks import (
+    BACKSLASHED,
+    DOUBLED,
     EMPTY,
     FIXED_ENDING,
     FIXED_ORIGIN,
@@ -177,9 +179,11 @@ def _replacement(use: Use, source: str | None) -> Value:
 
 
 def neutralised(caught: list[str], replacement: str) -> frozenset[str]:
+    quotes = not set(caught).isdisjoint("'\"")
     if replacement.startswith("\\") or replacement == HOLE:
-        return escaped(*caught)
+        return escaped(*caught) | ({BACKSLASHED} if quotes and replacement != HOLE else EMPTY)
     gives = lacks(*(token for token in caught if token not in replacement or replacement in (token * 2, token * 3)))
+    gives |= {DOUBLED} if quotes and replacement in ("''", '""') else EMPTY
     # Closing the quote, writing one and opening it again.
     if replacement in _POSIX_QUOTES:
         gives |= lacks("'")

@@ -181,7 +181,8 @@ def _is_a_path(source: Source, message: Site) -> bool:
 def _outside(source: Source) -> tuple[str, str] | None:
     if source.kind in ("response", "clock"):
         return "network" if source.kind == "response" else "clock", source.name
-    own = "%root" in source.name or not source.name.startswith(("~", "/tmp/", "/var/", HOLE + "/."))
+    own = "%root" in source.name or source.name.startswith(HOLE + "/..")
+    own |= not source.name.startswith(("~", "/tmp/", "/var/", HOLE + "/."))
     return ("state", readable(source.name)) if source.kind in ("file", "state") and not own else None
 
 

@@ -1,9 +1,11 @@
 """What a caller decides for a started program, apart from its arguments: its environment, and lines of its input."""
 
+import re
 from collections.abc import Iterator
 
 from vetmark._code.solver.values import HOLE, Data, Record, Taint, Value, options_of, taints_of
 
+_SENTENCE = re.compile(r"(?m)^(?:[A-Za-z]+,? ){8}")
 INPUT = "input"
 """The dialect of a program that is not known, and that reads commands line by line."""
 VARIABLES = "variables"
@@ -25,8 +27,8 @@ def choosing_names(environment: Value) -> Iterator[Taint]:
 
 
 def within_lines(text: Value) -> Iterator[Taint]:
-    """The values that stand after a word of the server's, in text that is made of lines."""
-    if isinstance(text, Data) and "\n" in text.text:
+    """The values that stand after a word of the server's, in text that is made of lines and is no prose."""
+    if isinstance(text, Data) and "\n" in text.text and not _SENTENCE.search(text.text[:4000]):
         for taint in text.taints:
             start = taint.before.rpartition("\n")[2].lstrip()
             if start[:1].isalpha() and ":" not in start and "=" not in start.partition(" ")[0].partition(HOLE)[0]:

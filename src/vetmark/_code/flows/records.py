@@ -2,6 +2,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from vetmark._code.library import Trait
+from vetmark._code.solver.knowledge import Origin
 from vetmark._code.solver.values import Caller, Taint
 from vetmark._code.source_file import Site
 
@@ -95,6 +96,11 @@ class Flow:
     @property
     def parameter(self) -> str | None:
         return next(iter(self.reach.taint.origin.path), None)
+
+    @property
+    def source(self) -> tuple[Entry, Origin]:
+        """The field itself, where a parameter is an object."""
+        return self.entry, self.reach.taint.origin
 
     def trace(self) -> list[tuple[Site, str]]:
         """Each step from the origin to the sink, with the calls between them."""

@@ -40,7 +40,15 @@ _REDIRECT_OPTIONS = (
 _CREDENTIAL = re.compile(r"auth|token|api.?key|cookie|secret|password", re.I)
 _SETTERS = (".update", ".set", ".append", ".add_header", "=")
 _SET_LATER = "%credential"
-_HOOK_METHODS = ("send", "handle_request", "handle_async_request", "resolve", "redirect_request", "createConnection")
+_HOOK_METHODS = (
+    "send",
+    "handle_request",
+    "handle_async_request",
+    "resolve",
+    "redirect_request",
+    "createConnection",
+    "connect_tcp",
+)
 _OWN_HOST = frozenset({HARMLESS, HOST_FIXED})
 _MAX_CONFIGURATION = 300
 

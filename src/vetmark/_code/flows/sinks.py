@@ -253,9 +253,7 @@ class SinkWatcher:
     def _command_line(self, values: list[Value]) -> Value:
         if len(values) == 1 and not isinstance(values[0], Items):
             return values[0]
-        # Python gives a shell only the first item of a list; Node joins a program and its arguments.
-        if len(values) == 1 and isinstance(values[0], Items):
-            return values[0].items[0] if values[0].items else Const("")
+        # Node joins a program and its arguments. Python does so on Windows, the one place where such a call works.
         words = [word for value in values if not isinstance(value, Record) for word in _words(value)]
         return concatenated([part for word in words for part in (Const(" "), word)][1:])
 

@@ -71,7 +71,7 @@ class Storage:
             elif sink.kind == "file-read" and not opens_for_writing(sink, call):
                 name = next(filter(None, map(_file_name, call.select_all(sink.input))), None)
                 if name and (content := self._read(f"file {name}", call.site, f"read from {name}")):
-                    return content
+                    return self._machine.derived([content], CONTENT) if sink.mode else content
         return None
 
     def _note(self, sink: Sink, call: Invocation) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from vetmark._code.flows.children import INPUT, MODULE, VARIABLES
 from vetmark._code.flows.records import Reach, Verdict
+from vetmark._code.solver.checks import BACKSLASHED, DOUBLED
 from vetmark._code.solver.knowledge import (
     ABSOLUTE,
     ADDRESS_CHECKED,
@@ -78,6 +79,10 @@ def let_through(reach: Reach, holds: frozenset[str]) -> tuple[str, ...]:
     if reach.use == "query":
         if before.endswith("["):
             return passing("]", False) and passing("[", False) and ("]",)
+        if quote in ("'", '"') and f"escaped:{quote}" in holds and BACKSLASHED in holds and DOUBLED not in holds:
+            return passing(quote, False) if "plain-backslash" in reach.traits else passing("\\", True)
+        if quote in ("'", '"') and DOUBLED in holds and "backslash-escapes" in reach.traits:
+            return passing(quote + "\\", True)
         return passing(quote, True) if quote else passing(" (", False) and passing(" (;'", False)
     if not quote and {"lacks:a", "lacks:["} <= holds:
         return ()

@@ -44,6 +44,8 @@ FIXED_ENDING = safe_for("ending")
 """As a file's name, it has one of the endings that the server accepts."""
 FIXED_ORIGIN = safe_for("origin")
 """As a Host or Origin header, in which no user name can stand, it names a host of the server's choice."""
+DOUBLED, BACKSLASHED = "doubled", "backslashed"
+"""How its quotes were escaped, which suits some dialects only."""
 _OF_THE_WHOLE = {"host": Knowledge(frozenset({HOST_FIXED})), "ending": Knowledge(FIXED_ENDING)}
 _HARMLESS = Knowledge(frozenset({HARMLESS}))
 _WHOLE_VIEWS = ("", "piece")

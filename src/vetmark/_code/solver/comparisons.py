@@ -41,6 +41,7 @@ from vetmark._code.solver.values import (
     FALSE,
     HOLE,
     INSPECTED,
+    NORMALISED,
     POSITIVE,
     STRING,
     TRUE,
@@ -279,6 +280,9 @@ def _holds_text(machine: Machine, container: Value, item: Value, site: Site) -> 
     if (local := text in _LOCAL_HOSTS) or _DOMAIN.fullmatch(text):
         return tested(machine, container, site, "url-text", EMPTY, on=not local)
     token = _ALIASES.get(text, text)
+    if token == ".." and all(NORMALISED in taint.marks and taint.before for taint in taints):
+        # Joining it to a folder has already taken each step up.
+        return MAYBE
     if token in TOKENS:
         return tested(machine, container, site, "deny-list", lacks(token, *(("..",) if token == "." else ())), on=False)
     may_be_a_field = text.isidentifier() and len(machine.facts) < _MAX_FIELDS_TESTED

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from vetmark._code.solver.heap import MAX_ITEMS
-from vetmark._code.solver.joins import any_of, usual_value
+from vetmark._code.solver.joins import any_of, informed, usual_value
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import (
     HOLE,
@@ -60,6 +60,9 @@ def spread_items(machine: Machine, value: Value) -> tuple[list[Value], bool]:
         short = isinstance(value.value, str) and len(value.value) <= _MAX_CHARACTERS
         return ([Const(character) for character in str(value.value)], True) if short else ([], False)
     taints = taints_of(value)
+    if taints and all(not each.origin.path and not each.marks for each in taints):
+        # All of a tool's arguments, of which a loop takes the names.
+        taints = machine.derived([value], view="key").taints
     if isinstance(value, External) and not taints:
         return [External(value.name + "[]", value)] if len(value.name) < 100 else [UNKNOWN], False
     return [Data(tuple(replace(taint, marks=taint.marks | {MANY}) for taint in taints)) if taints else UNKNOWN], False
@@ -82,8 +85,8 @@ def entries_of(machine: Machine, value: Value) -> list[tuple[Value, Value]]:
     if isinstance(value, Items):
         return [(UNKNOWN, item) for item in spread_items(machine, value)[0]]
     if not isinstance(value, (Record, Scope, Class)):
-        inner = machine.derived([value])
-        return [] if is_none(value) else [(inner, inner)]
+        # A test of the names says nothing of what is stored under them.
+        return [] if is_none(value) else [(machine.derived([value], view="key"), machine.derived([value]))]
     note_read(machine, value)
     entries: list[tuple[Value, Value]] = [
         (Const(name), forced(machine, inner)) for name, inner in list(value.slots.items()) if not name.startswith("%")
@@ -117,6 +120,6 @@ def store(machine: Machine, target: Value, key: Value, value: Value) -> None:
             machine.heap.write(target, name.replace(HOLE, ""), value)
         if spelled is names:
             return
-        for slot, added in ((Record.ANY, value), ("%keys", machine.derived([key]))):
+        for slot, added in ((Record.ANY, value), ("%keys", machine.derived([informed(key, machine.facts)]))):
             old = target.slots.get(slot)
             machine.heap.write(target, slot, any_of([old, added]) if old else added)

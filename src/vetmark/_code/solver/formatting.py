@@ -14,10 +14,10 @@ from vetmark._code.solver.values import (
     UNKNOWN,
     Const,
     Data,
-    Either,
     External,
     Items,
     Value,
+    options_of,
     string_of,
     taints_of,
 )
@@ -35,10 +35,9 @@ def _literal(text: str) -> Value:
 
 def ending_marks(text: Value) -> tuple[str, ...]:
     """A file's ending is kept as a mark, which outlasts the text where paths join."""
-    known = text_of(text) if isinstance(text, Either) or (isinstance(text, Data) and text.taints) else ""
-    if not _FILE_ENDING.search(known[-12:]) or any(each.before.endswith(".") for each in taints_of(text, 0)):
-        return ()
-    return (ENDED,)
+    options = [each for each in options_of(text) if isinstance(each, Data) and each.taints]
+    ended = options and all(_FILE_ENDING.search(each.text[-12:]) for each in options)
+    return (ENDED,) if ended and not any(each.before.endswith(".") for each in taints_of(text, 0)) else ()
 
 
 def percent_formatted(machine: Machine, template: Value, values: Value, site: Site) -> Value:

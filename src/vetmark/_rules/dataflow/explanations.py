@@ -106,7 +106,7 @@ def doubt(flow: Flow) -> str:
 
 
 def message(flow: Flow, reason: Reason) -> str:
-    subject = f"`{flow.parameter}`" if flow.parameter else "An argument"
+    subject = f"`{'.'.join(flow.reach.taint.origin.path[:2])}`" if flow.parameter else "An argument"
     if flow.entry.kind != "tool":
         subject += f" of the {flow.entry.kind} {flow.entry.name}" if flow.entry.name else f" of a {flow.entry.kind}"
     sentence = f"{subject} {at_sink(flow)}"

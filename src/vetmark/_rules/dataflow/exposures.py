@@ -61,24 +61,16 @@ class Exposures:
         sites = {flow.reach.site for flow in files}
         self._opened = {call for site, call in settings.opened.items() if site not in sites}
         self._confines_paths = any(_is_kept_to_a_folder(flow) or flow.reach.call in self._opened for flow in files)
-        self._unchecked = {
-            (flow.entry, flow.parameter) for flow in flows if flow.reach.use == "shell" and flow.verdict == _UNCHECKED
-        }
-        self._joined = {
-            (flow.entry, flow.parameter) for flow in files if flow.verdict.state != "safe" and _is_joined(flow.reach)
-        }
+        self._unchecked = {flow.source for flow in flows if flow.reach.use == "shell" and flow.verdict == _UNCHECKED}
+        self._joined = {flow.source for flow in files if flow.verdict.state != "safe" and _is_joined(flow.reach)}
         self._documents = {
-            (flow.entry, flow.parameter)
-            for flow in files
-            if flow.reach.use == "file-read" and "one-format" in flow.reach.traits
+            flow.source for flow in files if flow.reach.use == "file-read" and "one-format" in flow.reach.traits
         }
         self._written = {
-            (flow.entry, flow.parameter)
-            for flow in files
-            if flow.reach.use == "file-write" and "makes-folder" not in flow.reach.traits
+            flow.source for flow in files if flow.reach.use == "file-write" and "makes-folder" not in flow.reach.traits
         }
         self._one_program = {
-            (flow.entry, flow.parameter)
+            flow.source
             for flow in flows
             if flow.reach.use == "shell"
             and _follows_a_program(flow.reach)
@@ -111,9 +103,9 @@ class Exposures:
             return Exposed(*self._read_only.applied(flow, _query(reach, exposure)))
         if reach.dialect == TERMINAL and exposure.whole and not exposure.statement.names("command"):
             flow = replace(flow, verdict=Verdict("unsure", "terminal"))
-        if reach.use == "shell" and (flow.entry, flow.parameter) in self._one_program:
+        if reach.use == "shell" and flow.source in self._one_program:
             return Exposed(flow, replace(exposure, embedded=True))
-        if reach.use == "shell" and (flow.entry, flow.parameter) in self._unchecked:
+        if reach.use == "shell" and flow.source in self._unchecked:
             # A test that only picks one of two ways to run the command limits nothing.
             exposure = replace(exposure, boundary="none")
         if reach.use == "argument":
@@ -159,22 +151,21 @@ class Exposures:
         forced = bool(reach.forced or {"one-format", "makes-folder"} & reach.traits)
         if boundary == "passed":
             forced = bool(reach.forced) and not screened
-        saves_its_document = power == "write" and (
-            "opens-in-place" in reach.traits or (flow.entry, flow.parameter) in self._documents
-        )
+        saves_its_document = power == "write" and ("opens-in-place" in reach.traits or flow.source in self._documents)
         if saves_its_document:
             power, forced = "read", forced or boundary != "passed"
         harm: Severity = "high"
-        if weakness == "result-ignored" and (flow.entry, flow.parameter) not in self._joined:
+        if weakness == "result-ignored" and flow.source not in self._joined:
             # Code also asks whether a path is in a folder in order to show it, or to pick a way to open it.
             harm = "medium"
         in_chosen_folder = is_leading_folder(reach.taint) or ("/" in reach.text[1:] and not reach.taint.before)
         # A program that converts media takes the format from the ending, and so needs one of its own.
         typed = reach.forced == "ending" or (bool(reach.program) and "one-format" in reach.traits)
-        as_it_says = typed and boundary in ("none", "screen") and exposure.statement.asks_for_a_path
+        free = boundary in ("none", "screen") or (boundary == "elsewhere" and exposure.statement.invites_any_path)
+        as_it_says = typed and free and exposure.statement.asks_for_a_path
         if as_it_says or ("makes-folder" in reach.traits and boundary != "passed"):
             harm = "low"
-        elif "makes-folder" in reach.traits and (flow.entry, flow.parameter) in self._written:
+        elif "makes-folder" in reach.traits and flow.source in self._written:
             # What is then written there decides.
             harm = "medium"
         elif power == "write" and boundary == "none" and "one-format" in reach.traits:
@@ -196,7 +187,7 @@ class Exposures:
         tidy = ABSOLUTE in known.holds or said.invites_any_path
         if reach.call in self._opened or (tested and not (tidy and weakness == "result-ignored")):
             return "passed"
-        if (flow.entry, flow.parameter) in self._joined:
+        if flow.source in self._joined:
             takes_absolute = any(ABSOLUTE in check.gives for check in known.checks)
             # In a tool that offers any file, or any of one kind, such a folder is only where relative paths start.
             reads_its_kind = exposure.power == "read" and "one-format" in reach.traits
