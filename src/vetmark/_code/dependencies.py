@@ -1,5 +1,6 @@
 """Follows a caller's value into a dependency that no model describes, for the sinks that it reaches there."""
 
+from collections import Counter
 from functools import partial
 
 from msgspec.structs import replace
@@ -19,7 +20,9 @@ MAX_PACKAGES = 4
 MAX_MODULES = 150
 """Importing a package runs most of it, so a larger one would cost more than the server."""
 CALL_STEPS = 20_000
-TOTAL_STEPS = 300_000
+FRUITLESS_STEPS = 30_000
+"""For a package in which no argument has yet been seen to meet a sink, such as a parser."""
+TOTAL_STEPS = 200_000
 
 
 class DependencyCalls:
@@ -31,7 +34,8 @@ class DependencyCalls:
         self._opened: list[Package] = []
         self._not_followed: dict[str, None] = {}
         self._real: dict[External, Value] = {}
-        self._steps = 0
+        self._steps = self._sinks_met = 0
+        self._fruitless_steps: Counter[str] = Counter()
 
     def holds(self, path: str) -> bool:
         """Whether the file was read only because a value was followed there."""
@@ -46,10 +50,12 @@ class DependencyCalls:
         if not callee or not machine.entry_time or known.summary or known.barrier or known.handler:
             return
         given = (*invocation.arguments, *invocation.keywords.values(), *invocation.more_keywords)
-        if not any(map(arguments_in, given)) or not (package := unmodelled_package(machine, callee, language)):
+        if not any(map(arguments_in, given)):
             return
-        if not self._open(language, package):
+        self._sinks_met += bool(known.sinks)
+        if not (package := unmodelled_package(machine, callee, language)) or not self._open(language, package):
             return
+        sinks_met = self._sinks_met
         steps, remaining, was_cut = machine.steps, machine.limit - machine.steps, machine.cut_short
         machine.cut_short = False
         start, fork = machine.facts, Fork(machine)
@@ -59,6 +65,7 @@ class DependencyCalls:
         if machine.cut_short:
             self._not_followed[package.partition(".")[0]] = None
         self._steps += machine.steps - steps
+        self._fruitless_steps[package] += machine.steps - steps if sinks_met == self._sinks_met else -TOTAL_STEPS
         machine.facts, machine.cut_short = start, was_cut
         machine.allow(remaining)
 
@@ -75,9 +82,11 @@ class DependencyCalls:
             self._usable[language, name] = bool(is_small)
             if not is_small and (package or not has_room or name in program.unopened):
                 self._not_followed[name.partition(".")[0]] = None
-        if self._usable[language, name] and self._steps > TOTAL_STEPS:
-            self._not_followed[name.partition(".")[0]] = None
-        return self._usable[language, name] and self._steps <= TOTAL_STEPS
+        if self._usable[language, name] and (
+            self._steps > TOTAL_STEPS or self._fruitless_steps[name] > FRUITLESS_STEPS
+        ):
+            self._not_followed[name.partition(".")[0]], self._usable[language, name] = None, False
+        return self._usable[language, name]
 
     def _enter(self, callee: External, invocation: Invocation) -> Value:
         machine = self._machine

@@ -25,6 +25,8 @@ _HINTS = (
 )
 _HAND_WRITTEN = r"""\.(post|all|route|api_route|add_post)\(["'](/\w+)*/(mcp|messages?|rpc)/?["']"""
 _SERVE_THEMSELVES = ("mcp", "fastmcp", "value.run")
+_AMPLE_STEPS = 50_000
+_HURRIED_STEPS = 4000
 _MAX_PORTS = 200
 _MAX_DECORATORS_BYTES = 2000
 
@@ -123,6 +125,13 @@ class Wiring:
             if marked[file] and _tail(file.path) not in tails:
                 tails.add(_tail(file.path))
                 machine.guarded(file.path, partial(machine.load, file.path))
+        hurry = machine.steps + _AMPLE_STEPS
+
+        def run(closure: Closure) -> None:
+            if machine.steps > hurry:
+                machine.allow(_HURRIED_STEPS)
+            call_blind(machine, closure, closure.site)
+
         while waiting := [
             each
             for key, each in machine.closures.items()
@@ -131,7 +140,7 @@ class Wiring:
             # One that takes no arguments likely calls the others with real ones.
             for closure in sorted(waiting, key=lambda each: len(each.node.body.parameters)):
                 if id(closure.node) not in machine.entered:
-                    machine.guarded(closure.file.path, partial(call_blind, machine, closure, closure.site))
+                    machine.guarded(closure.file.path, partial(run, closure))
                     machine.entered.add(id(closure.node))
 
     def operands(self, call: Invocation) -> Iterator[Value]:

@@ -45,7 +45,7 @@ from vetmark._code.solver.values import (
     taints_of,
 )
 
-MAX_TAINTS = 48
+MAX_TAINTS = 32
 _FEW_TAINTS = 6
 MAX_OPTIONS = 400
 MAX_CONSTANTS = 16
@@ -72,10 +72,13 @@ def distinct(taints: Iterable[Taint]) -> tuple[Taint, ...]:
                 kept.setdefault((taint.origin, taint.known.holds, bool(taint.before)), kept.pop(key))
     if len(kept) <= MAX_TAINTS:
         return tuple(kept.values())
-    # Keep every argument in sight before keeping a second form of any.
-    first = {taint.origin: taint for taint in reversed(kept.values())}
-    ranked = sorted(kept.values(), key=lambda taint: (taint.origin.kind != ARGUMENT, first[taint.origin] is not taint))
-    return tuple(ranked[: max(MAX_TAINTS, sum(origin.kind == ARGUMENT for origin in first))])
+    # Keep every parameter in sight, as checked and as not, before keeping another field or form of any.
+    first = {
+        (t.origin.kind, t.origin.path[:1], t.known.holds, UNCERTAIN in t.marks): t for t in reversed(kept.values())
+    }
+    leading = set(first.values())
+    ranked = sorted(kept.values(), key=lambda taint: (taint.origin.kind != ARGUMENT, taint not in leading))
+    return tuple(ranked[: max(MAX_TAINTS, sum(taint.origin.kind == ARGUMENT for taint in leading))])
 
 
 def known_of(taint: Taint, facts: Facts) -> Knowledge:

@@ -27,6 +27,7 @@ from vetmark._code.solver.values import (
 )
 
 _FEW_ROUNDS = 3
+_PLACES_IN_A_STEP = 4
 _MAX_WALK = 8
 _MAX_ROUNDS_IN_HANDLER = 48
 
@@ -163,7 +164,9 @@ def _state(machine: Machine, scope: Scope, variables: Variables, touched: int) -
     if places := machine.state_read.intersection(machine.heap.touched[touched:]):
         changes = (each for each in machine.heap.changed_state() if (each.holder, each.name) in places)
         values += [((each.holder, each.name), value) for each in changes for value in each.values]
-    return placements(values), kinds
+    placed = placements(values)
+    machine.steps += len(placed) // _PLACES_IN_A_STEP
+    return placed, kinds
 
 
 def _kind(value: Value) -> Hashable:

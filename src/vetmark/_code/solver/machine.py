@@ -47,6 +47,7 @@ _ENTRY_STATEMENTS = 6
 """A bundle ends with the server's own start."""
 MAX_IMPORT_DEPTH = 40
 _MAX_TRACE = 24
+_TAINTS_IN_A_STEP = 4
 _TOO_DEEP = "nested too deep to follow"
 
 Observer = Callable[[Invocation, Known], Value | None]
@@ -221,11 +222,12 @@ class Machine:
         found = taints_of(values[0]) if len(values) == 1 else [taint for value in values for taint in taints_of(value)]
         if not found:
             return UNKNOWN
+        self.steps += len(found) // _TAINTS_IN_A_STEP
         added = frozenset((CHANGED, *marks))
         return Data(
             distinct(
                 replace(taint, marks=taint.marks | added, view=taint.view if view is None else _narrowed(taint, view))
-                for taint in found
+                for taint in dict.fromkeys(found)
             )
         )
 
