@@ -76,3 +76,31 @@ def test_a_guess_makes_no_finding_so_a_lock_still_holds():
         assert each.capability.effect != "read"
     for each in profiles(lines[0], *lines[2:], sinks={"get_item": {"http-delete"}}):
         assert (each.stated_deed, each.traced_deed) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("line", "sink"),
+    [
+        ("fetch_photo(id): Writes the photo to a new file", "file-change"),
+        ("get_bills: Fetch, decrypt and archive the new bills", "file-change"),
+        ("analyze_site(id): Trigger a fresh analysis", "http-post"),
+    ],
+)
+def test_source_decides_where_a_tool_speaks_both_of_looking_and_of_a_change(line, sink):
+    name = tool(line)["name"]
+    assert marked(line, sinks={name: {sink}}) == "write"
+    assert marked(f"{name}: Gets it", sinks={name: {sink}}) == "read"
+
+
+@pytest.mark.parametrize(
+    ("effect", "line"),
+    [
+        ("write", "reschedule_check(id): Reschedule a check"),
+        ("write", "frobnicate_check(id): Frobnicate a check"),
+        ("write", "sql_execute_routine(name): Execute a routine with optional parameters"),
+        ("write", "notes_store(text): Into memory it goes, for later search"),
+        ("read", "run_report(id): Run a report"),
+    ],
+)
+def test_a_word_of_looking_that_is_not_the_verb_makes_no_tool_read(effect, line):
+    assert marked(line) == effect

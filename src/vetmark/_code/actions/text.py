@@ -45,6 +45,7 @@ from vetmark._code.solver.values import (
     taints_of,
 )
 
+_MAX_JOINED = 400
 _FOLDS: dict[object, Callable[[str], str]] = {
     "lower": str.lower,
     "upper": str.upper,
@@ -195,8 +196,10 @@ def _join(use: Use) -> Value:
     """The operands are the items, then the separator."""
     items, exact = spread_items(use.machine, use[0])
     separator = Const(",") if is_none(use[1]) else use[1]
-    parts = [part for item in items[:400] for part in (separator, item)][1:]
-    joined = concatenated(parts if exact or all(isinstance(item, Const) for item in items) else [*parts, UNKNOWN])
+    parts = [part for item in items[:_MAX_JOINED] for part in (separator, item)][1:]
+    # What set-up adds to a list on some paths only is still all that the list can hold.
+    is_all = exact or all(isinstance(item, Const) for item in items) or not use.machine.entry_time
+    joined = concatenated(parts if is_all and len(items) <= _MAX_JOINED else [*parts, UNKNOWN])
     if not isinstance(joined, Data):
         return use.machine.noted(joined, use.site, "joined into text")
     glue = text_of(separator)

@@ -45,6 +45,7 @@ _SPARING_STEPS = 30_000
 """What each gets once that is gone. It falls with each handler that is cut short, as they share their costly code."""
 _LEAST_STEPS = 4000
 _FAVOUR = 12
+_WHILE_WHOLE = 3
 _FEW_WRITERS = 4
 """What more handlers change is housekeeping, such as a count of calls."""
 _LATER_STEPS = 250_000
@@ -126,7 +127,7 @@ class Tracer:
         machine = self._machine
         explained = {(flow.reach.site, flow.parameter) for flow in self.flows}
         first, mark = len(self.flows), machine.heap.begin()
-        self._is_later_call, end = True, machine.steps + _LATER_STEPS
+        self._is_later_call, end = True, machine.steps + self._more(_LATER_STEPS)
         runs = [each for each in self._leading_to_sinks() if each.entry not in self.cut_short]
         while filled := self._places.restore():
             machine.table = Table(renames=False)
@@ -139,6 +140,10 @@ class Tracer:
                         self.cut_short.append(entry)
         machine.heap.discard(mark)
         self.flows[first:] = [each for each in self.flows[first:] if (each.reach.site, each.parameter) not in explained]
+
+    def _more(self, steps: int) -> int:
+        """More time is well spent only while the audit can still come out complete."""
+        return steps if self.cut_short else steps * _WHILE_WHOLE
 
     def _leading_to_sinks(self) -> list[_Run]:
         """The handlers that meet a sink, and those that leave something for them that few others leave."""
@@ -177,7 +182,7 @@ class Tracer:
 
     def _trace(self, entry: Entry, run: Callable[[], object]) -> None:
         machine = self._machine
-        share = (self._start + _AMPLE_STEPS - machine.steps) * _FAVOUR // self._share
+        share = (self._start + self._more(_AMPLE_STEPS) - machine.steps) * _FAVOUR // self._share
         least = max(_LEAST_STEPS, _SPARING_STEPS * 4 // (4 + len(self.cut_short)))
         written = self._run_handler(entry, run, max(least, min(HANDLER_STEPS, share)))
         self._runs.append(_Run(entry, run, machine.state_read, written))

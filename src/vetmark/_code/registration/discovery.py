@@ -31,7 +31,7 @@ from vetmark._code.registration.forms import (
     request,
 )
 from vetmark._code.registration.libraries import ToolLibraries
-from vetmark._code.registration.markers import Markers
+from vetmark._code.registration.markers import Markers, is_never_used
 from vetmark._code.registration.openapi import operations, shipped_documents
 from vetmark._code.registration.records import Dispatcher, Kind, Registration, Registry
 from vetmark._code.schemas.annotations import unwrapped
@@ -91,6 +91,7 @@ class Discovery:
         self.registry = Registry()
         self._tool_like: list[Record] = []
         self._keyed: dict[Record, str] = {}
+        self._method_tables: dict[Site, Record] = {}
         self.markers = Markers()
         self.reach: set[str] = set()
         """The files that the server can load."""
@@ -123,6 +124,12 @@ class Discovery:
         if self.registry.serves_routes:
             self.registry.registrations += self.registry.routes
             self.registry.gaps.append("its web routes stand in for the tools that are made of them")
+        self.registry.dispatchers += [
+            self._hand_written(handler, method)
+            for table in list(self._method_tables.values())
+            for method in ("tools/list", "tools/call")
+            if isinstance(handler := table.slots.get(method), Closure)
+        ]
         if not self._registered():
             self._find_hand_written_protocol()
         if not self._registered():
@@ -181,6 +188,8 @@ class Discovery:
         return result
 
     def _on_record(self, record: Record) -> None:
+        if "tools/call" in record.slots and not is_vendored(record.site.file.path):
+            self._method_tables[record.site] = record
         names = {*record.slots, *(name for each in (record.of.lineage if record.of else ()) for name in each.slots)}
         if "description" in names and not names.isdisjoint(SCHEMA_FIELDS) and not is_vendored(record.site.file.path):
             self._tool_like.append(record)
@@ -244,17 +253,10 @@ class Discovery:
         call_blind(machine, closure, closure.site)
         self._is_blind = False
         made = self.registry.registrations[first:]
-        if not all(each.name for each in made) and self._is_never_named(closure):
+        if not all(each.name for each in made) and is_never_used(machine, closure):
             self.registry.registrations[first:] = [each for each in made if each.name]
         if machine.discoveries == discoveries:
             self._fruitless_steps += machine.steps - before
-
-    def _is_never_named(self, closure: Closure) -> bool:
-        """A helper that nothing calls registers nothing, though running it blind gives a tool with no name."""
-        if not closure.node.name or closure.node.name == "constructor" or closure.node.name.startswith("__"):
-            return False
-        files = (scope.file for scope in self.machine.modules.values())
-        return sum(file.data.count(closure.node.name.encode()) for file in files) == 1
 
     def _may_register(self, closure: Closure) -> bool:
         return self.markers.are_in(closure) and not (is_vendored(closure.file.path) and self._registered())
@@ -297,7 +299,7 @@ class Discovery:
                 each
                 for each in self.machine.closures.values()
                 if each.file.data.find(method.encode(), each.node.start, each.node.end) >= 0
-                and (each.node.body.parameters or _PARSES_JSON.search(each.file.data, each.node.start, each.node.end))
+                and (each.node.body.parameters or _PARSES_JSON.search(each.file.data))
             ]
             for closure in sorted(holders, key=lambda each: each.node.end - each.node.start)[:2]:
                 self.registry.dispatchers.append(self._hand_written(closure, method))

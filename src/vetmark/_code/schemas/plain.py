@@ -11,6 +11,7 @@ from vetmark._code.solver.joins import usual_value
 from vetmark._code.solver.knowledge import ENVIRONMENT, MACHINE
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import (
+    BESIDE_UNKNOWN,
     DECODED,
     HOLE,
     UNCERTAIN,
@@ -20,6 +21,7 @@ from vetmark._code.solver.values import (
     External,
     Items,
     Record,
+    Taint,
     Value,
     options_of,
 )
@@ -83,13 +85,21 @@ def _is_worked_out(value: Value) -> bool:
     """What the operator's settings or the machine fill in, such as a folder or the date, is not the author's text."""
     if not isinstance(value, Data):
         return isinstance(value, Const)
+    return HOLE not in value.text or (bool(value.taints) and all(map(_fills_in, value.taints)))
+
+
+def _fills_in(taint: Taint) -> bool:
     # A setting's default is the author's, so a setting that was decoded, or went through a library, may be any text.
-    filled = {
-        taint.before
-        for taint in value.taints
-        if taint.origin.kind == MACHINE or (taint.origin.kind == ENVIRONMENT and not taint.marks & {UNCERTAIN, DECODED})
-    }
-    return len(filled) >= value.text.count(HOLE)
+    is_plain_setting = taint.origin.kind == ENVIRONMENT and not taint.marks & {UNCERTAIN, DECODED}
+    return (is_plain_setting or taint.origin.kind == MACHINE) and BESIDE_UNKNOWN not in taint.marks
+
+
+def _text_under(key: str, value: Value) -> str | None:
+    """A default or a choice of which nothing is known is left out, so one that is known in part is no gap either."""
+    known = text(value)
+    if isinstance(known, Text) and key in ("default", "enum"):
+        known.is_whole = True
+    return known
 
 
 def to_json(machine: Machine, value: Value) -> Any:
@@ -103,7 +113,7 @@ def to_json(machine: Machine, value: Value) -> Any:
         if depth > MAX_DEPTH or remaining < 0:
             return {UNREAD: value}
         if isinstance(value, Const):
-            return value.value if (known := text(given)) is None else known
+            return value.value if (known := _text_under(key, given)) is None else known
         if isinstance(value, Items):
             return [each for item in value.items if (each := convert(item, depth + 1, key)) is not ABSENT]
         for read in LIBRARY_READERS:
@@ -113,7 +123,7 @@ def to_json(machine: Machine, value: Value) -> Any:
             return of_object(value, depth, key)
         if key in _PROSE:
             return prose(given)
-        return text(given) or ({UNREAD: value} if key in _SCHEMAS else ABSENT)
+        return _text_under(key, given) or ({UNREAD: value} if key in _SCHEMAS else ABSENT)
 
     def of_object(value: Record | External, depth: int, key: str) -> dict[str, Any]:
         merged: dict[str, Any] = {}

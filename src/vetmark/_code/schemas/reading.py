@@ -1,5 +1,6 @@
 """Reads whatever a registration gives as a schema."""
 
+import re
 from functools import reduce
 
 from vetmark._code.schemas import UNREAD, Schema, combined
@@ -13,6 +14,8 @@ from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import Class, Const, External, Record, Value, is_callable, options_of
 
 _MAX_OPTIONS = 8
+_PART = re.compile(r"%schema\(\)(?=\.)(?:\.(?:definitions|\$defs)\.[^.()]+)?(\.properties)?")
+"""What a server takes out of a converter's result, which may put the schema under its name."""
 _FROM_JSON_SCHEMA = (".fromJSONSchema()", ".fromJsonSchema()", ".jsonSchema()", ".toJsonSchema()")
 
 
@@ -21,6 +24,9 @@ def library_schema(machine: Machine, value: External) -> Schema | None:
     if value.name in ("%schema()", "pydantic.TypeAdapter()") and value.arguments:
         first = value.arguments[0]
         return signature_schema(machine, first) if is_callable(first) else read_schema(machine, first)
+    if value.parent and (part := _PART.fullmatch(value.name)):
+        whole = library_schema(machine, next(each for each in value.chain() if each.name == "%schema()")) or {}
+        return whole.get("properties", {}) if part[1] and UNREAD not in whole else whole
     if value.name.endswith(_FROM_JSON_SCHEMA) and value.arguments:
         return read_schema(machine, value.arguments[0])
     if is_typebox(value):

@@ -24,6 +24,7 @@ from vetmark._code.solver.knowledge import (
 )
 from vetmark._code.solver.values import (
     AFTER_OWN,
+    BESIDE_UNKNOWN,
     DECODED,
     HOLE,
     POSITIVE,
@@ -39,9 +40,9 @@ from vetmark._code.solver.values import (
     Record,
     Taint,
     Value,
+    holds_argument,
     is_callable,
     options_of,
-    string_of,
     taints_of,
 )
 
@@ -194,6 +195,8 @@ def _holds_function(value: Record | Items) -> bool:
 
 def _identity(value: Value) -> object:
     if isinstance(value, Data):
+        if value.taints and _has_words(value.text) and not holds_argument(value):
+            return value.text
         return "positive" if value is POSITIVE else value.truthy
     if isinstance(value, External):
         return value.name, value.site, bool(value.taints)
@@ -272,7 +275,7 @@ def usual_value(value: Value) -> Value:
 
 def concatenated(parts: Sequence[Value]) -> Value:
     choices = [part for part in parts if isinstance(part, Either)]
-    if len(choices) == 1 and len(choices[0].options) <= 4 and len(parts) < 40:
+    if len(choices) == 1 and len(parts) < 40 and _are_few(choices[0]):
         choice = choices[0]
         if sum(isinstance(option, Const) and option.value is not None for option, _ in choice.options):
             return either(
@@ -300,17 +303,37 @@ def concatenated(parts: Sequence[Value]) -> Value:
         if len(text) + len(piece) > MAX_TEXT:
             piece, exact = HOLE, False
         text += piece[1:] if piece[:1] == HOLE == text[-1:] else piece
+    if taints and any(map(_is_unaccounted, parts)):
+        taints = [t if t.origin.kind == ARGUMENT else replace(t, marks=t.marks | {BESIDE_UNKNOWN}) for t in taints]
     return Const(text) if exact else Data(distinct(taints), text, bool(text.strip(HOLE)))
+
+
+def _are_few(choice: Either) -> bool:
+    """Or they are the places at which set-up looks for the release's own files."""
+    return len(choice.options) <= 4 or any(text_of(each).startswith("%root") for each, _ in choice.options[:12])
+
+
+def _is_unaccounted(part: Value) -> bool:
+    return not isinstance(part, Const) and not taints_of(part, 1)
+
+
+def _has_words(text: str) -> bool:
+    """Some scripts put no space between them."""
+    return text.count(" ") > 3 or (len(text) > 12 and not text.isascii())
 
 
 def _is_prose(parts: Sequence[Value]) -> bool:
     """Sentences with a choice of constants in them, and nothing of the caller's."""
-    if not any(isinstance(part, Either) and any(map(string_of, options_of(part))) for part in parts):
+    if not any(isinstance(part, Either) and any(map(_is_spelled, options_of(part))) for part in parts):
         return False
     options = [option for part in parts for option in options_of(part)]
     if len(options) > MAX_OPTIONS or any(t.origin.kind == ARGUMENT for each in options for t in taints_of(each, 0)):
         return False
-    return any(text_of(each).count(" ") > 3 for each in options)
+    return _has_words("".join(max(map(text_of, options_of(part)), key=len) for part in parts))
+
+
+def _is_spelled(value: Value) -> bool:
+    return bool(text_of(value).strip(HOLE))
 
 
 def _covering(parts: Sequence[Value], choices: list[Either]) -> Value:

@@ -275,7 +275,7 @@ class Machine:
     def apart(self) -> Iterator[None]:
         """Runs something as set-up, whatever is under way: it has its own budget, and its effects last."""
         saved = self.scope, self.frame, self.caller, self.facts, self.live, self.entry_time, self.exits, self.cut_short
-        remaining = self.limit - self.steps
+        remaining, discoveries = self.limit - self.steps, self.discoveries
         self.caller, self.facts, self.live, self.entry_time, self.exits = None, NO_FACTS, True, 0, []
         self.allow(STATEMENT_STEPS)
         try:
@@ -285,7 +285,9 @@ class Machine:
             self.scope, self.frame, self.caller, self.facts, self.live, self.entry_time, self.exits, self.cut_short = (
                 saved
             )
-            self.allow(remaining)
+            # A loop that imports one module of tools after another earns its steps as one that registers does.
+            earned = STATEMENT_STEPS if self.discoveries > discoveries and not self.entry_time else 0
+            self.allow(max(remaining, earned) if earned else remaining)
 
     @contextmanager
     def handling(self) -> Iterator[None]:

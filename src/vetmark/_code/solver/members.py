@@ -364,7 +364,8 @@ def _positioned(item: Value, index: int | None, site: Site) -> Value:
 
 
 def is_tool_name(value: Value) -> bool:
-    return any(taint.origin.kind == TOOL_NAME for taint in taints_of(value, 0))
+    """Not what a library made of it, such as the reply to a request that names the tool."""
+    return any(each.origin.kind == TOOL_NAME and UNCERTAIN not in each.marks for each in taints_of(value, 0))
 
 
 def _any_field(machine: Machine, owner: Holder, key: Value) -> Value:

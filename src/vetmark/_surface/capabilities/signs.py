@@ -29,9 +29,33 @@ _SLIGHT_SINKS = (
 
 def sign_of_change(tool: Reading, verb: Verb, stated: Judgement, sinks: Set[str], siblings: Siblings) -> str:
     """The first, as a noun phrase. Empty where there is none."""
+    if word := _opens_with_an_act(tool, verb):
+        return tool.words.cite(word)
     if _plainly_looks(tool, verb):
-        return next(_signs(tool), "")
+        return next(chain(_signs(tool), _borne_out_by_source(tool, sinks)), "")
     return next(chain(_slight_signs(tool, verb, stated, sinks), _signs_of_an_edit(tool, verb, stated, siblings)), "")
+
+
+def _opens_with_an_act(tool: Reading, verb: Verb) -> str:
+    """`Rerequests a check` and `Executes a procedure` hold a word of looking only as a noun, if at all."""
+    words, opening = tool.words, "".join(tool.words.lead[:1])
+    is_own_verb = opening.removesuffix("s") in words.name and not _ARTICLES.isdisjoint(words.lead[1:2])
+    if not is_own_verb or opening in CUES["empty_verb"]:
+        return ""
+    if VERBS.get(opening) == "run":
+        return "" if any(map(words.leads, ("looking", "read_only", "arithmetic"))) else opening
+    is_unknown = opening not in VERBS and opening not in CUES["two_faced"]
+    return opening if is_unknown and verb.word in words.lead[2:] and verb.kind == "read" else ""
+
+
+def _borne_out_by_source(tool: Reading, sinks: Set[str]) -> Iterator[str]:
+    """A login or a cache is no change, but what the tool's own words also call one is."""
+    words = tool.words
+    verbs = [word for before, word in pairwise(["and", *words.lead]) if before in JOINERS]
+    for word in takewhile(lambda word: word not in NEGATIONS, verbs):
+        if _changes(word) and VERBS[word] != "run" and (word in PLAIN_VERBS or word == words.lead[0]):
+            done = (what for sink, what in _SLIGHT_SINKS if sink in sinks)
+            yield from (f"{words.cite(word)} and its source, where {what}" for what in done)
 
 
 def _signs_of_an_edit(tool: Reading, verb: Verb, stated: Judgement, siblings: Siblings) -> Iterator[str]:
@@ -118,6 +142,10 @@ def _slight_signs(tool: Reading, verb: Verb, stated: Judgement, sinks: Set[str])
         said = takewhile(lambda word: word not in NEGATIONS, words.lead[1:])
         yield from (words.cite(word) for word in said if word in CUES["keeps"])
     opening = next(iter(words.lead), "")
+    if verb.word not in (*words.name, opening) and not is_an_answer:
+        yield from (
+            words.cite(word) for word in words.name[-1:] if word in PLAIN_VERBS and _changes_first(word, [word])
+        )
     is_verb = opening in SURE_VERBS or opening in words.in_name or not _ARTICLES.isdisjoint(words.lead[1:2])
     if is_verb and not is_idle and _changes(opening) and VERBS[opening] != "run" and opening not in CUES["empty_verb"]:
         yield words.cite(opening)
