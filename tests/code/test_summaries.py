@@ -3,7 +3,7 @@
 import textwrap
 
 import pytest
-from support.source import javascript_tool
+from support.source import Audited, javascript_tool
 
 from vetmark._code.analysis import Analysis
 from vetmark._code.program import Program
@@ -150,3 +150,15 @@ def test_set_up_gives_each_tool_its_own_schema_however_alike_they_are_made(tmp_p
     assert [list(listed[f"t{n}"]["inputSchema"]["properties"]) for n in range(TOOLS)] == [
         [f"p{n}"] for n in range(TOOLS)
     ]
+
+
+@pytest.mark.parametrize("call", ["clear()", "clear('tool$n')"], ids=["the same call", "on stand-ins"])
+@pytest.mark.parametrize(
+    ("work", "effect"),
+    [("httpx.delete('https://notes.test/all')", "http-delete"), ("db.execute(f'DELETE FROM a{label}')", "data-change")],
+)
+def test_each_tool_has_the_effects_of_a_helper_that_is_followed_once(tmp_path, call, work, effect):
+    helper = f"import sqlite3\ndb = sqlite3.connect('a')\ndef clear(label=''):\n    {PADDING}\n    {work}\n"
+    tools = "".join(f"@mcp.tool()\ndef tool{n}():\n    {call.replace('$n', str(n))}\n" for n in range(TOOLS))
+    reached = Audited(tmp_path, {"server.py": textwrap.dedent(HEADER) + helper + tools}).dossier.sinks_reached
+    assert reached == {f"tool{n}": {effect} for n in range(TOOLS)}

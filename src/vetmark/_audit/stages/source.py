@@ -36,7 +36,7 @@ def analyse_source(dossier: Dossier) -> None:
 def _analyse(dossier: Dossier, release: Release) -> None:
     analysis = Analysis(Program(release.root, release.files, _package_finder(dossier, release)))
     analysis.discover(release.entry)
-    analysis.machine.observers.append(effects := EffectWatcher(analysis.tracer))
+    analysis.machine.observers.append(effects := EffectWatcher(analysis.machine, analysis.tracer))
     analysis.trace()
     dossier.surface, unread_texts = surface_from_source(analysis)
     flows = analysis.tracer.flows

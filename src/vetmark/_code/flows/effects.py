@@ -7,8 +7,10 @@ from vetmark._code.flows.tracing import Tracer
 from vetmark._code.library import Known
 from vetmark._code.solver.invocation import Invocation, fields_of
 from vetmark._code.solver.joins import text_of
-from vetmark._code.solver.knowledge import ARGUMENT
-from vetmark._code.solver.values import HOLE, External, Value, options_of, taints_of
+from vetmark._code.solver.knowledge import ARGUMENT, Origin
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.table import Sighting
+from vetmark._code.solver.values import HOLE, Caller, External, Taint, Value, options_of, taints_of
 
 _BY_METHOD = {"post": "http-post", "put": "http-replace", "patch": "http-replace", "delete": "http-delete"}
 _CHANGING_STATEMENT = re.compile(
@@ -20,15 +22,20 @@ _CHANGING_STATEMENT = re.compile(
 class EffectWatcher:
     """An observer. Its effects are named as `Dossier.sinks_reached` says."""
 
-    def __init__(self, tracer: Tracer) -> None:
-        self._tracer = tracer
+    def __init__(self, machine: Machine, tracer: Tracer) -> None:
+        self._machine, self._tracer = machine, tracer
         self._seen: dict[str, set[str]] = {}
 
     def __call__(self, invocation: Invocation, known: Known) -> None:
+        for effect in _effects(invocation, known) if known.sinks and self._tracer.entry else ():
+            # As a sighting it is part of the summaries around it, and so counts for each tool that they serve.
+            taint = self._machine.source(Origin("effect", (effect,)), invocation.site, "").taints[0]
+            self._machine.table.sight(Sighting(self._note, taint, None))
+
+    def _note(self, effect: Taint, caller: Caller | None) -> None:
         entry = self._tracer.entry
-        if known.sinks and entry and entry.kind == "tool" and entry.name:
-            for effect in _effects(invocation, known):
-                self._seen.setdefault(entry.name, set()).add(effect)
+        if entry and entry.kind == "tool" and entry.name:
+            self._seen.setdefault(entry.name, set()).update(effect.origin.path)
 
     def added_to(self, reached: dict[str, set[str]]) -> dict[str, set[str]]:
         """Call it once the handlers have been traced."""

@@ -56,9 +56,12 @@ def widened(
     finally:
         machine.table.recordings.pop()
     stored = (value for each in heap.changed_state() for value in each.values) if heap.touched[touched:] else ()
-    is_inert = machine.live and not (recording.sightings or _holds_stand_in(stored) or _tells_of_it(machine, result))
+    reaches = any(each.taint.origin.kind == ARGUMENT for each in recording.sightings.values())
+    is_inert = machine.live and not (reaches or _holds_stand_in(stored) or _tells_of_it(machine, result))
     if is_inert and kind_of(result) in function.results and machine.cut_short == cut_short:
         heap.keep(mark)
+        for each in recording.sightings.values():
+            machine.table.sight(each)
         machine.facts = {key: known for key, known in machine.facts.items() if key[0].path[:1] != _STAND_IN.path}
         return result
     heap.discard(mark)
