@@ -101,7 +101,7 @@ def test_endless_housekeeping_leaves_every_tool_the_steps_to_reach_its_sink(tmp_
     analysis = Analysis(Program(tmp_path, ["server.py"]))
     analysis.run()
     assert len(analysis.tracer.flows) == len(analysis.tracer.cut_short) == 20
-    assert analysis.machine.steps < 250_000
+    assert analysis.machine.steps < 300_000
 
 
 def test_a_dispatcher_costs_in_proportion_to_its_tools(tmp_path):

@@ -117,5 +117,5 @@ class _Vetmark(click.Group):
 def main() -> None:
     """Vetmark tells you whether to trust an MCP server, and shows the proof."""
     # Parsed lists and syntax trees live until exit, and the collector would scan them again and again.
-    gc.set_threshold(50_000, 20, 100)
+    gc.set_threshold(200_000, 20, 100)
     atexit.register(gc.freeze)

@@ -154,7 +154,8 @@ def _replace(use: Use) -> Value:
         if quotes_word and " " in taint.before and not (taint.before.count("'") % 2 and gives <= taint.known.holds):
             holds |= {QUOTED_WITH_OTHERS}
         before = taint.before.replace("'", "") if quotes_word else taint.before
-        earlier = frozenset(each._replace(gives=each.gives - undone) for each in taint.known.checks)
+        spoilt = {each for each in taint.known.checks if each.gives & undone} if undone else set()
+        earlier = taint.known.checks - spoilt | {each._replace(gives=each.gives - undone) for each in spoilt}
         taints.append(replace(taint, known=Knowledge(holds, earlier | checks), before=before))
     inserted = concatenated([Data(text=text_of(subject).partition(HOLE)[0][:200] + HOLE), replacement])
     return Data((*taints, *taints_of(inserted)), text_of(subject) if isinstance(subject, Data) else HOLE)

@@ -30,7 +30,7 @@ from vetmark._code.solver.values import (
 )
 
 _COSTLY_STEPS = 80
-_AMPLE_STEPS = 25_000
+_AMPLE_STEPS = 40_000
 _GLANCE_STEPS = 1000
 
 
