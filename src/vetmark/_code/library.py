@@ -52,6 +52,7 @@ SinkKind = Literal[
 
 Trait = Literal[
     "one-format",
+    "by-ending",
     "opens-in-place",
     "makes-folder",
     "cannot-write",
@@ -67,6 +68,7 @@ Trait = Literal[
 a database does. `cannot-write`: its query language only reads. `inert-select`: a statement that starts with SELECT
 changes nothing. `writes`: it changes a database. `runs-anything`: one of its attributes runs commands or code.
 `backslash-escapes`, `plain-backslash`: whether a backslash escapes a quote in its query language.
+`by-ending`: it takes the format from the file's ending, and refuses an ending that it does not know.
 `remote`: it acts on another machine. `harmless`: it is left out of the list of unmodelled calls."""
 
 

@@ -19,7 +19,7 @@ def _any(*alternatives: str) -> re.Pattern[str]:
 _RUNS = (
     r"(?:run|runn?ing|execut|exec|eval|evaluat|start|send|launch|spawn|interact|invok|issu|submit|perform)(?:e?s|e)?"
 )
-_LOOPBACK = _any(r"localhost|127\.0\.0\.1")
+_NEARBY = _any(r"localhost|127\.0\.0\.1|192\.168\.\w+")
 _OFFERS: dict[Power, re.Pattern[str]] = {
     "command": _any(
         rf"{_RUNS}\b[^.]{{0,60}}\b(?:commands?|shell|bash|terminal|process|program|scripts?|cmd|executable)",
@@ -36,7 +36,7 @@ _OFFERS: dict[Power, re.Pattern[str]] = {
     ),
     "attribute": _any(rf"(?:{_RUNS}|calls?)\b[^.]{{0,50}}\b(?:methods?|functions?|operations?|api|actions?)"),
     "request": _any(
-        rf"navigat\w+|go ?to|curl|proxy|{_LOOPBACK.pattern}",
+        rf"navigat\w+|go ?to|curl|proxy|{_NEARBY.pattern}",
         r"(?:https?|api|rest|raw|graphql|get|post) (?:requests?|calls?|client)",
         r"open\w*\b[^.]{0,30}\b(?:browser|tab|window)|new (?:browser )?(?:tab|page)|browser (?:open|session)",
         r"(?:any|arbitrary|internal|local) (?:\w+ )?(?:endpoints?|hosts?|services?|servers?)",
@@ -160,14 +160,14 @@ class Statement:
 
     @cached_property
     def _own(self) -> str:
-        """The parameter's description, from the schema or a docstring, and its default if that is on this machine."""
+        """The parameter's description, from the schema or a docstring, and its default if that is a private address."""
         texts = [words(schema.get("description")) for schema in self._schemas]
         default = words(self._schemas[-1].get("default")) if self._schemas else ""
         description = self._tool.get("description")
         if not any(texts) and self._path and isinstance(description, str):
             line = rf"(?m)^[ \t*-]*(?::param )?{re.escape(self._path[-1])}(?: \([^)\n]*\))?:(.*)"
             texts = [words(found) for found in re.findall(line, description[: 4 * _MAX_TEXT])]
-        return " ".join(filter(None, [*texts, default if _LOOPBACK.search(default) else ""]))
+        return " ".join(filter(None, [*texts, default if _NEARBY.search(default) else ""]))
 
     def offers(self, power: Power, whole: bool) -> bool:
         """Whether it says that the parameter is any command, code, query, file or address of the caller's choice.

@@ -124,17 +124,20 @@ def _quote(use: Use) -> Value:
     return Data(tuple(taints), f'"{HOLE}"', True)
 
 
+def _view_of_part(use: Use) -> str:
+    """A part of the first word, such as a program's base name, says as much of the program as that word."""
+    return "first" if {taint.view for taint in taints_of(use[0])} == {"first"} else f"part.{use.site.start}"
+
+
 @action("part", pure=True)
 def _part(use: Use) -> Value:
-    # A part of the first word, such as a program's base name, says as much of the program as that word.
-    is_first = {taint.view for taint in taints_of(use[0])} == {"first"}
-    view = str(use.summary.value or ("first" if is_first else f"part.{use.site.start}"))
+    view = str(use.summary.value or _view_of_part(use))
     part = use.machine.derived([use[0]], *use.summary.marks, view=view)
     return Data(tuple(replace(taint, before="") for taint in part.taints)) if part.taints else UNKNOWN
 
 
 def _last_part(use: Use, after: str, lacking: str) -> Value:
-    view, known = "ending" if after == "." else f"part.{use.site.start}", Knowledge(lacks(lacking))
+    view, known = "ending" if after == "." else _view_of_part(use), Knowledge(lacks(lacking))
     taints = use.machine.derived([use[0]], view=view).taints
     return Data(tuple(replace(each, before="", known=each.known.plus(known)) for each in taints))
 
@@ -144,6 +147,19 @@ def _split_ending(use: Use) -> Value:
     """The rest of a path, and its ending. With `value = "ending"`, only that."""
     ending = _last_part(use, ".", "/")
     return ending if use.summary.value else use.items([use.machine.derived([use[0]]), ending], True)
+
+
+@action("split-path", pure=True)
+def _split_path(use: Use) -> Value:
+    return use.items([use.machine.derived([use[0]], view=f"part.{use.site.start}.0"), _last_part(use, "/", "/")], True)
+
+
+@action("group", pure=True)
+def _group(use: Use) -> Value:
+    """A test of one group of a match says nothing of another."""
+    if not isinstance(use[0], Data) or not isinstance(use[1], Const):
+        return use[0]
+    return Data(tuple(replace(t, view=f"{t.view}.{use[1].value}") for t in use[0].taints), use[0].text, use[0].truthy)
 
 
 @action("number", pure=True)
@@ -173,6 +189,7 @@ def _concat(use: Use) -> Value:
 
 @action("split", pure=True)
 def _split(use: Use) -> Value:
+    """`value` is `from-end` where a count of splits starts there, and `once` where the separator is given too."""
     value, separator = use[0], string_of(use[1])
     if (text := string_of(value)) is not None and not isinstance(use[1], Pattern):
         return use.items([Const(piece) for piece in text.split(separator or None)[:500]], True)
@@ -180,7 +197,8 @@ def _split(use: Use) -> Value:
     words = text_of(value).partition(HOLE)[0].split(separator or None)[:-1] if text_of(value)[0:1] != HOLE else []
     if not separator and (start := text_of(value).partition(HOLE)[0]).endswith(" "):
         words = start.split()
-    known = Knowledge(lacks(separator) if separator and separator in TOKENS and len(use.operands) < 3 else EMPTY)
+    everywhere = len(use.operands) < 3 and use.summary.value != "once"
+    known = Knowledge(lacks(separator) if separator and separator in TOKENS and everywhere else EMPTY)
     pieces = [
         replace(taint, view=taint.view or "piece", before="", known=taint.known.plus(known))
         for taint in machine.derived([value], MANY).taints
@@ -188,6 +206,9 @@ def _split(use: Use) -> Value:
     rest = machine.noted(Data(tuple(pieces)), use.site, "split into words")
     if use.summary.value == "from-end" and separator and separator in TOKENS and use.operands[2:]:
         return use.items([rest, _last_part(use, separator, separator)], text_of(use[2]) == "1")
+    if use.summary.value == "once" and separator and separator in TOKENS and not words:
+        first = Data(tuple(replace(t, view="first", known=t.known.plus(Knowledge(lacks(separator)))) for t in pieces))
+        return use.items([first, use[1], machine.derived([rest], view="part.2")], True)
     return use.items([*map(Const, words[:50]), rest])
 
 

@@ -7,6 +7,7 @@ from vetmark._code.solver.knowledge import (
     ARGUMENT,
     HARMLESS,
     HOST_FIXED,
+    NO_DASH,
     NO_FACTS,
     Check,
     Facts,
@@ -46,7 +47,11 @@ FIXED_ORIGIN = safe_for("origin")
 """As a Host or Origin header, in which no user name can stand, it names a host of the server's choice."""
 DOUBLED, BACKSLASHED = "doubled", "backslashed"
 """How its quotes were escaped, which suits some dialects only."""
-_OF_THE_WHOLE = {"host": Knowledge(frozenset({HOST_FIXED})), "ending": Knowledge(FIXED_ENDING)}
+_OF_THE_WHOLE = {
+    "host": Knowledge(frozenset({HOST_FIXED})),
+    "ending": Knowledge(FIXED_ENDING),
+    "scheme": Knowledge(frozenset({NO_DASH})),
+}
 _HARMLESS = Knowledge(frozenset({HARMLESS}))
 _WHOLE_VIEWS = ("", "piece")
 

@@ -14,8 +14,11 @@ from vetmark._code.solver.joins import any_of, either, text_of
 from vetmark._code.solver.knowledge import (
     ARGUMENT,
     ENVIRONMENT,
+    NO_DASH,
     NO_FACTS,
+    TOKENS,
     TOOL_NAME,
+    Knowledge,
     Origin,
     lacks,
     needs_setting,
@@ -60,8 +63,9 @@ _MAX_NAME = 160
 _HOST_FIELDS = frozenset({"hostname", "host", "netloc", "origin", "Host"})
 _WHOLE_FIELDS = frozenset({"href", "parent", "value", "url"})
 _PIECE_FIELDS = frozenset({"parts", "parents"})
-_INERT_FIELDS = frozenset({"length", "size", "protocol", "scheme", "port", "Scheme"})
+_INERT_FIELDS = frozenset({"length", "size", "protocol", "port", "Scheme"})
 _LAST_PARTS = {"name": "part.name", "stem": "part.stem", "base": "part.base", "suffix": "ending", "ext": "ending"}
+_A_WORD = Knowledge(lacks(*TOKENS) | {NO_DASH})
 _OF_TEXT: dict[str, Callable[[Machine, str], Value]] = {
     "length": lambda _, text: Const(len(text)),
     "parent": lambda _, path: Const(path.rpartition("/")[0]),
@@ -211,6 +215,8 @@ def _of_data(owner: Data, name: str, site: Site) -> Value:
             taints.append(taint)
         elif name in _HOST_FIELDS:
             taints += [replace(taint, view="host", before="")] if "/" not in taint.before.rpartition("://")[2] else []
+        elif name == "scheme":
+            taints.append(replace(taint, view=name, known=_A_WORD, before=""))
         elif name in _PIECE_FIELDS:
             taints.append(replace(taint, view="piece" if name == "parts" else "parents", before=""))
         elif name not in _INERT_FIELDS:
@@ -286,10 +292,10 @@ def _missing(machine: Machine, owner: Holder, name: str) -> Value:
     open_ended = [each for each in owner.includes if not isinstance(each, Holder)]
     found = [get_member(machine, each, name, owner.site) for each in open_ended]
     if unkeyed := owner.slots.get(Record.ANY):
-        keys = owner.slots.get("%keys", UNKNOWN)
         # A copy of the arguments, made key by key, still has them under their own names.
-        copied = [replace(t, marks=t.marks - {CHANGED}) for t in taints_of(unkeyed, 0) if not t.origin.path]
-        found.append(_of_data(Data(tuple(copied)), name, owner.site) if copied and taints_of(keys) else unkeyed)
+        taken = (t for t in taints_of(unkeyed, 0) if not t.origin.path and CHANGED in t.marks)
+        copied = [replace(t, marks=t.marks - {CHANGED}) for t in taken]
+        found.append(_of_data(Data(tuple(copied)), name, owner.site) if copied else unkeyed)
     if found:
         return any_of(found)
     if owner.of:
@@ -347,6 +353,9 @@ def get_item(machine: Machine, owner: Value, key: Value, site: Site) -> Value:
             return get_member(machine, owner, text, site)
         if index is not None and any(f"{IN_COLUMN}{index}" in taint.marks for taint in owner.taints):
             return one_item(_of_data(owner, str(index), site))
+        if index and owner.truthy and all(taint.view.startswith("part.") for taint in owner.taints):
+            # A test of one group of a match says nothing of another.
+            return Data(tuple(replace(taint, view=f"{taint.view[:40]}.{index}") for taint in owner.taints))
         return machine.derived([owner], view="first") if index == 0 else one_item(element_of(machine, owner))
     if (text := string_of(owner)) and index is not None and -len(text) <= index < len(text):
         return Const(text[index])

@@ -159,8 +159,7 @@ class Exposures:
             # Code also asks whether a path is in a folder in order to show it, or to pick a way to open it.
             harm = "medium"
         in_chosen_folder = is_leading_folder(reach.taint) or ("/" in reach.text[1:] and not reach.taint.before)
-        # A program that converts media takes the format from the ending, and so needs one of its own.
-        typed = reach.forced == "ending" or (bool(reach.program) and "one-format" in reach.traits)
+        typed = reach.forced == "ending" or "by-ending" in reach.traits
         free = boundary in ("none", "screen") or (boundary == "elsewhere" and exposure.statement.invites_any_path)
         as_it_says = typed and free and exposure.statement.asks_for_a_path
         if as_it_says or ("makes-folder" in reach.traits and boundary != "passed"):
