@@ -22,13 +22,16 @@ from vetmark.model import Finding
 from vetmark.model._options import Options
 
 
-def findings_of(target: str) -> list[Finding]:
+def findings_of(target: str) -> list[tuple[Finding, str]]:
+    """Each with what its first tool says of itself, by which a reader tells a declared power."""
     (dossier,), _ = open_dossiers([target], Options(), lambda _: None)
     obtain_release(dossier)
     analyse_source(dossier)
     findings, _ = weigh([claim for claim in dossier.claims if claim.rule in RULES], dossier.surface)
     print(f"{target}: {len(dossier.surface.tools)} tools, in {dossier.release and dossier.release.root}", flush=True)
-    return [finding for finding in findings if finding.severity not in ("info", "low")]
+    said = {tool["name"]: str(tool.get("description", "")) for tool in dossier.surface.tools}
+    alarms = (finding for finding in findings if finding.severity not in ("info", "low"))
+    return [(finding, said.get(next(iter(finding.tools), ""), "")) for finding in alarms]
 
 
 def main() -> None:
@@ -48,9 +51,10 @@ def main() -> None:
         except VetmarkError as error:
             print(f"{target}: not read: {error}")
             continue
-        for finding in findings:
+        for finding, description in findings:
             counts[finding.severity] += 1
             print(one_line(f"{finding.severity} {finding.rule} {list(finding.tools[:4])}: {finding.message}"))
+            print("    " + one_line(f"says: {description[:300]}"))
             for step in finding.evidence:
                 place = f"{step.location.file}:{step.location.line}" if step.location else ""
                 print("    " + one_line(f"{place} {step.text} ({step.note})"))

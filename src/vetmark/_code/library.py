@@ -62,12 +62,14 @@ Trait = Literal[
     "writes",
     "runs-anything",
     "remote",
+    "delegates",
     "harmless",
 ]
 """`one-format`: it reads or writes files of one binary format. `opens-in-place`: it opens such a file to work on, as
 a database does. `cannot-write`: its query language only reads. `inert-select`: a statement that starts with SELECT
 changes nothing. `writes`: it changes a database. `runs-anything`: one of its attributes runs commands or code.
 `backslash-escapes`, `plain-backslash`: whether a backslash escapes a quote in its query language.
+`delegates`: it is a program that has commands run on another machine or in a container.
 `by-ending`: it takes the format from the file's ending, and refuses an ending that it does not know.
 `remote`: it acts on another machine. `harmless`: it is left out of the list of unmodelled calls."""
 

@@ -19,6 +19,7 @@ from vetmark._code.solver.values import (
     FALSE,
     MANY,
     NONE,
+    POSITIVE,
     TRUE,
     UNKNOWN,
     Closure,
@@ -94,8 +95,10 @@ def _slice(use: Use) -> Value:
         return Const(text[start:end]) if known else UNKNOWN
     if start == 0 and end == 1:
         return use.machine.derived([use[0]], view="first")
-    if -_FEW_LETTERS <= (start or 0) < 0 or 0 < (end or 0) <= _FEW_LETTERS:
-        return use.machine.derived([use[0]], view="ending" if (start or 0) < 0 else f"part.{use.site.start}")
+    if -_FEW_LETTERS <= (start or 0) < 0 or (POSITIVE in options_of(use[1]) and is_none(use[2])):
+        return use.machine.derived([use[0]], view="ending")
+    if 0 < (end or 0) <= _FEW_LETTERS or POSITIVE in options_of(use[2]):
+        return use.machine.derived([use[0]], view=f"part.{use.site.start}")
     return use.machine.derived([use[0]])
 
 
@@ -109,7 +112,11 @@ def _element(use: Use) -> Value | None:
     position = use[1] if isinstance(use[1], Const) and not is_none(use[1]) else Const(use.summary.value)
     if isinstance(use[0], Items) and use.summary.value is not None:
         use[0].exact = use[0].exact and "at" in use.invocation.name
-    return get_item(use.machine, use[0], UNKNOWN if is_none(position) else position, use.site)
+    item = get_item(use.machine, use[0], UNKNOWN if is_none(position) else position, use.site)
+    if isinstance(item, Data) and item.taints and all(each.view.startswith("part.") for each in item.taints):
+        # Each call takes another piece off the list.
+        return use.machine.derived([item], view=f"part.{use.site.start}")
+    return item
 
 
 @action("delete")

@@ -186,12 +186,13 @@ class SinkWatcher:
                 text = text_of(option)
                 program = program_name(text.split(" ", 1)[0].strip("\"'"))
                 command = machine.library.commands.get(program)
+                delegates = frozenset(each for each in (command.has if command else ()) if each == "delegates")
                 for placed in self._scripts.run_by(re.findall(r"[^ \"']+", text), machine.library.commands):
                     yield from reach(placed.use, placed.taint, placed.text, dialect=command.dialect if command else "")
                 for taint in taints_of(option):
                     in_script = command and command.runs and any(f" {each} " in taint.before for each in command.after)
                     if not no_shell or (in_script and command and command.runs == "shell"):
-                        yield from reach("shell", taint, text, program=program, dialect=sink.dialect)
+                        yield from reach("shell", taint, text, program=program, dialect=sink.dialect, traits=delegates)
                     elif not taint.before:
                         yield from reach("program", taint, text)
                     if command and command.runs == "code" and in_script and (script := _quoted_script(taint, command)):

@@ -369,7 +369,13 @@ def _positioned(item: Value, index: int | None, site: Site) -> Value:
     view = "first" if index == 0 else f"part.{index}"
     if index == -1 and all(lacks(".") <= taint.known.holds for taint in item.taints):
         view = "ending"
-    return one_item(Data(tuple(replace(t, view=view) if t.view == "piece" else t for t in item.taints), item.text))
+
+    def narrowed(taint: Taint) -> Taint:
+        if MANY in taint.marks and taint.view.startswith("part."):
+            return replace(taint, view=view if view == "ending" else f"{taint.view[:40]}.{index}")
+        return replace(taint, view=view) if taint.view == "piece" else taint
+
+    return one_item(Data(tuple(map(narrowed, item.taints)), item.text))
 
 
 def is_tool_name(value: Value) -> bool:

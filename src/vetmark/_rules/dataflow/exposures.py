@@ -213,6 +213,8 @@ def _follows_a_program(reach: Reach) -> bool:
 
 def _shell(flow: Flow, exposure: Exposure) -> Exposure:
     before, embedded = flow.reach.taint.before, _follows_a_program(flow.reach)
+    # A command that is meant for a container or a device is read by this machine's shell first.
+    embedded |= bool(before) and flow.reach.traits & {"delegates", "remote"} == {"delegates"}
     checks = flow.reach.taint.known.checks
     listed = exposure.boundary == "screen" and (
         flow.verdict.weakness in _COMMAND_LISTS or any(CONFIGURED_LIST in check.gives for check in checks)
