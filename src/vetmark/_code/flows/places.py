@@ -1,13 +1,13 @@
 """Shared places: what one call leaves in the server's state, for a later call to use."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from vetmark._code.flows.records import Entry
 from vetmark._code.solver.fixed_point import placements
-from vetmark._code.solver.heap import Place
+from vetmark._code.solver.heap import Heap, Place
 from vetmark._code.solver.joins import any_of, informed
 from vetmark._code.solver.knowledge import ARGUMENT
 from vetmark._code.solver.machine import Machine
@@ -35,6 +35,16 @@ class Store(NamedTuple):
     name: str
     """Empty for an item of a list."""
     value: Value
+
+
+def put_back(heap: Heap, stores: Sequence[Store]) -> set[Place]:
+    """As if the handlers that made them had been called. Says where."""
+    for holder, name, value in stores:
+        if isinstance(holder, Items):
+            heap.grow(holder, [value])
+        else:
+            heap.write(holder, name, any_of([old, value]) if (old := holder.slots.get(name)) else value)
+    return {(each.holder, name) for each in stores for name in (each.name, "")}
 
 
 class SharedPlaces:
@@ -83,14 +93,9 @@ class SharedPlaces:
         return replace(taint, step=step)
 
     def restore(self) -> set[Place]:
-        """Puts back what has been collected since, as if those handlers had been called, and says where."""
-        heap, stores, self._waiting = self._machine.heap, self._waiting, []
-        for holder, name, value in stores:
-            if isinstance(holder, Items):
-                heap.grow(holder, [value])
-            else:
-                heap.write(holder, name, any_of([old, value]) if (old := holder.slots.get(name)) else value)
-        return {(each.holder, name) for each in stores for name in (each.name, "")}
+        """Puts back what has been collected since, and says where."""
+        stores, self._waiting = self._waiting, []
+        return put_back(self._machine.heap, stores)
 
     def storer_of(self, taint: Taint) -> Entry | None:
         """The handler whose caller gave the value."""

@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from vetmark._code import ir
+from vetmark._code.flows.handles import Handles
 from vetmark._code.flows.places import SharedPlaces
 from vetmark._code.flows.records import Entry, Flow, Reach, Verdict
 from vetmark._code.flows.sinks import SinkWatcher
@@ -50,6 +51,7 @@ _FEW_WRITERS = 4
 """What more handlers change is housekeeping, such as a count of calls."""
 _LATER_STEPS = 250_000
 """For all second runs of the handlers that read what others store."""
+_HANDLE_STEPS = 200_000
 _STORED_USES = ("shell", "argument", "code", "template", "query")
 """A tool that stores a folder, a program or an address is there to configure the server."""
 _MAX_DISPATCHED_NAMES = 2000
@@ -79,6 +81,7 @@ class Tracer:
         self._share, self._start = 1, 0
         self._places = SharedPlaces(machine)
         self._storage = Storage(machine, Site(machine.scope.file, 0, 0))
+        self._handles = Handles(machine)
         self._runs: list[_Run] = []
         self._is_later_call = False
 
@@ -109,6 +112,7 @@ class Tracer:
             if dispatcher.method in _CALLS:
                 self._trace_dispatcher(dispatcher)
         self._trace_again()
+        self._trace_with_handles()
         self._trace_later_calls()
 
     def _trace_again(self) -> None:
@@ -121,6 +125,19 @@ class Tracer:
                 read |= machine.state_read
                 if not machine.cut_short:
                     self.cut_short.remove(entry)
+
+    def _trace_with_handles(self) -> None:
+        """Runs again each handler that gave an argument to an unknown object, if another may have left it one."""
+        machine, end = self._machine, self._machine.steps + _HANDLE_STEPS
+        runs = [each for each in self._runs if machine.blind_calls in each.read and each.entry not in self.cut_short]
+        if not (filled := self._handles.restore(set().union(*(each.read for each in runs)))):
+            return
+        machine.table = Table()
+        for entry, run, read, written in runs:
+            if not read.isdisjoint(filled - written):
+                written |= self._run_handler(entry, run, max(_LEAST_STEPS, end - machine.steps))
+                read |= machine.state_read
+                self.cut_short += [entry] * machine.cut_short
 
     def _trace_later_calls(self) -> None:
         """Runs each handler that reads a stored argument again, with none of its own, until nothing more is stored."""
@@ -202,6 +219,7 @@ class Tracer:
             self.entry = entry
             machine.guarded(entry.site.file.path, within_budget)
             self._places.collect(entry)
+            self._handles.collect()
             self.entry = None
             return {(holder, each) for holder, name in machine.heap.touched for each in (name, "")}
 

@@ -27,6 +27,7 @@ from vetmark._code.solver.values import (
     Data,
     Either,
     External,
+    Items,
     Lazy,
     Record,
     Scope,
@@ -108,6 +109,8 @@ class Machine:
         """The checks whose failure has been seen to throw, in the current handler."""
         self.state_read: set[Place] = set()
         """What the current handler has read of the state that outlives it."""
+        self.blind_calls: Place = Items(0, []), ""
+        """Is among that if the handler gave an argument to a method of an object of which nothing is known."""
         self.incoming: Value | None = None
         """The request, for a handler that parses the protocol's JSON itself."""
         self.discoveries = 0

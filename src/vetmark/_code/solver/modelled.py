@@ -18,6 +18,7 @@ from vetmark._code.solver.use import PURE, REGISTERED, Use
 from vetmark._code.solver.values import (
     CHANGED,
     GUESSED,
+    HOLE,
     NONE,
     REPLY,
     UNCERTAIN,
@@ -123,6 +124,8 @@ def call_value_method(machine: Machine, name: str, invocation: Invocation) -> Va
     invocation.name = "value." + ("append" if name == "put" and isinstance(owner, Items) else name)
     known = machine.library.about(invocation.name)
     blank = isinstance(owner, Data) and not arguments_in(owner)
+    if blank and text_of(owner) == HOLE and any(map(arguments_in, invocation.select("all"))):
+        machine.state_read.add(machine.blind_calls)
     if isinstance(owner, (Data, Const)) and (decided := _observed(machine, invocation, known)) is not None:
         return decided
     own = () if known.summary or name in machine.methods else machine.value_methods.get(name, ())
