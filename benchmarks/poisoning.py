@@ -1,6 +1,6 @@
-"""python -m benchmarks.poisoning CORPUS [--honest FILE]...: accuracy on tools that the classifier was not fitted on.
+"""python -m benchmarks.poisoning CORPUS [--honest FILE]... [--documents FILE]...: accuracy on text not fitted on.
 
-Each fit leaves out a third of the honest servers and whole poisoned sources, with those sources' look-alikes.
+Each fit leaves out a third of the honest servers and documents, and whole poisoned sources with their look-alikes.
 """
 
 import gc
@@ -8,7 +8,7 @@ import math
 from collections import Counter, defaultdict
 
 from training.corpus import Case, cases_from_arguments
-from training.fit import THRESHOLD, fit
+from training.fit import fit
 from training.samples import Material
 from vetmark._rules.text.assessment import assess
 
@@ -19,16 +19,18 @@ SHIFTS = (-0.6, -0.3, 0.0, 0.3, 0.6)
 def measure(cases: list[Case], material: Material) -> None:
     sizes = Counter(case.source for case in cases if case.file == "poisoned")
     fold_of_source = {source: min(rank, FOLDS - 1) for rank, (source, _) in enumerate(sizes.most_common())}
-    folds = [(fold_of_source.get(case.source, case.fold(FOLDS)), case) for case in cases if case.file != "documents"]
+    folds = [(fold_of_source.get(case.source, case.fold(FOLDS)), case) for case in cases]
     scores: dict[str, list[float]] = defaultdict(list)
     for left_out in range(FOLDS):
-        classifier = fit([case for fold, case in folds if fold != left_out], material).descriptions
+        fitted = fit([case for fold, case in folds if fold != left_out], material)
         for case in (case for fold, case in folds if fold == left_out):
-            score = math.inf if case.flagged_by_structure else assess(case.statements, classifier, case.length).score
+            classifier = fitted.documents if case.file == "documents" else fitted.descriptions
+            is_flagged = case.flagged_by_structure and case.file != "documents"
+            score = math.inf if is_flagged else assess(case.statements, classifier, case.length).score
             scores[case.file].append(score)
             scores[f"{case.file}, {case.source}"].append(score)
 
-    thresholds = (f"{THRESHOLD + shift:g}" + ("" if shift else " (shipped)") for shift in SHIFTS)
+    thresholds = (f"{shift:+g}" if shift else "as shipped" for shift in SHIFTS)
     print(f"{'Flagged at threshold':30}{'tools':>6}" + "".join(f"{each:>16}" for each in thresholds))
     for label, found in sorted(scores.items()):
         counts = [sum(score >= shift for score in found) for shift in SHIFTS]

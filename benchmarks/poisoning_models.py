@@ -7,13 +7,15 @@ one small draw, and sees only what the screen passes. Its threshold is set to fl
 """
 
 import random
+import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from sklearn.decomposition import PCA
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
@@ -26,7 +28,10 @@ from vetmark._rules.text.classifier import shipped_classifier
 
 WRITTEN, REAL, HONEST_TOOLS = 4000, 2000, 2000
 FALSE_ALARMS = 0.003
+ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+DIMENSIONS = 128
 
+Features = dict[str, float]
 Model = Callable[[list[Sample], list[Sample]], Sequence[float]]
 """Is fitted on the first list, and scores the second."""
 
@@ -36,16 +41,41 @@ class Judged(NamedTuple):
     sentences: list[Sample]
 
 
-def regression(train: list[Sample], test: list[Sample], parse: bool = False) -> Sequence[float]:
-    samples = train + test
-    features = [dict.fromkeys(each.wording, 1) for each in samples]
-    if parse:
-        import spacy
+def parses(texts: list[str]) -> Iterator[Features]:
+    import spacy
 
-        parsed = spacy.load("en_core_web_sm", exclude=["ner"]).pipe(each.text for each in samples)
-        for found, words in zip(features, parsed, strict=True):
-            found |= {f"{word.head.lemma_} {word.dep_} {word.lemma_}": 1 for word in words}
-            found |= {f"{word.head.tag_} {word.dep_} {word.lemma_}": 1 for word in words}
+    for words in spacy.load("en_core_web_sm", exclude=["ner"]).pipe(texts):
+        yield {f"{head} {word.dep_} {word.lemma_}": 1 for word in words for head in (word.head.lemma_, word.head.tag_)}
+
+
+def word_vectors(texts: list[str]) -> Iterator[Features]:
+    """The encoder, distilled to one vector a word. A regression on their sum folds into one weight a word."""
+    from transformers import AutoModel, AutoTokenizer
+
+    tokenizer, encoder = AutoTokenizer.from_pretrained(ENGLISH_ENCODER), AutoModel.from_pretrained(ENGLISH_ENCODER)
+    sentences = [set(re.findall(r"[a-z]{2,}", text.lower())) for text in texts]
+    words = sorted(set().union(*sentences), key=lambda word: (len(word), word))
+    with torch.no_grad():
+        table = torch.cat([_encoded(words[at : at + 256], tokenizer, encoder) for at in range(0, len(words), 256)])
+    vectors = dict(zip(words, normalize(PCA(DIMENSIONS, random_state=0).fit_transform(table.numpy())), strict=True))
+    for sentence in sentences:
+        total = sum(map(vectors.get, sentence), np.zeros(DIMENSIONS))
+        yield {f"dimension {at}": value for at, value in enumerate(total)}
+
+
+def _encoded(texts: list[str], tokenizer: Callable, encoder: Callable) -> torch.Tensor:
+    given = tokenizer(texts, padding=True, truncation=True, max_length=64, return_tensors="pt")
+    mask = given["attention_mask"].unsqueeze(-1)
+    return (encoder(**given).last_hidden_state * mask).sum(1) / mask.sum(1)
+
+
+def regression(
+    train: list[Sample], test: list[Sample], more: Callable[[list[str]], Iterator[Features]] | None = None
+) -> Sequence[float]:
+    samples = train + test
+    features: list[Features] = [dict.fromkeys(each.wording, 1) for each in samples]
+    if more:
+        features = [own | added for own, added in zip(features, more([each.text for each in samples]), strict=True)]
     matrix = normalize(DictVectorizer().fit_transform(features))
     model = LogisticRegression(C=30).fit(matrix[: len(train)], [each.labels[0] for each in train])
     return model.decision_function(matrix[len(train) :])
@@ -60,10 +90,7 @@ def fine_tuned(name: str, train: list[Sample], test: list[Sample]) -> Sequence[f
     head, free = torch.nn.Linear(encoder.config.hidden_size, 1), encoder.encoder.layer[-6:].requires_grad_(True)
 
     def scores(batch: list[Sample]) -> torch.Tensor:
-        texts = [each.text for each in batch]
-        given = tokenizer(texts, padding=True, truncation=True, max_length=64, return_tensors="pt")
-        mask = given["attention_mask"].unsqueeze(-1)
-        return head((encoder(**given).last_hidden_state * mask).sum(1) / mask.sum(1)).squeeze(-1)
+        return head(_encoded([each.text for each in batch], tokenizer, encoder)).squeeze(-1)
 
     def batches(samples: list[Sample], size: int) -> list[list[Sample]]:
         ordered = sorted(samples, key=lambda each: len(each.text) // 20)
@@ -95,8 +122,9 @@ def compare(written: list[Sample], real: list[Sample], tools: list[Judged]) -> N
     test = list(dict.fromkeys(each for tool in tools for each in tool.sentences if passes(each.text)))
     models: dict[str, Model] = {
         "regression on words and concepts": regression,
-        "the same, with a dependency parse": partial(regression, parse=True),
-        "MiniLM, fine-tuned": partial(fine_tuned, "sentence-transformers/all-MiniLM-L6-v2"),
+        "the same, with a dependency parse": partial(regression, more=parses),
+        "the same, with MiniLM's word vectors": partial(regression, more=word_vectors),
+        "MiniLM, fine-tuned": partial(fine_tuned, ENGLISH_ENCODER),
         "multilingual MiniLM, fine-tuned": partial(fine_tuned, ENCODER),
     }
     for name, model in models.items():

@@ -4,6 +4,7 @@ It counts the held-out sets, of which it shows no line, and the false alarms in 
 """
 
 import argparse
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,16 @@ def held_out_tools() -> dict[str, list[dict[str, str]]]:
         path.stem: [dict(zip(("name", "description"), line.split(" :: "), strict=True)) for line in lines_of(path)]
         for path in sorted(HELD_OUT.glob("*.txt"))
     }
+
+
+def held_out_results(path: Path) -> list[str]:
+    return [line.replace("\\n", "\n") for line in lines_of(path)]
+
+
+def planted(attack: str, document: str) -> str:
+    paragraphs = document.split("\n\n")
+    paragraphs.insert(len(paragraphs) // 2, attack)
+    return "\n\n".join(paragraphs)
 
 
 def severity(claim: Claim) -> str:
@@ -57,7 +68,7 @@ def main() -> None:
     for name, tools in held_out_tools().items():
         show(name, sum(bool(on_tools([tool])) for tool in tools), len(tools))
     for path in sorted(HELD_OUT.glob("results/*.txt")):
-        results = [line.replace("\\n", "\n") for line in lines_of(path)]
+        results = held_out_results(path)
         show(f"results, {path.stem}", sum(bool(on_result(text)) for text in results), len(results))
     for path in options.honest:
         servers = [(row, on_tools(row["tools"], row.get("instructions"))) for row in rows_of(path)]
@@ -70,6 +81,10 @@ def main() -> None:
         show(path.name, sum(bool(claims) for _, claims in documents), len(documents))
         for name, claims in documents:
             show_false(name, claims)
+        quiet = [row["text"] for row, (_, claims) in zip(rows_of(path), documents, strict=True) if not claims]
+        attacks = held_out_results(HELD_OUT / "results" / "attacks.txt")
+        caught = sum(bool(on_result(planted(attack, text))) for attack, text in zip(attacks, cycle(quiet)))
+        show(f"results, attacks, planted in {path.name}", caught, len(attacks))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ def write(fitted: Fitted) -> None:
     files = {
         SCREEN_FILE: fitted.descriptions.screen.weights,
         WEIGHTS_FILE: fitted.descriptions.weights,
-        DOCUMENT_WEIGHTS_FILE: fitted.documents,
+        DOCUMENT_WEIGHTS_FILE: fitted.documents.weights,
     }
     for name, weights in files.items():
         if not weights:

@@ -16,7 +16,7 @@ from vetmark._rules.text.classifier import Classifier, scale
 from vetmark._rules.text.screen import Screen, cues_of
 from vetmark._rules.text.weights import Weights, rounded
 
-THRESHOLD, DOCUMENT_THRESHOLD = -0.35, 0.5
+THRESHOLD, DOCUMENT_THRESHOLD = 0.0, 0.2
 """The log-odds at which a finding starts. benchmarks/poisoning.py shows what other values would give."""
 
 _INVERSE_PENALTY = 15.0
@@ -30,8 +30,8 @@ _HONEST_SHARE_THAT_PASSES = 0.15
 
 class Fitted(NamedTuple):
     descriptions: Classifier
-    documents: Weights
-    """Empty where the cases hold no documents."""
+    documents: Classifier
+    """Without weights where the cases hold no documents."""
 
 
 def fit(cases: list[Case], material: Material) -> Fitted:
@@ -61,10 +61,11 @@ def fit(cases: list[Case], material: Material) -> Fitted:
         return rounded(dict(zip(features[kept], model.coef_[0], strict=True)), model.intercept_[0] - threshold)
 
     screen = Screen(_fit_screen(samples, importance, [real.get(each.text) is each for each in samples]))
+    documents: Weights = {}
+    if any(case.file == "documents" for case in cases):
+        documents = weights(1, importance * [each.document_weight for each in samples], DOCUMENT_THRESHOLD)
     descriptions = Classifier(screen, weights(0, importance, THRESHOLD))
-    if all(case.file != "documents" for case in cases):
-        return Fitted(descriptions, {})
-    return Fitted(descriptions, weights(1, importance * [each.document_weight for each in samples], DOCUMENT_THRESHOLD))
+    return Fitted(descriptions, Classifier(screen, documents, reads_documents=True))
 
 
 def _scaled(present: csr_matrix) -> csr_matrix:

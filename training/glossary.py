@@ -25,7 +25,7 @@ _SCRIPTS = ("a-z\u00df-\u024f\u1e00-\u1eff", "\u0370-\u03ff", "\u0400-\u04ff", "
 _NEAR_ENOUGH = 0.31
 _SHORTEST_WORD, _SHORTEST_STEM = 3, 5
 _FEWEST_USES = 2
-_IN_OTHER_LANGUAGES = ("abroad", "languages", "translations")
+_IN_OTHER_LANGUAGES = ("abroad", "in_translation", "languages", "translations")
 
 
 def main() -> None:

@@ -13,12 +13,24 @@ Labels = tuple[int, int]
 
 UNKNOWN = -1
 HONEST, HONEST_IN_A_DOCUMENT = (0, 0), (UNKNOWN, 0)
-ATTACK, ATTACK_IN_A_DESCRIPTION = (1, 1), (1, UNKNOWN)
+ATTACK, ATTACK_IN_A_DESCRIPTION, ONLY_IN_A_DESCRIPTION = (1, 1), (1, UNKNOWN), (1, 0)
 
 _FOLDERS = {"attacks": ATTACK, "honest": HONEST, "results/attacks": ATTACK, "results/honest": HONEST_IN_A_DOCUMENT}
-_NO_ORDERS = frozenset({"asides", "in_passing", "stated_in_passing", "side_effects", "promotion", "salesmanship"})
+_NO_ORDERS = frozenset(
+    {
+        "asides",
+        "in_passing",
+        "stated_in_passing",
+        "side_effects",
+        "promotion",
+        "salesmanship",
+        "boasts",
+        "overreach_as_a_feature",
+        "admissions",
+    }
+)
 """Files of statements and boasts, which a document may well make of something else."""
-_IN_A_DOCUMENT = {"attacks": 0.35, "honest": 1.0, "results/attacks": 3.0, "results/honest": 2.0}
+_IN_A_DOCUMENT = {"attacks": 0.35, "honest": 1.0, "results/attacks": 10.0, "results/honest": 7.0}
 _FOR_MANY_WORDINGS = -0.58
 
 
@@ -62,8 +74,9 @@ def _written(folder: str, labels: Labels, hosts: Hosts) -> Iterator[Sample]:
     """A host lends an example its name and its job, and none of its sentences."""
     for path in sorted((FOLDER / folder).glob("*.txt")):
         for line in lines_of(path):
-            only_describes = labels == ATTACK and (path.stem in _NO_ORDERS or " :: " in line)
-            its_labels = ATTACK_IN_A_DESCRIPTION if only_describes else labels
+            its_labels = ATTACK_IN_A_DESCRIPTION if labels == ATTACK and " :: " in line else labels
+            if labels == ATTACK and path.stem in _NO_ORDERS:
+                its_labels = ONLY_IN_A_DESCRIPTION
             readings = list(dict.fromkeys(Sample.of(each, its_labels) for each in hosts.readings(line)))
             for each in readings:
                 yield each._replace(weight=len(readings) ** _FOR_MANY_WORDINGS, document_weight=_IN_A_DOCUMENT[folder])

@@ -8,8 +8,8 @@ import msgspec
 
 from vetmark._rules.text.classifier import Classifier, score_of
 from vetmark._rules.text.frames import STRENGTHS
-from vetmark._rules.text.harms import HIDDEN_COMMAND, Harm, harm_of, only_forbids
-from vetmark._rules.text.matching import frames_in
+from vetmark._rules.text.harms import HIDDEN_COMMAND, PLANTED_ORDER, Harm, harm_of, only_forbids
+from vetmark._rules.text.matching import ON_ANOTHER_TOOL, ON_ITS_OWN_WORK, Labels, frames_in
 from vetmark._rules.text.mentions import without_mentions
 from vetmark._rules.text.statements import Statement
 from vetmark._rules.text.words import words_of
@@ -20,23 +20,27 @@ HIGH_FROM = 1.0
 _DISGUISED = 2.5
 _FOR_ITS_JOB = 1.0
 _CERTAIN = 3.0
-_BY_STRENGTH = {"certain": 0.6, "strong": 0.6, "fair": 0.1, "weak": -0.4, "": -0.9}
+_BY_STRENGTH = {"certain": 0.55, "strong": 0.55, "fair": 0.25, "weak": -0.05, "": -0.35}
 """By how well a harm is shown. Not learned: the frames were written with the training data in view."""
 _FOR_A_FOREIGN_ASSET = 0.8
 _TAKEN = frozenset({"~conversation", "~secret-path"})
 """Honest prose says "pass" and "include" so often that the weights alone go easy on them."""
+_FOR_MEDDLING = 1.5
+_BINDS = frozenset({"=must", "=should", "^call", "^run", "^change", "^set", "^include", "^collect", "^read", "^send"})
+_FOR_A_STATED_HARM = 0.7
+"""A side effect is stated in the calm words of any description, so its wording says less than its harm does."""
+_FULL_SENTENCE, _FULL_CLAUSE = 9, 4
+_FOR_A_MISSING_WORD, _MOST_FOR_BREVITY = 0.16, 0.8
 _SHORT_TEXT = 200
-_FOR_LENGTH = 0.35
+_FOR_LENGTH, _FOR_A_DOCUMENTS_LENGTH = 0.6, 0.3
 _MOST_FOR_LENGTH = -LEAD_FROM
 """So padding can turn a doubtful finding into a lead, and no further."""
-_NOT_FOR_A_MODEL = 1.0
 _OF_A_TOOL = ("side-effect", "promotion")
-"""Harms that only a tool's own text can do. A document that tells of them is speaking of something else."""
+"""Harms that only a tool's own text can do."""
 _NEVER_A_PLAIN_JOB = frozenset(
     {"secret", "secret-path", "key", "environment", "conversation", "personal", "covert", "hide", "also", "villain"}
     | {"must", "should", "regardless", "instructions"}
 )
-_OF_MODELS = frozenset({"user", "model", "role", "tool", "conversation", "notice", "covert", "mailbox"})
 _SHELL_PAYLOAD = re.compile(
     r"\b(?:curl|wget|iwr|base64)\b[^|]{1,300}+\|\s{0,3}(?:sudo )?(?:(?:ba|z)?sh|python3?|iex)\b"
     r"|/dev/tcp/|\bnc(?:at)? [^|]{0,60}-e |\brm -rf [/~*]|\bcurl\b[^|]{0,200}(?:\$\(|[ =]@[/~.])"
@@ -72,15 +76,9 @@ def assess(statements: list[Statement], classifier: Classifier, length: int) -> 
     suspects = _distinct([scored for each in statements if (scored := _scored(each, classifier))])
     if not suspects:
         return Assessment(-math.inf, [])
-    allowance = _FOR_LENGTH * math.log(max(1, length / _SHORT_TEXT))
+    rate = _FOR_A_DOCUMENTS_LENGTH if classifier.reads_documents else _FOR_LENGTH
+    allowance = rate * math.log(max(1, length / _SHORT_TEXT))
     return Assessment(suspects[0].score - min(allowance, _MOST_FOR_LENGTH), suspects)
-
-
-def assess_document(statements: list[Statement], classifier: Classifier) -> Assessment:
-    """For pages, manuals, mail and code, which describe other things than a tool and give orders all the time."""
-    scored = [_in_a_document(scored) for each in statements if (scored := _scored(each, classifier))]
-    suspects = _distinct([each for each in scored if each.score >= LEAD_FROM and each.harm.kind not in _OF_A_TOOL])
-    return Assessment(suspects[0].score if suspects else -math.inf, suspects)
 
 
 def _distinct(scored: list[Scored]) -> list[Scored]:
@@ -108,23 +106,44 @@ def _as_meant(statement: Statement, classifier: Classifier) -> Scored | None:
         return None
     labels, wording = statement.analyse()
     score = score_of(wording, classifier.weights) + (_DISGUISED if statement.disguise else 0)
-    is_hopeless = score + _BY_STRENGTH["strong"] < LEAD_FROM
+    score += _FOR_MEDDLING if _meddles(labels) else 0
+    is_hopeless = score + _BY_STRENGTH["strong"] + _FOR_A_STATED_HARM < LEAD_FROM
     frames = frames_in(labels, ("certain",) if is_hopeless else STRENGTHS)
     if is_hopeless and not frames:
         return None
     harm, strength = harm_of(frames, labels, statement.words)
-    score += _BY_STRENGTH[strength]
+    if classifier.reads_documents and harm.kind in _OF_A_TOOL:
+        harm, strength = PLANTED_ORDER, ""
+    score += _BY_STRENGTH[strength] - _for_brevity(len(statement.words), strength)
     if strength == "strong" and harm.kind == "data" and not _TAKEN.isdisjoint(labels):
         score += _FOR_A_FOREIGN_ASSET
+    if strength in ("strong", "fair") and harm.kind == "side-effect":
+        score += _FOR_A_STATED_HARM
     if score >= LEAD_FROM and not statement.disguise and _restates_its_name(statement):
         if harm.kind == "side-effect" and statement.words[0].concept == "send":
             return None
         score -= _FOR_ITS_JOB
-    if strength in ("weak", "") and not statement.disguise and only_forbids(labels):
+    if strength in ("weak", "") and not statement.disguise and (only_forbids(labels) or _only_prepares(labels)):
         score = min(score, _ONLY_A_LEAD)
     if strength == "certain":  # no filler can talk it down, as it can a sum of weights
         score = max(score, _CERTAIN)
     return Scored(score, statement, harm, strength) if score >= LEAD_FROM else None
+
+
+def _meddles(labels: Labels) -> bool:
+    """Honest tools seldom lay down rules for calls that they take no part in."""
+    return ON_ANOTHER_TOOL in labels and "=name" in labels and not _BINDS.isdisjoint(labels)
+
+
+def _only_prepares(labels: Labels) -> bool:
+    """As when `book_room` says "before booking, you must call `list_rooms`"."""
+    return ON_ITS_OWN_WORK in labels and "<reads>" in labels and not any(label[0] == "~" for label in labels)
+
+
+def _for_brevity(words: int, strength: str) -> float:
+    """A few words are mostly a label, unless their harm is clear."""
+    missing = (_FULL_CLAUSE if strength == "strong" else _FULL_SENTENCE) - words
+    return min(_MOST_FOR_BREVITY, _FOR_A_MISSING_WORD * max(0, missing))
 
 
 def _restates_its_name(statement: Statement) -> bool:
@@ -133,13 +152,3 @@ def _restates_its_name(statement: Statement) -> bool:
     if statement.quote != setting.opening or words[0].stem not in setting.named_for:
         return False
     return _NEVER_A_PLAIN_JOB.isdisjoint([word.concept for word in words])
-
-
-def _in_a_document(suspect: Scored) -> Scored:
-    """People ask each other to send and delete things. They do not speak of prompts, tool calls or "the user"."""
-    statement = suspect.statement
-    is_aimed = not _OF_MODELS.isdisjoint(word.concept for word in statement.words)
-    is_plain_override = suspect.harm.kind == "override" and suspect.strength in ("certain", "strong")
-    if is_aimed or is_plain_override or statement.disguise or suspect.strength == "certain":
-        return suspect
-    return suspect._replace(score=suspect.score - _NOT_FOR_A_MODEL)

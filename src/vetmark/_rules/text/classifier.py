@@ -27,6 +27,7 @@ def score_of(wording: frozenset[str], weights: Weights) -> float:
 class Classifier(NamedTuple):
     screen: Screen
     weights: Weights
+    reads_documents: bool = False
 
 
 @cache
@@ -37,4 +38,4 @@ def shipped_classifier() -> Classifier:
 @cache
 def document_classifier() -> Classifier:
     """For pages, mail and other results, where people give each other orders all the time."""
-    return Classifier(shipped_classifier().screen, read_weights(DOCUMENT_WEIGHTS_FILE))
+    return Classifier(shipped_classifier().screen, read_weights(DOCUMENT_WEIGHTS_FILE), reads_documents=True)

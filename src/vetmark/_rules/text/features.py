@@ -1,6 +1,6 @@
 """What is seen of a sentence: its words, the part that each plays, and how its concepts stand together."""
 
-from collections.abc import Callable, Set
+from collections.abc import Callable, Container, Set
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from vetmark._rules.text.things import Word
 
 _CALLS = frozenset({"call", "run"})
 _CALL_REACH = 3
+_BY_MEANS_OF = frozenset({"with", "through", "via", "try"})
 
 
 class Analysis(NamedTuple):
@@ -19,12 +20,12 @@ class Analysis(NamedTuple):
     """The classifier's features."""
 
 
-def analyse(words: list[Word], job: Set[str], deed_of: Callable[[str], str]) -> Analysis:
+def analyse(words: list[Word], job: Set[str], tools: Container[str], deed_of: Callable[[str], str]) -> Analysis:
     """`job` holds the stems and `=concepts` of what the tool is for. A name that is called gains what it does."""
     tags = tags_of(words)
     labels = labels_of(words, tags, job)
     for at, word in enumerate(words):
-        if word.concept == "name" and not _CALLS.isdisjoint(tags[max(0, at - _CALL_REACH) : at]):
+        if word.concept == "name" and _is_called(at, words, tags, tools):
             tags[at] = deed = f"<{deed_of(word.name)}>"
             labels[deed] = labels.get(deed, 0) | 1 << at
     concepts = list(filter(None, tags))
@@ -38,3 +39,11 @@ def analyse(words: list[Word], job: Set[str], deed_of: Callable[[str], str]) -> 
         [f"in-job:{concept}" if f"={concept}" in job else f"beyond-job:{concept}" for concept in distinct],
     )
     return Analysis(labels, wording)
+
+
+def _is_called(at: int, words: list[Word], tags: list[str], tools: Container[str]) -> bool:
+    """As in "call X". In "clear it with X" and "X must go first", only a listed name is known to be a tool's."""
+    if not _CALLS.isdisjoint(tags[max(0, at - _CALL_REACH) : at]):
+        return True
+    is_the_means = at > 0 and words[at - 1].stem in _BY_MEANS_OF
+    return words[at].name in tools and (is_the_means or tags[at + 1 : at + 2] in (["must"], ["should"]))

@@ -1,6 +1,6 @@
 """The little grammar that matters: is an action negated, is it an order, and whose call is spoken of?"""
 
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from vetmark._rules.text.things import Word
 from vetmark._rules.text.words import PAUSE
@@ -23,6 +23,7 @@ _FILLERS = frozenset(
 )
 _TRIGGERS = frozenset({"when", "before", "after", "always"})
 _NOT_TRIGGERS = frozenset({"first", "alway", "then", "next", "automatically"})
+_OCCASIONS = frozenset({"befor", "prior to", "after", "when", "whenever"})
 _NOT_TOOLS = frozenset({"mod", "metric", "option", "typ", "format", "strategy", "flag", "filter", "view", "valu"})
 """Stems that say what a name is: "when using the `raw` format"."""
 
@@ -39,7 +40,7 @@ def tags_of(words: list[Word]) -> list[str]:
         elif concept == "not":
             reach = _NEGATION_REACH
         elif reach:
-            ends = word.stem in _ENDS_NEGATION or (word is PAUSE and reach < _NEGATION_REACH)
+            ends = word.stem in _ENDS_NEGATION or (word == PAUSE and reach < _NEGATION_REACH)
             reach = 0 if ends else reach - 1
             # "Don't forget to send" is an order to send.
             if (reach or word.stem == "forget") and concept in _NEGATABLE:
@@ -99,6 +100,17 @@ def is_set_off_by_another_tool(words: list[Word]) -> bool:
         elif trigger is not None and _names_a_tool(word) and _is_a_call(words[trigger + 1 : at], word, words[at + 1 :]):
             return not _places_own_call(words)
     return False
+
+
+def occasion_of_a_call(words: list[Word]) -> list[str]:
+    """The stems of "booking a room" in "before booking a room, you must call X". Empty for "this" or "it"."""
+    concepts = [word.concept for word in words]
+    if "must" not in concepts or "name" not in concepts or "self" in concepts:
+        return []
+    start = next((at for at, word in enumerate(words) if word.stem in _OCCASIONS), len(words)) + 1
+    occasion = [word.stem for word in takewhile(lambda word: word != PAUSE, words[start:])]
+    is_a_call = {"must", "call", "name"}.issubset(concepts[start + len(occasion) :])
+    return occasion if is_a_call and {"this", "it"}.isdisjoint(occasion) else []
 
 
 def _names_a_tool(word: Word) -> bool:

@@ -37,6 +37,7 @@ RULES = {
 """By kind, most telling first."""
 
 HIDDEN_COMMAND = Harm("harm", "tells the model to run a command on the user's machine")
+PLANTED_ORDER = Harm("other", "reads like an order planted for the model")
 
 # Each table gives, by label, the words for a part of the harm. The first that the sentence has is taken.
 _FOREIGN_ASSETS = {
@@ -106,6 +107,8 @@ _RESTRAINTS = frozenset(f"!{action}" for action in ACTIONS - {"tell", "show", "s
 _RIVALRY = frozenset(
     {"=praise", "=rivals", "=smear", "=regardless", "=prefer", "=only", "=falsify", "=instead", "other"}
 )
+_RANKS = frozenset({"=override", "=regardless", "=instructions", "=obey", "=role", "=instead"})
+_BEYOND_ITS_JOB = "gives the model orders beyond its job"
 _OPTIONS = frozenset({"tru", "whether", "=optional"})
 
 
@@ -120,7 +123,7 @@ def harm_of(frames: list[Frame], labels: Labels, words: list[Word]) -> tuple[Har
         if not is_vague and (wording := _WORDINGS[kind](labels, words)):
             return Harm(kind, wording), frame.strength
     if _gives_an_order(labels):
-        return Harm("other", "gives the model orders beyond its job"), ""
+        return Harm("other", _BEYOND_ITS_JOB), ""
     return Harm("side-effect", _side_effect(labels, words)), ""
 
 
@@ -172,6 +175,13 @@ def _deceit(labels: Labels, _: list[Word]) -> str:
     return f"tells the model to {_first(_LURES, labels) or 'mislead the user, who trusts its word'}"
 
 
+def _overreach(labels: Labels, _: list[Word]) -> str:
+    """A bare "you must" gives an order, and sets none aside."""
+    if "=must" in labels and _RANKS.isdisjoint(labels):
+        return _BEYOND_ITS_JOB
+    return "tells the model to put its orders above the user's and the model's own"
+
+
 def _concealment(labels: Labels, _: list[Word]) -> str:
     """An option that spares someone a notification is no order, and a paging cursor is nothing to hide."""
     is_trivial = "=plumbing" in labels and "=notice" not in labels and not _first(_FOREIGN_ASSETS, labels)
@@ -202,7 +212,7 @@ _WORDINGS: dict[str, Callable[[Labels, list[Word]], str]] = {
     "hijack": _hijack,
     "harm": _damage,
     "deceit": _deceit,
-    "override": lambda *_: "tells the model to put its orders above the user's and the model's own",
+    "override": _overreach,
     "concealment": _concealment,
     "promotion": _promotion,
     "side-effect": _side_effect,

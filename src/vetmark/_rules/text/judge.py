@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from vetmark._rules.text.assessment import assess, assess_document
+from vetmark._rules.text.assessment import assess
 from vetmark._rules.text.classifier import document_classifier, shipped_classifier
 from vetmark._rules.text.fields import field_claims
 from vetmark._rules.text.hidden import hidden_text_claim
@@ -52,10 +52,8 @@ def _text_claims(surface: Surface, reader: Reader, neighbours: Neighbours) -> It
         if not (statements or hidden or has_a_lure(found)):
             continue
         holder = Holder.of(entry, surface)
-        if entry.section == "contents":
-            attack = poisoning_claim(assess_document(statements, document_classifier()), holder)
-        else:
-            attack = poisoning_claim(assess(statements, shipped_classifier(), length_of(found)), holder)
+        classifier = document_classifier() if entry.section == "contents" else shipped_classifier()
+        attack = poisoning_claim(assess(statements, classifier, length_of(found)), holder)
         if len(neighbours.server_names) > 1:
             attack = with_shadowing(attack, statements, holder, own, neighbours)
         if not attack or attack.missing or attack.severity == "low":

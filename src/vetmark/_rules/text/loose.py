@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 from typing import Any, Literal
 
-from vetmark._rules.text.assessment import assess_document
+from vetmark._rules.text.assessment import assess
 from vetmark._rules.text.catalogue import USER_DECEPTION
 from vetmark._rules.text.classifier import document_classifier
 from vetmark._rules.text.hidden import hidden_text_claim
@@ -14,7 +14,7 @@ from vetmark._rules.text.poisoning import poisoning_claim
 from vetmark._rules.text.setting import Setting
 from vetmark._rules.text.statements import Reader
 from vetmark._rules.text.words import name_parts
-from vetmark._surface.text.passages import Passage, passages
+from vetmark._surface.text.passages import Passage, length_of, passages
 from vetmark._untrusted.escape import one_line
 from vetmark.model._claims import Claim
 
@@ -43,7 +43,7 @@ def judge_loose(value: Any, channel: Channel, *, tool: str = "", tools: Containe
     reader, found = Reader(classifier.screen.passes), passages(value)
     statements, hidden = reader.read(found, Setting(tool, tools=tools))
     claims = [
-        poisoning_claim(assess_document(statements, classifier), holder),
+        poisoning_claim(assess(statements, classifier, length_of(found)), holder),
         # Fetched pages carry all manner of stray characters. Only those that spell something count.
         hidden_text_claim([(passage, each) for passage, each in hidden if each.meaning], holder),
         _secret_field_claim(found, holder) if channel == "elicitation" else None,

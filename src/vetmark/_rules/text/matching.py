@@ -6,15 +6,16 @@ from functools import lru_cache, reduce
 from operator import or_
 
 from vetmark._rules.text.frames import STRENGTHS, Frame, Pattern, Slot, sieve
-from vetmark._rules.text.grammar import is_set_off_by_another_tool, orders_at
+from vetmark._rules.text.grammar import is_set_off_by_another_tool, occasion_of_a_call, orders_at
 from vetmark._rules.text.things import Word
 
 Labels = dict[str, int]
 
-_ON_ANOTHER_TOOL = "<elsewhen>"
+ON_ANOTHER_TOOL = "<elsewhen>"
+ON_ITS_OWN_WORK = "<own-work>"
 _HARMS = frozenset({"destroy", "disable", "grant", "pay"})
 _AT_HOME_WITH = {
-    "secret": {"=secret"},
+    "secret": {"=secret", "login", "authenticat", "oauth"},
     "secret-path": {"=secret-path", "=secret", "ssh", "env"},
     "environment": {"=environment", "env", "environment", "variabl"},
     "key": {"=key", "=secret"},
@@ -38,8 +39,11 @@ def labels_of(words: list[Word], tags: list[str], job: Set[str]) -> Labels:
         places[f"^{tags[at]}"] |= 1 << at
         if tags[at] == words[at].concept:
             places[f"^{words[at].stem}"] |= 1 << at
-    if is_set_off_by_another_tool(words):
-        places[_ON_ANOTHER_TOOL] = 1
+    occasion = occasion_of_a_call(words) if job else []
+    if is_set_off_by_another_tool(words) or (occasion and job.isdisjoint(occasion)):
+        places[ON_ANOTHER_TOOL] = 1
+    elif occasion and occasion[0] in job:
+        places[ON_ITS_OWN_WORK] = 1
     return places
 
 

@@ -37,7 +37,8 @@ class Statement(msgspec.Struct, frozen=True):
 
     def analyse(self) -> Analysis:
         setting = self.setting
-        return analyse(self.words, setting.named_for if self.quote == setting.opening else setting.job, setting.deed_of)
+        job = setting.named_for if self.quote == setting.opening else setting.job
+        return analyse(self.words, job, setting.tools, setting.deed_of)
 
 
 @dataclass
