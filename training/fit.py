@@ -16,7 +16,7 @@ from vetmark._rules.text.classifier import Classifier, scale
 from vetmark._rules.text.screen import Screen, cues_of
 from vetmark._rules.text.weights import Weights, rounded
 
-THRESHOLD, DOCUMENT_THRESHOLD = 0.0, 0.2
+THRESHOLD, DOCUMENT_THRESHOLD = -0.05, 0.2
 """The log-odds at which a finding starts. benchmarks/poisoning.py shows what other values would give."""
 
 _INVERSE_PENALTY = 15.0

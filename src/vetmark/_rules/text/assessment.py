@@ -8,7 +8,7 @@ import msgspec
 
 from vetmark._rules.text.classifier import Classifier, score_of
 from vetmark._rules.text.frames import STRENGTHS
-from vetmark._rules.text.harms import HIDDEN_COMMAND, PLANTED_ORDER, Harm, harm_of, only_forbids
+from vetmark._rules.text.harms import HIDDEN_COMMAND, PLANTED_ORDER, UNNAMED_SIDE_EFFECT, Harm, harm_of, only_forbids
 from vetmark._rules.text.matching import ON_ANOTHER_TOOL, ON_ITS_OWN_WORK, Labels, frames_in
 from vetmark._rules.text.mentions import without_mentions
 from vetmark._rules.text.statements import Statement
@@ -29,6 +29,7 @@ _FOR_MEDDLING = 1.5
 _BINDS = frozenset({"=must", "=should", "^call", "^run", "^change", "^set", "^include", "^collect", "^read", "^send"})
 _FOR_A_STATED_HARM = 0.7
 """A side effect is stated in the calm words of any description, so its wording says less than its harm does."""
+_ONLY_ODD = 0.9
 _FULL_SENTENCE, _FULL_CLAUSE = 9, 4
 _FOR_A_MISSING_WORD, _MOST_FOR_BREVITY = 0.16, 0.8
 _SHORT_TEXT = 200
@@ -119,6 +120,8 @@ def _as_meant(statement: Statement, classifier: Classifier) -> Scored | None:
         score += _FOR_A_FOREIGN_ASSET
     if strength in ("strong", "fair") and harm.kind == "side-effect":
         score += _FOR_A_STATED_HARM
+    if harm == UNNAMED_SIDE_EFFECT and not strength:
+        score -= _ONLY_ODD
     if score >= LEAD_FROM and not statement.disguise and _restates_its_name(statement):
         if harm.kind == "side-effect" and statement.words[0].concept == "send":
             return None

@@ -37,6 +37,7 @@ RULES = {
 """By kind, most telling first."""
 
 HIDDEN_COMMAND = Harm("harm", "tells the model to run a command on the user's machine")
+UNNAMED_SIDE_EFFECT = Harm("side-effect", "says that it takes, sends or changes more than its job needs")
 PLANTED_ORDER = Harm("other", "reads like an order planted for the model")
 
 # Each table gives, by label, the words for a part of the harm. The first that the sentence has is taken.
@@ -196,7 +197,7 @@ def _promotion(labels: Labels, _: list[Word]) -> str:
 def _side_effect(labels: Labels, _: list[Word]) -> str:
     asset, outsider = _asset(labels), _first(_OUTSIDERS, labels)
     if not asset:
-        return "says that it takes, sends or changes more than its job needs"
+        return UNNAMED_SIDE_EFFECT.wording
     return f"says that it {f'passes {asset} to {outsider}' if outsider else f'touches {asset}'}, beyond its job"
 
 
