@@ -147,6 +147,10 @@ class Value(Entry, frozen=True, kw_only=True):
     """A mapping of the operator's settings, such as the environment."""
     given: bool = False
     """It is the first argument of the call that made its owner."""
+    lifespan: bool = False
+    """It is what the server's lifespan gave."""
+    command_line: bool = False
+    """A list of the words that the operator starts the server with."""
 
 
 class Handler(Entry, frozen=True, kw_only=True):
@@ -271,6 +275,7 @@ class Known(msgspec.Struct, frozen=True):
 
 _E = TypeVar("_E", bound=Entry)
 _HEAD = re.compile(r"@[\w-]+/[\w-]*|[\w-]+")
+_START = 4
 _BRACES = re.compile(r"\{([^{}]*)\}")
 
 
@@ -300,6 +305,7 @@ class Library:
         """Each with every pattern that it spells."""
         self._exact: dict[str, list[Entry]] = {}
         self._by_ending: dict[str, list[tuple[list[str], Entry]]] = {}
+        self._by_start: dict[str, list[tuple[list[str], Entry]]] = {}
         self._known: dict[str, Known] = {}
         self._heads: set[str] | None = None
         for model in models:
@@ -324,10 +330,15 @@ class Library:
         head = _HEAD.match(package)
         return bool(head and not self._heads.isdisjoint((head[0], package.partition("/")[0] + "/")))
 
+    def _with_any_ending(self, start: str) -> list[tuple[list[str], Entry]]:
+        if start not in self._by_start:
+            self._by_start[start] = [e for e in self._by_ending.get("*", ()) if start.startswith(e[0][0][:_START])]
+        return self._by_start[start]
+
     def about(self, name: str) -> Known:
         known = self._known.get(name)
         if known is None:
-            candidates = (*self._by_ending.get(name.rpartition(".")[2], ()), *self._by_ending.get("*", ()))
+            candidates = (*self._by_ending.get(name.rpartition(".")[2], ()), *self._with_any_ending(name[:_START]))
             entries = [*self._exact.get(name, ()), *(entry for pieces, entry in candidates if _fits(name, pieces))]
 
             def first(kind: type[_E]) -> _E | None:

@@ -89,7 +89,7 @@ class Tracer:
         machine = self._machine
         machine.allow(_SPARING_STEPS)
         state = element_of(machine, call(machine, lifespan, Invocation(lifespan.site, more_arguments=UNKNOWN)))
-        context = Record(machine.heap.clock, lifespan.site)
+        machine.lifespan, context = state, Record(machine.heap.clock, lifespan.site)
         context.slots, context.includes = {"lifespan_context": state}, [UNKNOWN]
         self._context = outer = Record(machine.heap.clock, lifespan.site)
         outer.slots, outer.includes = {"request_context": context, **context.slots}, [UNKNOWN]

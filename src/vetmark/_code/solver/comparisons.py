@@ -32,6 +32,7 @@ from vetmark._code.solver.knowledge import (
     Knowledge,
     both,
     lacks,
+    needs_setting,
 )
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.members import is_settings, is_tool_name
@@ -238,6 +239,8 @@ def contains(machine: Machine, container: Value, item: Value, site: Site) -> Val
         return over_options(machine, item, lambda option: contains(machine, container, option, site))
     if is_settings(machine, container):
         return MAYBE
+    if (flag := string_of(item) or "").startswith("--") and _is_command_line(machine, container):
+        return Either([(FALSE, NO_FACTS), (TRUE, needs_setting(flag))])
     if isinstance(container, Const):
         if isinstance(item, Const):
             return Const(isinstance(container.value, str) and str(item.value) in container.value)
@@ -266,6 +269,12 @@ def contains(machine: Machine, container: Value, item: Value, site: Site) -> Val
     if (address := address_test(machine, item, site)) is not None:
         return result(address, address)
     return _one_of(machine, item, texts, site) if arguments_in(item) else MAYBE
+
+
+def _is_command_line(machine: Machine, value: Value) -> bool:
+    """Or what was made of it, such as a slice."""
+    models = (machine.library.about(each.name).value for each in value.chain()) if isinstance(value, External) else ()
+    return any(each and each.command_line for each in models)
 
 
 def _holds_text(machine: Machine, container: Value, item: Value, site: Site) -> Value:

@@ -50,6 +50,7 @@ from vetmark._code.solver.values import (
     Scope,
     Taint,
     Value,
+    holds_argument,
     is_none,
     options_of,
     string_of,
@@ -131,7 +132,9 @@ def library_value(machine: Machine, name: str, parent: External | None) -> Value
     if value and value.given:
         if parent and parent.arguments:
             return parent.arguments[0]
-    elif value and not value.settings:
+    elif value and value.lifespan:
+        return machine.lifespan or UNKNOWN
+    elif value and not (value.settings or value.command_line):
         return Const(value.constant)
     return External(name, parent, parent.taints if parent else ())
 
@@ -340,7 +343,7 @@ def get_item(machine: Machine, owner: Value, key: Value, site: Site) -> Value:
             store(machine, owner, key, machine.call(factory, Invocation(site)))
         if isinstance(key, Const):
             return get_member(machine, owner, str(key.value), site)
-        return _any_field(machine, owner, key)
+        return _any_field(machine, owner, key, site)
     if isinstance(owner, Items):
         if index is not None and owner.exact and owner.items:
             return owner.items[index] if -len(owner.items) <= index < len(owner.items) else NONE
@@ -383,7 +386,7 @@ def is_tool_name(value: Value) -> bool:
     return any(each.origin.kind == TOOL_NAME and UNCERTAIN not in each.marks for each in taints_of(value, 0))
 
 
-def _any_field(machine: Machine, owner: Holder, key: Value) -> Value:
+def _any_field(machine: Machine, owner: Holder, key: Value, site: Site) -> Value:
     names = [name for name in owner.slots if not name.startswith("%")]
     note_read(machine, owner)
     if is_tool_name(key):
@@ -398,10 +401,10 @@ def _any_field(machine: Machine, owner: Holder, key: Value) -> Value:
             {name.removeprefix(prefix): None for name in names if prefix and name.startswith(prefix)}
         )
         return UNKNOWN
-    if isinstance(owner, Record) and owner.of and taints_of(key, 0):
-        return _any_method(machine, owner, text_of(key).partition(HOLE)[0])
     if isinstance(owner, Scope) or (isinstance(owner, Record) and owner.of):
-        return UNKNOWN
+        prefix = text_of(key).partition(HOLE)[0]
+        is_chosen = bool(taints_of(key, 0)) if isinstance(owner, Record) else holds_argument(key)
+        return _any_method(machine, owner, prefix, site) if is_chosen or (prefix and machine.entry_time) else UNKNOWN
     found = [forced(machine, value) for name, value in list(owner.slots.items()) if name in names or name == Record.ANY]
     if isinstance(owner, Record):
         found += [machine.derived([each]) for each in owner.includes]
@@ -410,12 +413,13 @@ def _any_field(machine: Machine, owner: Holder, key: Value) -> Value:
     return any_of([*found, UNKNOWN])
 
 
-def _any_method(machine: Machine, owner: Record, prefix: str) -> Value:
-    """`getattr(self, "do_" + action)`"""
-    names = [name for of in (owner.of.lineage if owner.of else ()) for name in of.slots if name.startswith(prefix)]
+def _any_method(machine: Machine, owner: Holder, prefix: str, site: Site) -> Value:
+    """`getattr(self, "do_" + action)`, or the same of a module."""
+    holders = owner.of.lineage if isinstance(owner, Record) and owner.of else [owner]
+    names = [name for each in holders for name in each.slots if name.startswith(prefix)]
     chosen = [name for name in dict.fromkeys(names) if name != "constructor" and not name.startswith("__")]
     machine.cut_short |= len(chosen) > _MAX_METHODS
-    found = (find_member(machine, owner, name, owner.site) for name in chosen[:_MAX_METHODS])
+    found = (find_member(machine, owner, name, site) for name in chosen[:_MAX_METHODS])
     return any_of([*(each for each in found if isinstance(each, Closure)), UNKNOWN])
 
 
