@@ -40,6 +40,17 @@ def _url(use: Use) -> Value:
     return use.machine.noted(Data(tuple(taints), text_of(reference), True), use.site, "parsed as a URL")
 
 
+@action("set-host")
+def _set_host(use: Use) -> Value:
+    return use.machine.noted(concatenated([Const("https://"), use[1], Const("/")]), use.site, "made a URL's host")
+
+
+@action("set-path")
+def _set_path(use: Use) -> Value:
+    start = use[0] if taints_of(use[0]) else Data(text="/".join(text_of(use[0]).split("/")[:3]))
+    return use.machine.noted(concatenated([start, Const("/"), use[1]]), use.site, "made a URL's path")
+
+
 @action("percent-encode", pure=True)
 def _percent_encode(use: Use) -> Value:
     """The operands are the text, then the characters to keep. `value` is those that are kept by default."""

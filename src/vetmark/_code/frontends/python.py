@@ -109,6 +109,15 @@ class PythonLowering(Expressions):
                 for key, part in zip(places, inner, strict=False)
             ]
             return ir.Logical(start, end, "and", [*tests, ir.Unknown(start, end)])
+        if pattern.type == "class_pattern":
+            tests = [self._matches(part, ir.Unknown(start, end, [subject])) for part in parts[1:]]
+            return ir.Logical(start, end, "and", [*tests, ir.Unknown(start, end)])
+        if pattern.type == "keyword_pattern" and len(parts) == 2:
+            whole = subject.operands[0] if isinstance(subject, ir.Unknown) else subject
+            return self._matches(parts[1], ir.Member(start, end, whole, self.text(parts[0])))
+        if pattern.type in ("as_pattern", "splat_pattern") and parts:
+            test = self._matches(parts[0], subject) if parts[1:] else always
+            return ir.Series(start, end, [ir.Assign(start, end, self.lower(parts[-1]), subject), test])
         if pattern.type == "dotted_name" and len(parts) == 1:
             return ir.Series(start, end, [ir.Assign(start, end, self.lower(parts[0]), subject), always])
         if pattern.type in ("dotted_name", "string", "integer", "true", "false", "none"):

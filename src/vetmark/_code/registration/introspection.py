@@ -79,7 +79,7 @@ def _members(context: Context) -> Value | None:
     return context.items(pairs, is_none(test)) if owners else None
 
 
-@form("own-members", "set-up")
+@form("own-members", "always")
 def _own_members(context: Context) -> Value | None:
     """`vars(module)`, `vars(a_class)` and `globals()`."""
     owner = context[0] if context.invocation.arguments else context.machine.scope
@@ -87,6 +87,8 @@ def _own_members(context: Context) -> Value | None:
         owner = owner.parent
     if not isinstance(owner, Scope | Class) or (context.method == "vars" and not context.invocation.arguments):
         return None
+    if context.machine.entry_time:
+        return owner
     made = context.record()
     made.slots = owner.slots
     return made

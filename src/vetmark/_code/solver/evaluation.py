@@ -18,7 +18,7 @@ from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import concatenated, informed
 from vetmark._code.solver.knowledge import ARGUMENT, MACHINE, Origin
 from vetmark._code.solver.literals import printed
-from vetmark._code.solver.loops import loop
+from vetmark._code.solver.loops import loop, owner_of
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.members import (
     announce,
@@ -209,6 +209,8 @@ def _assign(machine: Machine, node: ir.Assign) -> Value:
         library = stand_in(machine, owner) if isinstance(owner, Closure) else owner
         if library is not owner and isinstance(target.owner, ir.Name):
             machine.heap.write(machine.scope, target.owner.name, library)
+        elif isinstance(target.owner, ir.Name) and machine.entry_time and holds_argument(value):
+            _change_text(machine, target.owner.name, owner, Invocation(machine.site(node), [value]), f"{target.name}=")
     elif isinstance(target, ir.Index):
         owner, key = machine.evaluate(target.owner), machine.evaluate(target.key)
         for option in options_of(owner):
@@ -216,6 +218,13 @@ def _assign(machine: Machine, node: ir.Assign) -> Value:
                 announce(machine, Invocation(machine.site(node), [key, value], {}, option, f"{option.name}[]="))
             store(machine, option, key, value)
     return value
+
+
+def _change_text(machine: Machine, variable: str, old: Value, assignment: Invocation, setter: str) -> None:
+    """A URL is kept as text, so setting a part of it gives the variable a new one."""
+    is_text = all(isinstance(each, (Const, Data)) for each in options_of(old))
+    if is_text and machine.library.about(f"value.{setter}").summary and (scope := owner_of(machine.scope, variable)):
+        machine.heap.write(scope, variable, call_method(machine, old, setter, assignment))
 
 
 def _function(machine: Machine, node: ir.Function) -> Value:
