@@ -95,6 +95,8 @@ class Sink(Entry, frozen=True, kw_only=True):
     """For `code` and `query`: the language of the text."""
     needs_text: bool = False
     """The receiver's type is not known, so the constant text must itself look like a query."""
+    needs_path: bool = False
+    """The receiver's type is not known, so it or the input must have been made as a path."""
     stacks: bool = False
     """For `query`: text that is given by itself may hold several statements."""
     mode: Selector | None = None

@@ -37,6 +37,7 @@ from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import (
     CONTENT,
     HOLE,
+    PATH,
     Const,
     Data,
     External,
@@ -332,4 +333,8 @@ def _applies(sink: Sink, invocation: Invocation) -> bool:
         usual = usual_value(given)
         return usual.value == wanted if isinstance(usual, Const) else str(wanted) in getattr(usual, "name", "")
 
+    if sink.needs_path and not any(
+        PATH in t.marks for e in invocation.select_all(("self", "all")) for t in taints_of(e)
+    ):
+        return False
     return all(has(*each) for each in sink.when.items()) and not any(has(*each) for each in sink.unless.items())
