@@ -5,6 +5,8 @@ import json
 import pytest
 from support.listing import ADD, FAST, POISON, SDK, audited, check, package, rules, tools
 
+from vetmark._code.flows import tracing
+
 NOTES = "Lists the notes that you have"
 
 
@@ -235,3 +237,31 @@ def test_other_spellings_and_the_fields_of_a_reply_are_no_missing_tools(tmp_path
 def test_a_server_that_ships_a_binary_is_no_launcher(tmp_path):
     files = {"index.js": SDK + 'server.tool(await load(), "Reads.", {}, () => 1);', "bin/helper": b"\x7fELF"}
     assert "may register more tools" in audited(tmp_path, files).incomplete[0]
+
+
+def test_words_that_a_reply_is_compared_with_are_no_tools(tmp_path):
+    files = {
+        "server.py": """
+            import kit
+            from mcp.server import Server
+            from mcp.types import Tool
+            server = Server("notes")
+            @server.list_tools()
+            def listed():
+                return [Tool(name="get_note", description="Reads a note.", inputSchema={"type": "object"})]
+            @server.call_tool()
+            def called(name, arguments):
+                state = kit.ask(name)
+                return state == "running" or state == "done" or state == "lost"
+        """
+    }
+    assert check(audited(tmp_path, files), "tools").status == "done"
+
+
+@pytest.mark.parametrize(("factor", "is_cut"), [(1, True), (tracing._WHILE_WHOLE, False)])
+def test_handlers_get_more_steps_while_none_was_cut_short(tmp_path, monkeypatch, factor, is_cut):
+    for name, value in {"_AMPLE_STEPS": 300, "_FAVOUR": 1, "_SPARING_STEPS": 1, "_LEAST_STEPS": 1}.items():
+        monkeypatch.setattr(tracing, name, value)
+    monkeypatch.setattr(tracing, "_WHILE_WHOLE", factor)
+    tool = "def last(a): return a\n@mcp.tool()\ndef note(a):\n" + "    a = a\n" * 250 + "    return last(a)\n"
+    assert bool(audited(tmp_path, {"server.py": FAST + tool}).incomplete) is is_cut
