@@ -151,6 +151,8 @@ class Value(Entry, frozen=True, kw_only=True):
     """It is the first argument of the call that made its owner."""
     lifespan: bool = False
     """It is what the server's lifespan gave."""
+    headers: bool = False
+    """It is those of the HTTP request that carried the call."""
     command_line: bool = False
     """A list of the words that the operator starts the server with."""
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from vetmark._code import ir
@@ -77,7 +77,6 @@ class Tracer:
         """The tool names that a dispatcher tests for."""
         self.cut_short: list[Entry] = []
         self.traced = 0
-        self._context: Value = UNKNOWN
         self._share, self._start = 1, 0
         self._places = SharedPlaces(machine)
         self._storage = Storage(machine, Site(machine.scope.file, 0, 0))
@@ -88,11 +87,19 @@ class Tracer:
     def _enter_lifespan(self, lifespan: Closure) -> None:
         machine = self._machine
         machine.allow(_SPARING_STEPS)
-        state = element_of(machine, call(machine, lifespan, Invocation(lifespan.site, more_arguments=UNKNOWN)))
-        machine.lifespan, context = state, Record(machine.heap.clock, lifespan.site)
-        context.slots, context.includes = {"lifespan_context": state}, [UNKNOWN]
-        self._context = outer = Record(machine.heap.clock, lifespan.site)
-        outer.slots, outer.includes = {"request_context": context, **context.slots}, [UNKNOWN]
+        machine.lifespan = element_of(
+            machine, call(machine, lifespan, Invocation(lifespan.site, more_arguments=UNKNOWN))
+        )
+
+    @cached_property
+    def _context(self) -> Value:
+        """Python's SDKs give it to a handler that asks. Whatever else the server hangs on it stays unknown."""
+        machine = self._machine
+        context, inner = (Record(0, Site(machine.scope.file, 0, 0)) for _ in range(2))
+        inner.slots = {"lifespan_context": machine.lifespan or UNKNOWN, "request": External("%context.request")}
+        context.slots = {"request_context": inner, **inner.slots}
+        context.includes = inner.includes = [UNKNOWN]
+        return context
 
     def run(self) -> None:
         if isinstance(lifespan := self._registry.lifespan, Closure):

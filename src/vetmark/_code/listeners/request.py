@@ -16,6 +16,9 @@ EXCHANGE = "%exchange"
 _DECLARED = re.compile(
     rb"(?:mut )?_*(?:req|request|scope|incoming)\b|(?:[^=]{0,80}[ .:*&])?(?:Request|HTTPConnection|Parts)\b"
 )
+ADDRESS = "HTTP address"
+"""Stands where a parameter's name would, for the parts of a route's path and query."""
+_IN_THE_ADDRESS = ("query", "query-params", "params", "path-params", "match-info")
 _GETTERS = ("get", "Get", "getlist", "getHeader", "Values", "contains_key", "has")
 
 Read = Callable[[str, Site], Value]
@@ -53,6 +56,8 @@ def request_value(machine: Machine, site: Site, read: Read, ask: Callable[[str],
         if name in ("host", "hostname"):
             return read("host", call.site)
         ask(name)
+        if name in _IN_THE_ADDRESS:
+            return machine.source(Origin(ARGUMENT, (ADDRESS,)), call.site, "comes from the caller")
         if name == "basicauth":
             read("authorization", call.site)
         return External(f"{EXCHANGE}.{string_of(call.first('arg[0]'))}")

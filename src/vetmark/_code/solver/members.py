@@ -14,6 +14,7 @@ from vetmark._code.solver.joins import any_of, either, text_of
 from vetmark._code.solver.knowledge import (
     ARGUMENT,
     ENVIRONMENT,
+    HEADERS,
     NO_DASH,
     NO_FACTS,
     TOKENS,
@@ -125,7 +126,7 @@ def _read(machine: Machine, holder: Holder, name: str, value: Value) -> Value:
     return value
 
 
-def library_value(machine: Machine, name: str, parent: External | None) -> Value:
+def library_value(machine: Machine, name: str, parent: External | None, site: Site | None = None) -> Value:
     if len(name) > _MAX_NAME:
         return machine.derived([parent]) if parent else UNKNOWN
     value = machine.library.about(name).value
@@ -134,7 +135,9 @@ def library_value(machine: Machine, name: str, parent: External | None) -> Value
             return parent.arguments[0]
     elif value and value.lifespan:
         return machine.lifespan or UNKNOWN
-    elif value and not (value.settings or value.command_line):
+    elif value and value.headers and site and machine.heap.since:
+        return machine.source(Origin(ARGUMENT, (HEADERS,)), site, "comes from the caller")
+    elif value and not (value.settings or value.command_line or value.headers):
         return Const(value.constant)
     return External(name, parent, parent.taints if parent else ())
 
@@ -165,7 +168,7 @@ def get_member(machine: Machine, owner: Value, name: str, site: Site) -> Value:
             return owner
         if owner.taints and name in _HOST_FIELDS:
             return machine.derived([owner], view="host")
-        return library_value(machine, f"{owner.name}.{name}", owner)
+        return library_value(machine, f"{owner.name}.{name}", owner, site)
     if isinstance(owner, Data):
         return _of_data(owner, name, site) if owner.taints else UNKNOWN
     if isinstance(owner, Either):

@@ -93,7 +93,8 @@ class Exposures:
         exposure = Exposure(
             power=_POWERS.get(reach.use, "write"),
             tool=self._tool(flow),
-            parameter=reach.taint.origin.path,
+            # The name of a header or of a route's parameter offers nothing, as a tool's may.
+            parameter=reach.taint.origin.path[: 1 if flow.entry.kind == "request" else None],
             whole=not reach.taint.before.strip(HOLE + " \n"),
             boundary="screen" if flow.verdict.state == "open" and flow.verdict.weakness else "none",
             off_by_default=bool(reach.needs & self._settings.switches),
