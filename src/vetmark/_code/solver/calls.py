@@ -256,7 +256,10 @@ def _unpassed(machine: Machine, parameter: ir.Parameter, invocation: Invocation)
 
 def _parent_view(machine: Machine, owner: Class, this: Value, invocation: Invocation) -> Value:
     """What `super` gives: the object, with the methods of its class's parent."""
-    view = Record(machine.heap.clock, invocation.site, next((b for b in owner.bases if isinstance(b, Class)), None))
+    lineage = this.of.lineage if isinstance(this, Record) and this.of and owner in this.of.lineage else [owner]
+    # A mixin has no parent of its own, and hands on to the class that follows it.
+    parents = (*owner.bases, *lineage[lineage.index(owner) + 1 :])
+    view = Record(machine.heap.clock, invocation.site, next((b for b in parents if isinstance(b, Class)), None))
     view.slots["%this"] = this
     if isinstance(this, Record) and (base := this.slots.get("%base")):
         view.slots["%base"] = base

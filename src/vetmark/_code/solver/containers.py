@@ -50,6 +50,8 @@ def spread_items(machine: Machine, value: Value) -> tuple[list[Value], bool]:
         found = {id(item): item for each in options_of(value) for item in spread_items(machine, each)[0]}
         machine.steps += len(found)
         return list(found.values())[:MAX_ITEMS], False
+    if isinstance(value, Record) and isinstance(base := value.slots.get("%base"), (Items, Record)):
+        return spread_items(machine, base)
     if isinstance(value, Record) and not value.of:
         if "%map" in value.slots:
             return [Items(machine.heap.clock, list(entry)) for entry in entries_of(machine, value)], False

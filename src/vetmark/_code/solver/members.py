@@ -340,6 +340,8 @@ def get_item(machine: Machine, owner: Value, key: Value, site: Site) -> Value:
     if isinstance(key, Either) and all(isinstance(option, Const) for option in options_of(key)):
         return over_options(machine, key, lambda option: get_item(machine, owner, option, site))
     index = key.value if isinstance(key, Const) and isinstance(key.value, int) else None
+    if isinstance(owner, Record) and owner.of and (getter := find_member(machine, owner, "__getitem__", site)):
+        return machine.call(getter, Invocation(site, [key]))
     if isinstance(owner, Holder):
         slot = str(key.value) if isinstance(key, Const) else Record.ANY
         if slot not in owner.slots and (factory := owner.slots.get(Record.FACTORY)):
