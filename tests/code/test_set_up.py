@@ -1,6 +1,7 @@
 """What set-up works out of a server's own code, and what is no sign of more tools."""
 
 import json
+import textwrap
 
 import pytest
 from support.listing import ADD, FAST, POISON, SDK, audited, check, package, rules, tools
@@ -265,3 +266,22 @@ def test_handlers_get_more_steps_while_none_was_cut_short(tmp_path, monkeypatch,
     monkeypatch.setattr(tracing, "_WHILE_WHOLE", factor)
     tool = "def last(a): return a\n@mcp.tool()\ndef note(a):\n" + "    a = a\n" * 250 + "    return last(a)\n"
     assert bool(audited(tmp_path, {"server.py": FAST + tool}).incomplete) is is_cut
+
+
+def test_a_tool_that_calls_the_others_does_not_make_their_flaws_one(tmp_path):
+    made = """
+        import sqlite3
+        db = sqlite3.connect("notes.db")
+        @mcp.tool()
+        def get_note(title: str):
+            return db.execute(f"SELECT * FROM notes WHERE title = '{title}'")
+        @mcp.tool()
+        def get_tag(tag: str):
+            return db.execute(f"SELECT * FROM tags WHERE tag = '{tag}'")
+        @mcp.tool()
+        def get_any(kind: str, given: dict):
+            return get_note(given["title"]) if kind == "note" else get_tag(given["tag"])
+    """
+    server = audited(tmp_path, {"server.py": FAST + textwrap.dedent(made)})
+    found = [set(each.tools) for each in server.findings if each.rule == "query-injection"]
+    assert sorted(found, key=sorted) == [{"get_any", "get_note"}, {"get_any", "get_tag"}]

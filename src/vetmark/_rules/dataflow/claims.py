@@ -102,7 +102,7 @@ def _by_cause(assessed: list[Assessment]) -> list[list[Assessment]]:
         if flow.reach.use == "request-path":
             keys = ["unencoded segments"]
         elif flow.reach.use in ("query", "attribute"):
-            keys.append((flow.entry, flow.parameter))
+            keys.append(flow.source)
         elif rule.id in ("path-traversal", "ssrf"):
             alike = (flow.parameter, None if slight else _joined_at(flow) or flow.reach.site.file)
             keys += [(flow.entry, flow.parameter), flow.verdict.guard or alike]
