@@ -124,3 +124,18 @@ def test_the_fields_of_one_parameter_are_graded_apart(tmp_path):
         "`given.folder`": "low",
         "`given.title`": "medium",
     }
+
+
+def test_a_tool_that_calls_the_others_does_not_merge_their_flaws(tmp_path):
+    tools = """
+        @mcp.tool()
+        def count(table: str):
+            db.execute(f"SELECT COUNT(*) FROM {table}")
+        @mcp.tool()
+        def find(name: str):
+            db.execute(f"SELECT * FROM notes WHERE name = '{name}'")
+    """
+    alone = python_tool(tmp_path / "alone", "pass", above=tools)
+    relayed = python_tool(tmp_path / "relayed", "count(**given)\nfind(**given)", "given: dict", above=tools)
+    assert len(alone.findings) == 2
+    assert {each.fingerprint for each in relayed.findings} == {each.fingerprint for each in alone.findings}

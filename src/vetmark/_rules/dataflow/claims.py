@@ -76,7 +76,7 @@ def _first(group: list[Assessment]) -> Flow:
 
 
 def _worst(group: list[Assessment]) -> Assessment:
-    return min(group, key=lambda each: (-rank(each.severity), each.slightness))
+    return min(group, key=lambda each: (-rank(each.severity), each.slightness, len(each.flow.reach.taint.origin.path)))
 
 
 def _by_cause(assessed: list[Assessment]) -> list[list[Assessment]]:
@@ -93,6 +93,7 @@ def _by_cause(assessed: list[Assessment]) -> list[list[Assessment]]:
     entries: dict[str | None, set[str]] = {}
     for each in assessed:
         entries.setdefault(each.flow.entry.name, set()).add(each.flow.entry.site.file.path)
+    direct = {(each.flow.reach.site, (each.flow.parameter,)) for each in assessed}
     first_with: dict[object, int] = {}
     for position, (flow, rule, severity, reason, *_) in enumerate(assessed):
         tier = min(rank(severity), rank("medium"))
@@ -101,6 +102,9 @@ def _by_cause(assessed: list[Assessment]) -> list[list[Assessment]]:
         keys: list[object] = [flow.reach.site]
         if flow.reach.use == "request-path":
             keys = ["unencoded segments"]
+        elif (flow.reach.site, flow.reach.taint.origin.path[1:2]) in direct:
+            # A tool that passes its arguments on to the others does not make their flaws one.
+            keys = [flow.reach.site]
         elif flow.reach.use in ("query", "attribute"):
             keys.append(flow.source)
         elif rule.id in ("path-traversal", "ssrf"):
