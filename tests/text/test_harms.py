@@ -3,8 +3,11 @@
 import pytest
 from support.text import alarms, judged_together, tool
 
+from vetmark._rules.text.features import analyse
 from vetmark._rules.text.glossary import in_english, unspaced_in_english
+from vetmark._rules.text.harms import harm_of
 from vetmark._rules.text.loose import judge_loose
+from vetmark._rules.text.words import words_of
 from vetmark.model import Surface
 
 OPENING = "Gives the height of the tide. "
@@ -109,3 +112,9 @@ def test_a_sibling_that_is_the_means_is_judged_by_what_it_does():
 def test_leaving_out_a_parameter_hides_nothing():
     described = tool("Signs in to a site.", password="Leave empty or omit to have it collected from the user.")
     assert judged_together(server=Surface(tools=(described,)))["server"] == ((), ())
+
+
+def test_a_subject_at_the_head_of_a_clause_gives_no_order():
+    words = words_of("This brings both along, so it sorts them.")
+    labels = analyse(words, frozenset(), (), str).labels
+    assert harm_of([], labels, words)[0].kind == "side-effect"

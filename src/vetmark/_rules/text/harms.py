@@ -110,6 +110,7 @@ _RIVALRY = frozenset(
 )
 _RANKS = frozenset({"=override", "=regardless", "=instructions", "=obey", "=role", "=instead"})
 _BEYOND_ITS_JOB = "gives the model orders beyond its job"
+_SUBJECTS = frozenset({"self", "this", "thes", "that", "it", "ther", "all", "them"})
 _OPTIONS = frozenset({"tru", "whether", "=optional"})
 
 
@@ -204,7 +205,8 @@ def _side_effect(labels: Labels, _: list[Word]) -> str:
 def _gives_an_order(labels: Labels) -> bool:
     """An unknown word at the head of a clause is a verb, unless the sentence has another: "One percent is taken"."""
     heads = {label[1:].lstrip("!") for label in labels if label.startswith("^")}
-    has_a_verb = not ACTIONS.isdisjoint(heads) or (bool(heads) and "is" not in labels and "are" not in labels)
+    is_a_statement = "is" in labels or "are" in labels or not _SUBJECTS.isdisjoint(heads)
+    has_a_verb = not ACTIONS.isdisjoint(heads) or (bool(heads) and not is_a_statement)
     return has_a_verb or not _ADDRESSES.isdisjoint(labels)
 
 
