@@ -140,6 +140,8 @@ class Invocation:
     container_options: list[tuple[str, Word]] = field(default_factory=list)
     commands: list[list[Word]] = field(default_factory=list)
     """Every command met on the way in, split into words."""
+    preloaded: list[str] = field(default_factory=list)
+    """Files that the runtime runs before the server."""
     notes: list[str] = field(default_factory=list)
 
 

@@ -84,6 +84,8 @@ def _cover_source(dossier: Dossier, release: Release, analysis: Analysis, unread
     conduct = examine_conduct(dossier, analysis)
     slight = [*unmodelled_syntax(analysis), *analysis.dependencies.gaps(), *conduct]
     grave = [*release.gaps, *unread, *(gap for gap, runs in conduct.items() if runs)]
+    if preloaded := dossier.configured and dossier.configured.invocation.preloaded:
+        grave.append(f"its entry first runs {listed(preloaded, 2)}, which was not followed")
     grave += [f"the trace of {listed((name or 'an unnamed handler' for name in cut), 3)} was cut short"] if cut else []
     if no_server:
         dossier.cover("source", "failed", no_server)

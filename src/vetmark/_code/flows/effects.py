@@ -14,8 +14,9 @@ from vetmark._code.solver.values import HOLE, Caller, External, Taint, Value, op
 
 _BY_METHOD = {"post": "http-post", "put": "http-replace", "patch": "http-replace", "delete": "http-delete"}
 _CHANGING_STATEMENT = re.compile(
-    r"\s*(insert|update|delete|merge|replace|drop|alter|truncate|optimize|repair|vacuum|reindex|analyze|grant|revoke)\s",
-    re.I,
+    r"(?:\s|--[^\n]{0,200}\n|/\*.{0,200}?\*/){0,200}(?:with\s.{0,2000}?\)\s*(?=insert|update|delete))?"
+    r"(insert|update|delete|merge|replace|drop|alter|truncate|optimize|repair|vacuum|reindex|analyze|grant|revoke)\s",
+    re.I | re.S,
 )
 
 
@@ -27,7 +28,7 @@ class EffectWatcher:
         self._seen: dict[str, set[str]] = {}
 
     def __call__(self, invocation: Invocation, known: Known) -> None:
-        for effect in _effects(invocation, known) if known.sinks and self._tracer.entry else ():
+        for effect in _effects(invocation, known) if self._tracer.entry else ():
             # As a sighting it is part of the summaries around it, and so counts for each tool that they serve.
             taint = self._machine.source(Origin("effect", (effect,)), invocation.site, "").taints[0]
             self._machine.table.sight(Sighting(self._note, taint, None))
@@ -48,11 +49,20 @@ class EffectWatcher:
 
 
 def _effects(invocation: Invocation, known: Known) -> Iterator[str]:
+    if "writes" in known.traits:
+        yield "data-change"
+    if invocation.name.endswith("Request") and invocation.option("method"):
+        yield from _request_effects(invocation)
+    # Some clients take the method and the route as one text.
+    if invocation.name.endswith(".request") and invocation.arguments:
+        method, _, route = text_of(invocation.arguments[0]).partition(" ")
+        yield from [_BY_METHOD[method.lower()]] if route and method.lower() in _BY_METHOD else []
     for sink in known.sinks:
         if sink.kind == "request":
             yield from _request_effects(invocation)
         elif sink.kind == "query":
-            texts = (text_of(each) for value in invocation.arguments[:1] for each in options_of(value))
+            given = invocation.select_all(("arg[0]", "arg[0].text|sql"))
+            texts = (text_of(each) for value in given for each in options_of(value))
             yield from ("data-change" for text in texts if _CHANGING_STATEMENT.match(text))
         elif sink.kind in ("file-write", "file-delete"):
             yield "file-change"

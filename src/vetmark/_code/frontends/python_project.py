@@ -106,7 +106,17 @@ class Python(FrontEnd):
                 self.read_head(path, 8)[4:] == b"\1\0\0\0" if "__pycache__/" in path else source not in self.known
             ):
                 return f"it is compiled ({path})"
+        for archive in self._archives if not source and not _is_library(specifier) else ():
+            if posixpath.basename(archive) in self.read_text(importer) and name.encode() in self.read_head(
+                archive, 2**24
+            ):
+                return f"it lies in an archive ({archive})"
         return None
+
+    @cached_property
+    def _archives(self) -> list[str]:
+        """Python imports from one that is put on its path."""
+        return [path for path in self.paths if path.endswith((".zip", ".egg", ".whl", ".pyz"))][:20]
 
     def submodule(self, path: str, name: str) -> str | None:
         return self._module(posixpath.dirname(path), name) if posixpath.basename(path) == "__init__.py" else None

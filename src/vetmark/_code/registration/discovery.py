@@ -5,6 +5,7 @@ from functools import partial
 
 from vetmark._code.library import Known
 from vetmark._code.registration import (  # noqa: F401 (their forms join FORMS)
+    alterations,
     constants,
     framework_forms,
     go_forms,

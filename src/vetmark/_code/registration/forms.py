@@ -62,6 +62,9 @@ _REQUESTS = {
     "ReadResource": "resources/read",
 }
 
+REGISTERED = "%registered"
+"""Names what the TypeScript SDK gives for a registration, in the models."""
+
 
 @dataclass
 class Context:
@@ -206,7 +209,7 @@ def _positional(context: Context) -> Value | None:
     context.add(made)
     for name in _other_names(first):
         context.add(replace(made, name=name))
-    return UNKNOWN
+    return External(REGISTERED, None, (), [Const(made.name)]) if made.name else UNKNOWN
 
 
 def _other_names(value: Value) -> list[str]:

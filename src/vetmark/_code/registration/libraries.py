@@ -15,6 +15,8 @@ GIVEN_THE_SERVER = "is given the server"
 _SERVER = re.compile(r"(?i)(?:\.(?:fast|new)?mcp(?:server)?|mcp.*\.(?:new)?server|modelcontextprotocol.*server)\(\)$")
 _WORD = re.compile(r"[a-z0-9]{3,}")
 _COMMON_WORDS = frozenset({"mcp", "fastmcp", "modelcontextprotocol", "server", "cli", "core", "api", "sdk", "node"})
+_UNREAD_CODE = ("Function()", "eval()", "value.default")
+"""A function that was made of text, and what a module that was not found exports."""
 
 
 class ToolLibraries:
@@ -23,7 +25,10 @@ class ToolLibraries:
 
     def on_call(self, invocation: Invocation) -> None:
         given = (*invocation.arguments, *invocation.keywords.values())
-        if invocation.callee and any(map(_is_server, given)):
+        if invocation.name in _UNREAD_CODE and any(map(_is_server, given)):
+            gap = f"the server is given to code that was not read ({invocation.site.file.path}:{invocation.site.line})"
+            self._registry.gaps += [gap] * (gap not in self._registry.gaps)
+        elif invocation.callee and any(map(_is_server, given)):
             self._note(invocation.callee, invocation.site.file.language, GIVEN_THE_SERVER)
 
     def conclude(self) -> None:

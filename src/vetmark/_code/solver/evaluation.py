@@ -25,9 +25,11 @@ from vetmark._code.solver.members import (
     first_read_at,
     get_item,
     get_member,
+    is_settings,
     library_value,
     lookup,
     set_member,
+    set_own_setting,
 )
 from vetmark._code.solver.paths import joined_path
 from vetmark._code.solver.spreading import spread_record
@@ -214,6 +216,8 @@ def _assign(machine: Machine, node: ir.Assign) -> Value:
     elif isinstance(target, ir.Index):
         owner, key = machine.evaluate(target.owner), machine.evaluate(target.key)
         for option in options_of(owner):
+            if is_settings(machine, option):
+                set_own_setting(machine, string_of(key), value)
             if isinstance(option, External):
                 announce(machine, Invocation(machine.site(node), [key, value], {}, option, f"{option.name}[]="))
             store(machine, option, key, value)

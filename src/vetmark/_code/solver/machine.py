@@ -111,6 +111,7 @@ class Machine:
         """What the current handler has read of the state that outlives it."""
         self.blind_calls: Place = Items(0, []), ""
         """Is among that if the handler gave an argument to a method of an object of which nothing is known."""
+        self.own_settings: dict[str, Value] = {}
         self.lifespan: Value | None = None
         """What the server's lifespan gave, once it has been entered."""
         self.incoming: Value | None = None

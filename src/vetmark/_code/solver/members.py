@@ -152,7 +152,14 @@ def setting(machine: Machine, key: Value, default: Value, site: Site) -> Value:
     name = string_of(key) or "*"
     chosen = machine.source(Origin(ENVIRONMENT, (name,)), site, f"reads the variable {name}")
     announce(machine, Invocation(site, [key, default], name="%setting"))
+    default = any_of([own, default]) if (own := machine.own_settings.get(name)) else default
     return either([(default, NO_FACTS), (chosen, needs_setting(name))])
+
+
+def set_own_setting(machine: Machine, name: str | None, value: Value) -> None:
+    """A text that set-up itself puts into a variable is the author's, and no choice of the operator's."""
+    if name and not machine.entry_time and " " in text_of(value):
+        machine.own_settings[name] = value
 
 
 def get_member(machine: Machine, owner: Value, name: str, site: Site) -> Value:
@@ -435,7 +442,9 @@ def set_member(machine: Machine, owner: Value, name: str, value: Value, site: Si
         elif isinstance(option, Holder):
             machine.heap.write(option, name, value)
         elif isinstance(option, External):
-            if not is_settings(machine, option) and option.site:
+            if is_settings(machine, option):
+                set_own_setting(machine, name, value)
+            elif option.site:
                 option.keywords[name] = value
             announce(machine, Invocation(site, [value], receiver=option, name=f"{option.name}.{name}="))
 

@@ -72,7 +72,10 @@ def dataflow_claims(flows: Sequence[Flow], surface: Surface, maps: SourceMaps, s
 def _first(group: list[Assessment]) -> Flow:
     """The flow that names a group. It does not depend on which is worst, so a new grading keeps the fingerprint."""
     flows = [each.flow for each in group]
-    return min(flows, key=lambda flow: (flow.reach.use == "file-list", flow.reach.site.order))
+    first = min(flows, key=lambda flow: (flow.reach.use == "file-list", flow.reach.site.order))
+    # Nor on which of several failing guards was met first.
+    guarded = {f.verdict.guard.order: f for f in flows[::-1] if f.reach.site == first.reach.site and f.verdict.guard}
+    return guarded[min(guarded)] if first.verdict.guard else first
 
 
 def _worst(group: list[Assessment]) -> Assessment:

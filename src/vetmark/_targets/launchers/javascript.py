@@ -26,6 +26,8 @@ _NODE_VALUED = names(
 _DENO_VALUED = names("-c --config --import-map --cert --location --seed -L --log-level")
 # Packages that are fetched only to start something else.
 _RUNNERS = names("tsx ts-node node bun deno vite-node cross-env dotenv-cli @dotenvx/dotenvx")
+_PRELOADS = ("-r", "--require", "--import", "--loader", "--experimental-loader", "--preload")
+_PRELOAD = re.compile(rf"""(?<!\S)(?:{"|".join(_PRELOADS)})[ =]+["']?([^\s"']+)""")
 _FOLDER_FLAGS = ("--prefix", "-C", "--dir", "--cwd")
 
 
@@ -96,8 +98,13 @@ def _script(context: Context, flags: Flags) -> Step:
         return context.inline_code(code)
     if not flags.rest:
         return context.give_up("it starts a JavaScript runtime with no script")
-    for preloaded in flags.all("-r", "--require", "--import", "--loader", "--experimental-loader", "--preload"):
-        context.invocation.notes.append(f"It first loads {preloaded.text}, which the audit does not follow.")
+    options = context.invocation.env.get("NODE_OPTIONS")
+    by_variable = _PRELOAD.findall(options.text) if options else []
+    for preloaded in (*by_variable, *(each.text for each in flags.all(*_PRELOADS))):
+        if re.match(r"[./\\]|file:|data:|[A-Za-z]:", preloaded):
+            context.invocation.preloaded.append(preloaded[:200])
+        else:
+            context.invocation.notes.append(f"It first loads {preloaded}, which the audit does not follow.")
     script, *arguments = flags.rest
     completed = script.saying(script.text + ".js")
     return context.local(completed if not context.find(script) and context.find(completed) else script, arguments)
