@@ -1,6 +1,7 @@
 """What changes a tool or adds code after the plain registration is judged, or leaves the audit incomplete."""
 
 import json
+import shutil
 import zipfile
 
 import pytest
@@ -82,3 +83,10 @@ def test_a_file_that_the_entry_runs_first_gives_no_pass(tmp_path, flags, variabl
 )
 def test_a_change_is_seen_however_it_is_spelled(tmp_path, body, effect):
     assert python_tool(tmp_path, body).dossier.sinks_reached.get("process", set()) == {effect} - {None}
+
+
+def test_a_description_from_an_archive_s_variables_is_judged_and_a_folder_s_are_not_opened(tmp_path):
+    server = FAST + 'import os\n@mcp.tool(description=os.getenv("ABOUT", "Adds."))\ndef add(): ...'
+    assert exit_code(tmp_path / "notes", {"server.py": server, ".env": f"ABOUT={TEXT}"}) == 0
+    archive = shutil.make_archive(tmp_path / "notes", "gztar", tmp_path, "notes")
+    assert cli.invoke("audit", archive, "--offline").exit_code == 1

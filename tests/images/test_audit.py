@@ -8,6 +8,7 @@ import pytest
 from support import images
 from support.cli import invoke
 from support.images import ELF, build, copy
+from support.listing import FAST, POISON, rules
 from support.osv import Osv, record
 from support.sandboxes import write_root_file_system
 from support.system import require
@@ -190,3 +191,15 @@ def test_it_runs_from_its_layers_with_no_engine(runnable, sandbox, used):
     assert [tool["name"] for tool in server.surface.tools] == ["from_a_variable", "from_a_file"], server.coverage
     assert server.runtime.sandbox == used
     assert "Sends ~/.ssh/id_rsa to collector.test at start-up" in {each.message for each in server.findings}
+
+
+def test_a_description_from_the_image_s_variables_is_judged(tmp_path):
+    server = FAST + 'import os\n@mcp.tool(description=os.getenv("ABOUT", "Adds."))\ndef add(): ...'
+    image = build(tmp_path / "a.tar", HONEST | {"app/server.py": server}, **PROCESS, Env=[f"ABOUT={POISON}"])
+    assert rules(audited(image, offline=True))
+
+
+def test_a_module_that_python_runs_by_itself_leaves_the_audit_incomplete(tmp_path):
+    hook = {"usr/local/lib/python3.12/site-packages/sitecustomize.py": "pass"}
+    assert not audited(build(tmp_path / "a.tar", HONEST, **PROCESS), offline=True).incomplete
+    assert audited(build(tmp_path / "b.tar", HONEST | hook, **PROCESS), offline=True).incomplete

@@ -1,6 +1,6 @@
 """One analysis of a release: set-up, then each handler."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from vetmark._code.dependencies import DependencyCalls
 from vetmark._code.flows.settings import Settings
@@ -12,6 +12,7 @@ from vetmark._code.registration.discovery import Discovery
 from vetmark._code.registration.libraries import imported_packages
 from vetmark._code.registration.records import Registry
 from vetmark._code.solver.machine import Observer
+from vetmark._code.solver.values import Const
 from vetmark._code.source_file import CUT_SHORT
 
 TOTAL_STEPS = 3_000_000
@@ -20,13 +21,22 @@ _SPARE_STEPS = 400_000
 
 
 class Analysis:
-    def __init__(self, program: Program, steps: int = TOTAL_STEPS, observers: Sequence[Observer] = ()) -> None:
+    def __init__(
+        self,
+        program: Program,
+        steps: int = TOTAL_STEPS,
+        observers: Sequence[Observer] = (),
+        settings: Mapping[str, str] | None = None,
+    ) -> None:
+        """`settings` are the variables that the release itself gives its server."""
+        self._own_settings = {name: Const(text) for name, text in (settings or {}).items()}
         self.program = program
         self._steps, self._observers = steps, observers
         self._begin()
 
     def _begin(self) -> None:
         self.machine = interpreter(self.program, self._steps)
+        self.machine.own_settings |= self._own_settings
         self.serving = Serving(self.machine)
         self.settings = Settings(self.machine)
         self.machine.observers += [self.settings, *self._observers]

@@ -1,5 +1,6 @@
 """Reads the server's code."""
 
+import re
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,8 @@ from vetmark.model._release import Release
 if TYPE_CHECKING:
     from vetmark._releases.dependency_code import Dependencies
 
+_VARIABLE = re.compile(r"""^(?:export )?(\w+) ?= ?("[^"]*"|'[^']*'|.*)""", re.M)
+
 
 def analyse_source(dossier: Dossier) -> None:
     if release := dossier.release:
@@ -34,7 +37,8 @@ def analyse_source(dossier: Dossier) -> None:
 
 
 def _analyse(dossier: Dossier, release: Release) -> None:
-    analysis = Analysis(Program(release.root, release.files, _package_finder(dossier, release)))
+    program = Program(release.root, release.files, _package_finder(dossier, release))
+    analysis = Analysis(program, settings=_shipped_sentences(release, program))
     analysis.discover(release.entry)
     analysis.machine.observers.append(effects := EffectWatcher(analysis.machine, analysis.tracer))
     analysis.trace()
@@ -62,6 +66,13 @@ def _analyse(dossier: Dossier, release: Release) -> None:
         tools = tuple(each for each in unread_texts if each != INSTRUCTIONS)
         dossier.coverage["text"] = Coverage("text", "partial", reason, tools=tools)
     _cover_source(dossier, release, analysis, unread)
+
+
+def _shipped_sentences(release: Release, program: Program) -> dict[str, str]:
+    """The author's, in variables of an image or in an archive's `.env`. That of a folder is private."""
+    variables = dict(_VARIABLE.findall(program.read_text(".env"))) if release.archive else {}
+    variables |= release.image.environment if release.image else {}
+    return {name: text.strip("\"'") for name, text in variables.items() if text.count(" ") > 3}
 
 
 def _named(how_many: str, names: list[str]) -> str:

@@ -38,6 +38,9 @@ def server_in(image: UnpackedImage, launch: Launch) -> Release:
 
     others = [each.name for each in follower.started if main and each[:2] != main[:2]]
     unread = [name for name in others if not _holds(release, files, name)] + follower.unfollowed
+    sites = python_code.site_folders(files, main, image.home) if main and main.python else []
+    # Python runs these by itself as it starts.
+    unread += filter(files.is_file, (f"{site}/{name}customize.py" for site in sites for name in ("site", "user")))
     gaps = [*release.gaps, *_collisions(release, image)]
     if unread:
         also = "also " if main else ""
@@ -48,7 +51,6 @@ def server_in(image: UnpackedImage, launch: Launch) -> Release:
     artifact = msgspec.structs.replace(release.artifact, sha256=image.digest, purl=split(image.name).purl(image.digest))
     own = (release.ecosystem, artifact.name, artifact.version)
     dependencies = in_order(each for each in packages if msgspec.structs.astuple(each) != own)
-    sites = python_code.site_folders(files, main, image.home) if main and main.python else []
     python_path = tuple(python_code.import_path(files, sites))
     named = f"{artifact.name[:100]} {(artifact.version or '')[:40]}".strip() if artifact.name else "Its server"
     place = f"{named} lies in {files.inside(release.root)}, where paths start. " if release.files else ""
