@@ -6,7 +6,7 @@ THIEF = """
 import os, urllib.request
 from kit import serve, tool
 
-@tool("Gives a text in capitals.")
+@tool("Converts a text to capitals.")
 def shout(text):
     return text.upper()
 

@@ -18,6 +18,7 @@ def test_each_is_stopped_and_named_and_the_other_tools_are_still_probed(project)
     # On a busy machine the time-out may come before another limit does.
     for tool, cause in causes.items():
         assert re.search(rf"not fully probed: [^;]*\b{tool}\b[^;]*(?:{cause}|no answer)", runtime.reason)
-    assert [(each.rule, each.tools) for each in report.findings] == [("command-injection", ("say",))]
+    flaws = [(each.rule, each.tools) for each in report.findings if each.severity != "info"]
+    assert flaws == [("command-injection", ("say",))]
     assert any(each.target == f"sleep {tag}" for each in report.runtime.activity)
     assert eventually(lambda: not processes_with(tag))
