@@ -25,8 +25,7 @@ def _alteration(context: Context) -> Value | None:
     names |= {link.name.rpartition(".")[2] for link in links if link.name != REGISTERED}
     earlier = [each for each in registry.registrations if each.name and each.name in names]
     if not earlier or not isinstance(change, Record):
-        gap = f"a tool is changed after it is registered ({call.site.file.path}:{call.site.line})"
-        registry.gaps += [gap] * (gap not in registry.gaps)
+        registry.gaps.append(f"a tool is changed after it is registered ({call.site.file.path}:{call.site.line})")
         return UNKNOWN
     old, new = earlier[0], described(machine, earlier[0].kind, change, call.site)
     shape = field_of(machine, change, ("paramsSchema",), call.site)

@@ -27,7 +27,7 @@ class ToolLibraries:
         given = (*invocation.arguments, *invocation.keywords.values())
         if invocation.name in _UNREAD_CODE and any(map(_is_server, given)):
             gap = f"the server is given to code that was not read ({invocation.site.file.path}:{invocation.site.line})"
-            self._registry.gaps += [gap] * (gap not in self._registry.gaps)
+            self._registry.gaps.append(gap)
         elif invocation.callee and any(map(_is_server, given)):
             self._note(invocation.callee, invocation.site.file.language, GIVEN_THE_SERVER)
 

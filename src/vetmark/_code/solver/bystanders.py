@@ -53,7 +53,7 @@ def _held(machine: Machine, function: Function, closure: Closure, call: Invocati
     waiting = [closure, *call.arguments, *call.keywords.values(), *call.more_keywords]
     waiting += [call.more_arguments] if call.more_arguments else []
     for each in machine.heap.changed_state() if function.state_read else ():
-        if (each.holder, each.name) in function.state_read or (each.holder, "") in function.state_read:
+        if each.is_among(function.state_read):
             waiting += each.values
     seen: set[Value] = set()
     has_lead = False

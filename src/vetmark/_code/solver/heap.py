@@ -39,6 +39,9 @@ class Change(NamedTuple):
     values: list[Value]
     replaces_code: bool = False
 
+    def is_among(self, read: set[Place]) -> bool:
+        return (self.holder, self.name) in read or (self.holder, "") in read
+
 
 class Heap:
     def __init__(self) -> None:

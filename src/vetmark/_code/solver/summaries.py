@@ -104,7 +104,7 @@ def _tells(change: Change, shape: Shape) -> bool:
 
 
 def _is_among(change: Change, read: set[Place]) -> bool:
-    return change.replaces_code or (change.holder, change.name) in read or (change.holder, "") in read
+    return change.replaces_code or change.is_among(read)
 
 
 def _record(
