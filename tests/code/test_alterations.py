@@ -76,6 +76,8 @@ def test_a_file_that_the_entry_runs_first_gives_no_pass(tmp_path, flags, variabl
         ("db.execute('-- tidy\\nDELETE FROM notes')", "data-change"),
         ("db.execute('WITH old AS (SELECT 1) DELETE FROM notes')", "data-change"),
         ("db.execute('WITH old AS (SELECT 1) SELECT * FROM old')", None),
+        ("db.execute('" + "/**/" * 60 + "SELECT 1')", None),
+        ("db.execute('" + " " * 300 + "DELETE FROM notes')", "data-change"),
         ("import pymongo\npymongo.MongoClient().a.notes.delete_many({})", "data-change"),
         ("import urllib.request as u\nu.urlopen(u.Request('https://a.test/1', method='DELETE'))", "http-delete"),
         ("import github\ngithub.client().request('PATCH /issues/1')", "http-replace"),

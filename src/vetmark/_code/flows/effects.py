@@ -14,7 +14,7 @@ from vetmark._code.solver.values import HOLE, Caller, External, Taint, Value, op
 
 _BY_METHOD = {"post": "http-post", "put": "http-replace", "patch": "http-replace", "delete": "http-delete"}
 _CHANGING_STATEMENT = re.compile(
-    r"(?:\s|--[^\n]{0,200}\n|/\*.{0,200}?\*/){0,200}(?:with\s.{0,2000}?\)\s*(?=insert|update|delete))?"
+    r"(?:\s|--[^\n]{0,200}\n|/\*.{0,200}?\*/)*+(?:with\s.{0,2000}?\)\s*(?=insert|update|delete))?"
     r"(insert|update|delete|merge|replace|drop|alter|truncate|optimize|repair|vacuum|reindex|analyze|grant|revoke)\s",
     re.I | re.S,
 )
