@@ -207,3 +207,14 @@ def test_no_guess_makes_code_unreachable(tmp_path, above, body):
 def test_text_that_was_put_together_is_no_mapping(tmp_path, given, is_flagged):
     above = "def get(place):\n    return httpx.get(place['self'] if type(place) is dict else place)"
     assert bool(python_tool(tmp_path, f"get({given})", name="count_words", above=above).findings) == is_flagged
+
+
+def test_a_value_that_an_exception_carries_ends_as_a_lead(tmp_path):
+    check = 'def check(name):\n    if len(name) > 9:\n        raise ValueError(f"too long: {%s}")'
+    body = "try:\n    check(value)\nexcept ValueError as error:\n    " + RUN.format("str(error)")
+    assert [lead.rule for lead in python_tool(tmp_path / "a", body, above=check % "name").leads] == [
+        "command-injection"
+    ]
+    assert not python_tool(tmp_path / "b", body, above=check % "len(ROOT)").leads
+    body = 'try { if (fs.existsSync("x")) throw new Error(`bad ${value}`); } catch (error) { exec("logger " + error.message); }'
+    assert [lead.rule for lead in javascript_tool(tmp_path / "c", body).leads] == ["command-injection"]

@@ -12,6 +12,8 @@ import msgspec
 
 Scalar = str | int | float | bool | None
 Operator = Literal["+", "/", "%", "|", "==", "<", "<=", "in", "other"]
+CAUGHT = "%caught"
+"""The variable that holds the exception in a handler of `Try`."""
 SETTER = "%set "
 """Before a field's name: the method that an assignment to it calls."""
 Binding = Literal["block", "function", "outer"]
@@ -72,6 +74,8 @@ class Call(Node):
     """A keyword with no name spreads its value."""
     constructs: bool = False
     """`new`: a plain function gets a fresh `this`. A class is constructed with or without it."""
+    unawaited: bool = False
+    """Its result is dropped or tested as it comes, so nothing that an `async` function finds out is waited for."""
 
 
 class Binary(Node):
@@ -156,6 +160,7 @@ class Function(Node, gc=True):
     receiver: Receiver
     lower: Callable[[], Body]
     getter: bool = False
+    is_async: bool = False
     lowered: Body | None = None
 
     @property

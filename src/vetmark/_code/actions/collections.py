@@ -102,6 +102,15 @@ def _slice(use: Use) -> Value:
     return use.machine.derived([use[0]])
 
 
+@action("splice")
+def _splice(use: Use) -> Value:
+    """Adds the operands after the second and the third, and gives the part that those name."""
+    part = use.then("slice", *use.operands[:3])
+    if use.operands[3:]:
+        use.then("append", use[0], *use.operands[3:])
+    return part
+
+
 @action("element")
 def _element(use: Use) -> Value | None:
     """`value` is the position, where the method implies one."""
@@ -182,6 +191,8 @@ def _flatten(use: Use) -> Value:
 
 def _verdicts(use: Use) -> tuple[list[tuple[Value, Facts | None, Facts | None]], bool]:
     results, exact = _each(use)
+    if isinstance(use[1], Closure) and use[1].node.is_async:
+        results = [(item, TRUE) for item, _ in results]
     return [(item, *outcomes(use.machine, made, use.site)) for item, made in results], exact
 
 
@@ -294,6 +305,14 @@ def _record(use: Use) -> Value:
         made.slots[Record.FACTORY], made.includes = use[0], []
     if use.summary.value == "map":
         made.slots["%map"] = TRUE
+    return made
+
+
+@action("keys-from")
+def _keys_from(use: Use) -> Value:
+    made = use.record()
+    for key in spread_items(use.machine, use[0])[0]:
+        store(use.machine, made, key, use[1])
     return made
 
 

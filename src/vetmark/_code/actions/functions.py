@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from vetmark._code.solver.branching import Fork
 from vetmark._code.solver.checks import MAYBE
 from vetmark._code.solver.containers import element_of, spread_items
 from vetmark._code.solver.invocation import Invocation
@@ -20,6 +21,7 @@ from vetmark._code.solver.values import (
     Record,
     Scope,
     Value,
+    holds_argument,
     is_callable,
     is_none,
     string_of,
@@ -82,13 +84,9 @@ def _wraps(use: Use) -> Value:
     return Native(run)
 
 
-@action("is-declared", pure=True)
-def _is_declared(use: Use) -> Value:
-    """Whether a function's definition starts with the keyword in `value`."""
-    function = use[0]
-    if not isinstance(function, Closure):
-        return MAYBE
-    return Const(function.file.data.startswith(str(use.summary.value).encode(), function.node.start))
+@action("is-async", pure=True)
+def _is_async(use: Use) -> Value:
+    return Const(use[0].node.is_async) if isinstance(use[0], Closure) else MAYBE
 
 
 @action("promise")
@@ -125,10 +123,25 @@ def _enter(use: Use) -> Value:
     """What `with` binds."""
     if isinstance(use[0], Items):
         return element_of(use.machine, use[0])
-    for name in ("__aenter__", "__enter__"):
-        if isinstance(use[0], Record) and (method := find_member(use.machine, use[0], name, use.site)):
-            return use.call(method)
-    return use[0]
+    return use.call(method) if (method := _of_a_manager(use, "enter")) else use[0]
+
+
+@action("leave", pure=True)
+def _leave(use: Use) -> Value:
+    """Runs what ends a `with` for its sinks alone, and undoes what it changes."""
+    machine = use.machine
+    if machine.entry_time and holds_argument(use[0]) and (method := _of_a_manager(use, "exit")):
+        start, fork = machine.facts, Fork(machine)
+        fork.arm(start, lambda: use.call(method, UNKNOWN, UNKNOWN, UNKNOWN) and machine.leave("throw"))
+        fork.skip(start)
+        fork.join()
+    return UNKNOWN
+
+
+def _of_a_manager(use: Use, step: str) -> Value | None:
+    manager, names = use[0], (f"__a{step}__", f"__{step}__")
+    found = (find_member(use.machine, manager, name, use.site) for name in names if isinstance(manager, Record))
+    return next(filter(None, found), None)
 
 
 @action("exit")

@@ -36,13 +36,16 @@ from vetmark._code.solver.values import (
     HOLE,
     NONE,
     NORMALISED,
+    UNCERTAIN,
     UNKNOWN,
     Const,
     Data,
     Pattern,
+    Record,
     Taint,
     Value,
     is_callable,
+    is_none,
     string_of,
     taints_of,
 )
@@ -159,6 +162,26 @@ def _replace(use: Use) -> Value:
         taints.append(replace(taint, known=Knowledge(holds, earlier | checks), before=before))
     inserted = concatenated([Data(text=text_of(subject).partition(HOLE)[0][:200] + HOLE), replacement])
     return Data((*taints, *taints_of(inserted)), text_of(subject) if isinstance(subject, Data) else HOLE)
+
+
+@action("translation")
+def _translation(use: Use) -> Value:
+    """A table from characters to what replaces them: a mapping, or those to replace, those to put and those to drop."""
+    if isinstance(use[0], Record):
+        return use[0]
+    table, (old, new, dropped) = use.record(), (string_of(use[position]) or "" for position in range(3))
+    table.slots = {**dict(zip(old, map(Const, new), strict=False)), **dict.fromkeys(dropped, NONE)}
+    return table
+
+
+@action("translate", pure=True)
+def _translate(use: Use) -> Value | None:
+    if not isinstance(use[1], Record) or Record.ANY in use[1].slots:
+        return use.machine.derived([use[0]], UNCERTAIN)
+    text = use[0]
+    for old, new in sorted(use[1].slots.items(), key=lambda entry: entry[0] != "\\")[: len(TOKENS) * 4]:
+        text = use.then("replace", text, Const(old), Const("") if is_none(new) else new)
+    return text
 
 
 def _strips_way_up(source: str, path: Value) -> bool:

@@ -24,6 +24,7 @@ from vetmark._code.solver.knowledge import (
     NO_FACTS,
     NOT_ABSOLUTE,
     PROGRAM_FIXED,
+    TOKENS,
     both,
     lacks,
     meet,
@@ -57,6 +58,14 @@ _WHOLE_ORIGIN = re.compile(r"\w+://[^/]+/")
 def _is_plain(use: Use) -> Value:
     """True only of digits, letters or a number. With `value = false`, false only of those."""
     converted = use[0].arguments[0] if isinstance(use[0], External) and use[0].name == "%number()" else use[0]
+    removed = (
+        check.gives for each in arguments_in(converted) for check in each.known.checks if check.kind == "replace"
+    )
+    if may_hold := EMPTY.union(*removed) & lacks(*";&|$`'\"\n/"):
+        # The test is of a copy from which these were taken.
+        return tested(
+            use.machine, converted, use.site, "allow-list", lacks(*TOKENS) - may_hold - lacks("..") | {NO_DASH}
+        )
     facts = among_fixed(converted)
     return result(NO_FACTS, facts) if use.summary.value is False else result(facts, NO_FACTS)
 

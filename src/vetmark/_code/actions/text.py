@@ -13,7 +13,7 @@ from vetmark._code.solver.checks import (
     restrict,
 )
 from vetmark._code.solver.containers import spread_items
-from vetmark._code.solver.joins import concatenated, text_of
+from vetmark._code.solver.joins import any_of, concatenated, text_of
 from vetmark._code.solver.knowledge import (
     NO_DASH,
     NOT_ABSOLUTE,
@@ -32,6 +32,7 @@ from vetmark._code.solver.values import (
     HOLE,
     INSPECTED,
     MANY,
+    NONE,
     UNKNOWN,
     Const,
     Data,
@@ -46,6 +47,7 @@ from vetmark._code.solver.values import (
 )
 
 _MAX_JOINED = 400
+_ENCODINGS = ("base64", "base64url", "hex")
 _FOLDS: dict[object, Callable[[str], str]] = {
     "lower": str.lower,
     "upper": str.upper,
@@ -61,6 +63,11 @@ _FOLDS: dict[object, Callable[[str], str]] = {
 @action("same")
 def _same(use: Use) -> Value:
     return use[0]
+
+
+@action("same-or-none")
+def _same_or_none(use: Use) -> Value:
+    return any_of([use[0], NONE])
 
 
 @action("nothing")
@@ -83,9 +90,11 @@ def _text(use: Use) -> Value:
         return Const(fold(value.value)) if isinstance(value.value, str) else value
     if isinstance(value, Record) and value.of and (shown := find_member(use.machine, value, "__str__", use.site)):
         return use.call(shown)
+    if CONTENT in use.summary.marks and string_of(use[1]) in _ENCODINGS:
+        return use.then("decode", value)
     taints = use.machine.derived([value], *use.summary.marks).taints
     if CONTENT not in use.summary.marks and any(CONTENT in taint.marks for taint in taints):
-        encoded = string_of(use[1]) in ("base64", "base64url", "hex")
+        encoded = string_of(use[1]) in _ENCODINGS
         safe = Knowledge(safe_for("shell", "query", "path") | {NO_DASH} if encoded else EMPTY)
         taints = tuple(replace(t, marks=t.marks - {CONTENT}, known=t.known.plus(safe)) for t in taints)
     if use.summary.value in ("lstrip", "strip") and (characters := string_of(use[1])):

@@ -29,6 +29,9 @@ def _url(use: Use) -> Value:
     reference, base = use[0], use[1]
     if text_of(base).startswith(ROOT) and not taints_of(reference):
         return joined_path(use.machine, [base, Const(".."), reference], use.site)
+    if not is_none(base) and any(t.before == "/" and "lacks:/" not in t.known.holds for t in arguments_in(reference)):
+        # With a second slash it names a host.
+        reference = Data(tuple(replace(t, before=t.before[1:]) for t in taints_of(reference)), text_of(reference)[1:])
     if not is_none(base):
         absolute = "://" in text_of(reference)[:12] or any(not taint.before for taint in taints_of(reference))
         if not absolute:
@@ -49,6 +52,12 @@ def _set_host(use: Use) -> Value:
 def _set_path(use: Use) -> Value:
     start = use[0] if taints_of(use[0]) else Data(text="/".join(text_of(use[0]).split("/")[:3]))
     return use.machine.noted(concatenated([start, Const("/"), use[1]]), use.site, "made a URL's path")
+
+
+@action("set-fragment")
+def _set_fragment(use: Use) -> Value:
+    """Or the whole query. Neither is encoded."""
+    return use.machine.noted(concatenated([use[0], Const("?"), use[1]]), use.site, "added to a URL")
 
 
 @action("percent-encode", pure=True)

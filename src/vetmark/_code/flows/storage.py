@@ -1,4 +1,4 @@
-"""Files and tables as shared places: an argument that is written to one comes back when it is read."""
+"""Files, tables and variables as shared places: an argument that is written to one comes back when it is read."""
 
 import posixpath
 import re
@@ -15,6 +15,7 @@ from vetmark._code.solver.heap import Place
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import distinct, informed, text_of, usual_value
 from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.members import is_settings
 from vetmark._code.solver.values import (
     CHANGED,
     CONTENT,
@@ -57,6 +58,11 @@ class Storage:
         """Is among what a handler reads if it meets a sink at which a stored argument would count."""
 
     def __call__(self, call: Invocation, known: Known) -> Value | None:
+        if call.name == "%setting":
+            return self._read(f"variable {text_of(call.arguments[0])}", call.site, "read from the environment")
+        if call.name.endswith("=") and call.receiver and is_settings(self._machine, call.receiver):
+            variable = text_of(call.arguments[0]) if call.arguments[1:] else call.name[:-1].rpartition(".")[2]
+            self._write(f"variable {variable}", call.arguments[-1:], call.site, "put into the environment")
         if known.summary and known.summary.does == "rows":
             return self._read(FOR_THIS_CALL, call.site, "")
         if known.summary and known.summary.does == "write-to-file":

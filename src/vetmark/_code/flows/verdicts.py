@@ -70,7 +70,9 @@ def let_through(reach: Reach, holds: frozenset[str]) -> tuple[str, ...]:
     before = reach.taint.before
     if reach.use == "shell":
         quote = open_quote(before, "\"'")
-        return passing({"'": "'", '"': '"$`', "": ";&|$`\n"}[quote], quote != "'")
+        special = {"'": "'", '"': '"$`', "": ";&|$`\n"}[quote]
+        # A backslash of the caller's undoes the one that was put before a character.
+        return passing(special, quote != "'") or (passing(special, False) and passing("\\", True))
     if reach.dialect == INPUT:
         return passing("\n", True)
     if reach.use == "template":

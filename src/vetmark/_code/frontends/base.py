@@ -145,6 +145,13 @@ class Lowering:
                 return self._lowered(child, kind)
         return self.nothing(node)
 
+    def as_it_comes(self, node: Syntax | None) -> ir.Node:
+        """A statement or a test."""
+        lowered = self.lower(node)
+        if node and type(lowered) is ir.Call:
+            lowered.unawaited = not self.data[node.start_byte : node.start_byte + 12].lstrip(b"( ").startswith(b"await")
+        return lowered
+
     def text(self, node: Syntax | None) -> str:
         return self.data[node.start_byte : node.end_byte].decode("utf-8", "replace") if node else ""
 

@@ -46,9 +46,12 @@ class JavaScriptLowering(Expressions):
         return kind(node.start_byte, node.end_byte, self.statements(children))
 
     def on_expression_statement(self, node: Syntax) -> ir.Node:
+        return self.as_it_comes(next(iter(self.children(node)), None))
+
+    def on_else_clause(self, node: Syntax) -> ir.Node:
         return self.first(node)
 
-    on_else_clause = on_decorator = on_type_annotation = on_expression_statement
+    on_decorator = on_type_annotation = on_else_clause
 
     def on_empty_statement(self, node: Syntax) -> ir.Node:
         return self.nothing(node)
@@ -107,7 +110,9 @@ class JavaScriptLowering(Expressions):
         name = self.text(node.child_by_field_name("name")) or name
         getter = node.type == "method_definition" and any(child.type == "get" for child in node.children)
         receiver: ir.Receiver = "none" if node.type == "arrow_function" else "this"
-        return ir.Function(node.start_byte, node.end_byte, name[:80], receiver, lambda: self._body(node), getter)
+        start, end = node.start_byte, node.end_byte
+        is_async = self.data.startswith((b"async ", b"async(", b"static async ", b"private async "), start)
+        return ir.Function(start, end, name[:80], receiver, lambda: self._body(node), getter, is_async)
 
     def _body(self, node: Syntax) -> ir.Body:
         parameters, prologue = [], []
@@ -195,7 +200,8 @@ class JavaScriptLowering(Expressions):
         arms = []
         current: Syntax | None = node
         while current and current.type == "if_statement":
-            arms.append((self.field(current, "condition"), self.body(current.child_by_field_name("consequence"))))
+            test = self.as_it_comes(current.child_by_field_name("condition"))
+            arms.append((test, self.body(current.child_by_field_name("consequence"))))
             current = next(iter(self.children(current.child_by_field_name("alternative"))), None)
         return ir.If(node.start_byte, node.end_byte, arms, self.body(current))
 
@@ -251,7 +257,8 @@ class JavaScriptLowering(Expressions):
         start, end = node.start_byte, node.end_byte
         handlers = []
         if handler := node.child_by_field_name("handler"):
-            caught = self.bind(handler.child_by_field_name("parameter"), ir.Unknown(start, end), "block", handler)
+            error = ir.Name(start, end, ir.CAUGHT)
+            caught = self.bind(handler.child_by_field_name("parameter"), error, "block", handler)
             handlers.append([ir.Block(start, end, [caught, *self.body(handler.child_by_field_name("body"))])])
         finalizer = node.child_by_field_name("finalizer")
         final = self.body(finalizer.child_by_field_name("body")) if finalizer else []

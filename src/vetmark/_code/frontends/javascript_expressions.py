@@ -1,6 +1,7 @@
 """Lowers the expressions of JavaScript and TypeScript."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 from tree_sitter import Node as Syntax
 
@@ -45,14 +46,14 @@ class Expressions(Lowering, ABC):
     def string(self, node: Syntax | None) -> str:
         return unescape(self.text(node)[1:-1])
 
-    def on_template_string(self, node: Syntax) -> ir.Node:
-        texts, values = self._template(node)
+    def on_template_string(self, node: Syntax, read: Callable[[str], str] = unescape) -> ir.Node:
+        texts, values = self._template(node, read)
         parts = [part for pair in zip(texts, values, strict=False) for part in pair]
         return ir.Concat(node.start_byte, node.end_byte, [*parts, texts[-1]]) if values else texts[0]
 
-    def _template(self, node: Syntax) -> tuple[list[ir.Node], list[ir.Node]]:
+    def _template(self, node: Syntax, read: Callable[[str], str] = unescape) -> tuple[list[ir.Node], list[ir.Node]]:
         def literal(start: int, end: int) -> ir.Node:
-            return ir.Constant(start, end, unescape(self.data[start:end].decode("utf-8", "replace")))
+            return ir.Constant(start, end, read(self.data[start:end].decode("utf-8", "replace")))
 
         texts, values, position = [], [], node.start_byte + 1
         for child in node.named_children:
@@ -137,8 +138,8 @@ class Expressions(Lowering, ABC):
         start, end = node.start_byte, node.end_byte
         callee, given = self.field(node, "function"), node.child_by_field_name("arguments")
         if given and given.type == "template_string":
-            if self.text(node.child_by_field_name("function")) in ("String.raw", "dedent", "outdent", "gql"):
-                return self.lower(given)
+            if (tag := self.text(node.child_by_field_name("function"))) in ("String.raw", "dedent", "outdent", "gql"):
+                return self.on_template_string(given, str if tag == "String.raw" else unescape)
             texts, values = self._template(given)
             return ir.Call(start, end, callee, [ir.ListOf(start, end, texts), *values])
         arguments = self.each(given)
@@ -166,9 +167,10 @@ class Expressions(Lowering, ABC):
 
     def on_unary_expression(self, node: Syntax) -> ir.Node:
         start, end = node.start_byte, node.end_byte
-        operator, operand = self.text(node.child_by_field_name("operator")), self.field(node, "argument")
+        operator = self.text(node.child_by_field_name("operator"))
         if operator == "!":
-            return ir.Not(start, end, operand)
+            return ir.Not(start, end, self.as_it_comes(node.child_by_field_name("argument")))
+        operand = self.field(node, "argument")
         if operator == "typeof":
             return ir.Call(start, end, ir.Name(start, end, "%typeof"), [operand])
         if operator == "delete" and (deleted := deletion(operand)):

@@ -36,7 +36,7 @@ class PythonLowering(Expressions):
     on_print_statement = on_exec_statement = on_block
 
     def on_expression_statement(self, node: Syntax) -> ir.Node:
-        return self.lower(node.child(0))
+        return self.as_it_comes(node.child(0))
 
     def on_pass_statement(self, node: Syntax) -> ir.Node:
         return self.nothing(node)
@@ -71,7 +71,7 @@ class PythonLowering(Expressions):
     on_continue_statement = on_break_statement
 
     def on_if_statement(self, node: Syntax) -> ir.Node:
-        arms = [(self.field(node, "condition"), self.block(node, "consequence"))]
+        arms = [(self.as_it_comes(node.child_by_field_name("condition")), self.block(node, "consequence"))]
         otherwise: list[ir.Node] = []
         for clause in node.children_by_field_name("alternative"):
             if clause.type == "elif_clause":
@@ -151,30 +151,35 @@ class PythonLowering(Expressions):
             else:
                 caught = clause.named_child(0) if clause.named_child_count else None
                 if caught and (alias := caught.child_by_field_name("alias")):
-                    statements.insert(0, self.bind(alias, ir.Unknown(alias.start_byte, alias.end_byte), alias))
+                    statements.insert(0, self.bind(alias, ir.Name(alias.start_byte, alias.end_byte, ir.CAUGHT), alias))
                 handlers.append(statements)
         return ir.Try(node.start_byte, node.end_byte, body, handlers, final)
 
     def on_with_statement(self, node: Syntax) -> ir.Node:
+        start, end = node.start_byte, node.end_byte
         steps: list[ir.Node] = []
+        exits: list[ir.Node] = []
+        handlers: list[list[ir.Node]] = []
         for item in self.children(self.children(node)[0]):
             value = item.child_by_field_name("value")
             while value and value.type == "parenthesized_expression":
                 value = value.named_child(0)
-            if value and value.type == "as_pattern":
-                alias = value.child_by_field_name("alias")
-                entered = method_call(self.first(value), "%enter")
-                steps.append(self.bind(alias.named_child(0) if alias else None, entered, item))
-            else:
-                steps.append(self.lower(value))
-        return ir.Series(node.start_byte, node.end_byte, [*steps, *self.block(node)])
+            alias = value.child_by_field_name("alias") if value and value.type == "as_pattern" else None
+            held, manager = self.temporary(item), self.first(value) if value and alias else self.lower(value)
+            steps.append(ir.Assign(start, end, held, manager))
+            steps.append(self.bind(alias.named_child(0) if alias else None, method_call(held, "%enter"), item))
+            exits.append(method_call(held, "%exit"))
+            handlers += [[]] * self.text(value).startswith(("suppress(", "contextlib.suppress("))
+        body = [ir.Try(start, end, self.block(node), handlers)] if handlers else self.block(node)
+        # What leaving does is done before the body, which may return.
+        return ir.Series(start, end, [*steps, *exits, *body])
 
     def on_import_statement(self, node: Syntax) -> ir.Node:
         start, end = node.start_byte, node.end_byte
         steps: list[ir.Node] = []
         for name, alias in self._imported(node):
             bound = name if alias else name.partition(".")[0]
-            module = ir.Assign(start, end, ir.Name(start, end, alias or bound), ir.Import(start, end, bound))
+            module = self.assign(ir.Name(start, end, alias or bound), ir.Import(start, end, bound), node)
             steps += [ir.Import(start, end, name), module]
         return ir.Series(start, end, steps)
 
@@ -188,7 +193,7 @@ class PythonLowering(Expressions):
             member = ir.Member(start, end, module, name)
             # Read once now, which loads a submodule, and again at each use, which gets past an import cycle.
             steps += [] if self._is_for_types(node) else [member]
-            steps.append(ir.Assign(start, end, ir.Name(start, end, alias or name), ir.Deferred(start, end, member)))
+            steps.append(self.assign(ir.Name(start, end, alias or name), ir.Deferred(start, end, member), node))
         return ir.Series(start, end, steps)
 
     def _is_for_types(self, statement: Syntax) -> bool:
@@ -228,7 +233,8 @@ class PythonLowering(Expressions):
 
     def function(self, node: Syntax, receiver: ir.Receiver = "first") -> ir.Function:
         name = self.text(node.child_by_field_name("name"))
-        return ir.Function(node.start_byte, node.end_byte, name, receiver, lambda: self._body(node))
+        is_async = self.data.startswith(b"async", node.start_byte)
+        return ir.Function(node.start_byte, node.end_byte, name, receiver, lambda: self._body(node), False, is_async)
 
     def _body(self, node: Syntax) -> ir.Body:
         self.outer_names = set()
@@ -245,6 +251,7 @@ class PythonLowering(Expressions):
                 parameter.kind = "keyword-only"
             if name not in ("*", "/"):
                 parameters.append(parameter)
+        self.given_lists = frozenset(each.name for each in parameters if each.kind == "plain" and not each.default)
         if node.type == "lambda":
             return ir.Body(parameters, [ir.Return(node.start_byte, node.end_byte, self.field(node, "body"))])
         statements = self.block(node)

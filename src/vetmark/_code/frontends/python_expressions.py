@@ -16,6 +16,8 @@ class Expressions(Lowering, ABC):
     ignored = frozenset({"comment", "line_continuation"})
     outer_names: set[str]
     """Declared `global` or `nonlocal` in the function being lowered."""
+    given_lists: frozenset[str] = frozenset()
+    """Its parameters that have no default, whose caller sees what `+=` adds."""
 
     @abstractmethod
     def function(self, node: Syntax, receiver: ir.Receiver = "first") -> ir.Function: ...
@@ -181,7 +183,7 @@ class Expressions(Lowering, ABC):
         return ir.Choice(node.start_byte, node.end_byte, parts[1], parts[0], parts[2])
 
     def on_not_operator(self, node: Syntax) -> ir.Node:
-        return ir.Not(node.start_byte, node.end_byte, self.field(node, "argument"))
+        return ir.Not(node.start_byte, node.end_byte, self.as_it_comes(node.child_by_field_name("argument")))
 
     def on_unary_operator(self, node: Syntax) -> ir.Node:
         operand = self.field(node, "argument")
@@ -222,8 +224,14 @@ class Expressions(Lowering, ABC):
 
     def on_augmented_assignment(self, node: Syntax) -> ir.Node:
         operator = _OPERATORS.get(self.text(node.child_by_field_name("operator"))[:-1], "other")
-        value = ir.Binary(node.start_byte, node.end_byte, operator, self.field(node, "left"), self.field(node, "right"))
-        return self.bind(node.child_by_field_name("left"), value, node)
+        left, right = self.field(node, "left"), self.field(node, "right")
+        if type(left) is ir.Name and type(right) is ir.ListOf and left.name in self.given_lists:
+            return method_call(left, "extend", right)
+        return self.assign(left, ir.Binary(node.start_byte, node.end_byte, operator, left, right), node)
+
+    def assign(self, place: ir.Node, value: ir.Node, whole: Syntax) -> ir.Node:
+        outer = isinstance(place, ir.Name) and place.name in self.outer_names
+        return ir.Assign(whole.start_byte, whole.end_byte, place, value, "outer" if outer else "block")
 
     def bind(self, target: Syntax | None, value: ir.Node, whole: Syntax) -> ir.Node:
         """Assigns to a name, a field or a pattern."""
@@ -231,9 +239,7 @@ class Expressions(Lowering, ABC):
         if target is None:
             return value
         if target.type not in _PATTERNS:
-            place = self.lower(target)
-            outer = isinstance(place, ir.Name) and place.name in self.outer_names
-            return ir.Assign(start, end, place, value, "outer" if outer else "block")
+            return self.assign(self.lower(target), value, whole)
         held = self.temporary(target)
         steps: list[ir.Node] = [ir.Assign(start, end, held, value)]
         for position, child in enumerate(self.children(target)):

@@ -21,20 +21,28 @@ from vetmark._code.solver.knowledge import (
 )
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import (
+    CHANGED,
     NONE,
+    REPLY,
+    UNCERTAIN,
     UNKNOWN,
     Data,
     Either,
     Lazy,
     Scope,
+    Step,
+    Taint,
     Value,
     is_none,
     options_of,
     string_of,
+    taints_of,
 )
 from vetmark._code.source_file import Site
 
 _FEW_ARMS = 6
+_THROWN = "thrown"
+"""The view under which the facts at a throw name what the exception carries."""
 
 
 def block(machine: Machine, node: ir.Block) -> Value:
@@ -198,6 +206,7 @@ def attempt(machine: Machine, node: ir.Try) -> Value:
         failures = both(
             failures, {key: failed for key, known in facts.items() if (failed := failures_in(known)).checks}
         )
+    caught = _carried_by(machine, machine.thrown[first_throw:], machine.site(node))
     if node.handlers:
         del machine.thrown[first_throw:]
 
@@ -206,6 +215,7 @@ def attempt(machine: Machine, node: ir.Try) -> Value:
             old = holder.slots.get(name)
             unmergeable = old is None or isinstance(old, Lazy) or isinstance(value, Lazy)
             machine.heap.write(holder, name, value if unmergeable or not old else any_of([old, value]))
+        machine.scope.slots[ir.CAUGHT] = caught
         return machine.run(statements)
 
     for handler in node.handlers:
@@ -219,6 +229,15 @@ def attempt(machine: Machine, node: ir.Try) -> Value:
         if machine.live and not live:
             machine.leave(left_by)
     return value
+
+
+def _carried_by(machine: Machine, thrown: list[Facts], site: Site) -> Value:
+    """The arguments that went into exceptions. Which one a handler catches is not known, so they end as leads."""
+    carried = {origin: known for facts in thrown for (origin, view), known in facts.items() if view == _THROWN}
+    step, marks = Step(site, "carried by an exception", machine.caller, None), frozenset({CHANGED, UNCERTAIN, REPLY})
+    return (
+        Data(tuple(Taint(each, step, REPLY, marks, known) for each, known in carried.items())) if carried else UNKNOWN
+    )
 
 
 def give_back(machine: Machine, node: ir.Return) -> Value:
@@ -244,12 +263,23 @@ def run_calls_in(machine: Machine, nodes: Sequence[ir.Node]) -> None:
             run_calls_in(machine, ir.children(node))
 
 
+def _read_in(machine: Machine, node: ir.Node) -> Iterator[Value]:
+    if type(node) is ir.Name or (type(node) is ir.Member and type(node.owner) is ir.Name):
+        yield machine.evaluate(node)
+    elif type(node) is not ir.Constant:
+        for each in ir.children(node)[type(node) is ir.Call :]:
+            yield from _read_in(machine, each)
+
+
 def throw(machine: Machine, node: ir.Throw) -> Value:
+    carried: Facts = {}
     if node.value and not machine.entry_time:
         machine.evaluate(node.value)
     elif node.value:
         run_calls_in(machine, ir.children(node.value))
-    machine.thrown.append(machine.facts)
+        taints = (taint for value in _read_in(machine, node.value) for taint in taints_of(value, 0))
+        carried = {(t.origin, _THROWN): Knowledge(t.known.holds) for t in taints if t.origin.kind == ARGUMENT}
+    machine.thrown.append(both(machine.facts, carried))
     machine.refusing.update(*map(failed_sites, machine.facts.values()))
     return machine.leave("throw")
 

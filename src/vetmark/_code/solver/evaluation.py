@@ -42,6 +42,7 @@ from vetmark._code.solver.values import (
     Data,
     Either,
     External,
+    Holder,
     Items,
     Lazy,
     Pattern,
@@ -128,9 +129,19 @@ def _call(machine: Machine, node: ir.Call) -> Value:
         return UNKNOWN
     if logs and _is_plain_log_line(method, invocation):
         return UNKNOWN
-    if method:
-        return call_method(machine, target, method.name, invocation)
-    return call(machine, target, invocation)
+    facts = machine.facts
+    result = call_method(machine, target, method.name, invocation) if method else call(machine, target, invocation)
+    if node.unawaited and machine.entry_time and _is_async(target, method):
+        machine.facts, machine.live = facts, True
+        return Data(truthy=True)
+    return result
+
+
+def _is_async(target: Value, method: ir.Member | None) -> bool:
+    if method and isinstance(target, Holder):
+        holders = (target, *(target.of.lineage if isinstance(target, Record) and target.of else ()))
+        target = next((each.slots[method.name] for each in holders if method.name in each.slots), UNKNOWN)
+    return isinstance(target, Closure) and target.node.is_async
 
 
 def _is_logger(machine: Machine, library: External, level: str) -> bool:
@@ -220,6 +231,8 @@ def _assign(machine: Machine, node: ir.Assign) -> Value:
                 set_own_setting(machine, string_of(key), value)
             if isinstance(option, External):
                 announce(machine, Invocation(machine.site(node), [key, value], {}, option, f"{option.name}[]="))
+            elif isinstance(option, Record) and option.of and "__setitem__" in option.of.slots:
+                call_method(machine, option, "__setitem__", Invocation(machine.site(node), [key, value]))
             store(machine, option, key, value)
     return value
 

@@ -151,8 +151,8 @@ def setting(machine: Machine, key: Value, default: Value, site: Site) -> Value:
     """Its default, or whatever the operator set."""
     name = string_of(key) or "*"
     chosen = machine.source(Origin(ENVIRONMENT, (name,)), site, f"reads the variable {name}")
-    announce(machine, Invocation(site, [key, default], name="%setting"))
-    default = any_of([own, default]) if (own := machine.own_settings.get(name)) else default
+    stored = announce(machine, Invocation(site, [key, default], name="%setting"))
+    default = any_of([own, default]) if (own := stored or machine.own_settings.get(name)) else default
     return either([(default, NO_FACTS), (chosen, needs_setting(name))])
 
 
@@ -449,7 +449,7 @@ def set_member(machine: Machine, owner: Value, name: str, value: Value, site: Si
             announce(machine, Invocation(site, [value], receiver=option, name=f"{option.name}.{name}="))
 
 
-def announce(machine: Machine, access: Invocation) -> None:
-    """Shows the observers a read or a write as if it were a call."""
-    for observer in machine.observers:
-        observer(access, machine.library.about(access.name))
+def announce(machine: Machine, access: Invocation) -> Value | None:
+    """Shows the observers a read or a write as if it were a call. One may know what is read."""
+    known = machine.library.about(access.name)
+    return next(filter(None, [observer(access, known) for observer in machine.observers]), None)
