@@ -216,5 +216,5 @@ def test_a_value_that_an_exception_carries_ends_as_a_lead(tmp_path):
         "command-injection"
     ]
     assert not python_tool(tmp_path / "b", body, above=check % "len(ROOT)").leads
-    body = 'try { if (fs.existsSync("x")) throw new Error(`bad ${value}`); } catch (error) { exec("logger " + error.message); }'
+    body = 'try { if (fs.existsSync("x")) throw new Error(`bad ${value}`); } catch (e) { exec("logger " + e.message); }'
     assert [lead.rule for lead in javascript_tool(tmp_path / "c", body).leads] == ["command-injection"]

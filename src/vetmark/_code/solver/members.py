@@ -236,6 +236,9 @@ def _of_data(owner: Data, name: str, site: Site) -> Value:
             known, view = taint.known, f"part.{name}"
             if name in _LAST_PARTS and PATH in taint.marks:
                 known, view = known._replace(holds=known.holds | lacks("/")), _LAST_PARTS[name]
+            elif name == "pathname" and NO_DASH in known.holds:
+                # The parser that refuses all but URLs also takes each step up.
+                known = known._replace(holds=known.holds | lacks(".."))
             taints.append(replace(taint, view=view, known=known, before=""))
     return Data(tuple(taints)) if taints else UNKNOWN
 
