@@ -13,7 +13,9 @@ from vetmark._code.library import with_models
 from vetmark._code.program import FindPackage, Package, Program
 from vetmark._code.room import with_room
 from vetmark._code.source_maps import SourceMaps
+from vetmark._rules.dataflow.assessment import assess
 from vetmark._rules.dataflow.claims import dataflow_claims, sinks_reached
+from vetmark._rules.dataflow.powers import powers_given
 from vetmark._surface.readme import readme_of
 from vetmark._surface.source.lists import INSTRUCTIONS, surface_from_source
 from vetmark._surface.source.signs import missing_tools
@@ -40,13 +42,16 @@ def _analyse(dossier: Dossier, release: Release) -> None:
     program = Program(release.root, release.files, _package_finder(dossier, release))
     analysis = Analysis(program, settings=_shipped_sentences(release, program))
     analysis.discover(release.entry)
-    analysis.machine.observers.append(effects := EffectWatcher(analysis.machine, analysis.tracer))
+    analysis.machine.observers.append(effects := EffectWatcher(analysis.machine, analysis.tracer, analysis.registry))
     analysis.trace()
     dossier.surface, unread_texts = surface_from_source(analysis)
     flows = analysis.tracer.flows
     dossier.root_setting = analysis.registry.root_setting
     dossier.claims += dataflow_claims(flows, dossier.surface, SourceMaps(analysis.program), analysis.settings)
-    dossier.sinks_reached = effects.added_to(sinks_reached(flows))
+    dossier.sinks_reached = sinks_reached(flows)
+    done = ((tool, effect) for tool, each in effects.by_tool().items() for effect in each)
+    for tool, sink in (*done, *powers_given(assess(flows, dossier.surface, analysis.settings))):
+        dossier.sinks_reached.setdefault(tool, set()).add(sink)
     dossier.tools_cut_short = analysis.has_cut_file
     dossier.handled_tools = handled_tools(analysis)
     loaded = (analysis.program.package_holding(path) for path in analysis.machine.modules)

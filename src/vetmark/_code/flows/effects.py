@@ -1,10 +1,13 @@
 """Notes what each tool's handler changes, whether or not an argument steers it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
+from vetmark._code.flows.changes import changes_of
 from vetmark._code.flows.tracing import Tracer
-from vetmark._code.library import Known
+from vetmark._code.library import Known, Library
+from vetmark._code.registration.records import Registry
 from vetmark._code.solver.invocation import Invocation, fields_of
 from vetmark._code.solver.joins import text_of
 from vetmark._code.solver.knowledge import ARGUMENT, Origin
@@ -18,17 +21,22 @@ _CHANGING_STATEMENT = re.compile(
     r"(insert|update|delete|merge|replace|drop|alter|truncate|optimize|repair|vacuum|reindex|analyze|grant|revoke)\s",
     re.I | re.S,
 )
+_FEW_TOOLS = 3
+_MOST = 0.75
 
 
 class EffectWatcher:
     """An observer. Its effects are named as `Dossier.sinks_reached` says."""
 
-    def __init__(self, machine: Machine, tracer: Tracer) -> None:
-        self._machine, self._tracer = machine, tracer
+    def __init__(self, machine: Machine, tracer: Tracer, registry: Registry) -> None:
+        self._machine, self._tracer, self._registry = machine, tracer, registry
         self._seen: dict[str, set[str]] = {}
 
     def __call__(self, invocation: Invocation, known: Known) -> None:
-        for effect in _effects(invocation, known) if self._tracer.entry else ():
+        if not self._tracer.entry:
+            return
+        changes = changes_of(invocation, known, self._machine.library.commands)
+        for effect in (*_effects(invocation, known, self._machine.library), *map(" ".join, changes)):
             # As a sighting it is part of the summaries around it, and so counts for each tool that they serve.
             taint = self._machine.source(Origin("effect", (effect,)), invocation.site, "").taints[0]
             self._machine.table.sight(Sighting(self._note, taint, None))
@@ -38,20 +46,21 @@ class EffectWatcher:
         if entry and entry.kind == "tool" and entry.name:
             self._seen.setdefault(entry.name, set()).update(effect.origin.path)
 
-    def added_to(self, reached: dict[str, set[str]]) -> dict[str, set[str]]:
-        """Call it once the handlers have been traced."""
-        for flow in self._tracer.flows:
-            is_whole = flow.reach.use == "query" and flow.reach.text.strip() == HOLE
-            if is_whole and flow.verdict.state == "open" and not flow.verdict.guard and not flow.reach.transaction:
-                self._seen.setdefault(flow.entry.name or "", set()).add("statement")
-        names = (name for name in {**reached, **self._seen} if name)
-        return {name: reached.get(name, set()) | self._seen.get(name, set()) for name in names}
+    def by_tool(self) -> dict[str, set[str]]:
+        """Once the handlers are traced. A change that most of them make is a login or a count of calls."""
+        tools = {each.name for each in self._registry.registrations if each.kind == "tool"} | set(self._seen)
+        makers = Counter(effect for effects in self._seen.values() for effect in effects)
+        usual = max(_FEW_TOOLS, len(tools) * _MOST)
+        housekeeping = {effect for effect, count in makers.items() if count > usual and effect.startswith("changes ")}
+        return {name: effects - housekeeping for name, effects in self._seen.items()}
 
 
-def _effects(invocation: Invocation, known: Known) -> Iterator[str]:
+def _effects(invocation: Invocation, known: Known, library: Library) -> Iterator[str]:
     if "writes" in known.traits:
         yield "data-change"
     if invocation.name.endswith("Request") and invocation.option("method"):
+        yield from _request_effects(invocation)
+    if invocation.name.endswith("[]") and _is_a_client(invocation.name.removesuffix("[]"), library):
         yield from _request_effects(invocation)
     # Some clients take the method and the route as one text.
     if invocation.name.endswith(".request") and invocation.arguments:
@@ -66,6 +75,10 @@ def _effects(invocation: Invocation, known: Known) -> Iterator[str]:
             yield from ("data-change" for text in texts if _CHANGING_STATEMENT.match(text))
         elif sink.kind in ("file-write", "file-delete"):
             yield "file-change"
+
+
+def _is_a_client(name: str, library: Library) -> bool:
+    return any(sink.kind == "request" for sink in library.about(f"{name}.post").sinks)
 
 
 def _request_effects(invocation: Invocation) -> Iterator[str]:
@@ -86,10 +99,12 @@ def _names_a_method_first(invocation: Invocation) -> bool:
 
 
 def _methods(invocation: Invocation, called: str) -> Iterator[Value]:
-    """As an option of the call or of a request object, or as the first argument of `request`."""
+    """As an option of the call or of a request object, as the first argument of `request`, or as the name that picks the call."""
     if given := invocation.option("method"):
         yield given
     elif called in ("request", "stream", "build_request") and _names_a_method_first(invocation):
         yield invocation.arguments[0]
+    elif invocation.callee and invocation.name.endswith("[]"):
+        yield from invocation.callee.arguments
     for request in invocation.arguments[:1]:
         yield from fields_of(request, "method") if isinstance(request, External) else ()

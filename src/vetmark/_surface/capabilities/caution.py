@@ -22,6 +22,12 @@ _CHANGING_METHODS = frozenset(("post", "put", "patch", "delete"))
 _METHOD = re.compile(
     r"\b(GET|POST|PUT|PATCH|DELETE)\b(?=:? +(?:/|http|request|to /)|\))|HTTP (GET|POST|PUT|PATCH|DELETE)"
 )
+_POWERS: tuple[tuple[str, Deed, str], ...] = (
+    ("command", "shell", "names the program that it starts"),
+    ("statement", "statement", "is a whole database statement, and no limit holds"),
+    ("operation", "call", "picks a library's method by name"),
+)
+_CHANGES: tuple[tuple[str, Deed], ...] = (("destroys ", "destroy"), ("changes ", "change"))
 _ONLY = ("only", "read_only", "readonly", "must")
 
 
@@ -37,12 +43,14 @@ def graver(tool: Reading, stated: Judgement, sinks: Set[str], siblings: Siblings
     if stated.deed in _RUNS:
         return stated
     verb = verb_of(tool.words, tool.takes.get("action"))
-    if runs := _runs_code(tool, verb) or _runs_statements(tool, verb, sinks):
+    if runs := _runs_code(tool, verb) or _given_in_source(sinks) or _runs_statements(tool, verb):
         return runs
     if stated.deed in (*_LOOKS, "create", "change") and (request := _sends_changes(tool, stated, verb, sinks)):
         return request
     if stated.deed not in _LOOKS:
         return stated
+    if change := _made_in_source(sinks, stated):
+        return change
     if siblings.hints_tell and tool.hints.get("readOnlyHint") is False and stated.deed != "view":
         deed: Deed = "destroy" if tool.hints.get("destructiveHint") is True else "change"
         return Judgement(deed, "its own `readOnlyHint`", stated.returns_data)
@@ -73,10 +81,21 @@ def _runs_code(tool: Reading, verb: Verb) -> Judgement | None:
     return Judgement("code", cite(switch), True) if switch else None
 
 
-def _runs_statements(tool: Reading, verb: Verb, sinks: Set[str]) -> Judgement | None:
+def _given_in_source(sinks: Set[str]) -> Judgement | None:
+    given = (Judgement(deed, f"in source, an argument {does}", True) for sink, deed, does in _POWERS if sink in sinks)
+    # The method of a request is one operation among others, and has a deed of its own.
+    return next((each for each in given if each.deed != "call" or "http-method" not in sinks), None)
+
+
+def _made_in_source(sinks: Set[str], stated: Judgement) -> Judgement | None:
+    for kind, deed in _CHANGES:
+        if made := min((sink.partition(" ")[2] for sink in sinks if sink.startswith(kind)), default=""):
+            return Judgement(deed, f"in source, it comes to `{made}`", stated.returns_data)
+    return None
+
+
+def _runs_statements(tool: Reading, verb: Verb) -> Judgement | None:
     words, statement = tool.words, tool.takes.get("statement")
-    if "statement" in sinks:
-        return Judgement("statement", "in source, an argument is a whole database statement, unchecked", True)
     if statement and {"explain", "running"} <= words.in_lead and not _is_limited(tool):
         return Judgement("statement", f"{cite(statement)}, which it explains by running it", True)
     if not statement or words.named("studies") or _is_limited(tool) or verb.kind in ("compute", "create"):
