@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +22,7 @@ from vetmark._releases.node_locks import npm_lock, npm_locked
 from vetmark._releases.pip import TooLarge
 from vetmark._releases.programs import registry_mark
 from vetmark._releases.published import published_release
-from vetmark._releases.python_project import PythonProject
+from vetmark._releases.python_project import WELL_KNOWN, PythonProject
 from vetmark._releases.requirements import parse_requirements
 from vetmark._releases.workspaces import siblings_of
 from vetmark._untrusted import cache
@@ -35,6 +36,7 @@ from vetmark.model._release import Release
 from vetmark.model._subject import Package
 
 MAX_FETCHED = 12
+MAX_LOOKED_INTO = 4
 MAX_WHEEL_BYTES = 8 * 2**20
 _MAX_MANIFESTS = 200
 _DECORATION = re.compile(r"^(?:python-|py-?)|-?(?:python|py|sdk|client|lib|slim)$|-")
@@ -61,6 +63,7 @@ class Dependencies:
         self._is_malware = is_malware
         self._release, self._offline, self._progress = release, offline, progress
         self._fetched: dict[tuple[Ecosystem, str], Release] = {}
+        self._looked_into: dict[str, tuple[str, ...]] = {}
         self._in_image = InstalledCode(release.image, release.root) if release.image else None
 
     def npm_package(self, name: str, only_siblings: bool = False) -> DependencyCode | None:
@@ -85,7 +88,7 @@ class Dependencies:
         return self._fetch("npm", name, wanted)
 
     def python_package(self, module: str, only_siblings: bool = False) -> DependencyCode | None:
-        """A distribution does not say what it installs until it is fetched, so its name has to resemble the module."""
+        """A distribution does not say what it installs until it is fetched, so a name like the module's comes first."""
         if only_siblings and not self._siblings:
             return None
         parts = module.split(".")
@@ -96,10 +99,32 @@ class Dependencies:
         bare = {_DECORATION.sub("", name): name for name in declared}
         names = [*filter(declared.__contains__, spellings), *(bare.get(_DECORATION.sub("", s)) for s in spellings)]
         if not (name := next(filter(None, names), None)):
-            return None
+            return None if only_siblings else self._under_another_name(parts[0])
         if (sibling := self._sibling("pypi", name)) or only_siblings:
             return sibling
         return self._fetch("pypi", name, declared[name])
+
+    def _under_another_name(self, module: str) -> DependencyCode | None:
+        """Looks inside the declared distributions that no import is named for, the most alike first."""
+        holds = re.compile(rf"(?:src/)?{re.escape(module)}(?:/|\.py$)").match
+        for name in sorted(self._unaccounted, key=lambda name: -SequenceMatcher(None, name, module).ratio()):
+            wanted = self._declared["pypi"][name]
+            if name not in self._looked_into and len(self._looked_into) < MAX_LOOKED_INTO:
+                self._looked_into[name] = ()
+                with suppress(InputError):
+                    self._looked_into[name] = self._published("pypi", name, wanted).files
+            if any(map(holds, self._looked_into.get(name, ()))):
+                return self._fetch("pypi", name, wanted)
+        return None
+
+    @cached_property
+    def _unaccounted(self) -> list[str]:
+        if self._release.ecosystem != "pypi":
+            return []
+        project = PythonProject(self._release)
+        imported = {_DECORATION.sub("", canonicalize_name(module)) for module in project.imported_modules()}
+        names = {canonicalize_name(each.name) for each in parse_requirements(project.declared())[0]}
+        return sorted(name for name in names - WELL_KNOWN if _DECORATION.sub("", name) not in imported)
 
     def _sibling(self, ecosystem: Ecosystem, name: str) -> DependencyCode | None:
         folder = self._siblings.get((ecosystem, name))

@@ -1,5 +1,6 @@
 """Lists and hashes a folder's files. Its ignore files have no say, and no link is followed out of it."""
 
+import glob
 import hashlib
 import os
 import posixpath
@@ -23,6 +24,9 @@ _LITTER = frozenset({".git", ".hg", ".svn", ".DS_Store"})
 _CACHES = frozenset({"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"})
 _INSTALLED = frozenset({"node_modules", ".tox", ".nox"})
 _QUOTED_PATH = re.compile(r"""(?<=["'`])[\w./@-]{1,200}(?=["'`])""")
+_DOCUMENTS = (".yaml", ".yml", ".json", ".toml", ".md", ".txt")
+_MAX_DOCUMENTS_IN_FOLDER = 1000
+_HIDDEN = re.compile(r"(?:^|/)\.")
 _PYTHON_FROM = re.compile(r"\bfrom[ \t]+([\w.]{1,200})[ \t]+import\b[ \t]*(\([^()]*|[^;\n]*)")
 _PYTHON_IMPORT = re.compile(r"""(?:^|[;:])[ \t]*import[ \t]+([\w., \t]+)|import(?:_module|__)\(["']([\w.]+)""", re.M)
 _SCRIPT_ENDINGS = tuple(f"{folder}{ending}" for folder in ("", "/index") for ending in NODE_ENDINGS)
@@ -91,6 +95,20 @@ def script_with_imports(root: Path, script: str) -> Listing:
                 files.add(name)
                 pending.append(name)
     return Listing(tuple(sorted(files)))
+
+
+def documents_named(root: Path, scripts: Iterable[str]) -> tuple[str, ...]:
+    """Those that the scripts name, and those in the folders that they name. Nothing hidden, and nothing above."""
+    found: set[str] = set()
+    for script in scripts:
+        for name in set(_QUOTED_PATH.findall(_text_of(root / script))):
+            named = posixpath.normpath(posixpath.join(posixpath.dirname(script), name.lstrip("/")))
+            if _HIDDEN.search(named) or not _stays_inside(root, named):
+                continue
+            inside = islice(glob.iglob("*", root_dir=root / named), _MAX_DOCUMENTS_IN_FOLDER)
+            paths = (path for path in (named, *(f"{named}/{each}" for each in inside)) if path.endswith(_DOCUMENTS))
+            found.update(path for path in paths if os.path.isfile(root / path) and _stays_inside(root, path))
+    return tuple(sorted(filter(_is_text, found)))
 
 
 def is_of_a_trail(path: str) -> bool:

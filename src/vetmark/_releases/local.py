@@ -8,7 +8,14 @@ import msgspec
 from vetmark._releases import limits, store
 from vetmark._releases.archives import unpack
 from vetmark._releases.bundles import read_bundle
-from vetmark._releases.folders import file_digest, is_of_a_trail, list_files, script_with_imports, tree_digest
+from vetmark._releases.folders import (
+    documents_named,
+    file_digest,
+    is_of_a_trail,
+    list_files,
+    script_with_imports,
+    tree_digest,
+)
 from vetmark._releases.manifests import Manifests, purl
 from vetmark._releases.store import Tree
 from vetmark.errors import InputError
@@ -29,6 +36,8 @@ def folder_release(folder: Folder) -> Release:
         raise InputError(f"{root}: " + (f"no file to audit: {left_out[0]}" if left_out else "the folder is empty"))
     sha256 = tree_digest(root, (path for path in files if not is_of_a_trail(path)))
     release = described(Tree(root, files, sha256, listing.gaps), entry if entry in files else None)
+    if folder.entry_only:
+        release = msgspec.structs.replace(release, beside=documents_named(root, files))
     if not listing.installed:
         return release
     note = f"Installed dependencies were not read as the server's code: {', '.join(listing.installed[:5])}."

@@ -29,6 +29,7 @@ _KNOWN_IMPORTS = {
     "yaml": "pyyaml",
     "bs4": "beautifulsoup4",
 }
+WELL_KNOWN = frozenset(_KNOWN_IMPORTS.values())
 
 
 class PythonProject:
@@ -93,11 +94,13 @@ class PythonProject:
         is_literal = "install_requires" in self._setup
         return "install_requires" in self.manifests.text("setup.py") and not is_literal and not self.declared()
 
+    def imported_modules(self) -> set[str]:
+        return {name.partition(".")[0] for text in self._sources() for name in _IMPORT.findall(text)}
+
     def imported(self) -> list[str]:
         """For code that declares nothing: the well-known libraries that it imports."""
-        modules = {name.partition(".")[0] for text in self._sources() for name in _IMPORT.findall(text)}
         own = {part.removesuffix(".py") for path in self.release.files for part in path.split("/")[:2]}
-        names = [_KNOWN_IMPORTS[module] for module in sorted(modules - own) if module in _KNOWN_IMPORTS]
+        names = [_KNOWN_IMPORTS[module] for module in sorted(self.imported_modules() - own) if module in _KNOWN_IMPORTS]
         return ["mcp<2" if name == "mcp" and self.uses_first_sdk() else name for name in names]
 
     def uses_first_sdk(self) -> bool:

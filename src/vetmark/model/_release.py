@@ -15,6 +15,8 @@ class Release(Record, frozen=True, kw_only=True):
     root: Path
     files: tuple[str, ...]
     """Every regular file that belongs to it, sorted, as POSIX paths from `root`."""
+    beside: tuple[str, ...] = ()
+    """Documents that a loose script names. They may define its tools or be private, so only the analysis opens them."""
     ecosystem: Ecosystem | None = None
     archive: Path | None = None
     gaps: tuple[str, ...] = ()

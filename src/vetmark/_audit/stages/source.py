@@ -39,7 +39,7 @@ def analyse_source(dossier: Dossier) -> None:
 
 
 def _analyse(dossier: Dossier, release: Release) -> None:
-    program = Program(release.root, release.files, _package_finder(dossier, release))
+    program = Program(release.root, (*release.files, *release.beside), _package_finder(dossier, release))
     analysis = Analysis(program, settings=_shipped_sentences(release, program))
     analysis.discover(release.entry)
     analysis.machine.observers.append(effects := EffectWatcher(analysis.machine, analysis.tracer, analysis.registry))

@@ -42,14 +42,14 @@ _PROGRAMS = {
 _NEEDS_AN_OBJECT = _words("put patch send push stop commit rollback attach detach enable disable cancel drop remove")
 _NEEDS_AN_OBJECT |= _words("assign scale restore install truncate submit destroy rename transfer")
 _ONLY_IN_MEMORY = _words(
-    "listener listeners handler handlers event hook hooks interceptor middleware child node element attribute attr class"
-    " prefix suffix duplicates na nulls column columns index level client connection pool session cursor context engine"
+    "listener listeners handler handlers event hook hooks interceptor middleware child node element attribute attr"
+    " class prefix suffix duplicates na nulls column columns index level client connection pool session cursor"
     " transport server socket agent interface instance logger logging progress timer timeout animation future executor"
     " hash hmac cipher cipheriv decipheriv sign signer verify stream reader writer parser request require url canvas"
     " page browser program file source worker model schema builder default task command signal headers header cookies"
     " params cache completion completions embedding embeddings response responses content presigned signed token"
-    " set list dict map queue notification message log figure text document fragment comment range walker resolver provider transformer"
-    " filter padding truncation"
+    " set list dict map queue notification message log figure text document fragment comment range walker"
+    " context engine resolver provider transformer filter padding truncation"
 )
 _OF_A_SERVICE = _words(
     "instance index file message comment task document page schema model node column server event session notification"
@@ -57,10 +57,11 @@ _OF_A_SERVICE = _words(
 """What is only in memory for most libraries, and is not for a service's client."""
 _INFERENCE = re.compile(r"(?i)^(?:@?anthropic|openai)[^(]*\(\)\.(?:beta\.)?(?:messages|moderations|audio)")
 _IN_MEMORY = re.compile(
-    r"(?:%|value\b|Object|Reflect|JSON|Map|Set|Weak|Array|Promise|URL|Headers|FormData|document|crypto|ast|re|typescript"
-    r"|asyncio|threading|concurrent|tempfile|builtins|dict|set|list|json|pandas|polars|numpy|torch|scipy|matplotlib|PIL|sharp"
-    r"|bs4|lxml|xml|cheerio|jsdom|lodash|zod|yaml|networkx|tqdm|cachetools|diskcache|lru-cache|node-cache|keyv|sqlglot"
-    r"|winston|pino|@modelcontextprotocol|@opentelemetry|posthog|subprocess|child_process|execa|readline|stream)\b"
+    r"(?:%|value|Object|Reflect|JSON|Map|Set|WeakMap|WeakSet|Array|Promise|URL|URLSearchParams|Headers|FormData"
+    r"|document|crypto|ast|re|typescript|asyncio|threading|concurrent|tempfile|builtins|dict|set|list|json|os.environ"
+    r"|copy|pandas|polars|numpy|torch|scipy|matplotlib|PIL|sharp|bs4|lxml|xml|cheerio|jsdom|lodash|zod|yaml|networkx"
+    r"|tqdm|cachetools|diskcache|lru-cache|node-cache|keyv|sqlglot|winston|pino|@modelcontextprotocol|@opentelemetry"
+    r"|posthog|subprocess|child_process|execa|readline|stream)\b|.*\.(?:json|copy|dict|to_dict|model_dump)\(\)"
 )
 _SIGNALS = ("os.kill", "os.killpg", "process.kill")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")

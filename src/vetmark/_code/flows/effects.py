@@ -99,7 +99,7 @@ def _names_a_method_first(invocation: Invocation) -> bool:
 
 
 def _methods(invocation: Invocation, called: str) -> Iterator[Value]:
-    """As an option of the call or of a request object, as the first argument of `request`, or as the name that picks the call."""
+    """As an option of the call or of a request object, the first argument of `request`, or the call's own name."""
     if given := invocation.option("method"):
         yield given
     elif called in ("request", "stream", "build_request") and _names_a_method_first(invocation):

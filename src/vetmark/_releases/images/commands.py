@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from vetmark._releases.images.file_system import FileSystem
 from vetmark._releases.manifests import NODE_ENDINGS, Manifests
 from vetmark._untrusted.json_values import as_object, string
+from vetmark.model._node import PRELOAD_FLAGS
 
 
 def _names(text: str) -> frozenset[str]:
@@ -32,10 +33,8 @@ _RUNNERS = _names("uv poetry pipenv pdm hatch")
 _PYTHON_HOSTS = _names("uvicorn gunicorn hypercorn fastmcp mcp")
 _NODE_MANAGERS = _names("npm pnpm yarn")
 _VALUED = _names(
-    "--directory --project --with --extra --group --python --env-file --from --package --prefix"
-    " -W -X -r --require --import --loader --experimental-loader --conditions"
-)
-_PRELOADS = _names("-r --require --import --loader --experimental-loader")
+    "--directory --project --with --extra --group --python --env-file --from --package --prefix -W -X --conditions"
+).union(PRELOAD_FLAGS)
 _KEYWORDS = _names("if then elif else fi while until do done ! { }")
 # These start nothing, and reach no network.
 _INERT = _names(
@@ -205,7 +204,7 @@ class Follower:
             self.unfollowed.append("JavaScript that is written into its command")
             return
         for flag, value in flags:
-            if flag in _PRELOADS and value.startswith((".", "/")) and (preloaded := self._node_file(value)):
+            if flag in PRELOAD_FLAGS and value.startswith((".", "/")) and (preloaded := self._node_file(value)):
                 self._start("script", preloaded)
         if script := self._node_file(rest[0]):
             self._start("script", script)

@@ -13,6 +13,7 @@ from vetmark._targets.values import word_at
 from vetmark._untrusted import pointer
 from vetmark._untrusted.documents import read_document
 from vetmark.errors import InputError
+from vetmark.model._node import PRELOAD_FLAGS
 from vetmark.model._subject import Folder
 
 MANAGER_VALUED = names(
@@ -20,14 +21,13 @@ MANAGER_VALUED = names(
     " --node-options --node-arg -n --shell --script-shell --filter -F --before --allow-build --reporter --env-file"
 )
 _NODE_VALUED = names(
-    "-r --require --import --loader --experimental-loader -e --eval -p --print --env-file --env-file-if-exists"
-    " -C --conditions --tsconfig -P --project --input-type --title --inspect-port --disable-warning --cwd --preload"
-)
+    "-e --eval -p --print --env-file --env-file-if-exists -C --conditions --tsconfig -P --project --input-type --title"
+    " --inspect-port --disable-warning --cwd"
+).union(PRELOAD_FLAGS)
 _DENO_VALUED = names("-c --config --import-map --cert --location --seed -L --log-level")
 # Packages that are fetched only to start something else.
 _RUNNERS = names("tsx ts-node node bun deno vite-node cross-env dotenv-cli @dotenvx/dotenvx")
-_PRELOADS = ("-r", "--require", "--import", "--loader", "--experimental-loader", "--preload")
-_PRELOAD = re.compile(rf"""(?<!\S)(?:{"|".join(_PRELOADS)})[ =]+["']?([^\s"']+)""")
+_PRELOAD = re.compile(rf"""(?<!\S)(?:{"|".join(PRELOAD_FLAGS)})[ =]+["']?([^\s"']+)""")
 _FOLDER_FLAGS = ("--prefix", "-C", "--dir", "--cwd")
 
 
@@ -100,7 +100,7 @@ def _script(context: Context, flags: Flags) -> Step:
         return context.give_up("it starts a JavaScript runtime with no script")
     options = context.invocation.env.get("NODE_OPTIONS")
     by_variable = _PRELOAD.findall(options.text) if options else []
-    for preloaded in (*by_variable, *(each.text for each in flags.all(*_PRELOADS))):
+    for preloaded in (*by_variable, *(each.text for each in flags.all(*PRELOAD_FLAGS))):
         if re.match(r"[./\\]|file:|data:|[A-Za-z]:", preloaded):
             context.invocation.preloaded.append(preloaded[:200])
         else:
