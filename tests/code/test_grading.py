@@ -139,3 +139,86 @@ def test_a_tool_that_calls_the_others_does_not_merge_their_flaws(tmp_path):
     relayed = python_tool(tmp_path / "relayed", "count(**given)\nfind(**given)", "given: dict", above=tools)
     assert len(alone.findings) == 2
     assert {each.fingerprint for each in relayed.findings} == {each.fingerprint for each in alone.findings}
+
+
+@pytest.mark.parametrize(
+    ("description", "body", "severity"),
+    [
+        ("Validates a playlist.", "open(path)", "low"),
+        ("Validates a playlist and shows its text.", "open(path)", "medium"),
+        ("Validates a playlist and uploads it.", "open(path)", "high"),
+        ("Validates a playlist.", "open(ROOT / path)", "high"),
+        ("分析播放列表。", "open(path)", "low"),
+        ("上传播放列表。", "open(path)", "high"),
+        ("写入指定的文件。", 'open(path, "w")', "info"),
+        ("Opens a project.", 'open(path + "-lock", "w")', "low"),
+        ("Opens a project.", 'open(ROOT / (path + ".lock"), "w")', "medium"),
+        (
+            "Opens a project.",
+            'stem, end = os.path.splitext(path)\nos.unlink(os.path.join(os.path.dirname(path), f"{stem}_old{end}"))',
+            "low",
+        ),
+        (
+            "Describes a scan.",
+            'if ".." in path or not path.endswith(".png"):\n    raise ValueError\nopen(path)',
+            "info",
+        ),
+        ("Describes a scan.", 'if ".." in path:\n    raise ValueError\nopen(path)', "high"),
+    ],
+)
+def test_a_file_that_the_tool_asks_for_is_graded_by_what_the_caller_gains(tmp_path, description, body, severity):
+    audited = python_tool(tmp_path, f'"""{description}"""\n{body}', "path: str")
+    assert grades(audited) == [("path-traversal", severity)]
+
+
+def test_reading_back_a_saved_file_is_no_worse_than_saving_it(tmp_path):
+    body = '"""Saves an attachment.\n\ntarget: An absolute path.\n"""\nopen(target, "wb")\nopen(target)'
+    (finding,) = python_tool(tmp_path, body, "target: str").findings
+    assert (finding.severity, finding.message) == ("medium", "`target` chooses the file that is written.")
+
+
+@pytest.mark.parametrize(("description", "severity"), [("Writes text to a file.", "info"), ("Saves a chart.", "high")])
+def test_a_folder_that_holds_once_it_is_set_leaves_an_open_power_as_it_is(tmp_path, description, severity):
+    body = f'''
+        """{description}"""
+        if folder := os.environ.get("ONLY"):
+            if not Path(value).resolve().is_relative_to(folder):
+                raise ValueError
+        open(value, "w")
+    '''
+    assert grades(python_tool(tmp_path, body)) == [("path-traversal", severity)]
+
+
+@pytest.mark.parametrize(("statement", "severity"), [("SELECT * FROM", "medium"), ("DROP TABLE", "low")])
+def test_beside_open_sql_only_a_tool_that_seems_to_read_gains_anything(tmp_path, statement, severity):
+    above = '@mcp.tool()\ndef run(sql: str):\n    """Runs SQL."""\n    db.execute(sql)'
+    audited = python_tool(tmp_path, f'db.execute(f"{statement} {{table}}")', "table: str", above=above)
+    assert grades(audited) == [("query-injection", severity), ("query-injection", "info")]
+
+
+def test_the_commands_that_one_parameter_reaches_are_one_finding(tmp_path):
+    first = 'os.system(f"tmux has -t {name}")\n'
+    rest = 'os.system(f"tmux new -s {name}")\nos.system(f"echo {note}")'
+    (alone,) = python_tool(tmp_path / "alone", first, "name: str").findings
+    findings = python_tool(tmp_path / "all", first + rest, "name: str, note: str").findings
+    assert sorted(each.parameters for each in findings) == [("name",), ("note",)]
+    assert alone.fingerprint in {each.fingerprint for each in findings}
+
+
+def test_a_shell_tool_gains_nothing_by_its_other_parameters(tmp_path):
+    body = '"""Runs a shell command."""\nos.system(f"mkdir -p {folder}")\nos.system(command)'
+    audited = python_tool(tmp_path, body, "command: str, folder: str")
+    assert grades(audited) == [("command-injection", "low"), ("command-injection", "info")]
+
+
+def test_a_finding_names_first_the_tool_that_its_trace_is_of(tmp_path):
+    above = "@mcp.tool()\ndef show(name: str):\n    open(ROOT / name)"
+    (finding,) = python_tool(tmp_path, 'open(ROOT / name, "w")', "name: str", "save", above).findings
+    assert finding.tools == ("save", "show")
+
+
+def test_a_path_is_no_instance_of_the_servers_own_class(tmp_path):
+    above = "class Job:\n    pass"
+    body = "given = str(Path(value))\nif isinstance(given, TYPE):\n    os.system(f'wc {given}')"
+    assert not python_tool(tmp_path / "own", body.replace("TYPE", "Job"), above=above).findings
+    assert python_tool(tmp_path / "text", body.replace("TYPE", "str"), above=above).findings

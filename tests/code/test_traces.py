@@ -45,7 +45,8 @@ def test_a_fingerprint_survives_moved_lines(tmp_path):
 
 
 def test_equal_lines_in_two_places_are_two_findings(tmp_path):
-    assert len(javascript_tool(tmp_path, "exec(`wc ${value}`);\nexec(`wc ${value}`);").findings) == 2
+    body = "{ const file = value; exec(`wc ${file}`); }\n{ const file = other; exec(`wc ${file}`); }"
+    assert len(javascript_tool(tmp_path, body, "value: z.string(), other: z.string()").findings) == 2
 
 
 def test_a_source_map_labels_a_step_and_does_not_move_it(tmp_path):

@@ -12,9 +12,10 @@ from vetmark.model import Severity, Surface
 from vetmark.model._base import JsonObject
 from vetmark.model._findings import rank
 
-Boundary = Literal["none", "screen", "elsewhere", "passed"]
+Boundary = Literal["none", "screen", "elsewhere", "optional", "passed"]
 """`screen` is a defensive check, which by itself promises nothing. `elsewhere` is one that other tools keep to.
-`passed` is a folder, an allow-list or a read-only mode that this value gets past."""
+`passed` is a folder, an allow-list or a read-only mode that this value gets past. `optional` is one that is
+not there until the operator sets it."""
 
 Reason = Literal["offered", "boundary", "promise", "narrower", "elsewhere", "web", "beside", "forced", "mode"]
 
@@ -47,6 +48,8 @@ class Exposure:
     off_by_default: bool = False
     remote: bool = False
     """It acts on another machine or in a container."""
+    changes: bool = False
+    """The server's own statement around it changes the database."""
 
     @property
     def statement(self) -> Statement:
@@ -69,15 +72,13 @@ class Judge:
         self._open: set[tuple[Power, bool]] = set()
         for each in exposures:
             unlimited = each.whole and each.at_most == "high" and not (each.forced_type or each.off_by_default)
-            if unlimited and each.boundary == "none" and self._by_itself(each) == OFFERED:
+            if unlimited and each.boundary in ("none", "optional") and self._by_itself(each) == OFFERED:
                 self._open.update((power, each.remote) for power in _INCLUDES.get(each.power, ()))
 
     def grade(self, exposure: Exposure) -> Grade:
         grade = self._by_itself(exposure)
         if (exposure.power, exposure.remote) in self._open and grade.reason not in ("boundary", "promise"):
-            # Another tool gives as much away, though a client may ask before it calls that one.
-            runs = exposure.power in ("command", "code", "query") and exposure.at_most == "high"
-            grade = _lowered(grade, Grade("medium" if runs else "low", "beside"))
+            grade = _lowered(grade, Grade("medium" if _runs_unexpectedly(exposure) else "low", "beside"))
         if exposure.forced_type:
             grade = _lowered(grade, Grade("medium", "forced"))
         if exposure.off_by_default:
@@ -89,6 +90,9 @@ class Judge:
         if exposure.boundary == "passed":
             return Grade("high", "boundary")
         offered = not exposure.embedded and said.offers(power, exposure.whole)
+        if exposure.boundary == "optional":
+            promised = said.promises(power) or power in self._screens
+            return Grade("high", "boundary") if not offered else Grade("medium", "promise") if promised else OFFERED
         if said.promises(power) or (offered and exposure.boundary == "screen" and power in self._screens):
             return Grade("high", "promise")
         if power == "request" and exposure.sends_credential:
@@ -100,6 +104,13 @@ class Judge:
         return OFFERED if offered else Grade("high", "narrower")
 
 
+def _runs_unexpectedly(exposure: Exposure) -> bool:
+    """A client may ask before it calls the tool that gives as much away, and not before one that seems to do less."""
+    if exposure.power == "query" and (exposure.changes or exposure.statement.offers("query", False)):
+        return False
+    return exposure.power in ("command", "code", "query") and exposure.at_most == "high"
+
+
 def _unconfined_file(exposure: Exposure, said: Statement, offered: bool) -> Grade:
     reads_its_kind = exposure.power == "read" and exposure.forced_type and not said.passes_files_on
     if offered or reads_its_kind or exposure.power == "list":
@@ -108,7 +119,7 @@ def _unconfined_file(exposure: Exposure, said: Statement, offered: bool) -> Grad
     if said.invites_any_path and exposure.boundary == "screen" and not said.passes_files_on:
         # One who asks for any path and screens it has chosen to offer it.
         return Grade("low", "narrower")
-    if exposure.power == "read" and exposure.boundary == "none" and said.asks_for_data and not said.passes_files_on:
+    if exposure.power == "read" and exposure.boundary in ("none", "screen") and said.keeps_the_file:
         return Grade("low", "narrower")
     says_so = said.studies_a_file if exposure.power == "read" else said.invites_any_path
     return Grade("medium" if says_so and exposure.boundary != "elsewhere" else "high", "narrower")

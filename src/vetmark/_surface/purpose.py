@@ -4,6 +4,7 @@ import re
 from functools import cached_property
 from typing import Literal
 
+from vetmark._surface.glossary import in_english
 from vetmark.model._base import JsonObject
 
 Power = Literal["command", "arguments", "code", "attribute", "query", "read", "write", "list", "request", "endpoint"]
@@ -105,6 +106,13 @@ _BOTH_WAYS = _any(r"(?:both|supports?|allows?) read (?:only )?(?:and |or )?(?:re
 _DATA_FORMAT = _any(r"(?:json|ya?ml|xml|toml) (?:\w+ )?(?:file|path)")
 _MATHS = _any(r"math\w*|calculat\w+|arithmetic|equation|formula|symbolic|algebra\w*")
 _PASSES_ON = _any(r"upload\w*|attach\w*|send\w*|posts?|publish\w*|shares?|submit\w*|e?mail\w*")
+_TAKES_IN = _any(
+    r"(?:import|load|install|inspect|check|lint|scan|count|detect|audit|review|build|test)(?:s|ing)?",
+    r"(?:analy[sz]|validat|verif|pars|compar|recogni[sz]|transcrib|compil|profil|evaluat|summari[sz])\w+",
+    "schema|status|statistics|metadata|checksum|hash",
+)
+_MEDIA = _any(r"(?:image|img|picture|photo|mask|audio|video|pdf)s?|png|jpe?g|mp[34]|wav")
+_SHOWS = _any(r"(?:show|view|preview|display|print|extract|convert|tail|content|line)s?|text|markdown|base64|raw")
 _LOCAL_FILE = _any(r"files?|paths?|file ?(?:path|name)s?|director(?:y|ies)|folders?")
 
 _FILE_VERBS = (
@@ -128,7 +136,7 @@ _ANY_FILE = re.compile(
 def words(text: object) -> str:
     """Lower case, with identifiers split into words."""
     spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z][a-z])", " ", text[:_MAX_TEXT]) if isinstance(text, str) else ""
-    return " ".join(re.sub(r"[_/`*-]", " ", spaced).lower().split())
+    return " ".join(re.sub(r"[_/`*-]", " ", in_english(spaced)).lower().split())
 
 
 def promises_a_screen(text: object, power: Power) -> bool:
@@ -219,9 +227,11 @@ class Statement:
         return bool(_LOCAL_FILE.search(f"{self._parameter}. {self._own}") or _FOLDER.search(self._parameter))
 
     @property
-    def asks_for_data(self) -> bool:
-        """In a format that few files would pass for."""
-        return self.asks_for_a_path and bool(_DATA_FORMAT.search(f"{self._parameter}. {self._own}"))
+    def keeps_the_file(self) -> bool:
+        """It asks for a file to work on, and neither shows what that holds nor sends it on."""
+        job, asked = f"{self._name}. {self._summary}", f"{self._parameter}. {self._own}"
+        works_on_it = (_TAKES_IN.search(job) or _MEDIA.search(asked)) and not _SHOWS.search(job)
+        return self.asks_for_a_path and bool(works_on_it or _DATA_FORMAT.search(asked)) and not self.passes_files_on
 
     @property
     def is_a_number(self) -> bool:

@@ -76,7 +76,10 @@ def forced_part(path: Value, facts: Facts) -> Forced:
     if not free:
         return "ending" if chosen else ""
     text = text_of(path)
-    return "name" if all(text[len(each.before) :].strip(HOLE) or is_leading_folder(each) for each in free) else ""
+    # A path may be taken apart, and put together again with the server's text among its parts.
+    followed = {each.origin for each in free if text[len(each.before) :].strip(HOLE + "/")}
+    ends = (each for each in free if each.origin not in followed and not is_leading_folder(each))
+    return "name" if all(text[len(each.before) :].strip(HOLE) for each in ends) else ""
 
 
 def is_leading_folder(taint: Taint) -> bool:

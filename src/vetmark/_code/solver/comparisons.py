@@ -43,6 +43,7 @@ from vetmark._code.solver.values import (
     HOLE,
     INSPECTED,
     NORMALISED,
+    PATH,
     POSITIVE,
     STRING,
     TRUE,
@@ -211,6 +212,8 @@ def type_test(value: Value, names: list[str]) -> Value:
         return TRUE if actual & kinds else FALSE
     if not isinstance(value, Data):
         return MAYBE
+    if kinds == {"class"} and value.taints and all({PATH, STRING} <= taint.marks for taint in value.taints):
+        return FALSE
     if kinds <= {"number", "boolean", "undefined", "bigint", "int", "float", "bool"}:
         return result(among_fixed(value), NO_FACTS)
     if kinds & {"string", "str"}:

@@ -47,20 +47,30 @@ class Assessment(NamedTuple):
 
 def assess(flows: Sequence[Flow], surface: Surface, settings: Settings) -> list[Assessment]:
     """Of each flow that no guard stops."""
+    named = {flow.reach.site for flow in flows if flow.parameter}
+    # Where a parameter is known to arrive, all the arguments as one are a blurred view of that.
+    flows = [flow for flow in flows if flow.parameter or flow.reach.site not in named]
     exposed = list(filter(None, map(Exposures(surface, flows, settings).of, flows)))
     judge = Judge(surface, [exposure for flow, exposure in exposed if flow.verdict.state == "open"])
     graded = [(flow, exposure, judge.grade(exposure)) for flow, exposure in exposed]
     handed_over = {
-        (flow.entry, flow.reach.site, flow.reach.use)
+        _outlet(flow, exposure)
         for flow, exposure, grade in graded
         if grade.reason == "offered" and exposure.power in ("command", "code", "query", "request")
     }
     assessments = []
+    written: dict[object, tuple[Severity, Reason]] = {}
     for flow, exposure, (severity, reason) in graded:
-        is_beside = (flow.entry, flow.reach.site, flow.reach.use) in handed_over
+        is_beside = _outlet(flow, exposure) in handed_over
         if is_beside and rank(severity) > rank("low") and not exposure.sends_credential:
-            # The tool gives this very sink whatever the caller likes, through another parameter.
+            # The tool gives the caller all of that, through another parameter.
             severity, reason = "low", "beside"
+        place = flow.source, flow.reach.text, flow.verdict.state
+        if flow.reach.use == "file-write" and "makes-folder" not in flow.reach.traits:
+            written[place] = severity, reason
+        elif flow.reach.use == "file-read" and place in written and rank(written[place][0]) < rank(severity):
+            # It reads back what it has just written.
+            severity, reason = written[place]
         rule = _RULES.get(flow.reach.use, PATH_TRAVERSAL)
         cwe = _weaknesses(flow, reason) or rule.cwe
         assessments.append(Assessment(flow, rule, severity, reason, cwe, _slightness(flow, exposure)))
@@ -70,6 +80,12 @@ def assess(flows: Sequence[Flow], surface: Surface, settings: Settings) -> list[
         for each in assessments
         if each.severity != "info" or (each.rule.id, each.flow.entry, each.flow.parameter) not in flawed
     ]
+
+
+def _outlet(flow: Flow, exposure: Exposure) -> object:
+    """One shell of a tool's is as good as another, unless only one of them has a boundary."""
+    is_any_shell = flow.reach.use == "shell" and exposure.boundary != "passed"
+    return flow.entry, flow.reach.use, exposure.remote if is_any_shell else flow.reach.site
 
 
 def _is_alarm(each: Assessment) -> bool:

@@ -85,6 +85,7 @@ def _worst(group: list[Assessment]) -> Assessment:
 def _by_cause(assessed: list[Assessment]) -> list[list[Assessment]]:
     """Flows are one cause if they share a sink, a failing guard, a tool's parameter in queries, or the name of an
     unguarded file or URL parameter. Where any file or host is at stake, that name joins only the flows of one file.
+    Commands and scripts are one cause where just the same parameters reach them.
     """
     leaders = list(range(len(assessed)))
 
@@ -97,6 +98,10 @@ def _by_cause(assessed: list[Assessment]) -> list[list[Assessment]]:
     for each in assessed:
         entries.setdefault(each.flow.entry.name, set()).add(each.flow.entry.site.file.path)
     direct = {(each.flow.reach.site, (each.flow.parameter,)) for each in assessed}
+    sources: dict[Site, set[object]] = {}
+    for each in assessed:
+        sources.setdefault(each.flow.reach.site, set()).add(each.flow.source)
+    reached_by = {site: frozenset(each) for site, each in sources.items()}
     first_with: dict[object, int] = {}
     for position, (flow, rule, severity, reason, *_) in enumerate(assessed):
         tier = min(rank(severity), rank("medium"))
@@ -113,6 +118,8 @@ def _by_cause(assessed: list[Assessment]) -> list[list[Assessment]]:
         elif rule.id in ("path-traversal", "ssrf"):
             alike = (flow.parameter, None if slight else _joined_at(flow) or flow.reach.site.file)
             keys += [(flow.entry, flow.parameter), flow.verdict.guard or alike]
+        else:
+            keys += [reached_by[flow.reach.site], *([(flow.source, flow.verdict.guard)] if flow.verdict.guard else [])]
         if len(entries[flow.entry.name]) > 1:
             # One tool, registered in several copies of the code: its source, and its builds.
             keys.append((flow.entry.name, flow.parameter, flow.reach.call, flow.reach.text, flow.reach.use))
@@ -132,7 +139,7 @@ def _joined_at(flow: Flow) -> SourceFile | None:
 
 def _claim(group: list[Assessment], cause: str, maps: SourceMaps) -> Claim:
     worst = _worst(group)
-    flow, flows = worst.flow, [each.flow for each in group]
+    flow, flows = worst.flow, [worst.flow, *(each.flow for each in group)]
 
     def step(site: Site, note: str) -> Evidence:
         return Evidence("step", site.excerpt(), note + maps.label(site), Location(site.file.path, site.line))

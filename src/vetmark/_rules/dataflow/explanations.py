@@ -71,6 +71,8 @@ def at_sink(flow: Flow) -> str:
     reach = flow.reach
     if reach.use == "query" and not reach.text.strip("\0 ;\n"):
         return f"is run as a {reach.dialect + ' ' if reach.dialect else ''}query"
+    if reach.use == "shell" and reach.program and "remote" in reach.traits:
+        return f"becomes part of a command that {reach.program} hands to the other machine's shell"
     if reach.use == "shell" and not reach.text.strip("\0 "):
         return "is run as a shell command"
     if reach.dialect == VARIABLES:
@@ -90,6 +92,8 @@ def at_sink(flow: Flow) -> str:
 def why_guard_fails(flow: Flow) -> str:
     verdict = flow.verdict
     reason = _WEAKNESSES.get(verdict.weakness, "") if verdict.state == "open" else ""
+    if flow.reach.use == "deserialise":
+        return ""
     if reason and verdict.let_through:
         shown = " ".join(
             "newline" if each == "\n" else "space" if each == " " else each for each in verdict.let_through

@@ -11,7 +11,7 @@ from vetmark._code.flows.settings import Settings
 from vetmark._code.flows.traits import is_leading_folder
 from vetmark._code.flows.verdicts import open_quote
 from vetmark._code.solver.knowledge import ABSOLUTE, CONFIGURED_LIST, CONTAINED, HARMLESS, MAY_BE, PROGRAM_FIXED
-from vetmark._code.solver.values import AFTER_OWN, HOLE, MANY
+from vetmark._code.solver.values import AFTER_OWN, ENDED, HOLE, MANY
 from vetmark._rules.dataflow.read_only import ReadOnlyModes
 from vetmark._surface.judge import Boundary, Exposure
 from vetmark._surface.purpose import Power
@@ -37,6 +37,7 @@ _SCHEME = re.compile(r"(?!file:)[a-z0-9]{2,20}:")
 _SETS_THE_SCENE = re.compile(r"(?:&&|;|-c|\bshell|\bsudo|\bssh .*|\bexec .*|--|-[Cc]ommand|send-keys.*)\s*[\"']?$")
 """A fixed start such as `cd x &&`, `ssh host` or `sudo`, which still leaves the command to the caller."""
 _BEFORE_A_CLAUSE = re.compile(r"\b(?:where|and|having|order by)\s*\(?$", re.I)
+_CHANGES = re.compile(r"\s*(?:insert|update|delete|replace|merge|create|alter|drop|truncate|grant|revoke)\s", re.I)
 _COMMAND_LISTS = ("first-word", "prefix", "allow-list", "result-ignored")
 _HOST_LISTS = ("url-prefix", "host-suffix", "off-by-default")
 _FOLDER_TESTS = ("prefix-without-separator", "prefix-before-resolving", "off-by-default")
@@ -69,6 +70,9 @@ class Exposures:
         self._written = {
             flow.source for flow in files if flow.reach.use == "file-write" and "makes-folder" not in flow.reach.traits
         }
+        changed = (flow for flow in files if flow.reach.use in ("file-write", "file-delete"))
+        self._any_name = {f.source for f in changed if not (f.reach.forced or "makes-folder" in f.reach.traits)}
+        self._asking = {f.source for f in flows if f.reach.use == "query" and not _CHANGES.match(f.reach.text)}
         self._one_program = {
             flow.source
             for flow in flows
@@ -101,6 +105,7 @@ class Exposures:
             remote="remote" in reach.traits and not reach.use.startswith("file"),
         )
         if exposure.power == "query":
+            exposure = replace(exposure, changes=flow.source not in self._asking)
             return Exposed(*self._read_only.applied(flow, _query(reach, exposure)))
         if reach.dialect == TERMINAL and exposure.whole and not exposure.statement.names("command"):
             flow = replace(flow, verdict=Verdict("unsure", "terminal"))
@@ -162,8 +167,10 @@ class Exposures:
         in_chosen_folder = is_leading_folder(reach.taint) or ("/" in reach.text[1:] and not reach.taint.before)
         typed = reach.forced == "ending" or "by-ending" in reach.traits
         free = boundary in ("none", "screen") or (boundary == "elsewhere" and exposure.statement.invites_any_path)
-        as_it_says = typed and free and exposure.statement.asks_for_a_path
-        if as_it_says or ("makes-folder" in reach.traits and boundary != "passed"):
+        opens_its_kind = typed and power == "read" and "one-format" in reach.traits and boundary != "passed"
+        as_it_says = opens_its_kind or (typed and free and exposure.statement.asks_for_a_path)
+        its_own = flow.source not in self._any_name and _is_named_by_the_server(reach, exposure)
+        if as_it_says or ((its_own or "makes-folder" in reach.traits) and boundary != "passed"):
             harm = "low"
         elif "makes-folder" in reach.traits and flow.source in self._written:
             # What is then written there decides.
@@ -176,6 +183,9 @@ class Exposures:
         ) and reach.call not in self._opened:
             leaves = _is_joined(reach) and "glob" not in reach.call
             harm = "medium" if leaves or (screened and weakness != "off-by-default") else "low"
+        is_sound = any(check.optional and CONTAINED in check.gives for check in reach.taint.known.checks)
+        if is_sound and weakness == "off-by-default" and flow.source not in self._joined:
+            boundary = "optional"
         return replace(exposure, power=power, boundary=boundary, forced_type=forced, at_most=harm)
 
     def _folder(self, flow: Flow, exposure: Exposure) -> Boundary:
@@ -184,7 +194,7 @@ class Exposures:
         known = reach.taint.known
         tested = any(CONTAINED in check.gives for check in known.checks)
         # A test for `..` confines a relative path. Where absolute ones are asked for, it is only tidy.
-        tidy = ABSOLUTE in known.holds or said.invites_any_path
+        tidy = ABSOLUTE in known.holds or said.invites_any_path or (reach.forced == "ending" and not tested)
         if reach.call in self._opened or (tested and not (tidy and weakness == "result-ignored")):
             return "passed"
         if flow.source in self._joined:
@@ -202,6 +212,12 @@ def _is_joined(reach: Reach) -> bool:
     """To a folder of the server's."""
     before = reach.taint.before
     return before not in _NO_FOLDER and AFTER_OWN not in reach.taint.marks and not _SCHEME.fullmatch(before)
+
+
+def _is_named_by_the_server(reach: Reach, exposure: Exposure) -> bool:
+    """A file of the server's own, in the folder or beside the file that the tool asks for."""
+    is_spelled = ENDED in reach.taint.marks or bool(reach.text.rpartition("/")[2].strip(HOLE))
+    return bool(reach.forced) and is_spelled and not _is_joined(reach) and exposure.statement.asks_for_a_path
 
 
 def _is_kept_to_a_folder(flow: Flow) -> bool:
@@ -224,7 +240,9 @@ def _shell(flow: Flow, exposure: Exposure) -> Exposure:
         listed = any(check.kind == "unknown" and check.passed for check in checks)
     # Where the start is not known, the value may be an operand as well as the command.
     whole = not before.strip(" \"'") and not flow.reach.text.removesuffix("2>&1").strip(HOLE + " \"'\n")
-    return replace(exposure, embedded=embedded, whole=whole, boundary="passed" if listed else exposure.boundary)
+    is_sound = flow.verdict.weakness == "off-by-default" and not flow.verdict.let_through
+    boundary = "optional" if is_sound else "passed" if listed else exposure.boundary
+    return replace(exposure, embedded=embedded, whole=whole, boundary=boundary)
 
 
 def _program(flow: Flow, exposure: Exposure) -> Exposure:
@@ -272,7 +290,8 @@ def _endpoint(flow: Flow, exposure: Exposure) -> Exposure:
 
 
 def _never_offered(flow: Flow, exposure: Exposure) -> Exposure:
-    return replace(exposure, embedded=True, boundary="passed" if flow.reach.use == "extract" else exposure.boundary)
+    boundary = "passed" if flow.reach.use == "extract" else exposure.boundary
+    return replace(exposure, embedded=True, boundary=boundary, forced_type=ENDED in flow.reach.taint.marks)
 
 
 _BY_USE = {
