@@ -71,6 +71,8 @@ TWINS = {
         logging.warning(f"{key} is not valid: {value}")""", '"API_KEY"', '"TIMEOUT"'),
     "a credential that may be absent": (FAILS, "js", USING % """const given = req.headers.authorization;
         if (§ given !== `Bearer ${key}`) return deny(res); next();""", "given &&", "!given ||"),
+    "an absent key that equals an unset one": (OPEN, "js", USING % """const given = req.headers["x-api-key"];
+        if (§ given !== process.env.ACCESS_KEY) return deny(res); next();""", "", "!given ||"),
     "a check that throws": (FAILS, "js", USING % """const given = req.headers.authorization;
         if (!given) return deny(res);
         try { await jwtVerify(given, keys); } catch (error) { §; } next();""", "log(error)", "return deny(res)"),

@@ -11,6 +11,7 @@ from vetmark._code.program import Program
 from vetmark._code.registration.discovery import Discovery
 from vetmark._code.registration.libraries import imported_packages
 from vetmark._code.registration.records import Registry
+from vetmark._code.solver.knowledge import HEADERS
 from vetmark._code.solver.machine import Observer
 from vetmark._code.solver.values import Const
 from vetmark._code.source_file import CUT_SHORT
@@ -58,7 +59,11 @@ class Analysis:
         self.machine.observers.append(self.dependencies)
         self.serving.run()
         self.tracer.run()
-        self.tracer.flows += self.serving.flows
+        # A route that mirrors a tool has that tool's purpose, and its flaws.
+        of_tools = {flow.reach.site for flow in self.tracer.flows if flow.verdict.state != "safe"}
+        self.tracer.flows += [
+            flow for flow in self.serving.flows if flow.parameter == HEADERS or flow.reach.site not in of_tools
+        ]
 
     def discover(self, entry: str | None) -> None:
         """Runs the set-up, and again for as long as it leads into dependencies that may hold tools, or ran short."""

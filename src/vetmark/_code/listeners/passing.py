@@ -8,8 +8,19 @@ from typing import Literal
 
 from vetmark._code import ir
 from vetmark._code.library import Known
-from vetmark._code.listeners.request import CREDENTIAL_HEADER, EXCHANGE, header, is_request, request_value
+from vetmark._code.listeners.request import (
+    ADDRESS,
+    BODY,
+    CREDENTIAL_HEADER,
+    EXCHANGE,
+    header,
+    is_request,
+    part_of_request,
+    request_value,
+)
 from vetmark._code.listeners.wiring import by_default, needs_of, registers
+from vetmark._code.schemas.annotations import AnnotationReader
+from vetmark._code.schemas.validation import validated
 from vetmark._code.solver.checks import EMPTY, FIXED_ORIGIN, arguments_in, outcomes
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import text_of
@@ -24,6 +35,7 @@ from vetmark._code.solver.knowledge import (
     Knowledge,
     Origin,
     both,
+    lacks,
 )
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import (
@@ -52,6 +64,7 @@ Case = Literal["any", "absent", "failing"]
 STEPS = 60_000
 _STATUSES = {"unauthorized": 401, "forbidden": 403, "misdirectedrequest": 421, "badrequest": 400}
 _REFUSAL = re.compile(rb"(?i)\b40[13]\b|unauthori[sz]ed|forbidden")
+_SUPPLIED = re.compile(rb"\b(?:Header|Depends|Security)\(")
 _FAILED = (Origin(ARGUMENT, ("%failed",)), "")
 _ALLOW_ORIGIN = "access-control-allow-origin"
 _NAMES_A_HOST = FIXED_ORIGIN | {HARMLESS, HOST_FIXED}
@@ -88,6 +101,8 @@ class Passage:
     case: Case = "any"
     verifies: bool = False
     """It is given a token, and refuses by giving nothing back."""
+    route: str | None = None
+    """The path of a route that does not serve MCP, whose body is then the caller's. Empty if it has them all."""
     guards: list[Guard] = field(default_factory=list)
     onward: list[tuple[Value, frozenset[str]]] = field(default_factory=list)
     """The libraries' objects that it gives the request to."""
@@ -109,7 +124,7 @@ class Passage:
         """`keep` is given the request while the function's writes still stand."""
         machine, site = self.machine, self.function.site
         with machine.handling():
-            self.request = request_value(machine, site, self._header, self._asked.add)
+            self.request = request_value(machine, site, self._header, self._asked.add, self.route is not None)
             machine.observers.append(self)
             with suppress(_Refused):
                 machine.guarded(site.file.path, self._call)
@@ -128,7 +143,10 @@ class Passage:
         machine.allow(STEPS)
         parameters = function.node.body.parameters[bool(function.this) and function.node.receiver != "this" :]
         named = any(is_request(each, function.file) for each in parameters)
-        arguments = [self._given(each, not named and not at) for at, each in enumerate(parameters)]
+        typed = self._typed_parameters()
+        arguments = [
+            typed.get(each.name) or self._given(each, not named and not at) for at, each in enumerate(parameters)
+        ]
         result = machine.call(function, Invocation(function.site, arguments))
         outcome = result.options if isinstance(result, Either) else [(result, machine.facts)] * machine.live
         for value, facts in outcome:
@@ -149,6 +167,22 @@ class Passage:
         for facts in machine.thrown if self._read and not self._serves else ():
             if names_refusal or _FAILED in facts or any(origin.path[:1] == (HEADERS,) for origin, _ in facts):
                 self._refuse(403, "", next(reversed(self._read.values())), facts)
+
+    def _typed_parameters(self) -> dict[str, Value]:
+        """Those that a framework takes from the address or the body, and checks against their types."""
+        machine, file, given = self.machine, self.function.file, {}
+        declared = (
+            AnnotationReader(machine).parameters(self.function) if self.route and file.language == "python" else ()
+        )
+        for parameter, schema in declared:
+            is_supplied = is_request(parameter, file) or _SUPPLIED.search(file.data, parameter.start, parameter.end)
+            if schema and parameter.annotation and not is_supplied:
+                site, part = Site(file, parameter.start, parameter.end), BODY if "properties" in schema else ADDRESS
+                value = part_of_request(machine, part, site, parameter.name)
+                if f"{{{parameter.name}}}" in (self.route or ""):
+                    machine.facts = both(machine.facts, {(value.taints[0].origin, ""): Knowledge(lacks("/"))})
+                given[parameter.name] = validated(machine, schema, value, site)
+        return given
 
     def _given(self, parameter: ir.Parameter, first: bool) -> Value:
         machine, site = self.machine, Site(self.function.file, parameter.start, parameter.end)
@@ -251,7 +285,7 @@ class Passage:
             # Unless a list is seen, Origin is held against Host. Under DNS rebinding both are the attacker's name.
             kinds = ["same-origin"]
         self.guards += [Guard(each, site, needs_of(facts)) for each in kinds]
-        if self.case != "any" and "auth" in kinds:
+        if "auth" in kinds and (self.case == "failing" or (self.case == "absent" and not needs_of(facts))):
             raise _Refused
 
     def _knows_the_caller(self, facts: Facts) -> bool:

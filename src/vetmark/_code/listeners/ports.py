@@ -8,7 +8,7 @@ from functools import partial
 
 from vetmark._code.library import Endpoint
 from vetmark._code.listeners.passing import Checks, Guard
-from vetmark._code.listeners.ways import EVERY_INTERFACE, MCP_PATH, Layer, Way, Ways, combined
+from vetmark._code.listeners.ways import EVERY_INTERFACE, Layer, Way, Ways, combined
 from vetmark._code.listeners.wiring import Wired, Wiring, by_default, makers
 from vetmark._code.program import Program
 from vetmark._code.solver.invocation import fields_of
@@ -46,8 +46,10 @@ class Ports:
 
     def find(self) -> Iterator[Port]:
         wiring = self._wiring
-        routes = (each.call.first("arg[0]") for given in wiring.given.values() for each in given.values())
-        if not wiring.endpoints and not any(MCP_PATH.fullmatch(text_of(each)) for each in routes if each):
+        if not wiring.serves_mcp:
+            # A page or a hook beside a server on standard streams has no endpoint to guard, but it has sinks.
+            for each in list(wiring.listeners):
+                self._behind(each, Layer())
             return
         loose = combined(self._ways.through_call(each) for each in list(wiring.given.get(None, {}).values()))
         layers = {each: self._behind(each, loose) for each in list(wiring.listeners)}

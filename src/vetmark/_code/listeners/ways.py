@@ -1,13 +1,12 @@
 """The ways from a port to the MCP endpoints behind it, with the guards that stand on each."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from vetmark._code.library import Known, Role, RoleName, library_of
 from vetmark._code.listeners.passing import Case, Checks, Guard, Passage
 from vetmark._code.listeners.request import EXCHANGE
-from vetmark._code.listeners.wiring import Wired, Wiring, as_call, by_default, identity, makers, needs_of
+from vetmark._code.listeners.wiring import MCP_PATH, Wired, Wiring, as_call, by_default, identity, makers, needs_of
 from vetmark._code.solver.checks import EMPTY
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import text_of
@@ -32,7 +31,6 @@ EVERY_INTERFACE = ("0.0.0.0", "::", "", "[::]")
 _LIBRARY_GUARDS: dict[RoleName, Checks] = {"host-guard": "host", "auth-guard": "auth", "cors": "cors"}
 _REQUEST_METHODS = ("dispatch", "__call__", "ServeHTTP", "on_message", "on_request", "on_call_tool", "authenticate")
 _VERIFIERS = ("verify_token", "verifyAccessToken", "load_access_token")
-MCP_PATH = re.compile(r"(/\w+)*/(mcp|messages?|sse|rpc)/?")
 _MAX_WAYS = 200
 _MAX_DEPTH = 40
 
@@ -152,28 +150,42 @@ class Ways:
     def _through_function(self, function: Closure, call: Invocation) -> Layer:
         if not function.node.body.parameters and not call.site.file.data.endswith(b"@", 0, call.site.start):
             return Layer()
-        passage = self._run(Passage(self._machine, function))
+        passage = self._run(Passage(self._machine, function, route=self._plain_route(call)))
         guards = passage.guards
-        if any(each.checks == "auth" for each in guards) and (flaw := self._flaw(passage)):
-            guards = [replace(each, flaw=flaw) if each.checks == "auth" else each for each in guards]
+        if any(each.checks == "auth" for each in guards):
+            flaw, needs = self._trials(passage)
+            guards = [replace(e, flaw=flaw, needs=e.needs | needs) if e.checks == "auth" else e for e in guards]
         ways = [Way(site, needs=needs) for site, needs in passage.endpoints]
         onward = (self.through(value, call).needing(needs) for value, needs in passage.onward)
         return combined([Layer(ways, guards), *onward])
 
+    def _plain_route(self, call: Invocation) -> str | None:
+        """The body of a request for MCP is the tools' business."""
+        path = string_of(call.first("arg[0|path]")) or ""
+        if "route" in library_of(call.site.file.language).about(call.name).roles and path.strip("/*"):
+            return None if MCP_PATH.fullmatch(path) else path
+        return None if self._wiring.serves_mcp else ""
+
     def _verifier(self, function: Closure) -> list[Guard]:
         passage = self._run(Passage(self._machine, function, verifies=True))
         blind = passage.passes and not passage.guards and not passage.asks_library and not self._machine.cut_short
-        flaw = "any" if blind else self._flaw(passage)
+        flaw = "any" if blind else self._trials(passage)[0]
         return [Guard("auth", function.site, flaw=flaw)] if flaw else []
 
-    def _flaw(self, passage: Passage) -> str:
-        """The case in which it lets the request pass and cannot refuse it."""
+    def _trials(self, passage: Passage) -> tuple[str, frozenset[str]]:
+        """The case in which it lets the request pass and cannot refuse it, and the settings that it needs in order to
+        refuse one with no credential: an absent one equals a secret that is not set.
+        """
         cases: dict[Case, bool] = {"absent": not passage.verifies, "failing": passage.can_fail}
+        needs = EMPTY
         for case in (case for case, applies in cases.items() if applies):
             trial = Passage(self._machine, passage.function, case, passage.verifies).run()
-            if trial.passes and not self._machine.cut_short and all(e.checks != "auth" for e in trial.guards):
-                return case
-        return ""
+            refusals = [each.needs for each in trial.guards if each.checks == "auth"]
+            if trial.passes and not self._machine.cut_short:
+                if not refusals:
+                    return case, needs
+                needs |= frozenset.intersection(*refusals) if case == "absent" else EMPTY
+        return "", needs
 
 
 def _by_library(known: Known, call: Invocation) -> list[Guard]:

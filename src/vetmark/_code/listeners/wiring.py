@@ -18,6 +18,7 @@ from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import HOLE, Closure, Either, External, Value, is_callable, options_of
 from vetmark._code.source_file import Site, SourceFile, pattern
 
+MCP_PATH = re.compile(r"(/\w+)*/(mcp|messages?|sse|rpc)/?")
 _NAMES_HTTP = re.compile(rb"""["'](sse|[\w-]*http)""")
 _HINTS = (
     r"""(?i)["'](sse|[\w-]*http)["']|streamable|sse_?(server|handler|app|async)|http_a|McpHandler|FastApiMCP"""
@@ -110,6 +111,12 @@ class Wiring:
                 if call.site not in others or wired.needs < others[call.site].needs:
                     others[call.site] = wired
                     self._machine.discoveries += 1
+
+    @cached_property
+    def serves_mcp(self) -> bool:
+        """Once set-up is over."""
+        routes = (each.call.first("arg[0]") for given in self.given.values() for each in given.values())
+        return bool(self.endpoints) or any(MCP_PATH.fullmatch(text_of(each)) for each in routes if each)
 
     def catch_up(self) -> None:
         """Runs the code that opens a port or makes an endpoint, where no start was seen to lead to it."""
