@@ -119,6 +119,8 @@ def _of_call(path: str) -> Change | None:
     if not verb or words[0] in ("get", "list", "describe", "is", "has", "can", "on", "read", "search", "find", "iter"):
         return None
     resource = _WORD.findall(owner.rpartition(".")[2])[-1:] if "." in owner.partition("()")[2] else []
+    if verb in _NEEDS_AN_OBJECT:
+        resource = [each for each in resource if each.endswith("s")]
     things = [word.lower() for word in ([word for word in words if word != verb] or resource)]
     if not things and (verb in _NEEDS_AN_OBJECT or not is_of_a_service):
         return None
