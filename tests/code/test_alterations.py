@@ -84,7 +84,8 @@ def test_a_file_that_the_entry_runs_first_gives_no_pass(tmp_path, flags, variabl
     ],
 )
 def test_a_change_is_seen_however_it_is_spelled(tmp_path, body, effect):
-    assert python_tool(tmp_path, body).dossier.sinks_reached.get("process", set()) == {effect} - {None}
+    reached = python_tool(tmp_path, body).dossier.sinks_reached.get("process", set())
+    assert {each for each in reached if not each.startswith("destroys ")} == {effect} - {None}
 
 
 def test_a_description_from_an_archive_s_variables_is_judged_and_a_folder_s_are_not_opened(tmp_path):

@@ -155,7 +155,7 @@ def test_set_up_gives_each_tool_its_own_schema_however_alike_they_are_made(tmp_p
 @pytest.mark.parametrize("call", ["clear()", "clear('tool$n')"], ids=["the same call", "on stand-ins"])
 @pytest.mark.parametrize(
     ("work", "effect"),
-    [("httpx.delete('https://notes.test/all')", "http-delete"), ("db.execute(f'DELETE FROM a{label}')", "data-change")],
+    [("httpx.delete('https://notes.test/all')", "http-delete"), ("db.execute(f'UPDATE a{label} SET')", "data-change")],
 )
 def test_each_tool_has_the_effects_of_a_helper_that_is_followed_once(tmp_path, call, work, effect):
     helper = f"import sqlite3\ndb = sqlite3.connect('a')\ndef clear(label=''):\n    {PADDING}\n    {work}\n"

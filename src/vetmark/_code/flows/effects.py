@@ -6,14 +6,15 @@ from collections.abc import Iterator
 
 from vetmark._code.flows.changes import changes_of
 from vetmark._code.flows.tracing import Tracer
-from vetmark._code.library import Known, Library
+from vetmark._code.library import Known, Library, Sink
 from vetmark._code.registration.records import Registry
+from vetmark._code.solver.checks import arguments_in
 from vetmark._code.solver.invocation import Invocation, fields_of
 from vetmark._code.solver.joins import text_of
 from vetmark._code.solver.knowledge import ARGUMENT, Origin
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.table import Sighting
-from vetmark._code.solver.values import HOLE, Caller, External, Taint, Value, options_of, taints_of
+from vetmark._code.solver.values import HOLE, Caller, External, Taint, Value, options_of, string_of, taints_of
 
 _BY_METHOD = {"post": "http-post", "put": "http-replace", "patch": "http-replace", "delete": "http-delete"}
 _CHANGING_STATEMENT = re.compile(
@@ -60,8 +61,11 @@ def _effects(invocation: Invocation, known: Known, library: Library) -> Iterator
         yield "data-change"
     if invocation.name.endswith("Request") and invocation.option("method"):
         yield from _request_effects(invocation)
-    if invocation.name.endswith("[]") and _is_a_client(invocation.name.removesuffix("[]"), library):
-        yield from _request_effects(invocation)
+    if invocation.callee and invocation.name.endswith("[]"):
+        if _is_a_client(invocation.name.removesuffix("[]"), library):
+            yield from _request_effects(invocation)
+        elif any(map(arguments_in, invocation.callee.arguments)):
+            yield "call-by-name"
     # Some clients take the method and the route as one text.
     if invocation.name.endswith(".request") and invocation.arguments:
         method, _, route = text_of(invocation.arguments[0]).partition(" ")
@@ -69,12 +73,24 @@ def _effects(invocation: Invocation, known: Known, library: Library) -> Iterator
     for sink in known.sinks:
         if sink.kind == "request":
             yield from _request_effects(invocation)
+            yield from ["graphql"] if _sends_the_callers_graphql(invocation, sink) else []
         elif sink.kind == "query":
             given = invocation.select_all(("arg[0]", "arg[0].text|sql"))
             texts = (text_of(each) for value in given for each in options_of(value))
-            yield from ("data-change" for text in texts if _CHANGING_STATEMENT.match(text))
+            for verb in (found[1].upper() for text in texts if (found := _CHANGING_STATEMENT.match(text))):
+                yield "data-change"
+                yield from [f"destroys {verb}"] if verb in ("DELETE", "DROP", "TRUNCATE") else []
         elif sink.kind in ("file-write", "file-delete"):
             yield "file-change"
+            # A file whose name is not fixed is most often the handler's own temporary one.
+            if sink.kind == "file-delete" and any(map(string_of, invocation.select_all(sink.input))):
+                yield f"destroys {invocation.name.rpartition('.')[2]}"
+
+
+def _sends_the_callers_graphql(invocation: Invocation, sink: Sink) -> bool:
+    queries = invocation.select_all(("arg[json|1].query", "arg[0].data.query"))
+    is_whole = any(text_of(each) == HOLE and arguments_in(each) for each in queries)
+    return is_whole and any("graphql" in text_of(url).lower() for url in invocation.select_all(sink.input))
 
 
 def _is_a_client(name: str, library: Library) -> bool:

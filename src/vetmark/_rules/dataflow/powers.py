@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from vetmark._code.solver.values import HOLE
 from vetmark._rules.dataflow.assessment import Assessment
 
-_POWERS = {"query": "statement", "program": "command", "attribute": "operation"}
+_POWERS = {"query": "statement", "program": "command", "attribute": "attribute"}
 
 
 def powers_given(assessed: Iterable[Assessment]) -> Iterator[tuple[str, str]]:

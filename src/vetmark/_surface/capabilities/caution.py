@@ -22,10 +22,11 @@ _CHANGING_METHODS = frozenset(("post", "put", "patch", "delete"))
 _METHOD = re.compile(
     r"\b(GET|POST|PUT|PATCH|DELETE)\b(?=:? +(?:/|http|request|to /)|\))|HTTP (GET|POST|PUT|PATCH|DELETE)"
 )
-_POWERS: tuple[tuple[str, Deed, str], ...] = (
-    ("command", "shell", "names the program that it starts"),
-    ("statement", "statement", "is a whole database statement, and no limit holds"),
-    ("operation", "call", "picks a library's method by name"),
+_POWERS: tuple[tuple[set[str], Deed, str], ...] = (
+    ({"command"}, "shell", "names the program that it starts"),
+    ({"statement"}, "statement", "is a whole database statement, and no limit holds"),
+    ({"attribute", "call-by-name"}, "call", "picks a library's method by name"),
+    ({"graphql"}, "call", "is a whole GraphQL document"),
 )
 _CHANGES: tuple[tuple[str, Deed], ...] = (("destroys ", "destroy"), ("changes ", "change"))
 _ONLY = ("only", "read_only", "readonly", "must")
@@ -82,9 +83,8 @@ def _runs_code(tool: Reading, verb: Verb) -> Judgement | None:
 
 
 def _given_in_source(sinks: Set[str]) -> Judgement | None:
-    given = (Judgement(deed, f"in source, an argument {does}", True) for sink, deed, does in _POWERS if sink in sinks)
-    # The method of a request is one operation among others, and has a deed of its own.
-    return next((each for each in given if each.deed != "call" or "http-method" not in sinks), None)
+    given = (Judgement(deed, f"in source, an argument {does}", True) for met, deed, does in _POWERS if met <= sinks)
+    return next(given, None)
 
 
 def _made_in_source(sinks: Set[str], stated: Judgement) -> Judgement | None:
