@@ -13,6 +13,7 @@ from vetmark._code.solver.checks import (
     FIXED_ORIGIN,
     arguments_in,
     learn,
+    outcomes,
     result,
     tested,
 )
@@ -36,6 +37,7 @@ from vetmark._code.solver.values import (
     HOLE,
     NONE,
     NORMALISED,
+    POSITIVE,
     UNCERTAIN,
     UNKNOWN,
     Const,
@@ -99,6 +101,14 @@ def _matches(use: Use) -> Value | None:
     return either([(groups, if_true), (NONE, if_false)])
 
 
+@action("match-position")
+def _match_position(use: Use) -> Value | None:
+    if not isinstance(use[1], Pattern):
+        return None
+    found, absent = outcomes(use.machine, use.then("matches", *use.operands), use.site)
+    return either([(Const(0), found or {}), (POSITIVE, found or {}), (Const(-1), absent or {})])
+
+
 def _not_judged(subject: Value, site: Site) -> Value:
     """Either outcome of a pattern that cannot be read, marked as a test of the text."""
 
@@ -132,6 +142,8 @@ def _replace(use: Use) -> Value:
             pieces = text.split(source, -1 if everywhere else 1)[:2000]
             joined = concatenated([part for piece in pieces for part in (replacement, Const(piece))][1:])
             return machine.noted(joined, use.site, "put into a template")
+        if pattern and len(text) < 200 and not pattern.search(text):
+            return subject
         if pattern and new is not None and not re.search(r"[$\\]", new) and len(text) * len(new) < MAX_TEXT:
             return Const(pattern.sub(new, text, 0 if everywhere else 1))
     if source is None:

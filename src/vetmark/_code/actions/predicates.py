@@ -18,6 +18,7 @@ from vetmark._code.solver.checks import (
 from vetmark._code.solver.comparisons import contains, type_test
 from vetmark._code.solver.joins import either, text_of
 from vetmark._code.solver.knowledge import (
+    AT_START,
     HOST_FIXED,
     IS_URL,
     NO_DASH,
@@ -34,6 +35,7 @@ from vetmark._code.solver.use import Use, action
 from vetmark._code.solver.values import (
     FALSE,
     HOLE,
+    MANY,
     NORMALISED,
     PATH,
     POSITIVE,
@@ -131,7 +133,8 @@ def _one_start(use: Use, value: Value, prefix: Value) -> Value:
     if "relative" in views:
         return containment(machine, value, site, separated=True, on=False) if text_of(prefix)[:2] == ".." else MAYBE
     if text == "-":
-        return tested(machine, value, site, "dash", frozenset({NO_DASH}), on=False)
+        is_unsplit = views == {""} and not any(MANY in taint.marks for taint in taints)
+        return tested(machine, value, site, "dash", frozenset({NO_DASH, *[AT_START] * is_unsplit}), on=False)
     if text and text.startswith("-"):
         return tested(machine, value, site, "deny-list", EMPTY, on=False)
     if text == "/" and not all(ROOTED in taint.marks for taint in taints):

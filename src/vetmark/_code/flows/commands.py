@@ -14,8 +14,10 @@ from vetmark._code.solver.knowledge import ARGUMENT, MAY_BE, PROGRAM_FIXED, Fact
 from vetmark._code.solver.values import (
     HOLE,
     MANY,
+    PATH,
     UNKNOWN,
     Const,
+    Data,
     External,
     Items,
     Taint,
@@ -24,6 +26,10 @@ from vetmark._code.solver.values import (
     string_of,
     taints_of,
 )
+
+_SHELL_WORD = re.compile(r"""[;&|\n]|(?:"[^"]*"?|'[^']*'?|[^\s;&|"'])+""")
+_MAX_LINE = 1000
+_OUTPUT = re.compile(r"-o|--(?:out|output|dest|destination)(?:-?(?:file|dir|path))?")
 
 
 class Placed(NamedTuple):
@@ -37,8 +43,8 @@ class Placed(NamedTuple):
 
 
 def program_name(text: str) -> str:
-    name = posixpath.basename(text.replace("\\", "/")).lower().removesuffix(".exe")
-    name = re.sub(r"(?<=python3)\.\d+$", "", name)
+    name = posixpath.basename(text.replace("\\", "/")).lower()
+    name = re.sub(r"(?<=python3)\.\d+$|\.(?:exe|cmd|bat)$", "", name)
     return "" if HOLE in name else name
 
 
@@ -57,8 +63,8 @@ def place_arguments(
     command = commands.get(program)
     if command and len(vector) > 1 and string_of(vector[1]) in command.harmless_in:
         command = replace(command, danger="")
-    if command and command.wraps and len(vector) > 1 and not text_of(vector[1]).startswith("-"):
-        yield from place_arguments(vector[1:], commands)
+    if command and command.wraps and (start := _wrapped_program(vector, commands)):
+        yield from place_arguments(vector[start:], commands)
         return
 
     if command and command.runs and command.after[:1] in (("-c",), ("-e",)) and len(vector) > 1:
@@ -91,10 +97,8 @@ def place_arguments(
                 )
             elif not options_ended and taint.before in ("", "--") and _may_be_option(taint, previous, command):
                 yield Placed("argument", taint, text_of(word), program, command)
-            if command and not running and previous in command.output:
-                yield Placed("file-write", taint, text_of(word), program, command)
-            elif command and not running and previous in command.input:
-                yield Placed("file-read", taint, text_of(word), program, command)
+            if not running and (named := _named_file(taint, text_of(word), previous, command)):
+                yield Placed(*named, program, command)
             elif command and command.operands and not running:
                 is_operand = previous == "--" or _may_be_option(taint, previous, command)
                 if (
@@ -104,6 +108,31 @@ def place_arguments(
                 ):
                     yield Placed(command.operands, taint, text_of(word), program, command)
         options_ended = options_ended or any(string_of(each) in ("--", "--end-of-options") for each in options_of(word))
+
+
+def _named_file(taint: Taint, word: str, previous: str, command: Command | None) -> tuple[Use, Taint, str] | None:
+    """For the value of an option that names a file. Of any program, one that is made as a path and is its output."""
+    option, skipped = previous, 0
+    if taint.before.startswith("--") and "=" in taint.before:
+        option = taint.before.partition("=")[0]
+        skipped = len(option) + 1
+    if (command and option in command.output) or (PATH in taint.marks and _OUTPUT.fullmatch(option)):
+        return "file-write", replace(taint, before=taint.before[skipped:]), word[skipped:]
+    if command and option in command.input:
+        return "file-read", replace(taint, before=taint.before[skipped:]), word[skipped:]
+    if command and command.operands == "request" and option[:1] == "-" and (at := re.match(r"(\w+=)?@", taint.before)):
+        return "file-read", replace(taint, before=taint.before[at.end() :]), word[at.end() :]
+    return None
+
+
+def place_in_line(taint: Taint, commands: Mapping[str, Command]) -> Iterator[Placed]:
+    """What a value in a shell's command line means to the program that it is given to."""
+    words: list[str] = []
+    for word in _SHELL_WORD.findall(taint.before[-_MAX_LINE:] + HOLE):
+        words = [] if word in ";&|\n" else [*words, re.sub("[\"']", "", word)]
+    if words[1:]:
+        last = Data((replace(taint, before=words[-1][:-1], marks=taint.marks - {MANY}),), words[-1])
+        yield from place_arguments([*(Data(text=e) if HOLE in e else Const(e) for e in words[:-1]), last], commands)
 
 
 def _is_for_a_shell(previous: str, position: int, program: str) -> bool:
@@ -124,6 +153,14 @@ def known_programs(facts: Facts) -> frozenset[str]:
     """What the checks so far have shown of a program that the caller names."""
     atoms = (atom for known in facts.values() for atom in known.holds)
     return frozenset(atom for atom in atoms if atom == PROGRAM_FIXED or atom.startswith(MAY_BE))
+
+
+def _wrapped_program(vector: Sequence[Value], commands: Mapping[str, Command]) -> int:
+    """Where it stands, after the options of one such as `sudo`."""
+    words = [text_of(usual_value(word)) for word in vector[:12]]
+    if words[1:] and not re.match(r"[-\d]|\w+=", words[1]):
+        return 1
+    return next((at for at, word in enumerate(words) if at and program_name(word) in commands), 0)
 
 
 def _inner_interpreter(vector: Sequence[Value], outer: Command | None, commands: Mapping[str, Command]) -> int:

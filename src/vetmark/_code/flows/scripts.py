@@ -1,5 +1,6 @@
 """Text that a handler writes to a file, and that an interpreter is then started on."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from vetmark._code.flows.children import INPUT, within_lines
@@ -8,7 +9,7 @@ from vetmark._code.flows.traits import written_path
 from vetmark._code.library import Command
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import text_of, usual_value
-from vetmark._code.solver.values import HOLE, Data, Value, options_of
+from vetmark._code.solver.values import HOLE, UNKNOWN, Data, Value, options_of
 
 _READS_LINES = Command(names=(), dialect=INPUT)
 
@@ -30,6 +31,9 @@ class WrittenScripts:
     def run_by(self, words: Sequence[str], commands: Mapping[str, Command]) -> Iterator[Placed]:
         program = program_name(words[0]) if words else ""
         command = commands.get(program)
+        if words and words[0].strip(HOLE) and text_of(self.by_path.get(words[0], UNKNOWN)).startswith("#!"):
+            interpreter = re.split("[ /]", text_of(self.by_path[words[0]]).partition("\n")[0].strip())[-1]
+            yield from self.run_by([interpreter, words[0]], commands) if interpreter not in self.by_path else ()
         if words and not program:
             yield from self._for_unknown_program(words)
         if not command or not command.runs or not command.after or not command.after[0].startswith("-"):

@@ -8,7 +8,15 @@ from functools import partial
 from msgspec.structs import replace
 
 from vetmark._code.flows.children import INPUT, VARIABLES, choosing_names, within_lines
-from vetmark._code.flows.commands import bound_words, known_programs, place_arguments, program_name, template_words
+from vetmark._code.flows.commands import (
+    Placed,
+    bound_words,
+    known_programs,
+    place_arguments,
+    place_in_line,
+    program_name,
+    template_words,
+)
 from vetmark._code.flows.records import Reach, Use
 from vetmark._code.flows.requests import (
     agent_checks_addresses,
@@ -27,7 +35,7 @@ from vetmark._code.flows.traits import (
     opens_for_writing,
     traits_of,
 )
-from vetmark._code.flows.verdicts import open_quote
+from vetmark._code.flows.verdicts import SAFE, judge, open_quote
 from vetmark._code.library import Command, Known, Sink
 from vetmark._code.solver.containers import spread_items
 from vetmark._code.solver.invocation import Invocation, fields_of
@@ -133,6 +141,20 @@ class SinkWatcher:
                 informed = replace(taint, known=known_of(taint, machine.facts))
                 yield Reach(use, informed, invocation.site, invocation.name, machine.caller, text, **details)  # type: ignore[arg-type]
 
+        def as_placed(placed: Placed, programs: frozenset[str] | None = None) -> Iterator[Reach]:
+            model = placed.command or _ANY_PROGRAM
+            return reach(
+                placed.use,
+                placed.taint,
+                placed.text,
+                program=placed.program,
+                dialect=model.dialect,
+                danger=model.danger,
+                traits=frozenset(model.has),
+                programs=programs if placed.listed else None,
+                forced=forced_part(Data((placed.taint,), placed.text), machine.facts),
+            )
+
         if sink.kind in ("shell-text", "words"):
             texts = [option for value in values for option in options_of(value) if isinstance(option, Data)]
             for each in texts:
@@ -145,18 +167,7 @@ class SinkWatcher:
                 commands, programs = machine.library.commands, known_programs(machine.facts)
                 written = self._scripts.run_by([text_of(usual_value(word)) for word in vector], commands)
                 for placed in (*place_arguments(vector, commands, programs), *written):
-                    model = placed.command or _ANY_PROGRAM
-                    yield from reach(
-                        placed.use,
-                        placed.taint,
-                        placed.text,
-                        program=placed.program,
-                        dialect=model.dialect,
-                        danger=model.danger,
-                        traits=frozenset(model.has),
-                        programs=programs if placed.listed else None,
-                        forced=forced_part(Data((placed.taint,), placed.text), machine.facts),
-                    )
+                    yield from as_placed(placed, programs)
         elif sink.kind == "environment":
             for taint in (taint for value in values for taint in choosing_names(value)):
                 yield from reach("code", taint, HOLE, dialect=VARIABLES)
@@ -198,8 +209,14 @@ class SinkWatcher:
                         yield from reach("program", taint, text)
                     if command and command.runs == "code" and in_script and (script := _quoted_script(taint, command)):
                         yield from reach("code", script, text, dialect=command.dialect)
-                    if command and command.danger and _starts_operand(taint.before, command.switches):
-                        yield from reach("argument", taint, text, program=program, danger=command.danger)
+                    # A word that the shell leaves whole still means something to its program.
+                    is_whole = no_shell or any(judge(each, set()) == SAFE for each in reach("shell", taint, text))
+                    for placed in place_in_line(taint, machine.library.commands):
+                        danger = placed.command.danger if placed.command else ""
+                        if placed.use == "argument" and danger and (is_whole or placed.program == program):
+                            yield from reach("argument", taint, text, program=placed.program, danger=danger)
+                        elif is_whole and placed.use.startswith(("file", "request")):
+                            yield from as_placed(placed)
         elif sink.kind == "request":
             checked = partial(agent_checks_addresses, machine, invocation)
             for value in (option for each in values for option in options_of(each)):
@@ -302,18 +319,6 @@ def _under_callers_folder(taints: tuple[Taint, ...]) -> tuple[Taint, ...]:
 def _words(value: Value) -> list[Value]:
     lists = [each for each in options_of(value) if isinstance(each, Items)]
     return [item for each in lists for item in each.items] if lists else [value]
-
-
-def _starts_operand(before: str, switches: tuple[str, ...]) -> bool:
-    start = before.rstrip("\"'")
-    words = start.split(" ")
-    return (
-        not open_quote(start, "\"'")
-        and len(words) > 1
-        and not words[-1]
-        and "--" not in words
-        and (words[-2][:1] != "-" or words[-2] in switches)
-    )
 
 
 def _only_a_subdomain(taint: Taint, text: str) -> bool:

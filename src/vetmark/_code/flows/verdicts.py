@@ -10,6 +10,8 @@ from vetmark._code.solver.checks import BACKSLASHED, DOUBLED
 from vetmark._code.solver.knowledge import (
     ABSOLUTE,
     ADDRESS_CHECKED,
+    AS_RELATIVE,
+    AT_START,
     CONTAINED,
     HARMLESS,
     HOST_FIXED,
@@ -23,7 +25,7 @@ from vetmark._code.solver.knowledge import (
     escaped,
     lacks,
 )
-from vetmark._code.solver.values import GUESSED, HOLE, PATH, RESETS, ROOTED, UNCERTAIN
+from vetmark._code.solver.values import GUESSED, HOLE, MANY, NORMALISED, PATH, RESETS, ROOTED, UNCERTAIN
 from vetmark._code.source_file import Site
 
 SAFE = Verdict("safe")
@@ -108,6 +110,8 @@ def _is_safe(reach: Reach, holds: frozenset[str]) -> bool:
     if use == "shell" and QUOTED_WITH_OTHERS in holds and _SECOND_SHELL.search(taint.before[:300]):
         return lacks(*";&|$`\n") <= holds
     if use == "argument":
+        if AT_START in holds and taint.view == "piece" and MANY in taint.marks:
+            return any(NO_DASH in check.gives and AT_START not in check.gives for check in taint.known.checks)
         return NO_DASH in holds or ROOTED in taint.marks
     if use == "program":
         return PROGRAM_FIXED in holds or (bool(reach.program) and bool({CONTAINED, "lacks:/", "lacks:.."} & holds))
@@ -125,7 +129,12 @@ def _is_safe(reach: Reach, holds: frozenset[str]) -> bool:
         if IS_URL in holds and not taint.before and PATH not in taint.marks and not taint.view:
             return True
         anchored = NOT_ABSOLUTE in holds or (bool(taint.before) and RESETS not in taint.marks)
-        return CONTAINED in holds or "lacks:/" in holds or taint.view == "host" or ("lacks:.." in holds and anchored)
+        whole = (check for check in taint.known.checks if CONTAINED in check.gives and AS_RELATIVE not in check.gives)
+        bare = AS_RELATIVE in holds and not (
+            anchored or taint.view or (NORMALISED in taint.marks and RESETS not in taint.marks)
+        )
+        contained = CONTAINED in holds and (not bare or any(whole))
+        return contained or "lacks:/" in holds or taint.view == "host" or ("lacks:.." in holds and anchored)
     return not let_through(reach, holds)
 
 
@@ -200,7 +209,13 @@ def _unguarded(reach: Reach, checks: list[Check], refusing: Set[Site]) -> Verdic
         return in_doubt(check)
     outcomes = {(check.site, check.passed) for check in checks if check.kind == "unknown"}
     for check in checks:
-        if check.kind == "unknown" and (check.site, not check.passed) not in outcomes and not check.optional:
+        # Code that is refused for what it holds is screened by a list, and none is complete.
+        screens = reach.use == "code" and not check.passed and not reach.taint.before
+        if (
+            check.kind == "unknown"
+            and (check.site, not check.passed) not in outcomes
+            and not (check.optional or screens)
+        ):
             return Verdict("unsure", "unknown-check", check.site)
     optional = [check for check in passed if check.optional]
     if optional and (check := suffices([*optional, *gates])) and check.optional:

@@ -58,6 +58,7 @@ from vetmark._code.solver.values import (
     Items,
     Record,
     Value,
+    holds_argument,
     is_none,
     string_of,
 )
@@ -259,9 +260,9 @@ def contains(machine: Machine, container: Value, item: Value, site: Site) -> Val
     texts = [string_of(member) or HOLE for member in members]
     if isinstance(item, Const):
         if any(isinstance(member, Const) and member.value == item.value for member in members):
-            return (
-                TRUE if isinstance(container, Record) or (isinstance(container, Items) and container.exact) else MAYBE
-            )
+            # A schema's field may be one that the caller left out.
+            is_there = container.exact if isinstance(container, Items) else not holds_argument(container)
+            return TRUE if is_there and not isinstance(container, Class) else MAYBE
         known = (
             isinstance(container, (Items, Record)) and HOLE not in texts and (members or not is_old(machine, container))
         )

@@ -11,6 +11,7 @@ from vetmark._code.solver.formatting import ending_marks
 from vetmark._code.solver.joins import concatenated, text_of, usual_value
 from vetmark._code.solver.knowledge import (
     ABSOLUTE,
+    AS_RELATIVE,
     CONTAINED,
     LINKS_RESOLVED,
     NO_DASH,
@@ -140,6 +141,8 @@ def containment(machine: Machine, path: Value, site: Site, *, separated: bool, o
         kind, gives = "containment", frozenset({CONTAINED, LINKS_RESOLVED})
     else:
         kind, gives = "containment", frozenset({CONTAINED})
+    if CONTAINED in gives and all(t.before and RESETS not in t.marks for t in taints):
+        gives |= {AS_RELATIVE}
     return tested(machine, path, site, kind, gives | {NO_DASH}, on=on, whole=True)
 
 
