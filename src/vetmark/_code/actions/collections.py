@@ -81,6 +81,15 @@ def _append(use: Use) -> Value | None:
     return UNKNOWN if targets else None
 
 
+@action("grown")
+def _grown(use: Use) -> Value:
+    """The list with the second operand's items added, in place where it is known."""
+    if not isinstance(use[0], Items):
+        return use.then("concat", use[0], use[1])
+    use.machine.heap.grow(use[0], spread_items(use.machine, use[1])[0])
+    return use[0]
+
+
 @action("slice", pure=True)
 def _slice(use: Use) -> Value:
     bounds = [each.value if isinstance(each, Const) else UNKNOWN for each in (use[1], use[2])]

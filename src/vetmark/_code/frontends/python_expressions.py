@@ -226,7 +226,7 @@ class Expressions(Lowering, ABC):
         operator = _OPERATORS.get(self.text(node.child_by_field_name("operator"))[:-1], "other")
         left, right = self.field(node, "left"), self.field(node, "right")
         if type(left) is ir.Name and type(right) is ir.ListOf and left.name in self.given_lists:
-            return method_call(left, "extend", right)
+            return self.assign(left, method_call(left, "%grown", right), node)
         return self.assign(left, ir.Binary(node.start_byte, node.end_byte, operator, left, right), node)
 
     def assign(self, place: ir.Node, value: ir.Node, whole: Syntax) -> ir.Node:

@@ -347,7 +347,9 @@ def get_item(machine: Machine, owner: Value, key: Value, site: Site) -> Value:
         return External(owner.name + "[]", owner, owner.taints, [key], site=site) if len(owner.name) < 100 else UNKNOWN
     if isinstance(owner, Class) and not taints_of(key) and not string_of(key):
         return owner
-    if isinstance(key, Either) and all(isinstance(option, Const) for option in options_of(key)):
+    # Of an object's methods, the one that is named is not lost among those that may be.
+    spelled = any if isinstance(owner, Record) and owner.of else all
+    if isinstance(key, Either) and spelled(isinstance(option, Const) for option in options_of(key)):
         return over_options(machine, key, lambda option: get_item(machine, owner, option, site))
     index = key.value if isinstance(key, Const) and isinstance(key.value, int) else None
     if isinstance(owner, Record) and owner.of and (getter := find_member(machine, owner, "__getitem__", site)):
