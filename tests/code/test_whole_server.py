@@ -437,3 +437,29 @@ def test_calls_of_a_helper_that_were_never_reached_are_a_sign(tmp_path, helper, 
         check(audited(tmp_path, {"server.py": FAST + define + reached + unreached}), "tools").incomplete
         is is_incomplete
     )
+
+
+def test_a_long_catalogue_that_is_checked_before_it_is_registered_is_listed_with_its_parameters(tmp_path):
+    catalogue = {f"step_{n}": "go {from} {speed}" for n in range(300)}
+    server = f"""
+        import inspect, keyword, re
+        from mcp.server.fastmcp import FastMCP
+        CATALOGUE = {catalogue}
+        def make(template):
+            def run(**given): return "done"
+            names = [each + "_" if keyword.iskeyword(each) else each for each in re.findall(r"{{(\\w+)}}", template)]
+            run.__signature__ = inspect.Signature([inspect.Parameter(each, 1, annotation=str) for each in names])
+            return run
+        def add_all(mcp, catalogue):
+            for name, template in catalogue.items():
+                mcp.tool(name=name, description="Takes a step.")(make(template))
+        def main():
+            mcp, seen = FastMCP("notes"), {{}}
+            for name in CATALOGUE:
+                {"; ".join(["seen[name] = [name, name, name]"] * 40)}
+            add_all(mcp, CATALOGUE)
+        main()
+    """
+    found = tools(audited(tmp_path, {"server.py": server}))
+    assert list(found) == list(catalogue)
+    assert list(found["step_299"]["inputSchema"]["properties"]) == ["from_", "speed"]

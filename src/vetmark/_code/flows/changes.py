@@ -100,7 +100,7 @@ def _of_call(path: str) -> Change | None:
     """`delete_object`, `DeleteObjectCommand`, `chat_postMessage` and `issues.update`, but not `createElement`."""
     owner, _, method = path.rpartition(".")
     words = [word.lower() for word in _WORD.findall(method[:60])]
-    if not owner or not words or path.endswith("=") or _INFERENCE.match(path):
+    if not owner or not words or path.endswith("=") or "__" in method or "%" in owner[1:] or _INFERENCE.match(path):
         return None
     if owner == "value":
         # Of an object whose kind is not known, only a verb with its object says anything.

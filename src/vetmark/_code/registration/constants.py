@@ -1,10 +1,12 @@
 """Works out, during set-up, what code makes of constant text, as names and descriptions are often computed."""
 
 import json
+import keyword
 import posixpath
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from vetmark._code.registration.forms import Context, form
@@ -15,7 +17,18 @@ from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import MAX_TEXT, concatenated
 from vetmark._code.solver.knowledge import MACHINE, Origin
 from vetmark._code.solver.literals import NotConstant, literal_of
-from vetmark._code.solver.values import UNKNOWN, Const, Data, External, Items, Pattern, Value, is_callable, string_of
+from vetmark._code.solver.values import (
+    UNKNOWN,
+    Const,
+    Data,
+    External,
+    Items,
+    Pattern,
+    Value,
+    is_callable,
+    is_none,
+    string_of,
+)
 
 _MAX_PIECES = 2000
 _SHORT_PATTERN = 50
@@ -42,6 +55,7 @@ _METHODS: dict[str, Callable[..., Any]] = {
     "extname": lambda path: posixpath.splitext(path)[1],
     "splitext": posixpath.splitext,
     "len": len,
+    "iskeyword": keyword.iskeyword,
 }
 
 
@@ -109,6 +123,19 @@ def _constant_replace(context: Context) -> Value | None:
         if "g" not in flags:
             break
     return concatenated([*parts, Const(text[position:])])
+
+
+@form("constant-matches", "set-up")
+def _constant_matches(context: Context) -> Value | None:
+    """`findall`, by which a template's placeholders become parameters."""
+    given, text = context[0], string_of(context[1])
+    source, flags = (given.source, given.flags) if isinstance(given, Pattern) else (string_of(given), "")
+    has_flags = bool(flags or context.invocation.keywords) or not is_none(context[2])
+    pattern = patterns.compiled(source, False) if source and not has_flags else None
+    if not pattern or text is None or pattern.groups > 1:
+        return None
+    found = [match[pattern.groups] or "" for match in islice(pattern.finditer(text), _MAX_PIECES + 1)]
+    return context.items(found) if len(found) <= _MAX_PIECES else None
 
 
 def _replacement(context: Context, by: Value, groups: list[str]) -> Value:

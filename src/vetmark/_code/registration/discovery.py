@@ -110,7 +110,9 @@ class Discovery:
     def wants_more_steps(self) -> bool:
         """Whether the list is wanting, and a costly prelude may be why."""
         tools = [each for each in self.registry.registrations if each.kind == "tool"]
-        return self._ran_short and sum(not each.name for each in tools) * 2 >= len(tools)
+        # A loop of the server's own can use up the steps with no call to show it.
+        may_have = bool(tools) and not any(each.name for each in tools) and self.machine.steps < _LISTING_STEPS
+        return (self._ran_short or may_have) and sum(not each.name for each in tools) * 2 >= len(tools)
 
     def run(self, entry: str | None, spare_steps: int = 0) -> Registry:
         """`spare_steps` are for the start's own calls, wherever they run short."""
@@ -160,6 +162,9 @@ class Discovery:
             if self._spare_steps > 0 and not self._has_started and len(invocation.site.file.data) < LARGE_FILE_BYTES:
                 self._spare_steps -= STATEMENT_STEPS
                 machine.allow(STATEMENT_STEPS)
+        if self._spare_steps > 0 and known.handler and known.handler.registers == "server" and not self._has_started:
+            # Between the making of a server and its first tool, a long catalogue may be sorted and checked.
+            machine.limit = max(machine.limit, min(machine.total_steps, machine.steps + self._spare_steps))
         evaluates = known.handler and EVALUATING.get(known.handler.registers)
         if known.handler and evaluates and (evaluates == "always" or not machine.entry_time):
             return FORMS[known.handler.registers](Context(machine, registry, invocation, known.handler))
