@@ -127,12 +127,11 @@ def _constant_replace(context: Context) -> Value | None:
 
 @form("constant-matches", "set-up")
 def _constant_matches(context: Context) -> Value | None:
-    """`findall`, by which a template's placeholders become parameters."""
-    given, text = context[0], string_of(context[1])
-    source, flags = (given.source, given.flags) if isinstance(given, Pattern) else (string_of(given), "")
-    has_flags = bool(flags or context.invocation.keywords) or not is_none(context[2])
+    """`findall`, by which a template's placeholders become parameters. Beyond ASCII, RE2's classes are not Python's."""
+    source, text = string_of(context[0]), string_of(context[1])
+    has_flags = bool(context.invocation.keywords) or not is_none(context[2])
     pattern = patterns.compiled(source, False) if source and not has_flags else None
-    if not pattern or text is None or pattern.groups > 1:
+    if not pattern or text is None or not text.isascii() or pattern.groups > 1:
         return None
     found = [match[pattern.groups] or "" for match in islice(pattern.finditer(text), _MAX_PIECES + 1)]
     return context.items(found) if len(found) <= _MAX_PIECES else None
