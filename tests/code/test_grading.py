@@ -222,3 +222,27 @@ def test_a_path_is_no_instance_of_the_servers_own_class(tmp_path):
     body = "given = str(Path(value))\nif isinstance(given, TYPE):\n    os.system(f'wc {given}')"
     assert not python_tool(tmp_path / "own", body.replace("TYPE", "Job"), above=above).findings
     assert python_tool(tmp_path / "text", body.replace("TYPE", "str"), above=above).findings
+
+
+def test_a_relay_to_open_sql_gains_nothing_by_skipping_a_schema(tmp_path):
+    tools = """
+        @mcp.tool()
+        def run(sql: str):
+            db.execute(sql)
+        @mcp.tool()
+        def newest(count: int):
+            db.execute(f"SELECT * FROM notes LIMIT {count}")
+    """
+    audited = python_tool(tmp_path, "run(**given)\nnewest(**given)", "given: dict", above=tools)
+    assert grades(audited) == [("query-injection", "low"), ("query-injection", "info")]
+
+
+def test_a_name_under_the_callers_own_folder_passes_no_boundary(tmp_path):
+    body = '(Path.cwd() / folder / f"{title}.png").write_bytes(b"")'
+    (finding,) = python_tool(tmp_path, body, "folder: str, title: str").findings
+    assert (finding.severity, finding.parameters) == ("low", ("folder",))
+
+
+def test_what_a_docstring_says_of_a_parameter_may_run_over_lines(tmp_path):
+    body = '"""Sharpens.\n\nArgs:\n    given: A picture of the gallery,\n        or a local file.\n"""\nopen(given)'
+    assert grades(python_tool(tmp_path, body, "given: str")) == [("path-traversal", "low")]

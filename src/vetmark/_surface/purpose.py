@@ -173,8 +173,9 @@ class Statement:
         default = words(self._schemas[-1].get("default")) if self._schemas else ""
         description = self._tool.get("description")
         if not any(texts) and self._path and isinstance(description, str):
-            line = rf"(?m)^[ \t*-]*(?::param )?{re.escape(self._path[-1])}(?: \([^)\n]*\))?:(.*)"
-            texts = [words(found) for found in re.findall(line, description[: 4 * _MAX_TEXT])]
+            name = re.escape(self._path[-1])
+            line = rf"(?m)^([ \t]*+)[ *-]*+(?::param )?{name}(?: \([^)\n]*\))?:(.*(?:\n\1[ \t].*)*)"
+            texts = [words(found) for _, found in re.findall(line, description[: 4 * _MAX_TEXT])]
         return " ".join(filter(None, [*texts, default if _NEARBY.search(default) else ""]))
 
     def offers(self, power: Power, whole: bool) -> bool:

@@ -311,9 +311,9 @@ def _started_program(invocation: Invocation) -> str | None:
 def _under_callers_folder(taints: tuple[Taint, ...]) -> tuple[Taint, ...]:
     """A name joined to a folder that the caller also chose was never confined, and the folder tells the story."""
     chosen = (taint for taint in taints if taint.origin.kind == ARGUMENT)
-    leading = tuple(taint for taint in chosen if not taint.before and CONTAINED not in taint.known.holds)
-    origins = {taint.origin for taint in leading}
-    return tuple(taint for taint in taints if taint.origin in origins or not leading or taint.before[:1] != HOLE)
+    starts = {taint: taint.before.removeprefix("%cwd/")[:1] for taint in taints}
+    origins = {taint.origin for taint in chosen if not starts[taint] and CONTAINED not in taint.known.holds}
+    return tuple(taint for taint in taints if taint.origin in origins or not origins or starts[taint] != HOLE)
 
 
 def _words(value: Value) -> list[Value]:

@@ -84,8 +84,11 @@ def assess(flows: Sequence[Flow], surface: Surface, settings: Settings) -> list[
 
 def _outlet(flow: Flow, exposure: Exposure) -> object:
     """One shell of a tool's is as good as another, unless only one of them has a boundary."""
-    is_any_shell = flow.reach.use == "shell" and exposure.boundary != "passed"
-    return flow.entry, flow.reach.use, exposure.remote if is_any_shell else flow.reach.site
+    use, is_free = flow.reach.use, exposure.boundary != "passed"
+    if use == "query" and is_free and exposure.parameter[1:]:
+        # A tool that relays its arguments to the others also reaches the one that runs any query.
+        return flow.entry, use, flow.parameter
+    return flow.entry, use, exposure.remote if use == "shell" and is_free else flow.reach.site
 
 
 def _is_alarm(each: Assessment) -> bool:
@@ -93,6 +96,9 @@ def _is_alarm(each: Assessment) -> bool:
 
 
 def _slightness(flow: Flow, exposure: Exposure) -> int:
+    if flow.reach.use == "request-path":
+        # These are all one finding, which the plainest of them shows best.
+        return 100 * exposure.statement.is_a_number + flow.reach.taint.step.length
     prepares = exposure.power == "list" or "makes-folder" in flow.reach.traits
     return 8 * prepares + 4 * exposure.forced_type + 2 * (exposure.power == "read") + exposure.statement.is_a_number
 

@@ -69,11 +69,12 @@ _REASONS: dict[Reason, str] = {
 
 def at_sink(flow: Flow) -> str:
     reach = flow.reach
-    if reach.use == "query" and not reach.text.strip("\0 ;\n"):
+    is_whole = not (reach.taint.before + reach.text).strip("\0 ;\n")
+    if reach.use == "query" and is_whole:
         return f"is run as a {reach.dialect + ' ' if reach.dialect else ''}query"
     if reach.use == "shell" and reach.program and "remote" in reach.traits:
         return f"becomes part of a command that {reach.program} hands to the other machine's shell"
-    if reach.use == "shell" and not reach.text.strip("\0 "):
+    if reach.use == "shell" and is_whole:
         return "is run as a shell command"
     if reach.dialect == VARIABLES:
         return "chooses a started program's environment variables, some of which load code"
