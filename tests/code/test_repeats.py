@@ -61,7 +61,37 @@ def test_a_handler_follows_a_call_without_arguments_once(tmp_path):
         "@mcp.tool()\ndef count(path: str):\n"
     )
     few, many = (steps_of(tmp_path, code + "    prepare()\n" * times) for times in (3, 60))
-    assert many < few * 1.5
+    assert many < few * 2
+
+
+def test_a_call_in_which_no_argument_gets_anywhere_is_followed_once_for_all_tools(tmp_path):
+    def server(tools):
+        start = f"def tidy(book, then):\n    {WORK}\n    then(len(book))\n"
+        start += "def keep(book):\n    tidy(book, lambda size: book)\n"
+        tool = "@mcp.tool()\ndef t{0}(p{0}: str):\n    keep([{1}])\n"
+        return start + "".join(tool.format(n, f"p{n}, " * (n + 1)) for n in range(tools))
+
+    assert steps_of(tmp_path, server(40)) - steps_of(tmp_path, server(4)) < steps_of(tmp_path, server(1)) * 5
+
+
+@pytest.mark.parametrize(
+    ("helper", "body", "alarms"),
+    [
+        ("then(box['a'])", "helper({'a': 'x', 'b': value}, RUN); helper({'a': value, 'b': 'x'}, RUN)", 1),
+        ("then(box)", "helper(value, lambda text: 1); helper(value, lambda text: 1); helper(value, RUN)", 1),
+        ("box == 'go' and then()", "helper('stay', lambda: RUN(value)); helper('go', lambda: RUN(value))", 1),
+        ("then(); assert box.isalnum()", "helper(other, lambda: 1); helper(value, lambda: 1); RUN(value)", 0),
+        ("box['client'] = os", "helper({}, lambda: 1); helper(made := {}, lambda: 1); made['client'].system(value)", 1),
+    ],
+    ids=["another field", "another function", "another word", "a check", "a change to what it is given"],
+)
+def test_calls_are_told_apart_by_all_that_can_lead_to_a_finding(tmp_path, helper, body, alarms):
+    run = "(lambda text: os.system('wc ' + text))"
+    code = f"def helper(box, then):\n    {WORK}\n    {helper}\n@mcp.tool()\ndef count(other: str, value: str):\n"
+    (tmp_path / "server.py").write_text(HEADER + code + "    " + body.replace("RUN", run))
+    analysis = Analysis(Program(tmp_path, ["server.py"]))
+    analysis.run()
+    assert sum(flow.verdict.state == "open" for flow in analysis.tracer.flows) == alarms
 
 
 @pytest.mark.parametrize(

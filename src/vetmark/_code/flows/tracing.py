@@ -23,7 +23,7 @@ from vetmark._code.solver.instances import some_instance
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.knowledge import ARGUMENT, TOOL_NAME, Origin
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.table import Sighting, Table
+from vetmark._code.solver.table import Function, Sighting
 from vetmark._code.solver.values import (
     IN_COLUMN,
     UNKNOWN,
@@ -51,6 +51,7 @@ _FEW_WRITERS = 4
 """What more handlers change is housekeeping, such as a count of calls."""
 _LATER_STEPS = 250_000
 """For all second runs of the handlers that read what others store."""
+_HOUSEKEEPING_STEPS = 5000
 _HANDLE_STEPS = 200_000
 _STORED_USES = ("shell", "argument", "code", "template", "query")
 """A tool that stores a folder, a program or an address is there to configure the server."""
@@ -139,7 +140,7 @@ class Tracer:
         runs = [each for each in self._runs if machine.blind_calls in each.read and each.entry not in self.cut_short]
         if not (filled := self._handles.restore(set().union(*(each.read for each in runs)))):
             return
-        machine.table = Table()
+        machine.table.forget(filled)
         for entry, run, read, written in runs:
             if not read.isdisjoint(filled - written):
                 written |= self._run_handler(entry, run, max(_LEAST_STEPS, end - machine.steps))
@@ -153,8 +154,11 @@ class Tracer:
         first, mark = len(self.flows), machine.heap.begin()
         self._is_later_call, end = True, machine.steps + self._more(_LATER_STEPS)
         runs = [each for each in self._leading_to_sinks() if each.entry not in self.cut_short]
+        housekeeping = {key for key, each in machine.table.functions.items() if self._is_housekeeping(each)}
+        machine.passes_over = lambda function, _: UNKNOWN if id(function.node) in housekeeping else None
         while filled := self._places.restore():
-            machine.table = Table(renames=False)
+            machine.table.forget(filled)
+            machine.table.renames = False
             for entry, run, read, _ in runs:
                 if not read.isdisjoint(filled):
                     if machine.steps < end:
@@ -163,7 +167,14 @@ class Tracer:
                     if machine.cut_short or machine.steps >= end:
                         self.cut_short.append(entry)
         machine.heap.discard(mark)
+        machine.passes_over = None
         self.flows[first:] = [each for each in self.flows[first:] if (each.reach.site, each.parameter) not in explained]
+
+    def _is_housekeeping(self, function: Function) -> bool:
+        """A costly function that many handlers call for its side effects, and that meets no sink which counts."""
+        is_shared = len(function.handlers) > _FEW_WRITERS and function.all_steps > _HOUSEKEEPING_STEPS
+        is_inert = function.gives_nothing and len(function.results) == 1
+        return is_shared and is_inert and self._storage.sinks not in function.state_read
 
     def _more(self, steps: int) -> int:
         """More time is well spent only while the audit can still come out complete."""
@@ -226,7 +237,8 @@ class Tracer:
             self.entry = entry
             machine.guarded(entry.site.file.path, within_budget)
             self._places.collect(entry)
-            self._handles.collect()
+            if not self._is_later_call:
+                self._handles.collect()
             self.entry = None
             return {(holder, each) for holder, name in machine.heap.touched for each in (name, "")}
 

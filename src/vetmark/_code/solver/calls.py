@@ -147,7 +147,7 @@ def _enter(machine: Machine, closure: Closure, invocation: Invocation) -> Value:
         result = unless_repeated(machine, closure, invocation, partial(follow, invocation))
     elif machine.heap.since:
         by_summary = partial(summarised, machine, closure, invocation, caller, follow)
-        result = thriftily(machine, closure, invocation, by_summary)
+        result = thriftily(machine, closure, invocation, caller, by_summary)
     else:
         result = follow(invocation)
     machine.limit += kept

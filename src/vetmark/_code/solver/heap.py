@@ -40,7 +40,7 @@ class Change(NamedTuple):
     replaces_code: bool = False
 
     def is_among(self, read: set[Place]) -> bool:
-        return (self.holder, self.name) in read or (self.holder, "") in read
+        return self.replaces_code or (self.holder, self.name) in read or (self.holder, "") in read
 
 
 class Heap:

@@ -100,6 +100,8 @@ def informed(value: Value, facts: Facts) -> Value:
     if not facts:
         return value
     if isinstance(value, Data) and value.taints:
+        if value.informed and value.informed[0] is facts:
+            return value.informed[1] or value
         taints, changed = [], False
         for taint in value.taints:
             known = known_of(taint, facts)
@@ -107,7 +109,9 @@ def informed(value: Value, facts: Facts) -> Value:
                 taint, changed = replace(taint, known=known), True
             if HARMLESS not in known.holds or taint.origin.kind != ARGUMENT:
                 taints.append(taint)
-        return Data(tuple(taints), value.text, value.truthy) if changed else value
+        made = Data(tuple(taints), value.text, value.truthy) if changed else value
+        made.informed, value.informed = (facts, None), (facts, made if changed else None)
+        return made
     if isinstance(value, Either):
         for option, _ in value.options:
             if type(option) is Data and option.taints:

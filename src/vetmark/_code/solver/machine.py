@@ -300,7 +300,7 @@ class Machine:
         """For one call of the server. What it changes is undone at the end."""
         with self.heap.for_a_handler():
             self.entry_time, self.entry_serial = self.heap.since, next_serial()
-            self.state_read, self.table.in_handler = set(), {}
+            self.state_read = set()
             try:
                 yield
             finally:

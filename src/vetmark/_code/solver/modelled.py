@@ -37,7 +37,7 @@ from vetmark._code.solver.values import (
     options_of,
     taints_of,
 )
-from vetmark._code.solver.widening import note_stand_ins
+from vetmark._code.solver.widening import note_arguments
 
 _MAX_NAME = 160
 _KEPT = "%kept"
@@ -181,7 +181,7 @@ def call_unknown(machine: Machine, invocation: Invocation) -> Value:
 def _observed(machine: Machine, invocation: Invocation, known: Known) -> Value | None:
     decided = None
     if known.sinks and machine.table.recordings:
-        note_stand_ins(machine, invocation, known)
+        note_arguments(machine, invocation, known)
     for observer in machine.observers:
         result = observer(invocation, known)
         decided = decided or result

@@ -45,8 +45,8 @@ def unless_repeated(machine: Machine, closure: Closure, invocation: Invocation, 
         outline = Outline()
         key = outline.of_call(closure, invocation)
         if (earlier := function.repeats.get(key)) and _still_holds(machine, earlier):
-            return repeat(machine, earlier)
-        done = record(machine, follow)
+            return _repeat(machine, earlier)
+        done = _record(machine, follow)
         result = done.result
         if function.discoveries == machine.discoveries:
             _note_idleness(machine, function, done)
@@ -57,7 +57,7 @@ def unless_repeated(machine: Machine, closure: Closure, invocation: Invocation, 
     return result
 
 
-def record(machine: Machine, follow: Callable[[], Value]) -> Repeat:
+def _record(machine: Machine, follow: Callable[[], Value]) -> Repeat:
     heap, allowed, outer = machine.heap, machine.limit - machine.steps, (machine.state_read, machine.cut_short)
     machine.state_read, machine.cut_short, mark = set(), False, heap.begin()
     born = heap.clock
@@ -80,7 +80,7 @@ def _still_holds(machine: Machine, done: Repeat) -> bool:
     return all(_size(place) == size for place, size in done.read.items())
 
 
-def repeat(machine: Machine, done: Repeat) -> Value:
+def _repeat(machine: Machine, done: Repeat) -> Value:
     for holder, name, value in done.writes:
         machine.heap.write(holder, name, value)
     machine.state_read.update(done.read)
@@ -106,10 +106,9 @@ def _is_an_answer(value: Value) -> bool:
 
 
 class Outline:
-    """Small values by their content. The others, and those born before `since`, by their identity."""
+    """Small values by their content, and the others by their identity."""
 
-    def __init__(self, since: int = 0) -> None:
-        self._since = since
+    def __init__(self) -> None:
         self.opened: set[Value] = set()
         self._parts = 0
 
@@ -138,7 +137,7 @@ class Outline:
         return [self.of(each, depth) for each in values]
 
     def _opens(self, value: Items | Record, size: int) -> bool:
-        if value.born < self._since or value in self.opened or self._parts + size > _MAX_PARTS:
+        if value in self.opened or self._parts + size > _MAX_PARTS:
             return False
         self._parts += size
         self.opened.add(value)

@@ -39,10 +39,11 @@ class Shape:
         self._facts, self._since, self._serial = facts, since, serial
         self.renames = renames
         self.parameters: dict[str, int] = {}
-        self.objects: dict[Value, int] = {}
-        """Those that the handler made."""
+        self.objects: dict[Value, Hashable] = {}
+        """Those that the handler made, each with a label that its match in another call has too."""
         self.lasting: list[Record | Items] = []
         self.taints: list[Taint] = []
+        self.holds_argument = False
         self.parts = 0
 
     def of(self, value: Value | None) -> Hashable:
@@ -93,6 +94,7 @@ class Shape:
     def _taint(self, taint: Taint) -> Hashable:
         if taint.origin.kind == ARGUMENT:
             self.taints.append(taint)
+            self.holds_argument = True
             # Any parameter may be taken from the whole of the arguments, so none can be given another name.
             self.renames = self.renames and bool(taint.origin.path)
         return self._origin(taint.origin), taint.view, taint.marks, taint.known, taint.before

@@ -1,10 +1,13 @@
 """Copies what one call made, with another call's parameters, objects and traces in place of its own."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from vetmark._code.solver.knowledge import ARGUMENT, Facts, Origin
 from vetmark._code.solver.shapes import NoShape, Shape, parameter_of
 from vetmark._code.solver.values import (
+    UNKNOWN,
     Caller,
     Class,
     Closure,
@@ -39,7 +42,8 @@ class Substitution:
     def __init__(self, old: Call, new: Call, limit: int) -> None:
         self._old, self._time, self._limit = old, new.time, limit
         self._names = dict(zip(old.shape.parameters, new.shape.parameters, strict=True))
-        self._values: dict[Value, Value] = dict(zip(old.shape.objects, new.shape.objects, strict=True))
+        given = {label: each for each, label in new.shape.objects.items()}
+        self._values = {each: each if old is new else given.get(at, UNKNOWN) for each, at in old.shape.objects.items()}
         self._callers = {id(old.caller): new.caller}
         self._steps = {
             (id(given.step), given.origin.path[:1]): other.step
@@ -60,7 +64,7 @@ class Substitution:
 
     def _copy(self, value: Value) -> Value:
         if isinstance(value, Data):
-            return Data(tuple(map(self.taint, value.taints)), value.text, value.truthy)
+            return Data(self.taints(value.taints), value.text, value.truthy)
         if isinstance(value, Either):
             return Either([(self.value(option), self.facts(facts)) for option, facts in value.options])
         if isinstance(value, Closure):
@@ -68,13 +72,13 @@ class Substitution:
         if isinstance(value, (Record, Items, Scope)) and value.born >= self._old.since:
             return self._object(value)
         if isinstance(value, External) and value.serial >= self._old.serial:
-            made = self._values[value] = External(value.name, None, tuple(map(self.taint, value.taints)))
+            made = self._values[value] = External(value.name, None, self.taints(value.taints))
             parent = value.parent and self.value(value.parent)
             made.parent, made.site = parent if isinstance(parent, External) else None, value.site
             made.arguments, made.keywords = list(map(self.value, value.arguments)), self._fields(value.keywords)
             return made
         # These cannot be copied. Without an argument in the call, they hold none, and can be shared.
-        if self._old.shape.taints and (
+        if self._old.shape.holds_argument and (
             (isinstance(value, Native) and value.serial >= self._old.serial)
             or (isinstance(value, Class) and value.born >= self._old.since)
             or (isinstance(value, Lazy) and value.scope.born >= self._old.since)
@@ -120,6 +124,9 @@ class Substitution:
             seen = filter(self._old.shape.sees, facts)
             self._facts[id(facts)] = {(self._origin(key[0]), key[1]): facts[key] for key in seen}
         return self._facts[id(facts)] if facts else facts
+
+    def taints(self, taints: Iterable[Taint]) -> tuple[Taint, ...]:
+        return tuple(map(self.taint, taints))
 
     def taint(self, taint: Taint) -> Taint:
         if taint.origin.kind != ARGUMENT:

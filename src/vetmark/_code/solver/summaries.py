@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from functools import partial
 
 from vetmark._code.solver.fixed_point import kind_of
-from vetmark._code.solver.heap import Change, Place
+from vetmark._code.solver.heap import Change
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.knowledge import SETTINGS, Facts, both
 from vetmark._code.solver.machine import Machine
@@ -21,6 +21,7 @@ from vetmark._code.solver.values import (
     Value,
     holds_argument,
     is_callable,
+    is_none,
     next_serial,
     string_of,
 )
@@ -28,7 +29,7 @@ from vetmark._code.solver.widening import widened
 
 _CHEAP_STEPS = 40
 """Following a function that costs less is quicker than matching it with a summary."""
-_PARTS_IN_A_STEP = 4
+PARTS_IN_A_STEP = 4
 _PATIENCE = 12
 _NO_LIMIT = 2**30
 _CHANGES_ITS_DATA = object()
@@ -37,8 +38,23 @@ Follow = Callable[[Invocation], Value]
 
 
 def summarised(machine: Machine, closure: Closure, invocation: Invocation, caller: Caller, follow: Follow) -> Value:
-    function, start = machine.table.about(closure), machine.steps
-    function.is_followed = True
+    function, outer, machine.state_read = machine.table.about(closure), machine.state_read, set()
+    function.handlers.add(machine.entry_time)
+    thrown = len(machine.thrown)
+    try:
+        result = _summarised(machine, function, closure, invocation, caller, follow)
+        function.gives_nothing &= is_none(result) and len(machine.thrown) == thrown and not invocation.constructs
+        return result
+    finally:
+        function.state_read |= machine.state_read
+        outer |= machine.state_read
+        machine.state_read = outer
+
+
+def _summarised(
+    machine: Machine, function: Function, closure: Closure, invocation: Invocation, caller: Caller, follow: Follow
+) -> Value:
+    start = machine.steps
     if function.steps < _CHEAP_STEPS or machine.incoming:
         result = follow(invocation)
         function.steps = max(machine.steps - start, function.steps // 2)
@@ -64,16 +80,19 @@ def _by_shape(
     try:
         facts, key = _key(machine, shape, function, closure, invocation)
     except NoShape:
-        machine.steps += shape.parts // _PARTS_IN_A_STEP
+        machine.steps += shape.parts // PARTS_IN_A_STEP
         return follow(invocation)
-    machine.steps += shape.parts // _PARTS_IN_A_STEP
+    machine.steps += shape.parts // PARTS_IN_A_STEP
     call = Call(shape, caller, machine.entry_time, machine.heap.clock, next_serial())
     unseen = {each: known for each, known in machine.facts.items() if each not in facts}
     if summary := function.summaries.get(key):
         function.misses = min(function.misses, _PATIENCE) - _PATIENCE // 2
-        return _apply(machine, summary, call, unseen)
+        return apply(machine, summary, call, unseen, Substitution)
     machine.facts = facts
-    return _record(machine, function, key, call, unseen, partial(follow, invocation))
+    result, summary = record(machine, function, call, unseen, partial(follow, invocation), Substitution)
+    if summary and summary.allowed is None:
+        function.summaries[key] = summary
+    return result
 
 
 def _key(
@@ -87,34 +106,42 @@ def _key(
         tuple(map(shape.of, invocation.more_keywords)),
         invocation.constructs,
     )
-    function.state_read.update((each, "") for each in shape.lasting)
-    changed = [each for each in machine.heap.changed_state() if _is_among(each, function.state_read)]
-    state = tuple((each.holder, each.name, *map(shape.of, each.values)) for each in changed if _tells(each, shape))
+    changes = changes_read(machine, function, shape)
+    state = tuple((each.holder, each.name, *map(shape.of, each.values)) for each in changes)
     # A query may ask which settings could have ended the handler before a sink.
     refusals = shape.taints and frozenset(each[SETTINGS] for each in machine.thrown if SETTINGS in each)
     facts, known = shape.seen_facts()
     return facts, (given, state, known, refusals or None, *machine.observers)
 
 
+def changes_read(machine: Machine, function: Function, shape: Shape) -> list[Change]:
+    """Those of the current handler by which a call of the function must be told from another."""
+    function.state_read.update((each, "") for each in shape.lasting)
+    return [each for each in machine.heap.changed_state() if each.is_among(function.state_read) and _tells(each, shape)]
+
+
 def _tells(change: Change, shape: Shape) -> bool:
     """Whether a call must be told apart by it. A client or a setting that was made on first use is always alike."""
     if change.replaces_code or any(string_of(each) or is_callable(each) for each in change.values):
         return True
-    return any(holds_argument(each) or (bool(shape.taints) and isinstance(each, Items)) for each in change.values)
+    return any(holds_argument(each) or (shape.holds_argument and isinstance(each, Items)) for each in change.values)
 
 
-def _is_among(change: Change, read: set[Place]) -> bool:
-    return change.replaces_code or change.is_among(read)
-
-
-def _record(
-    machine: Machine, function: Function, key: Hashable, call: Call, unseen: Facts, follow: Callable[[], Value]
-) -> Value:
+def record(
+    machine: Machine,
+    function: Function,
+    call: Call,
+    unseen: Facts,
+    follow: Callable[[], Value],
+    copier: type[Substitution],
+) -> tuple[Value, Summary | None]:
+    """Follows a call. Gives its result, and its summary if that can stand for other calls."""
     heap, table, recording = machine.heap, machine.table, Recording(call.caller.depth)
     outer = machine.refusing, machine.state_read, machine.names_tested, machine.cut_short
     machine.refusing, machine.state_read, machine.names_tested, machine.cut_short = set(), set(), {}, False
     start, thrown, addresses = machine.steps, len(machine.thrown), machine.addresses_tested
-    unread = [each for each in heap.changed_state() if not _is_among(each, function.state_read)]
+    allowed = machine.limit - start
+    unread = [each for each in heap.changed_state() if not each.is_among(function.state_read)]
     before, mark = list(map(_unlogged, call.shape.objects)), heap.begin()
     table.recordings.append(recording)
     try:
@@ -133,13 +160,15 @@ def _record(
     effects = Effects(result, machine.facts, [*refusals.values()], [*recording.sightings.values()], writes, [])
     left_by = None if machine.live else machine.left_by
     summary = Summary(call, effects, left_by, inner, read, names, machine.addresses_tested - addresses)
+    summary.allowed = allowed if cut else None
+    read.update((each, "") for each in call.shape.lasting)
     function.steps = max(machine.steps - start, function.steps // 2)
     function.state_read |= read
 
     changed: list[Holder | Items] = [*(holder for holder, _ in written), *grown]
     others = (each for each in changed if each.born >= call.since and each not in call.shape.objects)
-    missed = any(map(holds_argument, others)) or any(_is_among(e, read) and _tells(e, call.shape) for e in unread)
-    whole = recording.stands_alone and not cut and not missed
+    missed = any(map(holds_argument, others)) or any(e.is_among(read) and _tells(e, call.shape) for e in unread)
+    whole = recording.stands_alone and not missed
     for given, old in zip(call.shape.objects, before, strict=True):
         if _unlogged(given) != old:
             whole = whole and isinstance(given, Items)
@@ -149,14 +178,14 @@ def _record(
     effects.lists += [(each, _as_it_is(each, length, call)) for each, length in grown.items() if each.born < call.since]
     del machine.thrown[thrown:]
     _conclude(machine, summary, effects, unseen)
-    if whole:
-        try:
-            # The caller goes on to change what it was given, so the summary needs copies of its own.
-            summary.effects = effects.under(Substitution(call, call, (machine.steps - start) * 2))
-            function.summaries[key] = summary
-        except NoShape:
-            pass
-    return result
+    if not whole or machine.steps - start < _CHEAP_STEPS // 2:
+        return result, None
+    try:
+        # The caller goes on to change what it was given, so the summary needs copies of its own.
+        summary.effects = effects.under(copier(call, call, (machine.steps - start) * 2))
+    except NoShape:
+        return result, None
+    return result, summary
 
 
 def _unlogged(given: Value) -> object:
@@ -170,10 +199,10 @@ def _as_it_is(items: Items, start: int, call: Call) -> Items:
     return Items(call.time, items.items[start:], items.exact, items.if_empty)
 
 
-def _apply(machine: Machine, summary: Summary, call: Call, unseen: Facts) -> Value:
-    change = Substitution(summary.call, call, _NO_LIMIT)
+def apply(machine: Machine, summary: Summary, call: Call, unseen: Facts, copier: type[Substitution]) -> Value:
+    change = copier(summary.call, call, _NO_LIMIT)
     effects = summary.effects.under(change)
-    machine.steps += 1 + change.parts // _PARTS_IN_A_STEP
+    machine.steps += 1 + change.parts // PARTS_IN_A_STEP
     for holder, name, value in effects.writes:
         if isinstance(holder, Holder):
             machine.heap.write(holder, name, value)
@@ -184,6 +213,7 @@ def _apply(machine: Machine, summary: Summary, call: Call, unseen: Facts) -> Val
             target.items, target.exact = target.items if lasts else content.items, target.exact and content.exact
             target.if_empty = target.if_empty if lasts else content.if_empty
     machine.addresses_tested += summary.addresses_tested
+    machine.cut_short |= summary.allowed is not None
     if summary.left_by:
         machine.leave(summary.left_by)
     _conclude(machine, summary, effects, unseen)

@@ -37,7 +37,11 @@ class Effects:
             change.value(self.result),
             change.facts(self.facts),
             list(map(change.facts, self.thrown)),
-            [Sighting(each.report, change.taint(each.taint), change.caller(each.caller)) for each in self.sightings],
+            [
+                Sighting(each.report, taint, change.caller(each.caller))
+                for each in self.sightings
+                for taint in change.taints([each.taint])
+            ],
             [(change.value(holder), name, change.value(value)) for holder, name, value in self.writes],
             [(change.value(target), change.value(content)) for target, content in self.lists],
         )
@@ -53,6 +57,8 @@ class Summary:
     state_read: set[Place]
     names_tested: dict[str, None]
     addresses_tested: int
+    allowed: int | None = None
+    """The steps that it had, where they ran out."""
 
 
 class Repeat(NamedTuple):
@@ -75,7 +81,10 @@ class Function:
     """Of the latest that was followed."""
     all_steps: int = 0
     calls: int = 0
-    is_followed: bool = False
+    handlers: set[int] = field(default_factory=set)
+    """When each of the runs started that have called it."""
+    gives_nothing: bool = True
+    """It has never returned a value or thrown."""
     is_endless: bool = False
     """Ample steps were not enough for a call that could lead to no finding."""
     misses: int = 0
@@ -90,6 +99,9 @@ class Function:
     idle_result: Value | None = None
     state_read: set[Place] = field(default_factory=set)
     summaries: dict[Hashable, Summary] = field(default_factory=dict)
+    sketch_misses: int = 0
+    sketched: dict[Hashable, Summary | None] = field(default_factory=dict)
+    """None where an argument got somewhere."""
 
 
 @dataclass(slots=True)
@@ -108,14 +120,22 @@ class Table:
     """False where the server's state already holds arguments, whose parameters must keep their names."""
     functions: dict[int, Function] = field(default_factory=dict)
     recordings: list[Recording] = field(default_factory=list)
-    in_handler: dict[Hashable, tuple[Repeat, Facts, list[Facts], list[Sighting]]] = field(default_factory=dict)
-    """The current handler's calls that were given no argument, with what held where they returned and threw."""
 
     def about(self, closure: Closure) -> Function:
         function = self.functions.get(id(closure.node))
         if function is None:
             function = self.functions[id(closure.node)] = Function()
         return function
+
+    def forget(self, changed: set[Place]) -> None:
+        """For when the server's lasting state has changed in these places."""
+        for function in self.functions.values():
+            for summaries in (function.summaries, function.sketched):
+                for key in [
+                    key for key, each in summaries.items() if not each or not changed.isdisjoint(each.state_read)
+                ]:
+                    del summaries[key]
+            function.misses = function.sketch_misses = 0
 
     def rest_on(self, depth: int) -> None:
         """Notes that the current result depends on the call in progress at this depth."""

@@ -101,12 +101,14 @@ class Const(Value):
 class Data(Value):
     """Anything not known exactly: what can be said of its text, and the origins that reach it."""
 
-    __slots__ = ("taints", "text", "truthy")
+    __slots__ = ("informed", "taints", "text", "truthy")
 
     def __init__(self, taints: tuple[Taint, ...] = (), text: str = HOLE, truthy: bool = False) -> None:
         self.taints = taints
         self.text = text
         self.truthy = truthy
+        self.informed: tuple[Facts, Data | None] | None = None
+        """Kept by `joins.informed`: the latest facts, and what they made of it if they changed it."""
 
 
 class Pattern(Value):

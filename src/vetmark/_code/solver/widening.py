@@ -17,6 +17,7 @@ from vetmark._code.solver.shapes import NoShape, Shape
 from vetmark._code.solver.table import Function, Recording, Sighting
 from vetmark._code.solver.values import (
     HANDLER_TIME,
+    UNCERTAIN,
     UNKNOWN,
     Caller,
     Closure,
@@ -126,13 +127,17 @@ def _holds_stand_in(values: Iterable[Value]) -> bool:
     return any(taint.origin.path[:1] == _STAND_IN.path for value in values for taint in taints_of(value))
 
 
-def note_stand_ins(machine: Machine, invocation: Invocation, known: Known) -> None:
-    """At a sink. Whether it is a danger may rest on text that a stand-in lacks, so any that gets here counts."""
+def note_arguments(machine: Machine, invocation: Invocation, known: Known) -> None:
+    """At a sink. Whether it is a danger may rest on text that another call has, so any argument here counts."""
     for sink in known.sinks:
         taints = (taint for value in invocation.select_all(sink.input) for taint in taints_of(value))
-        if taint := next((each for each in taints if each.origin.path[:1] == _STAND_IN.path), None):
+        if taint := next(filter(_is_certain, taints), None):
             machine.table.sight(Sighting(_ignore, taint, machine.caller))
 
 
+def _is_certain(taint: Taint) -> bool:
+    return taint.origin.kind == ARGUMENT and (UNCERTAIN not in taint.marks or taint.origin.path[:1] == _STAND_IN.path)
+
+
 def _ignore(taint: Taint, caller: Caller | None) -> None:
-    """`widened` only counts its sightings."""
+    """Only the summaries around it count such a sighting."""
