@@ -19,6 +19,7 @@ from vetmark._untrusted.wording import listed
 MAX_PACKAGES = 4
 MAX_MODULES = 150
 """Importing a package runs most of it, so a larger one would cost more than the server."""
+IMPORT_STEPS = 40_000
 CALL_STEPS = 20_000
 FRUITLESS_STEPS = 30_000
 """For a package in which no argument has yet been seen to meet a sink, such as a parser."""
@@ -90,7 +91,12 @@ class DependencyCalls:
 
     def _enter(self, callee: External, invocation: Invocation) -> Value:
         machine = self._machine
-        function = self._rebuilt(callee, invocation)
+        total, machine.total_steps = machine.total_steps, min(machine.total_steps, machine.steps + IMPORT_STEPS)
+        try:
+            function = self._rebuilt(callee, invocation)
+            machine.cut_short |= machine.steps > machine.total_steps
+        finally:
+            machine.total_steps = total
         machine.allow(CALL_STEPS)
         for option in options_of(function):
             if not isinstance(option, External):

@@ -84,7 +84,9 @@ class Storage:
         machine = self._machine
         if sink.kind == "request":
             machine.state_read.update([self.sinks] * sends_own_credential(call))
-        elif not sink.kind.startswith("file") and (not sink.needs_text or " " in text_of(call.first("arg[0]") or NONE)):
+        elif not sink.kind.startswith(("file", "attribute")) and (
+            not sink.needs_text or " " in text_of(call.first("arg[0]") or NONE)
+        ):
             machine.state_read.update((self.sinks, (self._places, _WATCHED)))
         # The watcher of sinks remembers transactions and written scripts. No summary can hold what is put here, so
         # the calls that make or use that memory are followed.

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from vetmark._code import ir
 from vetmark._code.flows.handles import Handles
 from vetmark._code.flows.places import SharedPlaces
 from vetmark._code.flows.records import Entry, Flow, Reach, Verdict
+from vetmark._code.flows.shortcuts import FEW_HANDLERS, Retracted, Shortcuts
 from vetmark._code.flows.sinks import SinkWatcher
 from vetmark._code.flows.storage import Storage
 from vetmark._code.flows.verdicts import judge
@@ -23,7 +25,7 @@ from vetmark._code.solver.instances import some_instance
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.knowledge import ARGUMENT, TOOL_NAME, Origin
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.table import Function, Sighting
+from vetmark._code.solver.table import Sighting
 from vetmark._code.solver.values import (
     IN_COLUMN,
     UNKNOWN,
@@ -47,11 +49,8 @@ _SPARING_STEPS = 30_000
 _LEAST_STEPS = 4000
 _FAVOUR = 12
 _WHILE_WHOLE = 3
-_FEW_WRITERS = 4
-"""What more handlers change is housekeeping, such as a count of calls."""
 _LATER_STEPS = 250_000
 """For all second runs of the handlers that read what others store."""
-_HOUSEKEEPING_STEPS = 5000
 _HANDLE_STEPS = 200_000
 _STORED_USES = ("shell", "argument", "code", "template", "query")
 """A tool that stores a folder, a program or an address is there to configure the server."""
@@ -82,6 +81,7 @@ class Tracer:
         self._places = SharedPlaces(machine)
         self._storage = Storage(machine, Site(machine.scope.file, 0, 0))
         self._handles = Handles(machine)
+        self._shortcuts = Shortcuts(machine, Site(machine.scope.file, 0, 0), self._storage.sinks)
         self._runs: list[_Run] = []
         self._is_later_call = False
 
@@ -105,6 +105,8 @@ class Tracer:
     def run(self) -> None:
         if isinstance(lifespan := self._registry.lifespan, Closure):
             self._machine.guarded(lifespan.file.path, partial(self._enter_lifespan, lifespan))
+        self._machine.observers.insert(0, self._shortcuts)
+        self._machine.passes_over = self._shortcuts.passes_over
         self._machine.observers.append(SinkWatcher(self._machine, frozenset({ARGUMENT}), self._sight))
         self._machine.observers.append(self._storage)
         done: set[object] = set()
@@ -122,6 +124,7 @@ class Tracer:
         self._trace_again()
         self._trace_with_handles()
         self._trace_later_calls()
+        self._machine.passes_over = None
 
     def _trace_again(self) -> None:
         """Gives the steps that are left over to the handlers whose share was too small."""
@@ -154,8 +157,7 @@ class Tracer:
         first, mark = len(self.flows), machine.heap.begin()
         self._is_later_call, end = True, machine.steps + self._more(_LATER_STEPS)
         runs = [each for each in self._leading_to_sinks() if each.entry not in self.cut_short]
-        housekeeping = {key for key, each in machine.table.functions.items() if self._is_housekeeping(each)}
-        machine.passes_over = lambda function, _: UNKNOWN if id(function.node) in housekeeping else None
+        self._shortcuts.pass_over_housekeeping()
         while filled := self._places.restore():
             machine.table.forget(filled)
             machine.table.renames = False
@@ -167,14 +169,7 @@ class Tracer:
                     if machine.cut_short or machine.steps >= end:
                         self.cut_short.append(entry)
         machine.heap.discard(mark)
-        machine.passes_over = None
         self.flows[first:] = [each for each in self.flows[first:] if (each.reach.site, each.parameter) not in explained]
-
-    def _is_housekeeping(self, function: Function) -> bool:
-        """A costly function that many handlers call for its side effects, and that meets no sink which counts."""
-        is_shared = len(function.handlers) > _FEW_WRITERS and function.all_steps > _HOUSEKEEPING_STEPS
-        is_inert = function.gives_nothing and len(function.results) == 1
-        return is_shared and is_inert and self._storage.sinks not in function.state_read
 
     def _more(self, steps: int) -> int:
         """More time is well spent only while the audit can still come out complete."""
@@ -186,7 +181,7 @@ class Tracer:
         others = [each for each in self._runs if self._storage.sinks not in each.read]
         writers = Counter(place for each in self._runs for place in each.written)
         for run in runs:
-            needed = {place for place in run.read if 0 < writers[place] <= _FEW_WRITERS}
+            needed = {place for place in run.read if 0 < writers[place] <= FEW_HANDLERS}
             runs += [each for each in others if not needed.isdisjoint(each.written)]
             others = [each for each in others if needed.isdisjoint(each.written)]
         return runs
@@ -227,6 +222,11 @@ class Tracer:
 
     def _run_handler(self, entry: Entry, run: Callable[[], object], steps: int) -> set[Place]:
         """Gives the lasting places that it changes."""
+        while True:
+            with suppress(Retracted):
+                return self._try_handler(entry, run, steps)
+
+    def _try_handler(self, entry: Entry, run: Callable[[], object], steps: int) -> set[Place]:
         machine = self._machine
 
         def within_budget() -> None:
@@ -236,6 +236,7 @@ class Tracer:
         with machine.handling():
             self.entry = entry
             machine.guarded(entry.site.file.path, within_budget)
+            self._shortcuts.confirm()
             self._places.collect(entry)
             if not self._is_later_call:
                 self._handles.collect()

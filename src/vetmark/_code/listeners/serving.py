@@ -17,7 +17,8 @@ from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import UNKNOWN, Holder, Record, Value
 from vetmark._code.source_file import Site
 
-_STEPS = 400_000
+_WIRING_STEPS = 120_000
+_STEPS = 300_000
 
 
 class Serving:
@@ -36,8 +37,9 @@ class Serving:
     def run(self) -> None:
         machine, wiring = self._machine, self._wiring
         observers, total, start = machine.observers, machine.total_steps, machine.steps
-        machine.observers, machine.total_steps = [wiring, self._options], start + _STEPS
+        machine.observers, machine.total_steps = [wiring, self._options], start + _WIRING_STEPS
         wiring.catch_up()
+        machine.total_steps = machine.steps + _STEPS
         self.ports = list(Ports(machine, wiring, Ways(machine, wiring, self._trace), self._options.defaults).find())
         self.cut_short += [wiring.left_out] if wiring.left_out else []
         machine.observers = [each for each in observers if each is not wiring]

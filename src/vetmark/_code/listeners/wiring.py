@@ -149,6 +149,8 @@ class Wiring:
                 if id(closure.node) not in machine.entered:
                     machine.guarded(closure.file.path, partial(run, closure))
                     machine.entered.add(id(closure.node))
+                    if machine.steps > machine.total_steps:
+                        self.left_out = self.left_out or closure.site
 
     def operands(self, call: Invocation) -> Iterator[Value]:
         """What a call is given, with the function that it decorates."""

@@ -13,16 +13,19 @@ from vetmark._code.solver.substitution import Call, Substitution
 from vetmark._code.solver.table import Effects, Function, Recording, Summary
 from vetmark._code.solver.values import (
     Caller,
+    Class,
     Closure,
     External,
     Holder,
     Items,
+    Native,
     Record,
     Value,
     holds_argument,
     is_callable,
     is_none,
     next_serial,
+    options_of,
     string_of,
 )
 from vetmark._code.solver.widening import widened
@@ -32,7 +35,6 @@ _CHEAP_STEPS = 40
 PARTS_IN_A_STEP = 4
 _PATIENCE = 12
 _NO_LIMIT = 2**30
-_CHANGES_ITS_DATA = object()
 
 Follow = Callable[[Invocation], Value]
 
@@ -44,6 +46,7 @@ def summarised(machine: Machine, closure: Closure, invocation: Invocation, calle
     try:
         result = _summarised(machine, function, closure, invocation, caller, follow)
         function.gives_nothing &= is_none(result) and len(machine.thrown) == thrown and not invocation.constructs
+        function.gives_code |= any(isinstance(each, (Closure, Native, Class)) for each in options_of(result))
         return result
     finally:
         function.state_read |= machine.state_read
@@ -173,8 +176,8 @@ def record(
         if _unlogged(given) != old:
             whole = whole and isinstance(given, Items)
             effects.lists += [(given, _as_it_is(given, 0, call))] if isinstance(given, Items) else []
-    if any(each in call.shape.objects and holds_argument(each) for each in changed):
-        function.results.add(_CHANGES_ITS_DATA)
+    function.changes_data |= any(each in call.shape.objects and holds_argument(each) for each in changed)
+    function.has_sightings |= bool(recording.sightings)
     effects.lists += [(each, _as_it_is(each, length, call)) for each, length in grown.items() if each.born < call.since]
     del machine.thrown[thrown:]
     _conclude(machine, summary, effects, unseen)

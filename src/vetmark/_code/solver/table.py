@@ -85,12 +85,16 @@ class Function:
     """When each of the runs started that have called it."""
     gives_nothing: bool = True
     """It has never returned a value or thrown."""
+    gives_code: bool = False
+    changes_data: bool = False
+    """It has put an argument into something that it was given."""
+    has_sightings: bool = False
     is_endless: bool = False
     """Ample steps were not enough for a call that could lead to no finding."""
     misses: int = 0
     """Rises with each call that finds no summary, and falls with each that does."""
     results: set[Hashable] = field(default_factory=set)
-    """The kinds of result that it has given, up to two. Changing what it was given counts as one."""
+    """The kinds of result that it has given, up to two."""
     discoveries: int = 0
     """The machine's count at its latest call. `fruitless_steps` and `repeats` date from when that last rose."""
     fruitless_steps: int = 0

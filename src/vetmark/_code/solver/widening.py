@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from vetmark._code.library import Known
 from vetmark._code.solver.fixed_point import kind_of
 from vetmark._code.solver.invocation import Invocation
-from vetmark._code.solver.knowledge import ARGUMENT, ENVIRONMENT, NO_FACTS, Origin
+from vetmark._code.solver.knowledge import ARGUMENT, NO_FACTS, TOOL_NAME, Origin
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.shapes import NoShape, Shape
 from vetmark._code.solver.table import Function, Recording, Sighting
@@ -33,6 +33,7 @@ from vetmark._code.solver.values import (
     holds_argument,
     taints_of,
 )
+from vetmark._code.source_file import Site
 
 _STAND_IN = Origin(ARGUMENT, ("%stand-in",))
 _COSTLY_STEPS = 800
@@ -43,7 +44,8 @@ def widened(
     machine: Machine, function: Function, closure: Closure, given: Invocation, run: Callable[[Invocation], Value]
 ) -> Value | None:
     """The result of the call with stand-ins, or None where the real one must be followed."""
-    if len(function.results) != 1 or function.all_steps < _COSTLY_STEPS or function.calls < _FEW_CALLS:
+    varies = len(function.results) != 1 or function.changes_data
+    if varies or function.all_steps < _COSTLY_STEPS or function.calls < _FEW_CALLS:
         return None
     general = _with_stand_ins(closure, given)
     if general is None:
@@ -86,13 +88,17 @@ def _tells_of_it(machine: Machine, result: Value) -> bool:
     return _STAND_IN.path[0] in shape.parameters
 
 
+def stand_in_at(site: Site) -> Value:
+    return Data((Taint(_STAND_IN, Step(site, "", None, None)),))
+
+
 def _with_stand_ins(closure: Closure, given: Invocation) -> Invocation | None:
-    stand_in = Data((Taint(_STAND_IN, Step(closure.site, "", None, None)),))
+    stand_in = stand_in_at(closure.site)
 
     def general(value: Value) -> Value:
         if isinstance(value, Const) and not isinstance(value.value, str):
             return value
-        return (stand_in if holds_argument(value) else UNKNOWN) if _is_plain(value, set()) else value
+        return (stand_in if holds_argument(value) else UNKNOWN) if is_plain(value, set()) else value
 
     made = replace(
         given,
@@ -103,12 +109,12 @@ def _with_stand_ins(closure: Closure, given: Invocation) -> Invocation | None:
     return None if any(each and each is not stand_in and holds_argument(each) for each in others) else made
 
 
-def _is_plain(value: Value, seen: set[Value]) -> bool:
-    """Text, numbers, and lists and mappings of them that the handler made."""
+def is_plain(value: Value, seen: set[Value], replies: bool = False) -> bool:
+    """Text, numbers, and lists and mappings of them that the handler made. `replies`: also what libraries give."""
     if type(value) is Const or value in seen:
         return True
     if type(value) is Data:
-        return all(taint.origin.kind in (ARGUMENT, ENVIRONMENT) for taint in value.taints)
+        return all(taint.origin.kind != TOOL_NAME for taint in value.taints)
     seen.add(value)
     inner: Iterable[Value]
     if type(value) is Either:
@@ -119,8 +125,8 @@ def _is_plain(value: Value, seen: set[Value]) -> bool:
         inner = (*value.slots.values(), *value.includes)
     else:
         # What was only read from a library, such as the platform's name, is data too.
-        return type(value) is External and "()" not in value.name and len(seen) > 1
-    return all(_is_plain(each, seen) for each in inner)
+        return type(value) is External and (replies if "()" in value.name else len(seen) > 1)
+    return all(is_plain(each, seen, replies) for each in inner)
 
 
 def _holds_stand_in(values: Iterable[Value]) -> bool:
