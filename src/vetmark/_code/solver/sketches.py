@@ -60,7 +60,7 @@ class Sketch(Shape):
         self.standing: dict[Path, dict[Origin, None]] = {}
 
     def of_all(self, given: Iterable[tuple[Hashable, Value]]) -> Hashable:
-        found: set[Hashable] = set()
+        found: set[tuple[object, ...]] = set()
         seen: set[Value] = set()
         waiting: list[tuple[Path, Path, Value]] = [((place,), (place,), value) for place, value in given]
         for names, label, value in waiting:
@@ -102,7 +102,7 @@ class Sketch(Shape):
 
     def _made_of(self, value: External) -> list[tuple[int, str, Value]]:
         """What the calls that led to it were given. Their names are in its own."""
-        parts = []
+        parts: list[tuple[int, str, Value]] = []
         for at, link in enumerate(value.chain()):
             if link.serial < self._serial:
                 return [*parts, (at, "%parent", link)] if link.site else parts
