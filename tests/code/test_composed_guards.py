@@ -87,7 +87,7 @@ PYTHON_GUARDS = {
         """
         def plain(function):
             def wrapper(name):
-                if re.search(r"[;&|`$\\n]", name):
+                if re.search(r"[;&|`$>\\n]", name):
                     raise ValueError
                 return function(name)
             return wrapper

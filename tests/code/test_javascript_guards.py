@@ -70,7 +70,7 @@ GUARDED = [
     "if (new Set(['a', 'b']).has(value)) {" + SHELL + "}",
     "if (['a', 'b'].indexOf(value) === -1) return;" + SHELL,
     "switch (value) { case 'a': case 'b': break; default: return; }" + SHELL,
-    r"for (const c of [';', '&', '|', '$', '`', '\n']) if (value.includes(c)) return;" + SHELL,
+    r"for (const c of [';', '&', '|', '$', '`', '>', '\n']) if (value.includes(c)) return;" + SHELL,
     "if (typeof value !== 'number') return;" + SHELL,
     "if (isNaN(Number(value))) return;" + SHELL,
     r"z.string().regex(/^\w+$/).parse(value);" + SHELL,

@@ -79,7 +79,7 @@ GUARDED = [
     'subprocess.run(f"sleep {int(value)}", shell=True)',
     f'if not re.fullmatch(r"[\\w.]+", value):\n    raise ValueError\n{SHELL}',
     f'if value not in {{"a", "b"}}:\n    return\n{SHELL}',
-    f'if any(c in value for c in ";&|$`\\n"):\n    return\n{SHELL}',
+    f'if any(c in value for c in ";&|$`>\\n"):\n    return\n{SHELL}',
     f'if not all(c.isalnum() or c in "._" for c in value):\n    return\n{SHELL}',
     f'if not value.replace("_", "").isalnum():\n    return\n{SELECT}',
     f'if re.search(r"[^a-z0-9]", value):\n    return\n{SHELL}',

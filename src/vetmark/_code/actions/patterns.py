@@ -30,6 +30,8 @@ from vetmark._code.solver.knowledge import (
     Knowledge,
     escaped,
     lacks,
+    quoted,
+    safe_for,
 )
 from vetmark._code.solver.members import is_tool_name
 from vetmark._code.solver.use import Use, action
@@ -62,7 +64,12 @@ def _pattern(use: Use) -> Value | None:
     source = string_of(use[0])
     if source is None:
         return use[0] if isinstance(use[0], Pattern) else UNKNOWN
-    return Pattern(source, string_of(use[1]) or "")
+    return Pattern(source, _flags(use[1]))
+
+
+def _flags(value: Value) -> str:
+    """Of those that are constants of a library, only the one that makes anchors match at each line matters."""
+    return string_of(value) or "m" * getattr(value, "name", "").endswith((".M", ".MULTILINE"))
 
 
 def _source_of(value: Value) -> str | None:
@@ -85,7 +92,8 @@ def _matches(use: Use) -> Value | None:
     if source and re.search(r"localhost|\b127\\\.", source) and HOST_FIXED not in (allowed or EMPTY):
         anchored = FIXED_ORIGIN if len(allowed or EMPTY) > 2 else EMPTY
         return tested(machine, subject, site, "url-text", (allowed or EMPTY) | anchored, on=bool(anchored))
-    if allowed and isinstance(pattern, Pattern) and "m" in pattern.flags:
+    flags = pattern.flags if isinstance(pattern, Pattern) else _flags(use[2])
+    if allowed and "m" in flags and use.summary.value != "both":
         allowed = EMPTY
     if source is None or allowed is None:
         return _not_judged(subject, site)
@@ -129,11 +137,12 @@ def _captured(use: Use, subject: Value, source: str) -> tuple[Taint, ...]:
 
 @action("replace", pure=True)
 def _replace(use: Use) -> Value:
-    """The operands are the text, what to find and its replacement. `value` is `regex`, or `first` for JavaScript's."""
+    """The operands are the text, what to find, its replacement and a count. `value` is `regex`, or `first`."""
     machine, subject, target = use.machine, use[0], use[1]
     source = _source_of(target)
     is_regex = isinstance(target, Pattern) or use.summary.value == "regex"
     everywhere = use.summary.value != "first" or (isinstance(target, Pattern) and "g" in target.flags)
+    everywhere &= isinstance(use[3], Const) and use[3].value in (None, 0, -1)
     replacement = _replacement(use, source if is_regex else None)
     new = string_of(replacement)
     if (text := string_of(subject)) is not None and source:
@@ -168,6 +177,10 @@ def _replace(use: Use) -> Value:
         holds = (taint.known.holds - (undone if noted else added)) | gives
         if quotes_word and " " in taint.before and not (taint.before.count("'") % 2 and gives <= taint.known.holds):
             holds |= {QUOTED_WITH_OTHERS}
+        if quotes_word:
+            # The inner quotes, which are dropped from the text before it, still keep it one word.
+            nested = safe_for("shell") if taint.before.count("'") % 2 and gives <= taint.known.holds else EMPTY
+            holds = quoted(Knowledge(holds - (gives - taint.known.holds) | nested), gives).holds
         before = taint.before.replace("'", "") if quotes_word else taint.before
         spoilt = {each for each in taint.known.checks if each.gives & undone} if undone else set()
         earlier = taint.known.checks - spoilt | {each._replace(gives=each.gives - undone) for each in spoilt}

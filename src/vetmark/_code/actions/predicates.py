@@ -16,7 +16,7 @@ from vetmark._code.solver.checks import (
     tested,
 )
 from vetmark._code.solver.comparisons import contains, type_test
-from vetmark._code.solver.joins import either, text_of
+from vetmark._code.solver.joins import either, text_of, usual_value
 from vetmark._code.solver.knowledge import (
     AT_START,
     HOST_FIXED,
@@ -121,6 +121,8 @@ def _any_of(use: Use, tests: list[Value]) -> Value:
 
 def _one_start(use: Use, value: Value, prefix: Value) -> Value:
     machine, site, text = use.machine, use.site, string_of(prefix)
+    if text is None and "://" in (usual := string_of(usual_value(prefix)) or ""):
+        text = usual
     start = text_of(value).partition(HOLE)[0]
     taints = arguments_in(value)
     if text is not None and (isinstance(value, Const) or (len(start) >= len(text) and not taints)):
@@ -153,6 +155,17 @@ def _one_start(use: Use, value: Value, prefix: Value) -> Value:
         return tested(machine, value, site, "prefix", gives) if not any(t.before for t in taints) else MAYBE
     refusal = refusal_of(machine, value, prefix, site)
     return refusal or containment(machine, value, site, separated=ends_in_separator(prefix))
+
+
+@action("matches-wildcards")
+def _matches_wildcards(use: Use) -> Value | None:
+    """Where `*` stands for any text, only what comes before it is tested."""
+    if (pattern := string_of(use[1])) is None:
+        return None
+    start = re.split(r"[*?\[]", pattern)[0]
+    if start == pattern:
+        return contains(use.machine, use.items([use[1]], True), use[0], use.site)
+    return _one_start(use, use[0], Const(start)) if start else MAYBE
 
 
 @action("ends-with", pure=True)

@@ -1,7 +1,6 @@
 """Actions that convert, split and join text."""
 
 import inspect
-import re
 import textwrap
 from collections.abc import Callable
 
@@ -48,7 +47,6 @@ from vetmark._code.solver.values import (
 )
 
 _MAX_JOINED = 400
-_SPLITS = re.compile(r"[\s;&|\"']")
 _ENCODINGS = ("base64", "base64url", "hex")
 _FOLDS: dict[object, Callable[[str], str]] = {
     "lower": str.lower,
@@ -221,19 +219,6 @@ def _split(use: Use) -> Value:
         first = Data(tuple(replace(t, view="first", known=t.known.plus(Knowledge(lacks(separator)))) for t in pieces))
         return use.items([first, use[1], machine.derived([rest], view="part.2")], True)
     return use.items([*map(Const, words[:50]), rest])
-
-
-@action("quote-words")
-def _quote_words(use: Use) -> Value:
-    """A command line of these words, each quoted for a shell."""
-    known = Knowledge(safe_for("shell"))
-
-    def quoted(word: Value) -> Value:
-        taints = (replace(t, known=t.known.plus(known), before=_SPLITS.sub("_", t.before)) for t in taints_of(word))
-        text = _SPLITS.sub("_", text_of(word))
-        return Const(text) if isinstance(word, Const) else Data(tuple(taints), text)
-
-    return use.then("join", use.items(list(map(quoted, spread_items(use.machine, use[0])[0])), True), Const(" "))
 
 
 @action("join")

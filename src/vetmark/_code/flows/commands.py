@@ -10,7 +10,14 @@ from msgspec.structs import replace
 from vetmark._code.flows.records import Use
 from vetmark._code.library import Command
 from vetmark._code.solver.joins import text_of, usual_value
-from vetmark._code.solver.knowledge import ARGUMENT, MAY_BE, PROGRAM_FIXED, Facts
+from vetmark._code.solver.knowledge import (
+    ARGUMENT,
+    AT_START,
+    MAY_BE,
+    PROGRAM_FIXED,
+    Facts,
+    unquoted,
+)
 from vetmark._code.solver.values import (
     HOLE,
     MANY,
@@ -27,7 +34,8 @@ from vetmark._code.solver.values import (
     taints_of,
 )
 
-_SHELL_WORD = re.compile(r"""[;&|\n]|(?:"[^"]*"?|'[^']*'?|[^\s;&|"'])+""")
+_SHELL_WORD = re.compile(r"""[;&|\n]|(?:"(?:\\.|[^"\\])*"?|'[^']*'?|\\.|[^\s;&|"'])+""", re.S)
+_QUOTED = re.compile(r"""'([^']*)'?|"((?:\\.|[^"\\])*)"?|\\(.)""", re.S)
 _MAX_LINE = 1000
 _OUTPUT = re.compile(r"-o|--(?:out|output|dest|destination)(?:-?(?:file|dir|path))?")
 
@@ -125,13 +133,17 @@ def _named_file(taint: Taint, word: str, previous: str, command: Command | None)
     return None
 
 
-def place_in_line(taint: Taint, commands: Mapping[str, Command]) -> Iterator[Placed]:
-    """What a value in a shell's command line means to the program that it is given to."""
+def place_in_line(taint: Taint, commands: Mapping[str, Command], splits: bool = False) -> Iterator[Placed]:
+    """What a value in a shell's command line means to the program that gets it. With `splits`, as further words."""
     words: list[str] = []
     for word in _SHELL_WORD.findall(taint.before[-_MAX_LINE:] + HOLE):
-        words = [] if word in ";&|\n" else [*words, re.sub("[\"']", "", word)]
+        words = [] if word in ";&|\n" else [*words, _QUOTED.sub(lambda match: match[match.lastindex or 0], word)]
     if words[1:]:
-        last = Data((replace(taint, before=words[-1][:-1], marks=taint.marks - {MANY}),), words[-1])
+        known = unquoted(taint.known)
+        last = Data((replace(taint, before=words[-1][:-1], marks=taint.marks - {MANY}, known=known),), words[-1])
+        if splits:
+            known = known._replace(holds=known.holds | {AT_START})
+            last = Data((replace(taint, before="", view="piece", marks=taint.marks | {MANY}, known=known),))
         yield from place_arguments([*(Data(text=e) if HOLE in e else Const(e) for e in words[:-1]), last], commands)
 
 

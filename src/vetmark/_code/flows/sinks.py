@@ -40,12 +40,13 @@ from vetmark._code.library import Command, Known, Sink
 from vetmark._code.solver.containers import spread_items
 from vetmark._code.solver.invocation import Invocation, fields_of
 from vetmark._code.solver.joins import concatenated, known_of, text_of, usual_value
-from vetmark._code.solver.knowledge import ARGUMENT, CONTAINED, IS_URL, Knowledge, both
+from vetmark._code.solver.knowledge import ARGUMENT, CONTAINED, HARMLESS, IS_URL, Knowledge, both, lacks, safe_for
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import (
     CONTENT,
     HOLE,
     PATH,
+    REPLY,
     Const,
     Data,
     External,
@@ -66,6 +67,7 @@ _QUERY_WORDS = re.compile(
 )
 _READ_ONLY_TRANSACTION = re.compile(r"\s*(begin|start|set)\b[\w ]{0,60}read only", re.I)
 _ANY_PROGRAM = Command(names=())
+_KEEPS_ONE_WORD = lacks(" ") | safe_for("shell") | {HARMLESS}
 _STARTS = ("shell", "process")
 _HOST_STILL_OPEN = re.compile(r"(\w+:)?(//)?|[\w\0]+://[^/?#]*")
 
@@ -207,21 +209,14 @@ class SinkWatcher:
                         yield from reach("shell", taint, text, program=program, dialect=sink.dialect, traits=delegates)
                     elif not taint.before:
                         yield from reach("program", taint, text)
-                    if command and command.runs == "code" and in_script and (script := _quoted_script(taint, command)):
-                        yield from reach("code", script, text, dialect=command.dialect)
-                    # A word that the shell leaves whole still means something to its program.
-                    is_whole = no_shell or any(judge(each, set()) == SAFE for each in reach("shell", taint, text))
-                    for placed in place_in_line(taint, machine.library.commands):
-                        danger = placed.command.danger if placed.command else ""
-                        if placed.use == "argument" and danger and (is_whole or placed.program == program):
-                            yield from reach("argument", taint, text, program=placed.program, danger=danger)
-                        elif is_whole and placed.use.startswith(("file", "request")):
-                            yield from as_placed(placed)
+                    for placed in self._in_line(taint, text, program, no_shell):
+                        yield from as_placed(placed)
         elif sink.kind == "request":
             checked = partial(agent_checks_addresses, machine, invocation)
             for value in (option for each in values for option in options_of(each)):
                 text = text_of(value)
-                for taint in value.taints if isinstance(value, Data) else ():
+                made = [each for each in value.taints if REPLY not in each.marks] if isinstance(value, External) else ()
+                for taint in value.taints if isinstance(value, Data) else made:
                     if _HOST_STILL_OPEN.fullmatch(taint.before) and not _only_a_subdomain(taint, text):
                         redirects = follows_redirects(invocation, sink)
                         yield from reach(
@@ -252,6 +247,20 @@ class SinkWatcher:
                 forced = forced_part(value, machine.facts) if sink.kind.startswith("file") else ""
                 for taint in taints:
                     yield from reach(use, taint, text, dialect=sink.dialect, forced=forced)
+
+    def _in_line(self, taint: Taint, text: str, program: str, no_shell: bool) -> Iterator[Placed]:
+        """A word that the shell leaves whole still means something to its program."""
+        commands, known = self._machine.library.commands, known_of(taint, self._machine.facts)
+        taint = replace(taint, known=known)
+        is_whole = no_shell or judge(Reach("shell", taint, taint.step.site, "", None, text), set()) == SAFE
+        is_bare = is_whole and not open_quote(taint.before, "\"'") and known.holds.isdisjoint(_KEEPS_ONE_WORD)
+        for splits in (False, True) if is_bare and not lacks("/", "=") <= known.holds else (False,):
+            for placed in place_in_line(taint, commands, splits):
+                if placed.use == "argument":
+                    if placed.command and placed.command.danger and (is_whole or placed.program == program):
+                        yield placed
+                elif is_whole and not splits and placed.use != "program":
+                    yield placed
 
     def _vectors(self, sink: Sink, invocation: Invocation, values: list[Value]) -> list[list[Value]]:
         vectors: list[list[Value]] = [[Const(sink.program)] if sink.program else []]
@@ -287,15 +296,6 @@ def _as_written(sinks: tuple[Sink, ...], invocation: Invocation) -> tuple[Sink, 
 def _asks_for_shell(tag: External | None) -> bool:
     shells = [usual_value(each) for options in (tag.arguments if tag else ()) for each in fields_of(options, "shell")]
     return bool(tag and tag.name.startswith("execa") and any(isinstance(each, Const) and each.value for each in shells))
-
-
-def _quoted_script(taint: Taint, command: Command) -> Taint | None:
-    """A value that is safe from the shell in `osascript -e '...'`, as it stands in the script."""
-    for option in command.after:
-        _, found, script = taint.before.rpartition(f" {option} '")
-        if found and "lacks:'" in taint.known.holds and open_quote(script, '"'):
-            return replace(taint, before=script)
-    return None
 
 
 def _started_program(invocation: Invocation) -> str | None:

@@ -72,7 +72,7 @@ def let_through(reach: Reach, holds: frozenset[str]) -> tuple[str, ...]:
     before = reach.taint.before
     if reach.use == "shell":
         quote = open_quote(before, "\"'")
-        special = {"'": "'", '"': '"$`', "": ";&|$`\n"}[quote]
+        special = {"'": "'", '"': '"$`', "": ";&|$`\n>"}[quote]
         # A backslash of the caller's undoes the one that was put before a character.
         return passing(special, quote != "'") or (passing(special, False) and passing("\\", True))
     if reach.dialect == INPUT:
@@ -105,13 +105,17 @@ def _is_safe(reach: Reach, holds: frozenset[str]) -> bool:
     requoted = use == "shell" and bool(
         open_quote(taint.before, "\"'") or (QUOTED_WITH_OTHERS in holds and _SECOND_SHELL.search(taint.before[:300]))
     )
+    requoted |= use == "query" and open_quote(taint.before, "\"'`") == "'"
+    # Encoding leaves the name of a host as it is.
+    requoted |= use == "request" and taint.before.endswith("://") and "lacks:/" in holds
     if HARMLESS in holds or (f"safe:{family(use)}" in holds and not requoted):
         return True
     if use == "shell" and QUOTED_WITH_OTHERS in holds and _SECOND_SHELL.search(taint.before[:300]):
         return lacks(*";&|$`\n") <= holds
     if use == "argument":
         if AT_START in holds and taint.view == "piece" and MANY in taint.marks:
-            return any(NO_DASH in check.gives and AT_START not in check.gives for check in taint.known.checks)
+            tests = (check for check in taint.known.checks if NO_DASH in check.gives and AT_START not in check.gives)
+            return any(check.kind == "dash" or "lacks: " in check.gives for check in tests)
         return NO_DASH in holds or ROOTED in taint.marks
     if use == "program":
         return PROGRAM_FIXED in holds or (bool(reach.program) and bool({CONTAINED, "lacks:/", "lacks:.."} & holds))

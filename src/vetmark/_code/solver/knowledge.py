@@ -50,6 +50,7 @@ BY_PATTERN = "by-pattern"
 """The test that could not be judged is one of the text, and not of what a parser makes of it."""
 QUOTED_WITH_OTHERS = "quoted-with-others"
 """Quoted only as part of a whole command, so that the shell which runs that command finds it bare."""
+BY_QUOTING = "by-quoting:"
 
 TOKENS = (*";&|`$\n()<>'\"\\ /%#?@:.[]{_=*", "..")
 """The characters that matter to some sink."""
@@ -88,6 +89,18 @@ class Knowledge(NamedTuple):
 
     def plus(self, other: "Knowledge") -> "Knowledge":
         return other if self is other or self is NOTHING else _sum(self, other)
+
+
+def quoted(known: Knowledge, atoms: frozenset[str]) -> Knowledge:
+    """Notes which of these atoms one layer of quotes gives, as the shell that reads it takes that layer off."""
+    inner = frozenset(atom for atom in known.holds if not atom.startswith(BY_QUOTING))
+    return known._replace(holds=inner | atoms | {BY_QUOTING + atom for atom in atoms - inner})
+
+
+def unquoted(known: Knowledge) -> Knowledge:
+    lost = {atom.removeprefix(BY_QUOTING) for atom in known.holds if atom.startswith(BY_QUOTING)}
+    checks = frozenset(check for check in known.checks if lost.isdisjoint(check.gives))
+    return Knowledge(known.holds - lost - {QUOTED_WITH_OTHERS}, checks)
 
 
 NOTHING = Knowledge()
