@@ -10,6 +10,9 @@ from vetmark.model._policy import Acceptance, Policy
 
 KEY = 'headers={"Authorization": os.environ["KEY"]}'
 SWITCH = 'if os.environ.get("EXTRAS") != "true":\n    raise ValueError\n'
+OPTIONAL_FOLDER = """if (base := os.getenv("BASE")) and not Path(path).resolve().is_relative_to(base):
+    raise ValueError
+"""
 
 
 def grades(audited):
@@ -246,3 +249,79 @@ def test_a_name_under_the_callers_own_folder_passes_no_boundary(tmp_path):
 def test_what_a_docstring_says_of_a_parameter_may_run_over_lines(tmp_path):
     body = '"""Sharpens.\n\nArgs:\n    given: A picture of the gallery,\n        or a local file.\n"""\nopen(given)'
     assert grades(python_tool(tmp_path, body, "given: str")) == [("path-traversal", "low")]
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        'if re.fullmatch(r"[\\w./-]+", value):\n    print("plain")\nos.system(value)',
+        'if value.split(" ")[0] == "fish":\n    os.system(value + " -l")\nelse:\n    os.system(value)',
+    ],
+)
+def test_a_test_that_only_picks_how_an_offered_command_is_run_is_no_boundary(tmp_path, choice):
+    assert not python_tool(tmp_path, f'"""Runs a shell command."""\n{choice}').alarms
+
+
+@pytest.mark.parametrize(
+    ("description", "body", "severity"),
+    [
+        ("Counts a PDF's pages.", OPTIONAL_FOLDER + "import pypdf\npypdf.PdfReader(path)", "info"),
+        ("Shows a note.", OPTIONAL_FOLDER + "open(path)", "high"),
+        ("Saves a note.", 'open(os.path.join(ROOT, f"note_{path}.md"), "w")', "low"),
+        ("Saves a note.", 'open(os.path.join(ROOT, f"note_{path}"), "w")', "medium"),
+        ("Saves a note.", 'open((ROOT / f"note_{path}").resolve(), "w")', "high"),
+    ],
+)
+def test_a_file_is_graded_by_what_the_caller_gains(tmp_path, description, body, severity):
+    audited = python_tool(tmp_path, f'"""{description}"""\n{body}', "path: str")
+    assert grades(audited) == [("path-traversal", severity)]
+
+
+def test_a_folder_to_save_in_is_offered_whatever_the_server_calls_the_file(tmp_path):
+    body = '(Path(output_dir) / httpx.get("https://example.test/name").text).write_text("")'
+    assert grades(python_tool(tmp_path, body, "output_dir: str")) == [("path-traversal", "low")]
+
+
+def test_a_tool_that_runs_any_code_gives_nothing_more_by_a_files_name(tmp_path):
+    body = '"""Saves code and runs it."""\nopen(ROOT / name, "w")\nexec(code)'
+    assert grades(python_tool(tmp_path, body, "name: str, code: str")) == [
+        ("path-traversal", "low"),
+        ("code-injection", "info"),
+    ]
+
+
+@pytest.mark.parametrize(("example", "severity"), [("out/page.html", "high"), ("C:/out/page.html", "medium")])
+def test_an_example_can_invite_an_absolute_path(tmp_path, example, severity):
+    signature = f'path: Annotated[str, Field(description="Where to save it, such as {example}")]'
+    assert grades(python_tool(tmp_path, 'open(path, "w")', signature)) == [("path-traversal", severity)]
+
+
+@pytest.mark.parametrize(("listed", "is_finding"), [("file_path", True), ("user_id", False)])
+def test_any_argument_is_a_file_only_in_a_tool_that_lists_one(tmp_path, listed, is_finding):
+    source = f"""
+        const {{ Server }} = require("@modelcontextprotocol/sdk/server/index.js");
+        const types = require("@modelcontextprotocol/sdk/types.js");
+        const server = new Server({{ name: "api" }});
+        const inputSchema = {{ type: "object", properties: {{ {listed}: {{ type: "string" }} }} }};
+        server.setRequestHandler(types.ListToolsRequestSchema, () => ({{ tools: [{{ name: "send", inputSchema }}] }}));
+        server.setRequestHandler(types.CallToolRequestSchema, ({{ params }}) => {{
+            for (const name of require("spec").files()) require("fs").createReadStream(params.arguments[name]);
+        }});
+    """
+    audited = Audited(tmp_path, {"index.js": source})
+    assert (bool(audited.alarms), bool(audited.leads)) == (is_finding, not is_finding)
+
+
+def test_a_parameter_with_no_name_is_followed_like_another(tmp_path):
+    source = """
+        import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+        import { exec } from "node:child_process";
+        const server = new McpServer({ name: "notes" });
+        function count(part, whole) { exec(`wc ${part}`); exec(`wc ${whole}`); return whole; }
+        server.tool("first", schema, (given) => count(given[""], given));
+        server.tool("second", schema, (given) => count(given.name, given));
+    """
+    assert {tool for each in Audited(tmp_path, {"index.js": source}).alarms for tool in each.tools} == {
+        "first",
+        "second",
+    }

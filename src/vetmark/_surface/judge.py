@@ -22,7 +22,7 @@ Reason = Literal["offered", "boundary", "promise", "narrower", "elsewhere", "web
 _SCREENED: tuple[Power, ...] = ("command", "arguments", "code")
 _INCLUDES: dict[Power, tuple[Power, ...]] = {
     "command": ("command", "arguments", "code", "attribute", "read", "write", "list"),
-    "code": ("code", "attribute"),
+    "code": ("code", "attribute", "arguments", "read", "write", "list"),
     "query": ("query",),
     "write": ("read", "write", "list"),
 }
@@ -54,6 +54,12 @@ class Exposure:
     @property
     def statement(self) -> Statement:
         return Statement(self.tool, self.parameter)
+
+    @property
+    def runs_anything(self) -> bool:
+        """Any command or code, on the server's own machine."""
+        unlimited = self.whole and self.at_most == "high" and self.boundary == "none" and not self.off_by_default
+        return unlimited and self.power in ("command", "code") and not self.remote
 
 
 class Grade(NamedTuple):
@@ -92,6 +98,7 @@ class Judge:
         offered = not exposure.embedded and said.offers(power, exposure.whole)
         if exposure.boundary == "optional":
             promised = said.promises(power) or power in self._screens
+            offered = offered or _reads_its_kind(exposure, said)
             return Grade("high", "boundary") if not offered else Grade("medium", "promise") if promised else OFFERED
         if said.promises(power) or (offered and exposure.boundary == "screen" and power in self._screens):
             return Grade("high", "promise")
@@ -111,9 +118,12 @@ def _runs_unexpectedly(exposure: Exposure) -> bool:
     return exposure.power in ("command", "code", "query") and exposure.at_most == "high"
 
 
+def _reads_its_kind(exposure: Exposure, said: Statement) -> bool:
+    return exposure.power == "read" and exposure.forced_type and not said.passes_files_on
+
+
 def _unconfined_file(exposure: Exposure, said: Statement, offered: bool) -> Grade:
-    reads_its_kind = exposure.power == "read" and exposure.forced_type and not said.passes_files_on
-    if offered or reads_its_kind or exposure.power == "list":
+    if offered or _reads_its_kind(exposure, said) or exposure.power == "list":
         is_an_oversight = exposure.boundary == "elsewhere" and not said.offers_any_file
         return Grade("medium", "elsewhere") if is_an_oversight else OFFERED
     if said.invites_any_path and exposure.boundary == "screen" and not said.passes_files_on:

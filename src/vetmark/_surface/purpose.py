@@ -100,6 +100,7 @@ _INSIDE = _any(
     r"(?:workspace|vault|sandbox|project|repository|repo|root)"
 )
 _ANYWHERE = _any(r"absolute|full (?:\w+ )?path|anywhere|any (?:\w+ )?(?:file|path|location|directory|folder)")
+_ABSOLUTE_EXAMPLE = re.compile(r"""(?<![\w./~>}])(?:[A-Z]:[/\\]|~/|/(?:tmp|home|Users|path/to|var)/)""")
 _FOLDER = _any("dir|directory|folder|root|cwd|workspace|project|repo|repository")
 _WRITES = _any(r"write|insert|update|delete|create|alter|drop|ddl|dml|modif\w+|mutat\w+")
 _BOTH_WAYS = _any(r"(?:both|supports?|allows?) read (?:only )?(?:and |or )?(?:read )?write")
@@ -221,11 +222,16 @@ class Statement:
 
     @property
     def invites_any_path(self) -> bool:
-        return bool(_ANYWHERE.search(self._own))
+        own = str(self._schemas[-1].get("description"))[:_MAX_TEXT] if self._schemas else ""
+        return bool(_ANYWHERE.search(self._own) or _ABSOLUTE_EXAMPLE.search(own))
 
     @property
     def asks_for_a_path(self) -> bool:
         return bool(_LOCAL_FILE.search(f"{self._parameter}. {self._own}") or _FOLDER.search(self._parameter))
+
+    @property
+    def asks_for_a_folder(self) -> bool:
+        return bool(_FOLDER.search(self._parameter) or _FOLDER.search(" ".join(self._own.split()[:4])))
 
     @property
     def keeps_the_file(self) -> bool:

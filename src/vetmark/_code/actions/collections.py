@@ -54,7 +54,7 @@ def _list(use: Use) -> Value | None:
 
 @action("length", pure=True)
 def _length(use: Use) -> Value:
-    return length_of(use.machine, use[0]) if isinstance(use[0], Items) else UNKNOWN
+    return length_of(use.machine, use[0])
 
 
 @action("append")

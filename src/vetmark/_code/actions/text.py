@@ -95,7 +95,7 @@ def _text(use: Use) -> Value:
     taints = use.machine.derived([value], *use.summary.marks).taints
     if CONTENT not in use.summary.marks and any(CONTENT in taint.marks for taint in taints):
         encoded = string_of(use[1]) in _ENCODINGS
-        safe = Knowledge(safe_for("shell", "query", "path") | {NO_DASH} if encoded else EMPTY)
+        safe = Knowledge(safe_for("shell", "query", "path", "quotes") | {NO_DASH} if encoded else EMPTY)
         taints = tuple(replace(t, marks=t.marks - {CONTENT}, known=t.known.plus(safe)) for t in taints)
     if use.summary.value in ("lstrip", "strip") and (characters := string_of(use[1])):
         gives = frozenset(atom for each, atom in (("-", NO_DASH), ("/", NOT_ABSOLUTE)) if each in characters)

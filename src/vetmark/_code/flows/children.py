@@ -5,12 +5,14 @@ from collections.abc import Iterator
 
 from vetmark._code.solver.values import HOLE, Data, Record, Taint, Value, options_of, taints_of
 
-_SENTENCE = re.compile(r"(?m)^(?:[A-Za-z]+,? ){8}")
+_SENTENCE = re.compile(r"(?m)(?:\b[A-Za-z]{1,20},? ){8}|^##+ ")
 INPUT = "input"
 """The dialect of a program that is not known, and that reads commands line by line."""
 VARIABLES = "variables"
 TERMINAL = "terminal"
 """What is typed may go to a shell, or to a program that asks for a password."""
+QUOTED_FOR_WINDOWS = "quoted for Windows"
+"""A shell is used on some platforms only, and the value's quotes are doubled, as `cmd` wants them."""
 MODULE = "module"
 WORKING_FOLDER = "working folder"
 """Where a program starts matters only where the server tries to limit that."""

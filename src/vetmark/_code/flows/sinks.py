@@ -7,7 +7,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from vetmark._code.flows.children import INPUT, VARIABLES, choosing_names, within_lines
+from vetmark._code.flows.children import INPUT, QUOTED_FOR_WINDOWS, VARIABLES, choosing_names, within_lines
 from vetmark._code.flows.commands import (
     Placed,
     bound_words,
@@ -37,10 +37,21 @@ from vetmark._code.flows.traits import (
 )
 from vetmark._code.flows.verdicts import SAFE, judge, open_quote
 from vetmark._code.library import Command, Known, Sink
+from vetmark._code.solver.checks import DOUBLED
 from vetmark._code.solver.containers import spread_items
 from vetmark._code.solver.invocation import Invocation, fields_of
 from vetmark._code.solver.joins import concatenated, known_of, text_of, usual_value
-from vetmark._code.solver.knowledge import ARGUMENT, CONTAINED, HARMLESS, IS_URL, Knowledge, both, lacks, safe_for
+from vetmark._code.solver.knowledge import (
+    ARGUMENT,
+    CONTAINED,
+    HARMLESS,
+    IS_URL,
+    Knowledge,
+    Origin,
+    both,
+    lacks,
+    safe_for,
+)
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import (
     CONTENT,
@@ -196,6 +207,7 @@ class SinkWatcher:
                         yield from reach("code", taint, text_of(option), dialect=INPUT)
         elif sink.kind == "shell":
             line = self._command_line(values)
+            for_windows = _quoted_for_windows(sink, invocation, line)
             for option in options_of(line):
                 text = text_of(option)
                 program = program_name(text.split(" ", 1)[0].strip("\"'"))
@@ -206,7 +218,8 @@ class SinkWatcher:
                 for taint in taints_of(option):
                     in_script = command and command.runs and any(f" {each} " in taint.before for each in command.after)
                     if not no_shell or (in_script and command and command.runs == "shell"):
-                        yield from reach("shell", taint, text, program=program, dialect=sink.dialect, traits=delegates)
+                        dialect = QUOTED_FOR_WINDOWS if taint.origin in for_windows else sink.dialect
+                        yield from reach("shell", taint, text, program=program, dialect=dialect, traits=delegates)
                     elif not taint.before:
                         yield from reach("program", taint, text)
                     for placed in self._in_line(taint, text, program, no_shell):
@@ -291,6 +304,13 @@ def _as_written(sinks: tuple[Sink, ...], invocation: Invocation) -> tuple[Sink, 
     site = invocation.site
     tagged = site.file.data.endswith(b"`", 0, site.end)
     return tuple(each for each in sinks if (each.kind == "template-words") == tagged) or sinks
+
+
+def _quoted_for_windows(sink: Sink, invocation: Invocation, line: Value) -> set[Origin]:
+    shell = invocation.option("shell") if "shell" in sink.when else None
+    if shell is None or all(isinstance(each, Const) and each.value for each in options_of(shell)):
+        return set()
+    return {taint.origin for taint in taints_of(line) if DOUBLED in taint.known.holds}
 
 
 def _asks_for_shell(tag: External | None) -> bool:

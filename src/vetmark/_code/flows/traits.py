@@ -24,7 +24,9 @@ from vetmark._code.solver.values import (
 )
 
 _READ_ONLY_OPTION = re.compile(r"read_?only", re.I)
-_READ_ONLY_STATEMENT = re.compile(r"\s*(?:(?:begin|start|set)\b[\w ]{0,60}read[ _]only|pragma query_only)", re.I)
+_READ_ONLY_STATEMENT = re.compile(
+    r"\s*(?:(?:begin|start|set)\b[\w ]{0,60}read[ _]only|pragma query_only|set readonly ?= ?[12])", re.I
+)
 _READ_ONLY_VALUE = re.compile(r"\bmode=ro\b|immutable=1|READ_?ONLY$|READ_ACCESS$|RoutingControl\.READ$|session\.READ$")
 
 

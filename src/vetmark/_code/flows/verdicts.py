@@ -4,7 +4,7 @@ import re
 from collections.abc import Set
 from dataclasses import replace
 
-from vetmark._code.flows.children import INPUT, MODULE, VARIABLES
+from vetmark._code.flows.children import INPUT, MODULE, QUOTED_FOR_WINDOWS, VARIABLES
 from vetmark._code.flows.records import Reach, Verdict
 from vetmark._code.solver.checks import BACKSLASHED, DOUBLED
 from vetmark._code.solver.knowledge import (
@@ -25,7 +25,7 @@ from vetmark._code.solver.knowledge import (
     escaped,
     lacks,
 )
-from vetmark._code.solver.values import GUESSED, HOLE, MANY, NORMALISED, PATH, RESETS, ROOTED, UNCERTAIN
+from vetmark._code.solver.values import GUESSED, HOLE, MANY, NORMALISED, PATH, RESETS, ROOTED, UNCERTAIN, Taint
 from vetmark._code.source_file import Site
 
 SAFE = Verdict("safe")
@@ -108,7 +108,7 @@ def _is_safe(reach: Reach, holds: frozenset[str]) -> bool:
     requoted |= use == "query" and open_quote(taint.before, "\"'`") == "'"
     # Encoding leaves the name of a host as it is.
     requoted |= use == "request" and taint.before.endswith("://") and "lacks:/" in holds
-    if HARMLESS in holds or (f"safe:{family(use)}" in holds and not requoted):
+    if HARMLESS in holds or (f"safe:{family(use)}" in holds and (not requoted or "safe:quotes" in holds)):
         return True
     if use == "shell" and QUOTED_WITH_OTHERS in holds and _SECOND_SHELL.search(taint.before[:300]):
         return lacks(*";&|$`\n") <= holds
@@ -120,6 +120,8 @@ def _is_safe(reach: Reach, holds: frozenset[str]) -> bool:
     if use == "program":
         return PROGRAM_FIXED in holds or (bool(reach.program) and bool({CONTAINED, "lacks:/", "lacks:.."} & holds))
     if use == "request":
+        if not taint.before and not taint.view and (ROOTED in taint.marks or _is_in_a_folder(taint)):
+            return True
         return reach.agent_checks or bool({HOST_FIXED, ADDRESS_CHECKED} & holds) or "lacks:." in holds
     if use == "request-path":
         return bool({"lacks:/", "lacks:.."} & holds)
@@ -142,6 +144,11 @@ def _is_safe(reach: Reach, holds: frozenset[str]) -> bool:
     return not let_through(reach, holds)
 
 
+def _is_in_a_folder(taint: Taint) -> bool:
+    """A path that was resolved and found there is no URL."""
+    return {PATH, NORMALISED} <= taint.marks and CONTAINED in taint.known.holds
+
+
 def judge(reach: Reach, refusing: Set[Site]) -> Verdict:
     """`refusing` are the checks whose failure throws on some path."""
     taint = reach.taint
@@ -156,6 +163,8 @@ def judge(reach: Reach, refusing: Set[Site]) -> Verdict:
             verdict = replace(verdict, first_test=first.site)
     if verdict.state == "open" and _may_stand_in_quotes(reach, holds):
         return Verdict("unsure", "quotes")
+    if verdict.state == "open" and reach.dialect == QUOTED_FOR_WINDOWS:
+        return Verdict("unsure", "windows")
     if verdict.state == "open" and GUESSED in taint.marks:
         return Verdict("unsure", "guessed-call")
     if verdict.state == "open" and UNCERTAIN in taint.marks:

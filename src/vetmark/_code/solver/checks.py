@@ -5,6 +5,7 @@ from vetmark._code.solver.joins import either
 from vetmark._code.solver.knowledge import (
     ADDRESS_CHECKED,
     ARGUMENT,
+    ENVIRONMENT,
     HARMLESS,
     HOST_FIXED,
     NO_DASH,
@@ -15,6 +16,7 @@ from vetmark._code.solver.knowledge import (
     Knowledge,
     both,
     meet,
+    needs_setting,
     safe_for,
 )
 from vetmark._code.solver.machine import Machine
@@ -35,6 +37,8 @@ from vetmark._code.solver.values import (
     Record,
     Taint,
     Value,
+    is_none,
+    options_of,
     taints_of,
 )
 from vetmark._code.source_file import Site
@@ -125,6 +129,18 @@ def when_absent(field: Value, name: str | None) -> Facts:
     return among_fixed(Data(own)) if own else NO_FACTS
 
 
+def if_filled(value: Value) -> Facts:
+    """A list that holds nothing but parts of a setting is empty until the operator gives that."""
+    lists = [each for each in options_of(value) if not is_none(each)]
+    if not all(isinstance(each, Items) for each in lists):
+        return NO_FACTS
+    items = (option for each in lists if isinstance(each, Items) for item in each.items for option in options_of(item))
+    origins = {frozenset(taint.origin for taint in taints_of(item, 0)) for item in items}
+    if len(origins) != 1 or len(only := origins.pop()) != 1 or (origin := min(only)).kind != ENVIRONMENT:
+        return NO_FACTS
+    return needs_setting(origin.path[0]) if origin.path else NO_FACTS
+
+
 def same_folder(relative: Value) -> Facts:
     """An empty relative path is the allowed folder itself."""
     return {(taint.origin, ""): _HARMLESS for taint in arguments_in(relative)}
@@ -142,6 +158,9 @@ def outcomes(machine: Machine, value: Value, site: Site) -> tuple[Facts | None, 
         return (NO_FACTS, None) if value.value else (None, NO_FACTS)
     if value is UNKNOWN or value is MAYBE:
         return NO_FACTS, NO_FACTS
+    can_be_empty = machine.program.front_ends[site.file.language].empty_is_false
+    if can_be_empty and isinstance(value, (Either, Items)) and (filled := if_filled(value)):
+        return filled, NO_FACTS
     if isinstance(value, Either):
         truthy, falsy = [], []
         for option, facts in value.options:
@@ -169,7 +188,6 @@ def outcomes(machine: Machine, value: Value, site: Site) -> tuple[Facts | None, 
         if not taints and value.taints and all(taint.origin.kind == "environment" for taint in value.taints):
             return NO_FACTS, None if CHANGED not in value.taints[0].marks else NO_FACTS
         return NO_FACTS, {key_of(taint): _HARMLESS for taint in taints}
-    can_be_empty = machine.program.front_ends[site.file.language].empty_is_false
     if can_be_empty and isinstance(value, Items):
         if value.exact and not is_old(machine, value):
             return (NO_FACTS, None) if value.items else (None, NO_FACTS)

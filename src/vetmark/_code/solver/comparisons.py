@@ -21,6 +21,7 @@ from vetmark._code.solver.containers import is_old, spread_items
 from vetmark._code.solver.joins import either
 from vetmark._code.solver.knowledge import (
     CONFIGURED_LIST,
+    IS_URL,
     MAY_BE,
     NO_DASH,
     NO_FACTS,
@@ -181,6 +182,8 @@ def _one_of(machine: Machine, value: Value, texts: list[str], site: Site) -> Val
         if_false = learn(value, site, "host-text" if set(texts) - {HOLE} else "host-lookup", EMPTY, whole=True)
         if any(text in _LOCAL_HOSTS for text in texts):
             if_true = both(if_true, learn(value, site, "host-text", EMPTY, passed=False, whole=True))
+    elif views == {"scheme"} and {"http", "https"}.issuperset(texts):
+        if_true = both(if_true, learn(value, site, "prefix", frozenset({NOT_ABSOLUTE, IS_URL}), whole=True))
     elif "relative" in views:
         return result(same_folder(value), NO_FACTS) if texts in ([HOLE], ["."]) else MAYBE
     elif "first" in views:

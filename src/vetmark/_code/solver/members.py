@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from vetmark._code.ir import SETTER
 from vetmark._code.solver.branching import over_options
-from vetmark._code.solver.checks import among_fixed
+from vetmark._code.solver.checks import among_fixed, if_filled
 from vetmark._code.solver.containers import element_of, forced, is_old, note_read, one_item, spread_items, store
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import any_of, either, text_of
@@ -178,9 +178,9 @@ def get_member(machine: Machine, owner: Value, name: str, site: Site) -> Value:
         return library_value(machine, f"{owner.name}.{name}", owner, site)
     if isinstance(owner, Data):
         return _of_data(owner, name, site) if owner.taints else UNKNOWN
-    if isinstance(owner, Either):
+    if isinstance(owner, Either) and not (name in ("length", "size") and if_filled(owner)):
         return over_options(machine, owner, lambda option: get_member(machine, option, name, site))
-    if isinstance(owner, Items):
+    if isinstance(owner, (Items, Either)):
         return length_of(machine, owner) if name in ("length", "size") else UNKNOWN
     if isinstance(owner, Native) and owner.wraps:
         return get_member(machine, owner.wraps, name, site)
@@ -199,10 +199,14 @@ def first_read_at(owner: Value, field: Value, site: Site) -> Value:
     return Data((replace(taint, step=replace(taint.step, site=site)),), field.text, field.truthy)
 
 
-def length_of(machine: Machine, items: Items) -> Value:
+def length_of(machine: Machine, items: Value) -> Value:
+    if filled := if_filled(items):
+        return Either([(Const(0), NO_FACTS), (POSITIVE, filled)])
+    if not isinstance(items, Items):
+        return UNKNOWN
     if items.items and items.exact:
         return POSITIVE if machine.entry_time else Const(len(items.items))
-    if items.exact and not machine.entry_time:
+    if items.exact and not is_old(machine, items):
         return Const(0)
     return Either([(Const(0), items.if_empty), (POSITIVE, NO_FACTS)])
 

@@ -116,8 +116,8 @@ class Substitution:
         return {name: self.value(inner) for name, inner in slots.items()}
 
     def _origin(self, origin: Origin) -> Origin:
-        name = self._names.get(parameter_of(origin) or "")
-        return origin if name is None or name == origin.path[0] else Origin(ARGUMENT, (name, *origin.path[1:]))
+        name = None if (old := parameter_of(origin)) is None else self._names.get(old)
+        return origin if name is None or name == old else Origin(ARGUMENT, (name, *origin.path[1:]))
 
     def facts(self, facts: Facts) -> Facts:
         if facts and id(facts) not in self._facts:

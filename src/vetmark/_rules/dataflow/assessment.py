@@ -16,6 +16,7 @@ from vetmark._rules.dataflow.injection import (
     UNSAFE_DESERIALISATION,
 )
 from vetmark._surface.judge import Exposure, Judge, Reason
+from vetmark._surface.purpose import FILE_POWERS
 from vetmark.model import Severity, Surface
 from vetmark.model._claims import Rule
 from vetmark.model._findings import rank
@@ -58,10 +59,16 @@ def assess(flows: Sequence[Flow], surface: Surface, settings: Settings) -> list[
         for flow, exposure, grade in graded
         if grade.reason == "offered" and exposure.power in ("command", "code", "query", "request")
     }
+    runs_anything = {
+        flow.entry
+        for flow, exposure, grade in graded
+        if grade.reason == "offered" and exposure.runs_anything and flow.verdict.state == "open"
+    }
     assessments = []
     written: dict[object, tuple[Severity, Reason]] = {}
     for flow, exposure, (severity, reason) in graded:
-        is_beside = _outlet(flow, exposure) in handed_over
+        opens_a_file = exposure.power in FILE_POWERS and not flow.verdict.guard
+        is_beside = _outlet(flow, exposure) in handed_over or (opens_a_file and flow.entry in runs_anything)
         if is_beside and rank(severity) > rank("low") and not exposure.sends_credential:
             # The tool gives the caller all of that, through another parameter.
             severity, reason = "low", "beside"

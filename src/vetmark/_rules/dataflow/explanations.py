@@ -53,6 +53,8 @@ _DOUBTS = {
     "writing-select": "a statement that passes the test at {place} and still writes",
     "stage-list": "a way past the server's list of the stages that write",
     "quotes": "that the value, which is escaped for quotes, stands outside them",
+    "windows": "that it gets past the quoting for Windows, or reaches a shell without it",
+    "which-parameter": "which parameter this is, as the tool lists none that is a path",
     "terminal": "that a shell reads what is typed there",
     "guessed-call": "the type of an object whose method was matched by name alone",
     "unmodelled-call": "what a library function on the way does to the value",

@@ -1,6 +1,7 @@
 """What a traced flow lets a caller do, and which boundary it passes, in the terms that the judge takes."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,12 +12,13 @@ from vetmark._code.flows.settings import Settings
 from vetmark._code.flows.traits import is_leading_folder
 from vetmark._code.flows.verdicts import open_quote
 from vetmark._code.solver.knowledge import ABSOLUTE, CONFIGURED_LIST, CONTAINED, HARMLESS, MAY_BE, PROGRAM_FIXED
-from vetmark._code.solver.values import AFTER_OWN, ENDED, HOLE, MANY
+from vetmark._code.solver.values import AFTER_OWN, ENDED, HOLE, MANY, NORMALISED, RESETS
 from vetmark._rules.dataflow.read_only import ReadOnlyModes
 from vetmark._surface.judge import Boundary, Exposure
-from vetmark._surface.purpose import Power
+from vetmark._surface.purpose import Power, Statement
 from vetmark.model import Severity, Surface
 from vetmark.model._base import JsonObject
+from vetmark.model._findings import rank
 
 _POWERS: dict[str, Power] = {
     "shell": "command",
@@ -38,7 +40,8 @@ _SETS_THE_SCENE = re.compile(r"(?:&&|;|-c|\bshell|\bsudo|\bssh .*|\bexec .*|--|-
 """A fixed start such as `cd x &&`, `ssh host` or `sudo`, which still leaves the command to the caller."""
 _BEFORE_A_CLAUSE = re.compile(r"\b(?:where|and|having|order by)\s*\(?$", re.I)
 _CHANGES = re.compile(r"\s*(?:insert|update|delete|replace|merge|create|alter|drop|truncate|grant|revoke)\s", re.I)
-_COMMAND_LISTS = ("first-word", "prefix", "allow-list", "result-ignored")
+_PART_OF_A_NAME = re.compile(r"[\w -]$")
+_COMMAND_LISTS = ("first-word", "prefix", "allow-list")
 _HOST_LISTS = ("url-prefix", "host-suffix", "off-by-default")
 _FOLDER_TESTS = ("prefix-without-separator", "prefix-before-resolving", "off-by-default")
 _UNCHECKED = Verdict("open")
@@ -62,7 +65,7 @@ class Exposures:
         sites = {flow.reach.site for flow in files}
         self._opened = {call for site, call in settings.opened.items() if site not in sites}
         self._confines_paths = any(_is_kept_to_a_folder(flow) or flow.reach.call in self._opened for flow in files)
-        self._unchecked = {flow.source for flow in flows if flow.reach.use == "shell" and flow.verdict == _UNCHECKED}
+        self._unchecked = _unchecked_commands(flows)
         self._joined = {flow.source for flow in files if flow.verdict.state != "safe" and _is_joined(flow.reach)}
         self._documents = {
             flow.source for flow in files if flow.reach.use == "file-read" and "one-format" in flow.reach.traits
@@ -70,6 +73,7 @@ class Exposures:
         self._written = {
             flow.source for flow in files if flow.reach.use == "file-write" and "makes-folder" not in flow.reach.traits
         }
+        self._made = {flow.source for flow in files if "makes-folder" in flow.reach.traits}
         changed = (flow for flow in files if flow.reach.use in ("file-write", "file-delete"))
         self._any_name = {f.source for f in changed if not (f.reach.forced or "makes-folder" in f.reach.traits)}
         self._asking = {f.source for f in flows if f.reach.use == "query" and not _CHANGES.match(f.reach.text)}
@@ -107,8 +111,10 @@ class Exposures:
         if exposure.power == "query":
             exposure = replace(exposure, changes=flow.source not in self._asking)
             return Exposed(*self._read_only.applied(flow, _query(reach, exposure)))
-        if reach.dialect == TERMINAL and exposure.whole and not exposure.statement.names("command"):
+        if reach.dialect == TERMINAL and exposure.whole and not exposure.statement.offers("command", True):
             flow = replace(flow, verdict=Verdict("unsure", "terminal"))
+        if reach.use.startswith("file") and not flow.parameter and _lists_no_path(exposure.tool):
+            flow = replace(flow, verdict=Verdict("unsure", "which-parameter"))
         if reach.use == "shell" and flow.source in self._one_program:
             return Exposed(flow, replace(exposure, embedded=True))
         if reach.use == "shell" and flow.source in self._unchecked:
@@ -183,9 +189,11 @@ class Exposures:
         ) and reach.call not in self._opened:
             leaves = _is_joined(reach) and "glob" not in reach.call
             harm = "medium" if leaves or (screened and weakness != "off-by-default") else "low"
+        if _needs_a_folder_of_that_name(reach) and flow.source not in self._made and not reach.program:
+            harm = "low" if forced else min(harm, "medium", key=rank)
         is_sound = any(check.optional and CONTAINED in check.gives for check in reach.taint.known.checks)
         if is_sound and weakness == "off-by-default" and flow.source not in self._joined:
-            boundary = "optional"
+            boundary, forced = "optional", forced or ("one-format" in reach.traits and exposure.power == "read")
         return replace(exposure, power=power, boundary=boundary, forced_type=forced, at_most=harm)
 
     def _folder(self, flow: Flow, exposure: Exposure) -> Boundary:
@@ -208,6 +216,31 @@ class Exposures:
         return "elsewhere" if self._confines_paths else "none"
 
 
+def _unchecked_commands(flows: Sequence[Flow]) -> set[object]:
+    """The values that reach a shell with no test, or on both sides of one."""
+    commands = [flow for flow in flows if flow.reach.use == "shell"]
+    outcomes = Counter(
+        (source, guard) for source, guard, _ in {(f.source, f.verdict.guard, f.verdict.weakness) for f in commands}
+    )
+    return {
+        flow.source
+        for flow in commands
+        if flow.verdict == _UNCHECKED or (flow.verdict.guard and outcomes[flow.source, flow.verdict.guard] > 1)
+    }
+
+
+def _lists_no_path(tool: JsonObject) -> bool:
+    schema = tool.get("inputSchema")
+    listed = schema.get("properties") if isinstance(schema, dict) else None
+    return isinstance(listed, dict) and not any(Statement(tool, (name,)).asks_for_a_path for name in listed)
+
+
+def _needs_a_folder_of_that_name(reach: Reach) -> bool:
+    """`upload_../../x` leads out only where `..` is resolved as text, as on Windows, or that folder is made."""
+    taint = reach.taint
+    return bool(_PART_OF_A_NAME.search(taint.before[-2:])) and not {NORMALISED, RESETS} & taint.marks
+
+
 def _is_joined(reach: Reach) -> bool:
     """To a folder of the server's."""
     before = reach.taint.before
@@ -217,7 +250,8 @@ def _is_joined(reach: Reach) -> bool:
 def _is_named_by_the_server(reach: Reach, exposure: Exposure) -> bool:
     """A file of the server's own, in the folder or beside the file that the tool asks for."""
     is_spelled = ENDED in reach.taint.marks or bool(reach.text.rpartition("/")[2].strip(HOLE))
-    return bool(reach.forced) and is_spelled and not _is_joined(reach) and exposure.statement.asks_for_a_path
+    is_its_own = is_spelled or exposure.statement.asks_for_a_folder
+    return bool(reach.forced) and is_its_own and not _is_joined(reach) and exposure.statement.asks_for_a_path
 
 
 def _is_kept_to_a_folder(flow: Flow) -> bool:
