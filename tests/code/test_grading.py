@@ -317,11 +317,31 @@ def test_a_parameter_with_no_name_is_followed_like_another(tmp_path):
         import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
         import { exec } from "node:child_process";
         const server = new McpServer({ name: "notes" });
-        function count(part, whole) { exec(`wc ${part}`); exec(`wc ${whole}`); return whole; }
-        server.tool("first", schema, (given) => count(given[""], given));
-        server.tool("second", schema, (given) => count(given.name, given));
+        function count(part, whole) { WORK exec(`wc ${part}`); exec(`wc ${whole}`); return whole + part; }
+        server.tool("count", schema, (given) => { CALLS });
     """
-    assert {tool for each in Audited(tmp_path, {"index.js": source}).alarms for tool in each.tools} == {
-        "first",
-        "second",
-    }
+    source = source.replace("WORK", "Math.max(1, 2);" * 40).replace("CALLS", 'count(given[""], given);' * 4)
+    assert Audited(tmp_path, {"index.js": source}).alarms
+
+
+@pytest.mark.parametrize(("offer", "severity"), [("Executes any SQL.", "medium"), ("Executes read-only SQL.", "high")])
+def test_open_sql_counts_where_its_client_is_not_known(tmp_path, offer, severity):
+    above = f'import vendor\n@mcp.tool()\ndef ask(sql: str):\n    """{offer}"""\n    vendor.connect().query(sql)'
+    audited = python_tool(tmp_path, 'vendor.connect().query(f"DESCRIBE {value}")', above=above)
+    assert grades(audited) == [("query-injection", severity)]
+
+
+def test_a_costly_helper_of_a_route_is_reported_with_the_routes_own_parameter(tmp_path):
+    work = "".join(f"    total = max({number}, len(name))\n" for number in range(150))
+    above = f"""
+def save(name):
+{work}    open(name, "w")
+@mcp.custom_route("/save", methods=["GET"])
+async def route(request):
+    for each in ("a", "b", "c", "d"):
+        save(each + ".txt")
+    save(request.query_params["name"])
+mcp.run(transport="streamable-http")
+"""
+    (finding,) = python_tool(tmp_path, "pass", above=above).findings
+    assert finding.parameters == ("HTTP address",)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from vetmark._surface.purpose import FILE_POWERS, Power, Statement, promises_a_screen
+from vetmark._surface.purpose import FILE_POWERS, Power, Statement, offers_any_sql, promises_a_screen
 from vetmark.model import Severity, Surface
 from vetmark.model._base import JsonObject
 from vetmark.model._findings import rank
@@ -71,11 +71,14 @@ OFFERED = Grade("info", "offered")
 
 
 class Judge:
-    def __init__(self, surface: Surface, exposures: Iterable[Exposure]) -> None:
-        """`exposures` are all of the server's, as one tool's open power bears on another's flaw."""
+    def __init__(self, surface: Surface, exposures: Iterable[Exposure], untraced: Iterable[JsonObject] = ()) -> None:
+        """`exposures` are all of the server's, as one tool's open power bears on another's flaw.
+
+        The `untraced` tools are taken at their word where they offer any SQL.
+        """
         shown = [surface.instructions, *(tool.get("description") for tool in surface.tools)]
         self._screens = {power for power in _SCREENED if any(promises_a_screen(text, power) for text in shown)}
-        self._open: set[tuple[Power, bool]] = set()
+        self._open: set[tuple[Power, bool]] = {("query", False)} if any(map(offers_any_sql, untraced)) else set()
         for each in exposures:
             unlimited = each.whole and each.at_most == "high" and not (each.forced_type or each.off_by_default)
             if unlimited and each.boundary in ("none", "optional") and self._by_itself(each) == OFFERED:

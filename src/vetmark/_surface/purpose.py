@@ -73,6 +73,7 @@ _ONE_PROGRAM = re.compile(
     r"(?:\w+ ){0,4}(?:git|gh|kubectl|helm|docker|podman|npm|yarn|pip|cargo|brew|aws|gcloud|az|terraform) "
     r"(?:cli )?(?:sub)?commands?\b(?! (?:in|inside|on) )|[^.]*\bonly \w+ commands\b"
 )
+_RUNS_SQL = _any(rf"{_RUNS} (?:\w+ ){{0,2}}sql|sql {_RUNS}")
 _ANY_ADDRESS = _any(r"(?:any|arbitrary) (?:urls?|address(?:es)?)")
 _MACHINE = re.compile(r"\b(?:host ?(?:name)?|ip(?: address)?|port)$")
 """A tool that asks for one of these is for reaching machines, and not web pages."""
@@ -144,6 +145,14 @@ def promises_a_screen(text: object, power: Power) -> bool:
     """Whether a text that the server shows says that some uses of this power are refused."""
     said = words(text)
     return bool(_REFUSALS.search(said) or _PROMISES[power].search(said))
+
+
+def offers_any_sql(tool: JsonObject) -> bool:
+    schema = tool.get("inputSchema")
+    listed = schema.get("properties") if isinstance(schema, dict) else None
+    said = [Statement(tool, (name,)) for name in listed] if isinstance(listed, dict) else []
+    runs_it = _RUNS_SQL.search(f"{words(tool.get('name'))}. {words(tool.get('description'))[:200]}")
+    return bool(runs_it) and any(each.names("query") and not each.promises("query") for each in said)
 
 
 class Statement:

@@ -30,6 +30,7 @@ from vetmark._code.flows.settings import needed, obeyed
 from vetmark._code.flows.traits import (
     forced_part,
     is_opened_read_only,
+    is_tested_as_a_query,
     links_of,
     opened_path,
     opens_for_writing,
@@ -248,7 +249,10 @@ class SinkWatcher:
                 if (
                     isinstance(value, Record)
                     or is_callable(value)
-                    or (sink.needs_text and not _QUERY_WORDS.search(text))
+                    or (
+                        sink.needs_text
+                        and not (_QUERY_WORDS.search(text) or is_tested_as_a_query(value, machine.facts))
+                    )
                 ):
                     continue
                 taints = taints_of(value, 1)

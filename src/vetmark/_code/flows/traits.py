@@ -8,7 +8,7 @@ from vetmark._code.library import Known, Library, Sink, Trait
 from vetmark._code.solver.checks import FIXED_ENDING
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import known_of, text_of
-from vetmark._code.solver.knowledge import ARGUMENT, Facts
+from vetmark._code.solver.knowledge import ARGUMENT, Check, Facts
 from vetmark._code.solver.values import (
     ENDED,
     HOLE,
@@ -28,6 +28,8 @@ _READ_ONLY_STATEMENT = re.compile(
     r"\s*(?:(?:begin|start|set)\b[\w ]{0,60}read[ _]only|pragma query_only|set readonly ?= ?[12])", re.I
 )
 _READ_ONLY_VALUE = re.compile(r"\bmode=ro\b|immutable=1|READ_?ONLY$|READ_ACCESS$|RoutingControl\.READ$|session\.READ$")
+_READING_WORD = re.compile(rb"""(?i)["'^(|*]\(?(?:select|match)(?: ?["'|)]|\\[sb])""")
+TESTS_OF_A_START = ("prefix", "first-word", "allow-list")
 
 
 def links_of(value: Value | None) -> Iterator[External]:
@@ -69,6 +71,18 @@ def begins_read_only(invocation: Invocation, known: Known) -> bool:
     if invocation.name.endswith(("transaction", "set_session", "read_only=", "readonly=")):
         return "only=" in invocation.name or any(map(_READ_ONLY_OPTION.fullmatch, invocation.keywords))
     return False
+
+
+def names_a_read(test: Check) -> bool:
+    """Code also looks at how a query starts in order to tidy it. The list that it tests may stand well above."""
+    site = test.site
+    return bool(_READING_WORD.search(site.file.data, max(0, site.start - 3000), site.end))
+
+
+def is_tested_as_a_query(value: Value, facts: Facts) -> bool:
+    """Text that must start with `SELECT` is a query, whatever client it is given to."""
+    checks = (check for taint in taints_of(value, 0) for check in known_of(taint, facts).checks)
+    return any(check.kind in TESTS_OF_A_START and names_a_read(check) for check in checks)
 
 
 def forced_part(path: Value, facts: Facts) -> Forced:

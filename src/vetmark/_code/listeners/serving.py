@@ -1,5 +1,8 @@
 """The listener query: follows a request from each port, to the MCP endpoint and to the ordinary sinks."""
 
+from dataclasses import replace
+from functools import partial
+
 from vetmark._code.flows.records import Entry, Flow, Reach
 from vetmark._code.flows.sinks import SinkWatcher
 from vetmark._code.flows.verdicts import judge
@@ -14,7 +17,8 @@ from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import any_of
 from vetmark._code.solver.knowledge import ARGUMENT
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.values import UNKNOWN, Holder, Record, Value
+from vetmark._code.solver.table import Sighting
+from vetmark._code.solver.values import UNKNOWN, Caller, Holder, Record, Taint, Value
 from vetmark._code.source_file import Site
 
 _WIRING_STEPS = 120_000
@@ -50,7 +54,11 @@ class Serving:
         machine, entry = self._machine, Entry("request", None, passage.function.site)
         kept: list[tuple[Holder, str, Value]] = []
 
-        def report(reach: Reach) -> None:
+        def sight(reach: Reach) -> None:
+            machine.table.sight(Sighting(partial(report, reach), reach.taint, reach.caller))
+
+        def report(seen: Reach, taint: Taint, caller: Caller | None) -> None:
+            reach = replace(seen, taint=taint, caller=caller)
             verdict = judge(reach, machine.refusing)
             if (key := (reach.site, reach.use, reach.taint.origin, verdict.state)) not in self._seen:
                 self._seen.add(key)
@@ -64,7 +72,7 @@ class Serving:
                 if isinstance(holder, Holder) and is_custom_header(values[0]):
                     kept.append((holder, name, values[0]))
 
-        machine.observers.append(SinkWatcher(machine, frozenset({ARGUMENT}), report))
+        machine.observers.append(SinkWatcher(machine, frozenset({ARGUMENT}), sight))
         passage.run(keep)
         machine.observers.pop()
         self.cut_short += [entry.site] if machine.cut_short else []

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from vetmark._code.flows.children import INPUT, VARIABLES
 from vetmark._code.flows.records import Flow, Reach
 from vetmark._code.flows.settings import Settings
+from vetmark._code.solver.values import MANY
 from vetmark._rules.dataflow.confinement import PATH_TRAVERSAL, SSRF
 from vetmark._rules.dataflow.exposures import Exposures
 from vetmark._rules.dataflow.injection import (
@@ -18,6 +19,7 @@ from vetmark._rules.dataflow.injection import (
 from vetmark._surface.judge import Exposure, Judge, Reason
 from vetmark._surface.purpose import FILE_POWERS
 from vetmark.model import Severity, Surface
+from vetmark.model._base import JsonObject
 from vetmark.model._claims import Rule
 from vetmark.model._findings import rank
 
@@ -52,7 +54,9 @@ def assess(flows: Sequence[Flow], surface: Surface, settings: Settings) -> list[
     # Where a parameter is known to arrive, all the arguments as one are a blurred view of that.
     flows = [flow for flow in flows if flow.parameter or flow.reach.site not in named]
     exposed = list(filter(None, map(Exposures(surface, flows, settings).of, flows)))
-    judge = Judge(surface, [exposure for flow, exposure in exposed if flow.verdict.state == "open"])
+    judge = Judge(
+        surface, [exposure for flow, exposure in exposed if flow.verdict.state == "open"], _untraced(flows, surface)
+    )
     graded = [(flow, exposure, judge.grade(exposure)) for flow, exposure in exposed]
     handed_over = {
         _outlet(flow, exposure)
@@ -89,6 +93,12 @@ def assess(flows: Sequence[Flow], surface: Surface, settings: Settings) -> list[
     ]
 
 
+def _untraced(flows: Sequence[Flow], surface: Surface) -> list[JsonObject]:
+    """The tools in which no query was seen, as where it goes to a client that is not known."""
+    asking = {flow.entry.name for flow in flows if flow.reach.use == "query"}
+    return [tool for tool in surface.tools if tool["name"] not in asking]
+
+
 def _outlet(flow: Flow, exposure: Exposure) -> object:
     """One shell of a tool's is as good as another, unless only one of them has a boundary."""
     use, is_free = flow.reach.use, exposure.boundary != "passed"
@@ -106,6 +116,9 @@ def _slightness(flow: Flow, exposure: Exposure) -> int:
     if flow.reach.use == "request-path":
         # These are all one finding, which the plainest of them shows best.
         return 100 * exposure.statement.is_a_number + flow.reach.taint.step.length
+    if flow.reach.use == "argument":
+        # An item of a list may only seem to stand by itself, so a plain value shows it better.
+        return MANY in flow.reach.taint.marks and flow.reach.taint.view != "piece"
     prepares = exposure.power == "list" or "makes-folder" in flow.reach.traits
     return 8 * prepares + 4 * exposure.forced_type + 2 * (exposure.power == "read") + exposure.statement.is_a_number
 

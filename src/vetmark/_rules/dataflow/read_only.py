@@ -1,26 +1,25 @@
 """Whether a tool that takes a whole query is meant only to read, and whether that holds."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 
 from vetmark._code.flows.records import Flow, Verdict
 from vetmark._code.flows.settings import Settings
+from vetmark._code.flows.traits import TESTS_OF_A_START, names_a_read
 from vetmark._code.solver.knowledge import BY_PATTERN, Check
 from vetmark._code.source_file import SourceFile, pattern
 from vetmark._surface.judge import Exposure
 from vetmark._surface.purpose import Statement
 from vetmark.model import Surface
 
-_TEXT_TESTS = ("prefix", "first-word", "allow-list", "deny-list")
+_TEXT_TESTS = (*TESTS_OF_A_START, "deny-list")
 _REFUSAL = (
     r"""(?i)["'`][^"'`\n]{0,120}(?:read[- ]?only (?:mode|quer|statement|operation|access|sql)"""
     r"|only (?:\w+,? ){0,2}(?:select|read)\b[^\n]{0,60}\b(?:allowed|permitted|supported)"
     r"|(?:write|modif\w+|mutat\w+) (?:\w+ ){0,2}(?:not allowed|not permitted|disabled))"
 )
 """How a server tells a caller that it refuses changes."""
-_READING_WORD = re.compile(rb"""(?i)["'^(|*]\(?(?:select|match)(?: ?["'|)]|\\[sb])""")
 _WRITING_STAGES = (b"$out", b"$merge")
 
 
@@ -39,8 +38,8 @@ class ReadOnlyModes:
         outcomes = {(check.site, check.passed) for check in tests}
         one_way = (check for check in tests if (check.site, not check.passed) not in outcomes)
         gates = [check for check in one_way if check.passed or check.kind == "unknown"]
-        starts = [check for check in gates if check.kind in ("prefix", "first-word", "allow-list")]
-        for_reading = any(map(_names_a_read, starts))
+        starts = [check for check in gates if check.kind in TESTS_OF_A_START]
+        for_reading = any(map(names_a_read, starts))
         promised = said.promises("query")
         if not promised and (
             said.is_for_writing or (said.offers_writing and not (gates and self._says_so(_files_of(flow))))
@@ -96,12 +95,6 @@ class ReadOnlyModes:
 def _text_tests(flow: Flow) -> list[Check]:
     checks = (each for each in flow.reach.taint.known.checks if each.kind in _TEXT_TESTS or BY_PATTERN in each.gives)
     return sorted(checks, key=lambda check: (check.site != flow.verdict.guard, *check.site.order, check.passed))
-
-
-def _names_a_read(test: Check) -> bool:
-    """Code also looks at how a query starts in order to tidy it. The list that it tests may stand well above."""
-    site = test.site
-    return bool(_READING_WORD.search(site.file.data, max(0, site.start - 3000), site.end))
 
 
 def _files_of(flow: Flow) -> set[SourceFile]:
