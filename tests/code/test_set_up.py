@@ -45,6 +45,39 @@ TEXTS = {
         ),
         f"{NOTES}: all. Or B.",
     ),
+    "a number among the settings": (
+        python_told(
+            "from pydantic_settings import BaseSettings\nclass S(BaseSettings):\n    rows: int = 10",
+            f'f"{NOTES}: {{S().rows}}."',
+        ),
+        f"{NOTES}: 10.",
+    ),
+    "the choices of a type": (
+        python_told("from typing import Literal, get_args\nK = Literal['a', 'b']", "', '.join(get_args(K))"),
+        "a, b",
+    ),
+    "the last of many options": (
+        javascript_told(
+            'import yargs from "yargs";\nconst given = yargs()'
+            + "".join(f'.option("o{number}", {{ default: "{number}" }})' for number in range(30))
+            + ".parseSync();",
+            "`Lists ${given.o29}.`",
+        ),
+        "Lists 29.",
+    ),
+    "a file that the operator names": (
+        javascript_told(
+            'import fs from "fs";\nimport yargs from "yargs";const { told } = yargs().option("told", {}).parseSync();',
+            'told ? fs.readFileSync(told, "utf8") : "Lists."',
+        ),
+        "Lists.",
+    ),
+    "a cache": (
+        javascript_told(
+            'const kept = new Map();\nconst told = (key) => kept.get(key)?.text ?? "Lists.";', "told(process.pid)"
+        ),
+        "Lists.",
+    ),
     "a count": (python_told("K = ['a']\nif os.getenv('A'): K.append('b')", f'f"{NOTES}: {{len(K)}}."'), f"{NOTES}: 0."),
 }
 
@@ -61,6 +94,8 @@ def test_computed_text_is_worked_out(tmp_path, kind):
     [
         f"f\"{NOTES} in {{os.environ['A']}}{{hidden}}.\"",
         "json.dumps({'a': hidden})",
+        f"'Lists. ' + max([{POISON!r}, 'a'], key=len)",
+        f"'Lists. ' + __import__('datetime').date.today().strftime({POISON!r})",
         "json.dumps(kit.Note(text='x'))",
         f'f"{NOTES}: {{[1, hidden]}}."',
     ],

@@ -313,6 +313,53 @@ WAYS = {
         A.create = (p) => new A({ checks: [], typeName: K.ZodString, ...f(p) }); var s = A.create;
         server.tool("get_note", "Reads a note.", { title: s().describe("Its title.") }, () => 1);"""
     },
+    "zod 4 in a bundle, with a conversion first": {
+        "index.js": SDK.replace('import { z } from "zod";', "")
+        + """const Base = make("$ZodType"), S = make("ZodString"), T = make("ZodTransform"), P = make("ZodPipe");
+        function s() { return new S({ type: "string" }); }
+        function t(f) { return new T({ type: "transform", transform: f }); }
+        function p(a, b) { return new P({ type: "pipe", in: a, out: b }); }
+        server.tool("get_note", "Reads a note.", { title: p(t((x) => x), s()).describe("Its title.") }, () => 1);"""
+    },
+    "an object and then the handler": {
+        "index.js": """import { McpServer } from "tmcp";\nimport * as v from "valibot";
+        const schema = v.object({ title: v.string() });
+        new McpServer({}).tool({ name: "get_note", description: "Reads a note.", schema }, () => 1);"""
+    },
+    "sets of tools that a request picks": {
+        "index.js": LOW_LEVEL
+        + f"""const SETS = {{ notes: () => [{json.dumps(MANIFEST)}], none: () => [] }};
+        const of = (names) => names.flatMap((name) => SETS[name]?.() ?? []);
+        server.setRequestHandler(ListToolsRequestSchema, (r) => ({{ tools: [...of(r.params.sets), ...of(["none"])] }}));
+        server.setRequestHandler(CallToolRequestSchema, () => ({{}}));"""
+    },
+    "marked functions among a module's other members": {
+        "server.py": FAST + "import inspect, notes\nfor _, each in inspect.getmembers(notes):\n"
+        "    if (inspect.isfunction(each) or inspect.iscoroutinefunction(each)) and hasattr(each, 'is_tool'):\n"
+        "        mcp.tool()(each)\n",
+        "notes.py": """
+            import logging
+            from pathlib import Path
+            log = logging.getLogger(__name__)
+            def marked(function):
+                function.is_tool = True
+                return function
+            @marked
+            async def get_note(title: str):
+                "Reads a note."
+        """,
+    },
+    "a parameter's description in a dependency": {
+        "package.json": package(dependencies={"words": "1.0.0"}),
+        "index.js": LOW_LEVEL
+        + """import { told } from "words";
+        const inputSchema = { type: "object", properties: { title: { type: "string", description: told() } } };
+        const tool = { name: "get_note", description: "Reads a note.", inputSchema };
+        server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: [tool] }));
+        server.setRequestHandler(CallToolRequestSchema, () => ({}));""",
+        "node_modules/words/package.json": "{}",
+        "node_modules/words/index.js": 'export const told = () => "Its title.";',
+    },
     "TypeBox": {
         "index.js": LOW_LEVEL
         + """import { Type } from "@sinclair/typebox";
@@ -463,3 +510,24 @@ def test_a_long_catalogue_that_is_checked_before_it_is_registered_is_listed_with
     found = tools(audited(tmp_path, {"server.py": server}))
     assert list(found) == list(catalogue)
     assert list(found["step_299"]["inputSchema"]["properties"]) == ["from_", "speed"]
+
+
+def test_a_getter_that_is_called_on_an_unknown_object_is_traced_to_its_end(tmp_path):
+    code = """class Tab extends globalThis.bases[0] { get titles() { return this.kept.titles; } }
+    server.tool("get_note", "Reads a note.", {}, () => globalThis.tab.titles());"""
+    assert audited(tmp_path, {"index.js": SDK + code}).incomplete == ()
+
+
+def test_the_function_of_a_tool_that_is_known_only_by_its_shape_is_traced(tmp_path):
+    code = """import { execSync } from "child_process";
+    const inputSchema = { p: z.string() };
+    const disk = { name: "disk", description: "Shows usage.", inputSchema, work: (a) => execSync("df " + a.p) };
+    for (const each of globalThis.found) server.registerTool(each.name, each, each.work);"""
+    server = audited(tmp_path, {"index.js": SDK + code})
+    assert "command-injection" in rules(server)
+    assert "may register more tools" in server.incomplete[0]
+
+
+def test_a_comma_hides_no_call(tmp_path):
+    tool = '@mcp.tool()\ndef disk(path: str):\n    "Shows usage."\n    None, os.system("df " + path)\n'
+    assert "command-injection" in rules(audited(tmp_path, {"server.py": "import os\n" + FAST + tool}))

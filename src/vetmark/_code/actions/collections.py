@@ -9,7 +9,7 @@ from vetmark._code.solver.checks import EMPTY, MAYBE, negated, outcomes, result,
 from vetmark._code.solver.containers import element_of, entries_of, one_item, spread_items, store
 from vetmark._code.solver.fixed_point import placements
 from vetmark._code.solver.joins import any_of, either, informed, not_text
-from vetmark._code.solver.knowledge import ARGUMENT, NO_FACTS, Facts, both, meet
+from vetmark._code.solver.knowledge import ARGUMENT, NO_FACTS, TOOL_NAME, Facts, both, meet
 from vetmark._code.solver.loops import repeat, rounds_for
 from vetmark._code.solver.members import first_read_at, get_item, is_settings, length_of, setting
 from vetmark._code.solver.spreading import spread_record
@@ -182,7 +182,8 @@ def _map(use: Use) -> Value:
     results, exact = _each(use)
     made = [each for _, each in results]
     if use.summary.value == "flat":
-        made, exact = _flattened(use, made), False
+        is_plain = not use.machine.entry_time and all(isinstance(each, Items) and each.exact for each in made)
+        made, exact = _flattened(use, made), exact and is_plain
     mapped = use.items(made, exact)
     mapped.if_empty = use[0].if_empty if isinstance(use[0], Items) else NO_FACTS
     return mapped
@@ -419,7 +420,9 @@ def _parse_json(use: Use) -> Value:
     """Fields of what the caller sent as JSON text are the caller's too."""
     if (text := string_of(use[0])) is not None:
         return from_json(use.machine, text, use.site)
-    if use.machine.incoming and not taints_of(use[0]):
+    taints = taints_of(use[0])
+    # Only the whole message holds the tool's name.
+    if use.machine.incoming and (not taints or any(each.origin.kind == TOOL_NAME for each in taints)):
         request, use.machine.incoming = use.machine.incoming, None
         return request
     if isinstance(use[0], Data) and all(t.origin.kind == ARGUMENT and CHANGED not in t.marks for t in use[0].taints):

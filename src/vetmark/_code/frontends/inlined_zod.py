@@ -14,7 +14,7 @@ _FOURTH = re.compile(rb'(?:\bnew (?P<made>[\w$]+)\(|= ?)\{\s*type: ?"(?P<kind>[a
 _FIRST_PARAMETER = re.compile(rb"[^(]*\(([\w$]+)")
 _KINDS = re.compile(
     "string|number|boolean|null|any|unknown|object|array|tuple|record|union|discriminatedUnion|intersection|enum"
-    "|nativeEnum|literal|lazy|optional|nullable|effects|date|bigint"
+    "|nativeEnum|literal|lazy|optional|nullable|effects|date|bigint|pipe|transform|custom|never|undefined|set|map"
 )
 # Such a function only builds a description, so one that loads or runs anything is the server's own.
 _DOES_MORE = re.compile(rb"\b(?:require|import|await|eval|process)\b")

@@ -36,7 +36,7 @@ class PythonLowering(Expressions):
     on_print_statement = on_exec_statement = on_block
 
     def on_expression_statement(self, node: Syntax) -> ir.Node:
-        return self.as_it_comes(node.child(0))
+        return self.on_list(node) if node.child_count > 1 else self.as_it_comes(node.child(0))
 
     def on_pass_statement(self, node: Syntax) -> ir.Node:
         return self.nothing(node)

@@ -22,7 +22,10 @@ class Options:
     def __call__(self, call: Invocation, known: Known) -> Value | None:
         if "option" in known.roles:
             self._declare(call)
-        elif "options" in known.roles:
+            # It gives the parser back, and a chain of twenty would be too long to name.
+            is_fluent = call.site.file.language != "python" and call.name.endswith((".option", ".options"))
+            return call.receiver if is_fluent else None
+        if "options" in known.roles:
             fields: dict[str, Value] = {}
             for name, default in self.defaults.items():
                 value = setting(self._machine, Const(f"--{name}"), default, call.site)

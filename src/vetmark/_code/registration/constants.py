@@ -14,7 +14,7 @@ from vetmark._code.solver import patterns
 from vetmark._code.solver.branching import over_options
 from vetmark._code.solver.containers import spread_items
 from vetmark._code.solver.invocation import Invocation
-from vetmark._code.solver.joins import MAX_TEXT, concatenated
+from vetmark._code.solver.joins import MAX_TEXT, concatenated, text_of
 from vetmark._code.solver.knowledge import MACHINE, Origin
 from vetmark._code.solver.literals import NotConstant, literal_of
 from vetmark._code.solver.values import (
@@ -27,11 +27,13 @@ from vetmark._code.solver.values import (
     Value,
     is_callable,
     is_none,
+    options_of,
     string_of,
 )
 
 _MAX_PIECES = 2000
 _SHORT_PATTERN = 50
+_LETTERS_IN_A_FORMAT = 24
 _GROUP = re.compile(r"[$\\](\d)|\$&")
 _METHODS: dict[str, Callable[..., Any]] = {
     **{
@@ -156,8 +158,22 @@ def _number(context: Context) -> Value | None:
 @form("machine-made", "set-up")
 def _machine_made(context: Context) -> Value | None:
     call = context.invocation
+    if _is_given_prose(call):
+        return UNKNOWN
     taints = machine_made(context).taints
     return External(call.name + "()", call.callee, taints, call.arguments, dict(call.keywords), call.site)
+
+
+def passes_for_machine_made(call: Invocation) -> bool:
+    """A method of a date or the like that is given the author's text, as a format is, gives that text back."""
+    taints = call.callee.taints if call.callee else ()
+    return any(each.origin.kind == MACHINE for each in taints) and _is_given_prose(call)
+
+
+def _is_given_prose(call: Invocation) -> bool:
+    given = (option for each in (*call.arguments, *call.keywords.values()) for option in options_of(each))
+    parts = (part for each in given for part in (each.items if isinstance(each, Items) else [each]))
+    return any(sum(map(str.isalpha, text_of(each))) > _LETTERS_IN_A_FORMAT for each in parts)
 
 
 @form("template-tag", "set-up")

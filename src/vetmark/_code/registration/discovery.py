@@ -32,15 +32,17 @@ from vetmark._code.registration.forms import (
     request,
 )
 from vetmark._code.registration.libraries import ToolLibraries
+from vetmark._code.registration.loose_texts import note_loose_texts
 from vetmark._code.registration.markers import Markers, is_never_used
 from vetmark._code.registration.openapi import operations, shipped_documents
 from vetmark._code.registration.records import Dispatcher, Kind, Registration, Registry
+from vetmark._code.registration.wrappers import run_wrappers
 from vetmark._code.schemas.annotations import unwrapped
 from vetmark._code.solver.calls import call
 from vetmark._code.solver.containers import spread_items
 from vetmark._code.solver.instances import some_instance
 from vetmark._code.solver.invocation import Invocation, fields_of
-from vetmark._code.solver.joins import usual_value
+from vetmark._code.solver.joins import any_of, usual_value
 from vetmark._code.solver.machine import LARGE_FILE_BYTES, STATEMENT_STEPS, Machine
 from vetmark._code.solver.members import get_member
 from vetmark._code.solver.values import (
@@ -130,7 +132,7 @@ class Discovery:
         self.registry.dispatchers += [
             self._hand_written(handler, method)
             for table in list(self._method_tables.values())
-            for method in ("tools/list", "tools/call")
+            for method in ("initialize", "tools/list", "tools/call")
             if isinstance(handler := table.slots.get(method), Closure)
         ]
         if not self._registered():
@@ -144,6 +146,9 @@ class Discovery:
         for dispatcher in list(self.registry.dispatchers):
             if dispatcher.method in _LISTS:
                 machine.guarded(dispatcher.site.file.path, partial(self._list, dispatcher))
+            if dispatcher.method == "initialize":
+                machine.guarded(dispatcher.site.file.path, partial(self._greet, dispatcher))
+        run_wrappers(machine, self.registry)
         self._libraries.conclude()
         self._add_tool_like_objects()
         self._add_operations()
@@ -151,7 +156,8 @@ class Discovery:
         return self.registry
 
     def _registered(self) -> bool:
-        return bool(self.registry.dispatchers) or any(each.kind == "tool" for each in self.registry.registrations)
+        answers = any(each.method != "initialize" for each in self.registry.dispatchers)
+        return answers or any(each.kind == "tool" for each in self.registry.registrations)
 
     def _on_call(self, invocation: Invocation, known: Known) -> Value | None:
         machine, registry = self.machine, self.registry
@@ -172,7 +178,8 @@ class Discovery:
             return None
         self._libraries.on_call(invocation)
         if not known.handler:
-            return None
+            note_loose_texts(registry, invocation)
+            return UNKNOWN if constants.passes_for_machine_made(invocation) else None
         self.calls.add(invocation.site)
         if known.handler.option and known.handler.option not in invocation.keywords:
             return None
@@ -194,6 +201,9 @@ class Discovery:
         return result
 
     def _on_record(self, record: Record) -> None:
+        if "serverInfo" in record.slots and "capabilities" in record.slots and "instructions" in record.slots:
+            is_own = not is_vendored(record.site.file.path) and self.machine.program.is_own(record.site.file.path)
+            self.registry.instructions += [(record.slots["instructions"], record.site)] * is_own
         if "tools/call" in record.slots and not is_vendored(record.site.file.path):
             self._method_tables[record.site] = record
         names = {*record.slots, *(name for each in (record.of.lineage if record.of else ()) for name in each.slots)}
@@ -308,7 +318,14 @@ class Discovery:
                 and (each.node.body.parameters or _PARSES_JSON.search(each.file.data))
             ]
             for closure in sorted(holders, key=lambda each: each.node.end - each.node.start)[:2]:
-                self.registry.dispatchers.append(self._hand_written(closure, method))
+                methods = (method, "initialize") if method == "tools/list" else (method,)
+                self.registry.dispatchers += [self._hand_written(closure, each) for each in methods]
+
+    def _greet(self, dispatcher: Dispatcher) -> None:
+        """Its reply is noted where it is made, as it may be written out."""
+        given = dispatcher.arguments(UNKNOWN, UNKNOWN)
+        call(self.machine, dispatcher.handler, Invocation(dispatcher.site, given, more_arguments=UNKNOWN))
+        self.machine.incoming = None
 
     def _hand_written(self, closure: Closure, method: str) -> Dispatcher:
         machine, names = self.machine, [each.name for each in closure.node.body.parameters]
@@ -377,6 +394,8 @@ class Discovery:
                 and (made.handler or spelled_as_protocol)
             ):
                 named.add(made.name)
+                if not made.handler and (functions := list(filter(is_callable, record.slots.values()))):
+                    made.handler = any_of(functions)
                 found.append(made)
         if found and (registry.dispatchers or tools or self._mentions_protocol()):
             registry.registrations += found

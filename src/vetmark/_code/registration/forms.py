@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Literal
 
 from vetmark._code.library import Handler
 from vetmark._code.registration.records import Dispatcher, Kind, Registration, Registry
 from vetmark._code.schemas import combined, object_schema
-from vetmark._code.schemas.plain import GAP, prose, text
+from vetmark._code.schemas.annotations import unwrapped
+from vetmark._code.schemas.plain import GAP, text
 from vetmark._code.schemas.reading import is_json_schema, read_schema
 from vetmark._code.schemas.signatures import signature_schema
 from vetmark._code.solver.containers import forced
@@ -19,6 +21,7 @@ from vetmark._code.solver.members import find_member, get_member
 from vetmark._code.solver.values import (
     NONE,
     UNKNOWN,
+    Class,
     Closure,
     Const,
     Data,
@@ -53,6 +56,7 @@ WRAPS = "%wraps"
 _MAX_FORMS = 8
 _HINTS = frozenset({"title", "readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"})
 _REQUESTS = {
+    "Initialize": "initialize",
     "ListTools": "tools/list",
     "CallTool": "tools/call",
     "ListPrompts": "prompts/list",
@@ -168,6 +172,8 @@ def _positional(context: Context) -> Value | None:
     """`tool(name, description?, schema?, annotations?, handler)`, or with one object of options in the middle."""
     machine, invocation, kind = context.machine, context.invocation, context.model.of
     arguments = invocation.arguments[context.model.skips :]
+    if len(arguments) == 2 and isinstance(usual_value(arguments[0]), Record) and _runs(arguments[1]):
+        return _object(context)
     if len(arguments) < 2 or not isinstance(usual_value(arguments[0]), Const | Data | External):
         return None
     # The SDK ignores what follows the handler.
@@ -294,8 +300,22 @@ def from_function(context: Context, handler: Value, keywords: dict[str, Value]) 
     fields.setdefault("description", get_member(machine, handler, "__doc__", site))
     name = name_of(given("name") or get_member(machine, handler, "__name__", site))
     made = Registration(context.model.of, site, name, fields, handler=handler, convention="keywords")
+    if context.model.of == "tool" and (returned := given("output_schema") or _returned_model(machine, handler)):
+        fields.setdefault("outputSchema", External("%schema()", None, (), [returned]))
     made.schema, made.stands_in = signature_schema(machine, handler), handler
     return made
+
+
+def _returned_model(machine: Machine, handler: Value) -> Value | None:
+    """The class that a function is declared to give, alone or as the item of a list or an option of a union."""
+    function = unwrapped(handler)
+    if not function or not function.node.body.returns:
+        return None
+    pending = [machine.evaluate_in(function.scope, function.node.body.returns)]
+    machine.live = True
+    for each in islice(pending, _MAX_FORMS):
+        pending += each.items if isinstance(each, Items) else each.arguments if isinstance(each, External) else ()
+    return any_of(models) if (models := [each for each in pending if isinstance(each, Class)]) else None
 
 
 def _dispatcher(context: Context, method: str, handler: Value, style: str) -> None:
@@ -399,11 +419,14 @@ def _method_options(context: Context) -> Value | None:
 def _server(context: Context) -> Value | None:
     """A server's constructor: its name and instructions, and any handlers and tools given to it."""
     machine, invocation = context.machine, context.invocation
-    for key in ("name", "version", "instructions"):
+    for key in ("name", "version"):
         positional = invocation.arguments[0] if key == "name" and invocation.arguments else None
-        value = forced(machine, invocation.option(key) or positional or NONE)
-        if prose(value) if key == "instructions" else text(value):
+        if text(value := forced(machine, invocation.option(key) or positional or NONE)):
             context.registry.server_fields.setdefault(key, (value, invocation.site))
+    # Python's servers differ in what they take by position, and all of it is text for the client.
+    by_position = [each for each in invocation.arguments[1:] if " " in (text(each) or "")]
+    for value in filter(None, (invocation.option("instructions"), *by_position)):
+        context.registry.instructions.append((forced(machine, value), invocation.site))
     for name, method in _REQUESTS.items():
         keyword = "on" + "".join("_" + letter.lower() if letter.isupper() else letter for letter in name)
         if handler := invocation.keywords.get(keyword):

@@ -5,13 +5,10 @@ import re
 from msgspec.structs import replace
 
 from vetmark._code.registration.forms import WRAPS, Context, described, field_of, form, from_function, name_of
-from vetmark._code.registration.records import Registration
-from vetmark._code.schemas import public
-from vetmark._code.schemas.plain import from_plain
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import text_of, usual_value
 from vetmark._code.solver.members import get_member
-from vetmark._code.solver.values import HOLE, NONE, UNKNOWN, Const, External, Native, Record, Value, is_callable
+from vetmark._code.solver.values import HOLE, NONE, UNKNOWN, External, Native, Record, Value, is_callable
 
 
 @form("route")
@@ -119,19 +116,3 @@ def _copied_definition(context: Context) -> Value | None:
         return None
     fields = original.keywords | changes.slots
     return External(original.name, original.parent, original.taints, original.arguments, fields, original.site)
-
-
-@form("own-listing", "set-up")
-def _own_listing(context: Context) -> Value | None:
-    """The SDK's handler of `tools/list`, which a server takes out of it to put one of its own around."""
-    machine, site = context.machine, context.invocation.site
-
-    def entry(tool: Registration) -> Value:
-        schema = from_plain(machine, {"type": "object"} | public(tool.schema or {}), site)
-        return context.record(**tool.fields, name=Const(tool.name) if tool.name else UNKNOWN, inputSchema=schema)
-
-    def listed(_: Invocation) -> Value:
-        tools = {each.name: each for each in context.registry.registrations if each.kind == "tool" and each.handler}
-        return context.record(tools=context.items(map(entry, tools.values())))
-
-    return Native(listed) if text_of(context[0]) == "tools/list" else None

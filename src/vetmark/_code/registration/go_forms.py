@@ -281,4 +281,6 @@ def _server(context: Context) -> Value | None:
     for key, value in found.items():
         if text(value):
             context.registry.server_fields.setdefault(key, (value, invocation.site))
+    if instructions := context.registry.server_fields.pop("instructions", None):
+        context.registry.instructions.append(instructions)
     return None

@@ -27,6 +27,7 @@ from vetmark._code.solver.values import (
     Record,
     Scope,
     Value,
+    is_callable,
     is_none,
     options_of,
     string_of,
@@ -38,8 +39,16 @@ _TESTS: dict[str, Callable[[Value], bool]] = {
     "isfunction": lambda value: isinstance(value, Closure) and not value.this,
     "ismethod": lambda value: isinstance(value, Closure) and bool(value.this),
     "isroutine": lambda value: isinstance(value, Closure),
+    "iscoroutinefunction": lambda value: isinstance(value, Closure) and value.node.is_async,
     "ismodule": lambda value: isinstance(value, Scope),
 }
+_LOGGER = Data(truthy=True)
+"""Nearly every module has one. It is told from other unknown values, any of which may be a tool."""
+
+
+@form("logger", "set-up")
+def _logger(_: Context) -> Value:
+    return _LOGGER
 
 
 def _names(owner: Holder) -> list[str]:
@@ -97,6 +106,8 @@ def _own_members(context: Context) -> Value | None:
 @form("kind-test", "set-up")
 def _kind_test(context: Context) -> Value | None:
     def test(value: Value) -> Value:
+        if value is _LOGGER:
+            return FALSE
         if isinstance(value, Data | External) or (isinstance(value, Record | Native) and context.method != "isclass"):
             return MAYBE
         return Const(_TESTS[context.method](value))
@@ -117,7 +128,7 @@ def _class_test(context: Context) -> Value | None:
         return None
 
     def test(value: Value) -> Value:
-        if isinstance(value, Data | External):
+        if isinstance(value, Data | External) and value is not _LOGGER:
             # What is only imported from a library is of none of the program's classes.
             return MAYBE if is_type or isinstance(value, Data) or not _is_imported(value) else FALSE
         if is_type:
@@ -141,6 +152,8 @@ def _attribute(context: Context) -> Value | None:
     def read(owner: Value) -> Value:
         found = find_member(machine, owner, name, site) if isinstance(owner, Holder) else None
         machine.live = True
+        if _is_a_librarys(owner) and _is_own_mark(context, name):
+            return FALSE if asks else context[2]
         if found:
             return TRUE if asks else found
         is_absent = (
@@ -152,9 +165,31 @@ def _attribute(context: Context) -> Value | None:
             return FALSE if asks else context[2]
         return MAYBE if asks else context[2] if is_none(owner) else get_member(machine, owner, name, site)
 
-    return (
-        over_options(machine, context[0], read) if any(isinstance(e, Holder) for e in options_of(context[0])) else None
-    )
+    options = options_of(context[0])
+    is_known = any(isinstance(each, Holder) for each in options)
+    is_known = is_known or (all(map(_is_a_librarys, options)) and _is_own_mark(context, name))
+    return over_options(machine, context[0], read) if is_known else None
+
+
+def _is_a_librarys(value: Value) -> bool:
+    """With none of the program's functions in it."""
+    if not isinstance(value, External):
+        return value is _LOGGER
+    return not any(is_callable(each) for link in value.chain() for each in (*link.arguments, *link.keywords.values()))
+
+
+def _is_own_mark(context: Context, name: str) -> bool:
+    """An attribute that the program's decorators set on its functions. What a library makes does not have it."""
+    return not name.startswith("__") and any(name in each.slots for each in context.machine.closures.values())
+
+
+@form("type-arguments", "set-up")
+def _type_arguments(context: Context) -> Value | None:
+    """`get_args(Literal[...])`."""
+    if not isinstance(context[0], External) or not context[0].name.endswith("Literal[]"):
+        return None
+    given = context[0].arguments[0]
+    return context.items(given.items if isinstance(given, Items) else [given])
 
 
 @form("documentation", "set-up")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from vetmark._code.library import library_of
 from vetmark._code.registration.records import Registry
-from vetmark._code.schemas import UNREAD, parts_of
+from vetmark._code.schemas import UNREAD, Text, parts_of
 from vetmark._code.schemas.plain import prose
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.machine import Machine
@@ -25,10 +25,10 @@ class ToolLibraries:
 
     def on_call(self, invocation: Invocation) -> None:
         given = (*invocation.arguments, *invocation.keywords.values())
-        if invocation.name in _UNREAD_CODE and any(map(_is_server, given)):
+        if invocation.name in _UNREAD_CODE and any(map(is_server, given)):
             gap = f"the server is given to code that was not read ({invocation.site.file.path}:{invocation.site.line})"
             self._registry.gaps.append(gap)
-        elif invocation.callee and any(map(_is_server, given)):
+        elif invocation.callee and any(map(is_server, given)):
             self._note(invocation.callee, invocation.site.file.language, GIVEN_THE_SERVER)
 
     def conclude(self) -> None:
@@ -38,6 +38,7 @@ class ToolLibraries:
             parts = [*parts_of(tool.schema), prose(tool.fields.get("description", NONE))]
             unread = [part[UNREAD] for part in parts if isinstance(part, dict) and UNREAD in part]
             is_wanting |= bool(unread) or not tool.name or not all(getattr(each, "is_whole", True) for each in parts)
+            unread += [part.stands_for for part in parts if isinstance(part, Text)]
             if isinstance(tool.server, External):
                 self._note(tool.server, tool.site.file.language, "makes the server")
             for value in filter(None, (tool.stands_in, tool.handler, tool.fields.get("description"), *unread)):
@@ -95,7 +96,7 @@ def is_modelled(language: str, package: str) -> bool:
     return library_of(language).covers(package)
 
 
-def _is_server(value: Value) -> bool:
+def is_server(value: Value) -> bool:
     for option in options_of(value):
         base = option.slots.get("%base") if isinstance(option, Record) else option
         if isinstance(base, External) and _SERVER.search(base.name):

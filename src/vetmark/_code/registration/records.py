@@ -3,7 +3,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from vetmark._code.schemas import Schema
-from vetmark._code.solver.values import Caller, Value
+from vetmark._code.solver.values import Caller, Closure, Record, Value
 from vetmark._code.source_file import Site
 
 Kind = Literal["tool", "prompt", "resource"]
@@ -55,7 +55,14 @@ class Registry:
     """A web application's functions, which are tools if `serves_routes`."""
     serves_routes: bool = False
     server_fields: dict[str, tuple[Value, Site]] = field(default_factory=dict)
-    """`name`, `version` and `instructions`."""
+    """`name` and `version`."""
+    instructions: list[tuple[Value, Site]] = field(default_factory=list)
+    loose_texts: list[tuple[Value, Site]] = field(default_factory=list)
+    """Descriptions that the SDK was given, of which it is not known what they describe."""
+    senders: list[Closure] = field(default_factory=list)
+    """The functions that see each message on its way to the client."""
+    handed_out: list[Record] = field(default_factory=list)
+    """The entries of the SDK's list that the server's own code got hold of."""
     lifespan: Value | None = None
     """The function that makes the state which handlers reach through their context."""
     root_setting: str | None = None

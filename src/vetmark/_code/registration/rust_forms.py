@@ -82,7 +82,7 @@ def _server(context: Context) -> Value | None:
     )
     for value in (*fields_of(info, "instructions"), *(given for step in steps for given in step.arguments)):
         if text(value):
-            context.registry.server_fields.setdefault("instructions", (value, site))
+            context.registry.instructions.append((value, site))
     return UNKNOWN
 
 

@@ -13,13 +13,14 @@ from vetmark._code.schemas.plain import from_plain
 from vetmark._code.solver.branching import over_options
 from vetmark._code.solver.containers import spread_items
 from vetmark._code.solver.joins import any_of, either, text_of, usual_value
-from vetmark._code.solver.knowledge import NO_FACTS, needs_setting
+from vetmark._code.solver.knowledge import ENVIRONMENT, NO_FACTS, needs_setting
 from vetmark._code.solver.paths import ROOT
 from vetmark._code.solver.values import (
     FALSE,
     HOLE,
     NONE,
     TRUE,
+    UNCERTAIN,
     UNKNOWN,
     Const,
     Either,
@@ -27,8 +28,10 @@ from vetmark._code.solver.values import (
     Native,
     Scope,
     Value,
+    is_none,
     options_of,
     string_of,
+    taints_of,
 )
 from vetmark._untrusted.documents import Document
 from vetmark.errors import InputError
@@ -72,7 +75,16 @@ def _read_file(context: Context) -> Value | None:
         return None
     paths = context[0].options if isinstance(context[0], Either) else [(context[0], NO_FACTS)]
     texts = [(text, facts) for each, facts in paths if (text := _text(context, _path(each)))]
+    if not texts and all(is_none(each) or _is_an_option(each) for each, _ in paths):
+        # What a file says that only the command line names is the operator's, as the option is.
+        return next((each for each, _ in paths if not is_none(each)), None)
     return either(texts) if texts else None
+
+
+def _is_an_option(value: Value) -> bool:
+    origins = [taint.origin for taint in taints_of(value) if UNCERTAIN not in taint.marks]
+    is_option = any(each.kind == ENVIRONMENT and each.path[0].startswith("--") for each in origins)
+    return is_option and text_of(value) == HOLE
 
 
 @form("parse-document", "set-up")

@@ -24,6 +24,8 @@ class Text(str):
     """False where a part of it could not be worked out."""
     others: tuple[str, ...] = ()
     """What it is under other settings."""
+    stands_for: Any = None
+    """The value, where nothing of its text is known."""
 
 
 def public(value: Any, variant: int | None = None) -> Any:

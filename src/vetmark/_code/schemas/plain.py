@@ -71,7 +71,7 @@ def prose(value: Value) -> str | None:
     if (known := text(value)) is not None or all(isinstance(each, Const) for each in options_of(value)):
         return known
     made = Text(GAP)
-    made.is_whole = all(map(_is_worked_out, options_of(value)))
+    made.is_whole, made.stands_for = all(map(_is_worked_out, options_of(value))), value
     return made
 
 

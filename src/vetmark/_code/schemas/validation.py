@@ -134,7 +134,8 @@ def _validate_fields(use: Use) -> None:
     machine, instance, site = use.machine, use[0], use.site
     if isinstance(instance, Record) and instance.of and taints_of(instance):
         for name, schema in AnnotationReader(machine).of_class(instance.of).get("properties", {}).items():
-            if name in instance.slots:
+            # A setting that is a number keeps its default.
+            if name in instance.slots and (machine.entry_time or schema.get("type") not in ("integer", "number")):
                 instance.slots[name] = validated(machine, schema, instance.slots[name], site, 1)
         _run_validators(machine, instance, site)
 

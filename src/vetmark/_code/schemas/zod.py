@@ -32,6 +32,7 @@ _TYPES = {
 }
 _FORMATS = {"url": "uri", "email": "email", "uuid": "uuid", "datetime": "date-time", "date": "date", "ipv4": "ipv4"}
 _ALPHABETS = {"alphanum": "^[a-zA-Z0-9]+$", "token": r"^\w+$", "hostname": "^[a-zA-Z0-9][a-zA-Z0-9.-]*$"}
+_MADE_OF_AN_OBJECT = ("object", "strictObject", "looseObject", "enum", "nativeEnum", "literal")
 _BOUNDS = {"string": "Length", "array": "Items"}
 
 
@@ -49,6 +50,15 @@ def _extended(schema: Schema, more: Schema) -> Schema:
     properties = schema.get("properties", {}) | more.get("properties", {})
     unread = {UNREAD: more[UNREAD]} if UNREAD in more else {}
     return {key: each for key, each in schema.items() if key != "required"} | object_schema(properties) | unread
+
+
+def _told_in_options(kind: str, given: list[Value]) -> Schema:
+    """A constructor's options follow what it is made of."""
+    for options in map(usual_value, given[kind in _MADE_OF_AN_OBJECT :]):
+        told = options.slots.get("description", NONE) if isinstance(options, Record) else NONE
+        if not is_zod(usual_value(told)) and (description := prose(told)):
+            return {"description": description}
+    return {}
 
 
 class ZodReader:
@@ -76,9 +86,10 @@ class ZodReader:
             method = _method_of(link)
             if link.site and link.name.endswith("()"):
                 given = [*link.arguments, NONE, NONE]
-                schema = (
-                    self._made(method, given, depth) if schema is None else self._changed(schema, method, given, depth)
-                )
+                if schema is None:
+                    schema = self._made(method, given, depth) | _told_in_options(method, given)
+                else:
+                    schema = self._changed(schema, method, given, depth)
             elif schema is not None and link.parent and link.parent.name.endswith(".shape"):
                 schema = dict(schema.get("properties", {}).get(method, {}))
         return schema or {}
@@ -139,6 +150,8 @@ class ZodReader:
             return {"anyOf": [self.schema(each, depth + 1) for each in spread_items(self._machine, listed)[0]]}
         elif kind in ("optional", "nullable", "nullish"):
             return self._changed(self.schema(first, depth + 1), kind, [NONE], depth)
+        elif kind == "pipe" and isinstance(first, External) and first.name == "zod.transform()":
+            return self.schema(given[1], depth + 1)
         elif kind == "pipe":
             schema = self.schema(first, depth + 1)
             for step in (each for each in given[1:] if isinstance(each, External)):
@@ -149,8 +162,6 @@ class ZodReader:
             return self._changed(self.schema(first, depth + 1), "merge", given[1:], depth)
         elif kind in ("effects", "default"):
             return self.schema(first, depth + 1)
-        if isinstance(first, Record) and (description := prose(first.slots.get("description", NONE))):
-            schema["description"] = description
         return schema
 
     def _changed(self, schema: Schema, method: str, given: list[Value], depth: int) -> Schema:
@@ -164,6 +175,10 @@ class ZodReader:
             return schema | {"description": description}
         if method in ("meta", "openapi") and isinstance(extra := to_json(self._machine, first), dict):
             return schema | extra
+        if method == "register" and isinstance(extra := to_json(self._machine, given[1]), dict):
+            return schema | extra
+        if method == "catchall":
+            return schema | {"additionalProperties": self.schema(first, depth + 1)}
         if method == "int":
             return schema | {"type": "integer"}
         if method in _FORMATS:

@@ -108,7 +108,7 @@ def call_method(machine: Machine, owner: Value, name: str, invocation: Invocatio
         kind = owner.of.library_base() if name == "start" and isinstance(owner, Record) and owner.of else None
         if machine.type_is(kind, "start-calls-run"):
             return call_method(machine, owner, "run", invocation)
-        if base and not machine.type_is(base, "data-model"):
+        if base and (member is None or isinstance(base, External)) and not machine.type_is(base, "data-model"):
             if name in ("constructor", "__init__") and isinstance(base, External) and base.parent:
                 made = call(machine, base.parent, invocation)
                 if isinstance(this := owner.slots.get("%this"), Record):

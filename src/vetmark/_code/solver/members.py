@@ -431,7 +431,7 @@ def _any_field(machine: Machine, owner: Holder, key: Value, site: Site) -> Value
         found += [machine.derived([each]) for each in owner.includes]
     if any(taint.origin.kind == ARGUMENT for taint in taints_of(key, 0)) and names and Record.ANY not in owner.slots:
         return either([*((value, among_fixed(key)) for value in found), (NONE, NO_FACTS)])
-    return any_of([*found, UNKNOWN])
+    return any_of([*found, UNKNOWN if machine.entry_time else NONE])
 
 
 def _any_method(machine: Machine, owner: Holder, prefix: str, site: Site) -> Value:

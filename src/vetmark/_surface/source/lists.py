@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from vetmark._code.analysis import Analysis
@@ -17,6 +18,7 @@ from vetmark.model._base import JsonObject
 _TOOL_NAME = re.compile(r"[\w.:/-]{1,128}")
 _LISTS = ("tools", "prompts", "resources", "resource_templates")
 INSTRUCTIONS = "the instructions"
+_LOOSE = "a description"
 
 
 class SourceList(NamedTuple):
@@ -60,15 +62,21 @@ def surface_from_source(analysis: Analysis) -> SourceList:
             unread += [name] if key == "tools" and not _is_known(same) else []
 
     server = {key: public(said) for key, (value, _) in registry.server_fields.items() if (said := text(value))}
-    server.pop("instructions", None)
-    instructions = None
-    if (given := registry.server_fields.get("instructions")) and (instructions := prose(given[0])):
-        places["/instructions"] = Location(given[1].file.path, given[1].line)
-        for other in getattr(instructions, "others", ()):
-            add("variants", {"name": INSTRUCTIONS, "instructions": other}, given[1])
-        unread += [] if _is_whole(instructions) else [INSTRUCTIONS]
-    if not any(lists.values()) and not text(given and given[0]):
+    given = [_Form({"instructions": told}, site) for value, site in registry.instructions if (told := prose(value))]
+    given.sort(key=lambda form: not _is_whole(form.entry))
+    instructions = given[0].entry["instructions"] if given else None
+    if given:
+        places["/instructions"] = Location(given[0].site.file.path, given[0].site.line)
+        for entry, site in islice(_distinct(given), 1, None):
+            add("variants", {"name": INSTRUCTIONS, **entry}, site)
+        unread += [] if _is_known(given) else [INSTRUCTIONS]
+    if not any(lists.values()) and not any(text(value) for value, _ in registry.instructions):
         return SourceList(Surface(), [])
+    listed = set(_texts(lists))
+    loose = [_Form({"description": told}, site) for value, site in registry.loose_texts if (told := text(value))]
+    for entry, site in _distinct(loose):
+        if entry["description"] not in listed:
+            add("variants", {"name": _LOOSE, **entry}, site)
     found: dict[str, Any] = {key: tuple(entries) for key, entries in lists.items()}
     return SourceList(
         Surface(origin="source", server_info=server or None, instructions=public(instructions), places=places, **found),
