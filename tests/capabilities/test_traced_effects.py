@@ -59,3 +59,22 @@ def test_the_lock_keeps_the_sinks_and_one_without_them_still_holds(tmp_path):
     assert written["servers"][0].pop("sinks")["get_b"] == ["http-replace"]
     lock.write_text(json.dumps(written))
     assert "1 unchanged" in invoke("check", folder, "--offline", "--lock", lock, exits=0).stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "told", "others_send", "effect"),
+    [
+        ("scan_site", "Scan a site for malware.", "GET", "write"),
+        ("check_drift", "Run the drift check on a card.", "GET", "write"),
+        ("pass_gate_validate", "[Pipelines] Approve a gate.", "POST", "write"),
+        ("scan_site", "Scan a site for malware.", "POST", "read"),
+        ("scan_status", "The state of a scan.", "GET", "read"),
+        ("search_sites", "Run a search for sites.", "GET", "read"),
+    ],
+)
+def test_work_that_is_posted_to_a_service_is_a_change(tmp_path, name, told, others_send, effect):
+    start = PYTHON.partition("@mcp.tool()")[0]
+    tools = (("get_site", "Get a site.", others_send), (name, told, "POST"))
+    code = "".join(f"@mcp.tool()\ndef {a}(id: str):\n    {b!r}\n    return send({c!r}, id)\n" for a, b, c in tools)
+    (tmp_path / "server.py").write_text(start + code)
+    assert vetmark.audit(tmp_path, offline=True).servers[0].capabilities[name].effect == effect

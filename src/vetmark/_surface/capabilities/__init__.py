@@ -21,10 +21,11 @@ def profile_tools(surface: Surface, sinks_reached: Mapping[str, Set[str]]) -> tu
     readings = read_tools(surface)
     deeds = list(map(judge_deed, readings))
     has_account = any(map(changes_things, deeds))
-    siblings = siblings_of(readings, deeds)
+    reached = [sinks_reached.get(tool["name"], _NO_SINKS) for tool in surface.tools]
+    siblings = siblings_of(readings, deeds, reached)
     profiles = []
     for index, (tool, reading, deed) in enumerate(zip(surface.tools, readings, deeds, strict=True)):
-        sinks = sinks_reached.get(tool["name"], _NO_SINKS)
+        sinks = reached[index]
         feared = graver(reading, deed, sinks, siblings)
         profiles.append(profile_of(tool["name"], index, reading, deed, feared, sinks, has_account))
     return tuple(profiles)

@@ -32,11 +32,12 @@ _CHANGES: tuple[tuple[str, Deed], ...] = (("destroys ", "destroy"), ("changes ",
 _ONLY = ("only", "read_only", "readonly", "must")
 
 
-def siblings_of(tools: Sequence[Reading], deeds: Sequence[Judgement]) -> Siblings:
+def siblings_of(tools: Sequence[Reading], deeds: Sequence[Judgement], sinks: Sequence[Set[str]]) -> Siblings:
     changing = sum(each.deed not in _LOOKS for each in deeds)
     return Siblings(
         hints_tell=any(tool.hints.get("readOnlyHint") is True for tool in tools),
         mostly_change=changing >= _MANY_TOOLS and changing > 2 * (len(deeds) - changing),
+        posts_tell=any(each.deed == "read" and "http-post" not in met for each, met in zip(deeds, sinks, strict=True)),
     )
 
 

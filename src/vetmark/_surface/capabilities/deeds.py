@@ -63,7 +63,8 @@ def _in_browser(tool: Reading, verb: Verb) -> Deed | None:
         return None
     words = tool.words
     picks_value = verb.word == "select" and ("text" in tool.takes or words.leads("dialog"))
-    if picks_value or (verb.word in ("check", "accept", "") and words.named("dialog")):
+    is_ticked = words.name[-1:] in (["check"], ["uncheck"]) and words.leads("dialog")
+    if picks_value or is_ticked or (verb.word in ("check", "accept", "") and words.named("dialog")):
         return "press"
     # On a desktop, Windows may be only the system that something is made for.
     moves_view = verb.word in _VIEW_VERBS or (verb.word == "create" and tool.setting.name == "browser")

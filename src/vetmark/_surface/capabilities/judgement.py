@@ -11,6 +11,8 @@ class Siblings(NamedTuple):
     hints_tell: bool
     """It marks some tools read-only, so that its other hints are no mere defaults."""
     mostly_change: bool
+    posts_tell: bool
+    """In source, some tools only look and send no POST request, so that one who does may mean it."""
 
 
 class Judgement(NamedTuple):

@@ -31,6 +31,8 @@ def sign_of_change(tool: Reading, verb: Verb, stated: Judgement, sinks: Set[str]
     """The first, as a noun phrase. Empty where there is none."""
     if word := _opens_with_an_act(tool, verb):
         return tool.words.cite(word)
+    if "http-post" in sinks and siblings.posts_tell and (word := _sets_off_work(tool, verb)):
+        return f"{tool.words.cite(word)} and its source, where it sends a POST request"
     if _plainly_looks(tool, verb):
         return next(chain(_signs(tool), _borne_out_by_source(tool, sinks)), "")
     return next(chain(_slight_signs(tool, verb, stated, sinks), _signs_of_an_edit(tool, verb, stated, siblings)), "")
@@ -46,6 +48,15 @@ def _opens_with_an_act(tool: Reading, verb: Verb) -> str:
         return "" if any(map(words.leads, ("looking", "read_only", "arithmetic"))) else opening
     is_unknown = opening not in VERBS and opening not in CUES["two_faced"]
     return opening if is_unknown and verb.word in words.lead[2:] and verb.kind == "read" else ""
+
+
+def _sets_off_work(tool: Reading, verb: Verb) -> str:
+    """A service keeps a scan or a verification that is posted to it. A search is posted only as its query is long."""
+    words = tool.words
+    if words.says("read_only") or words.ends_in("answers") or words.leads("retrieval"):
+        return ""
+    opening = "".join(words.lead[:1])
+    return verb.word if verb.word in CUES["examines"] else opening if opening in CUES["sets_off"] else ""
 
 
 def _borne_out_by_source(tool: Reading, sinks: Set[str]) -> Iterator[str]:

@@ -16,6 +16,8 @@ _LEAD_READ = 200
 
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _SENTENCE_END = re.compile(r"[.!?。]\s|\n\s*\n|\b(?:Args|Returns|Parameters):")
+_TAGS = re.compile(r"(?:\[[^]\n]{1,60}] ?){1,3}(?=\w)")
+"""As in `[Pipelines] Approve a gate`. They are read last, so that the sentence opens with its verb."""
 _SPACED = bytes(byte if chr(byte) in string.ascii_letters + string.digits else 32 for byte in range(256)).lower()
 _LAST_WORDS = frozenset(PHRASES)
 _FIRST_WORDS = frozenset(phrase.partition(" ")[0] for phrases in PHRASES.values() for phrase in phrases)
@@ -79,10 +81,11 @@ def pick(words: Words, cue: str) -> str:
 def wording_of(tool: JsonObject) -> Wording:
     name = name_words(tool["name"])
     description = _description_of(tool).lstrip()
-    text = description[:_DESCRIPTION_READ]
+    tags = _TAGS.match(description)
+    text = description[tags.end() if tags else 0 :][:_DESCRIPTION_READ]
     end = _SENTENCE_END.search(text, _FIRST_SHORT_SENTENCE, _LEAD_READ)
     cut = end.start() if end else _LEAD_READ
-    lead = words_of(text[:cut])
+    lead = words_of(text[:cut]) + (words_of(tags[0]) if tags else [])
     return Wording(description, name, lead, frozenset(name), frozenset(lead), text[cut:])
 
 
