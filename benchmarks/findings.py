@@ -19,6 +19,7 @@ from vetmark._rules.dataflow import RULES
 from vetmark._untrusted.escape import one_line
 from vetmark.errors import VetmarkError
 from vetmark.model import Finding
+from vetmark.model._base import JsonObject
 from vetmark.model._options import Options
 
 
@@ -29,9 +30,16 @@ def findings_of(target: str) -> list[tuple[Finding, str]]:
     analyse_source(dossier)
     findings, _ = weigh([claim for claim in dossier.claims if claim.rule in RULES], dossier.surface)
     print(f"{target}: {len(dossier.surface.tools)} tools, in {dossier.release and dossier.release.root}", flush=True)
-    said = {tool["name"]: str(tool.get("description", "")) for tool in dossier.surface.tools}
+    tools = {tool["name"]: tool for tool in dossier.surface.tools}
     alarms = (finding for finding in findings if finding.severity not in ("info", "low"))
-    return [(finding, said.get(next(iter(finding.tools), ""), "")) for finding in alarms]
+    return [(finding, said_by(tools.get(next(iter(finding.tools), ""), {}), finding)) for finding in alarms]
+
+
+def said_by(tool: JsonObject, finding: Finding) -> str:
+    name = next(iter(finding.parameters), "")
+    parameter = tool.get("inputSchema", {}).get("properties", {}).get(name, {})
+    own = f" | {name}: {parameter['description'][:200]}" if "description" in parameter else ""
+    return str(tool.get("description", ""))[:400] + own
 
 
 def main() -> None:
@@ -54,7 +62,7 @@ def main() -> None:
         for finding, description in findings:
             counts[finding.severity] += 1
             print(one_line(f"{finding.severity} {finding.rule} {list(finding.tools[:4])}: {finding.message}"))
-            print("    " + one_line(f"says: {description[:300]}"))
+            print("    " + one_line(f"says: {description}"))
             for step in finding.evidence:
                 place = f"{step.location.file}:{step.location.line}" if step.location else ""
                 print("    " + one_line(f"{place} {step.text} ({step.note})"))

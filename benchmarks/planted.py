@@ -26,6 +26,7 @@ from vetmark._code.schemas.annotations import unwrapped
 from vetmark._code.solver.values import Closure
 from vetmark._releases.obtain import obtain
 from vetmark._surface.source.lists import surface_from_source
+from vetmark.errors import VetmarkError
 from vetmark.model._release import Release
 from vetmark.model._subject import Folder, Package
 
@@ -177,7 +178,11 @@ def main() -> int:
     counts: Counter[str] = Counter()
     servers = 0
     for target in parser.parse_args().targets:
-        found = list(outcomes(target))
+        try:
+            found = list(outcomes(target))
+        except VetmarkError as error:
+            print(f"not read: {target} {error}")
+            continue
         servers += bool(found)
         counts.update(outcome for outcome, _ in found)
         for outcome, where in found:

@@ -266,6 +266,9 @@ def test_a_test_that_only_picks_how_an_offered_command_is_run_is_no_boundary(tmp
     ("description", "body", "severity"),
     [
         ("Counts a PDF's pages.", OPTIONAL_FOLDER + "import pypdf\npypdf.PdfReader(path)", "info"),
+        ("Analyses a markdown report.", "open(path)", "low"),
+        ("Parses a report into markdown.", "open(path)", "medium"),
+        ("Makes a workbook.", OPTIONAL_FOLDER + 'open(path + ".xlsx", "w")', "medium"),
         ("Shows a note.", OPTIONAL_FOLDER + "open(path)", "high"),
         ("Saves a note.", 'open(os.path.join(ROOT, f"note_{path}.md"), "w")', "low"),
         ("Saves a note.", 'open(os.path.join(ROOT, f"note_{path}"), "w")', "medium"),
@@ -345,3 +348,14 @@ mcp.run(transport="streamable-http")
 """
     (finding,) = python_tool(tmp_path, "pass", above=above).findings
     assert finding.parameters == ("HTTP address",)
+
+
+@pytest.mark.parametrize(("values", "severity"), [("None", "high"), ("[] or ()", "high"), ("[1]", "medium")])
+def test_a_driver_runs_several_statements_where_nothing_is_bound(tmp_path, values, severity):
+    body = f"""
+        'Runs read-only SQL.'
+        if not sql.upper().startswith("SELECT"):
+            raise ValueError
+        psycopg.connect().execute(sql, {values})
+    """
+    assert grades(python_tool(tmp_path, body, "sql: str", above="import psycopg")) == [("query-injection", severity)]

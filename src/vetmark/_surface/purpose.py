@@ -114,7 +114,10 @@ _TAKES_IN = _any(
     "schema|status|statistics|metadata|checksum|hash",
 )
 _MEDIA = _any(r"(?:image|img|picture|photo|mask|audio|video|pdf)s?|png|jpe?g|mp[34]|wav")
-_SHOWS = _any(r"(?:show|view|preview|display|print|extract|convert|tail|content|line)s?|text|markdown|base64|raw")
+_SHOWS = _any(
+    r"(?:show|view|preview|display|print|extract|convert|tail|content|line)s?|base64|raw",
+    r"(?:to|as|into|returns?|read) (?:\w+ )?(?:text|markdown)",
+)
 _LOCAL_FILE = _any(r"files?|paths?|file ?(?:path|name)s?|director(?:y|ies)|folders?")
 
 _FILE_VERBS = (

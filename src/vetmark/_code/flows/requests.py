@@ -38,6 +38,7 @@ _REDIRECT_OPTIONS = (
     "CheckRedirect",
 )
 _CREDENTIAL = re.compile(r"auth|token|api.?key|cookie|secret|password", re.I)
+_KEY_IN_A_QUERY = re.compile(r"[?&](?:(?:access_|api_?)?token|(?:api_?)?key)=\0", re.I)
 _SETTERS = (".update", ".set", ".append", ".add_header", "=")
 _SET_LATER = "%credential"
 _HOOK_METHODS = (
@@ -102,9 +103,15 @@ def _credentials(invocation: Invocation) -> list[Value]:
     return [*(value for each in headers if each for value in _credentials_in(each)), *filter(None, others)]
 
 
-def is_authenticated(invocation: Invocation) -> bool:
+def is_authenticated(invocation: Invocation, url: str) -> bool:
     """With a credential that the caller of a tool does not hold already."""
+    if _KEY_IN_A_QUERY.search(url[-500:]) and any(map(_reads_a_setting, invocation.arguments)):
+        return True
     return any(not is_none(each) and not _is_the_callers(each) for each in _credentials(invocation))
+
+
+def _reads_a_setting(value: Value) -> bool:
+    return any(taint.origin.kind == ENVIRONMENT for taint in taints_of(value, 0))
 
 
 def _is_the_callers(value: Value) -> bool:

@@ -67,6 +67,7 @@ from vetmark._code.solver.values import (
     Taint,
     Value,
     is_callable,
+    is_none,
     options_of,
     taints_of,
 )
@@ -103,7 +104,7 @@ class SinkWatcher:
     def _examine(self, invocation: Invocation, known: Known) -> None:
         if self._entry_time != self._machine.entry_time:
             self._entry_time, self._scripts, self._transaction = self._machine.entry_time, WrittenScripts(), None
-        stacks = any(sink.stacks for sink in known.sinks) and len(invocation.arguments) == 1
+        stacks = any(sink.stacks for sink in known.sinks) and _may_bind_nothing(invocation)
         if stacks and _READ_ONLY_TRANSACTION.match(text_of(invocation.arguments[0])):
             self._transaction = invocation.site
         typed = any(sink.kind == "query" and not sink.needs_text for sink in known.sinks)
@@ -241,7 +242,7 @@ class SinkWatcher:
                             agent_checks=checked(),
                             sends_credential=sends_own_credential(invocation, taint),
                         )
-                    elif taint.before.endswith("/") and "?" not in taint.before and is_authenticated(invocation):
+                    elif taint.before.endswith("/") and "?" not in taint.before and is_authenticated(invocation, text):
                         yield from reach("request-path", taint, text)
         elif sink.kind != "file-content":
             for value in (option for each in values for option in options_of(each)):
@@ -281,6 +282,9 @@ class SinkWatcher:
 
     def _vectors(self, sink: Sink, invocation: Invocation, values: list[Value]) -> list[list[Value]]:
         vectors: list[list[Value]] = [[Const(sink.program)] if sink.program else []]
+        command, method = self._machine.library.commands.get(sink.program), invocation.name.rpartition(".")[2]
+        if command and (subcommand := method.replace("_", "-")) in command.harmless_in:
+            vectors[0].append(Const(subcommand))
         for position, value in enumerate(values):
             options = [each for each in options_of(value) if not isinstance(each, Record) and not is_callable(each)]
             lists = [each for each in options if isinstance(each, Items)]
@@ -308,6 +312,14 @@ def _as_written(sinks: tuple[Sink, ...], invocation: Invocation) -> tuple[Sink, 
     site = invocation.site
     tagged = site.file.data.endswith(b"`", 0, site.end)
     return tuple(each for each in sinks if (each.kind == "template-words") == tagged) or sinks
+
+
+def _may_bind_nothing(query: Invocation) -> bool:
+    """A driver prepares a statement only if it is given values for it."""
+    return bool(query.arguments) and all(
+        any(is_none(each) or (isinstance(each, Items) and each.exact and not each.items) for each in options_of(values))
+        for values in query.arguments[1:]
+    )
 
 
 def _quoted_for_windows(sink: Sink, invocation: Invocation, line: Value) -> set[Origin]:

@@ -193,7 +193,10 @@ class Exposures:
             harm = "low" if forced else min(harm, "medium", key=rank)
         is_sound = any(check.optional and CONTAINED in check.gives for check in reach.taint.known.checks)
         if is_sound and weakness == "off-by-default" and flow.source not in self._joined:
-            boundary, forced = "optional", forced or ("one-format" in reach.traits and exposure.power == "read")
+            boundary, forced = (
+                "optional",
+                forced or typed or ("one-format" in reach.traits and exposure.power == "read"),
+            )
         return replace(exposure, power=power, boundary=boundary, forced_type=forced, at_most=harm)
 
     def _folder(self, flow: Flow, exposure: Exposure) -> Boundary:
