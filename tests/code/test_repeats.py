@@ -141,3 +141,28 @@ def test_a_dispatcher_costs_in_proportion_to_its_tools(tmp_path):
         return start + "    if not name:\n        return\n" + arms
 
     assert steps_of(tmp_path, dispatcher(200)) < steps_of(tmp_path, dispatcher(20)) * 12
+
+
+def test_objects_with_a_callback_do_not_pile_up_in_a_handler(tmp_path):
+    def code(calls):
+        return (
+            "waiting = None\n"
+            "def ask(text):\n    global waiting\n"
+            "    if os.getpid() > len(text):\n        waiting = {'done': lambda: 1, 'at': os.getpid()}\n"
+            "@mcp.tool()\ndef wait(text: str):\n" + "    ask(text)\n" * calls
+        )
+
+    assert steps_of(tmp_path, code(300)) < steps_of(tmp_path, code(30)) * 13
+
+
+def test_a_handler_s_own_table_of_callbacks_keeps_each_one(tmp_path):
+    names = [f"verb{n}" for n in range(30)]
+    above = """
+        def entry(name, run):
+            return {"run": lambda text: run(text)}
+        def shell(text):
+            os.system("wc " + text)
+    """
+    rows = "".join(f"table['{name}'] = entry('{name}', str)\n" for name in names)
+    body = f"table = {{}}\n{rows}table['last'] = entry('last', shell)\ntable[os.urandom(1).hex()]['run'](value)"
+    assert [each.rule for each in python_tool(tmp_path, body, above=above).alarms] == ["command-injection"]

@@ -14,6 +14,7 @@ Place = tuple[Holder | Items, str]
 """A variable or field. With no name, any that the object has, or the items of a list."""
 
 MAX_ITEMS = 5000
+_CODE = (Closure, Class, Lazy)
 
 
 class Mark(msgspec.Struct, gc=False):
@@ -103,11 +104,22 @@ class Heap:
             self.discard(mark)
             self.since, self.touched, self._originals, self._lengths = 0, [], {}, {}
 
-    def changed_state(self) -> list[Change]:
-        changes = [Change(each, "", each.items[length:]) for each, length in self._lengths.items()]
-        for (holder, name), original in self._originals.items():
-            if (value := holder.slots.get(name)) is not original and value:
-                changes.append(Change(holder, name, [value], isinstance(original, (Closure, Class, Lazy))))
+    @property
+    def places_changed(self) -> int:
+        return len(self._originals) + len(self._lengths)
+
+    def changed_state(self, read: set[Place] | None = None) -> list[Change]:
+        """`read` keeps it to the changes that a function which reads these places can notice."""
+        changes = [
+            Change(each, "", each.items[length:])
+            for each, length in self._lengths.items()
+            if read is None or (each, "") in read
+        ]
+        for place, original in self._originals.items():
+            holder, name = place
+            if read is None or place in read or (holder, "") in read or type(original) in _CODE:
+                if (value := holder.slots.get(name)) is not original and value:
+                    changes.append(Change(holder, name, [value], type(original) in _CODE))
         return changes
 
     @contextmanager

@@ -26,6 +26,7 @@ from vetmark._code.solver.values import (
     AFTER_OWN,
     BESIDE_UNKNOWN,
     DECODED,
+    HANDLER_TIME,
     HOLE,
     POSITIVE,
     STRING,
@@ -43,6 +44,7 @@ from vetmark._code.solver.values import (
     holds_argument,
     is_callable,
     options_of,
+    string_of,
     taints_of,
 )
 
@@ -166,10 +168,10 @@ def either(paths: Sequence[tuple[Value, Facts]]) -> Value:
         if position >= MAX_OPTIONS:
             left_out += group
             continue
-        if len(groups) > 12 and isinstance(value, (Record, Items)) and not _holds_function(value):
-            site = value.site if isinstance(value, Record) else None
-            made_at[site] = made_at.get(site, 0) + 1
-            if made_at[site] > MAX_FROM_ONE_SITE:
+        if len(groups) > 12 and isinstance(value, (Record, Items)):
+            make = _make_of(value)
+            made_at[make] = made_at.get(make, 0) + 1
+            if made_at[make] > MAX_FROM_ONE_SITE:
                 left_out += group
                 continue
         if len(group) > 1:
@@ -193,8 +195,26 @@ def _with_other_arguments(
             yield value, facts
 
 
-def _holds_function(value: Record | Items) -> bool:
-    return isinstance(value, Record) and ("name" in value.slots or any(map(is_callable, value.slots.values())))
+def _make_of(value: Record | Items) -> object:
+    """What tells an object from others that are much the same. Each of set-up's may be a tool."""
+    if not isinstance(value, Record):
+        return None
+    name, functions = value.slots.get("name"), list(filter(is_callable, value.slots.values()))
+    if not name and not functions:
+        return value.site
+    if value.born < HANDLER_TIME:
+        return value
+    return value.site, string_of(name), *map(_code_of, functions)
+
+
+def _code_of(function: Value) -> object:
+    """A function that a handler made is known by its code, and by the words and functions around it."""
+    if not isinstance(function, Closure):
+        return None
+    if function.scope.born < HANDLER_TIME:
+        return _identity(function)
+    around = function.scope.slots.values()
+    return id(function.node), *(id(each.node) if isinstance(each, Closure) else string_of(each) for each in around)
 
 
 def _identity(value: Value) -> object:

@@ -33,6 +33,7 @@ from vetmark._code.solver.widening import widened
 _CHEAP_STEPS = 40
 """Following a function that costs less is quicker than matching it with a summary."""
 PARTS_IN_A_STEP = 4
+_PLACES_IN_A_STEP = 8
 _PATIENCE = 12
 _NO_LIMIT = 2**30
 
@@ -120,7 +121,9 @@ def _key(
 def changes_read(machine: Machine, function: Function, shape: Shape) -> list[Change]:
     """Those of the current handler by which a call of the function must be told from another."""
     function.state_read.update((each, "") for each in shape.lasting)
-    return [each for each in machine.heap.changed_state() if each.is_among(function.state_read) and _tells(each, shape)]
+    changes = machine.heap.changed_state(function.state_read)
+    machine.steps += len(changes) + machine.heap.places_changed // _PLACES_IN_A_STEP
+    return [each for each in changes if _tells(each, shape)]
 
 
 def _tells(change: Change, shape: Shape) -> bool:
