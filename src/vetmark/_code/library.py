@@ -17,6 +17,7 @@ from typing import Annotated, Literal, TypeVar
 import msgspec
 
 from vetmark._code.ir import Scalar
+from vetmark._code.names import Names, united
 from vetmark._code.source_file import pattern
 from vetmark.errors import InputError
 from vetmark.model._options import ModelFile
@@ -248,6 +249,7 @@ class Command(_Strict, frozen=True, kw_only=True):
 class Model(_Strict, frozen=True, kw_only=True):
     markers: tuple[str, ...] = ()
     """Regular expressions for code that may register something, which is run even if nothing seems to call it."""
+    names: Names | None = None
     sink: tuple[Sink, ...] = ()
     summary: tuple[Summary, ...] = ()
     barrier: tuple[Barrier, ...] = ()
@@ -302,6 +304,7 @@ class Library:
     """The models of one language."""
 
     def __init__(self, models: list[Model]) -> None:
+        self.names = united([model.names for model in models if model.names])
         self.bundled = [each for model in models for each in model.bundled]
         self.commands = {name: each for model in models for each in model.command for name in each.names}
         self.markers = pattern("|".join(each for model in models for each in model.markers) or r"\b\B")

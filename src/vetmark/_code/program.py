@@ -52,8 +52,6 @@ FindPackage = Callable[[str, str, bool], Package | None]
 """Takes a language, what `FrontEnd.package_of` gives, and whether only a sibling is wanted. Raises InputError where a
 declared one cannot be had."""
 
-_FOLDERS = {"javascript": "node_modules/{}/", "python": "site-packages/"}
-
 
 class Program:
     def __init__(self, root: Path, paths: Sequence[str], find_package: FindPackage = lambda *_: None) -> None:
@@ -92,17 +90,18 @@ class Program:
     def open_package(self, language: str, name: str, only_siblings: bool = False) -> bool:
         """Makes a dependency's modules importable, under the paths at which they would be installed."""
         if (language, name) not in self.opened:
+            place = self.front_ends[language].package_folder
             try:
-                package = self._find_package(language, name, only_siblings) if language in _FOLDERS else None
+                package = self._find_package(language, name, only_siblings) if place else None
             except InputError as error:
                 package, self.unopened[name] = None, str(error)
             if only_siblings and not package:
                 return False
             self.opened[language, name] = package
-            if package and language == "python" and package in (earlier := list(self.opened.values())[:-1]):
+            if package and "{}" not in place and package in (earlier := list(self.opened.values())[:-1]):
                 self.opened[language, name] = earlier[earlier.index(package)]
             elif package:
-                folder = _FOLDERS[language].format(name)
+                folder = place.format(name)
                 paths = [folder + path for path in package.paths]
                 self._elsewhere |= {
                     path: (package, path.removeprefix(folder)) for path in paths if path not in self.known

@@ -11,7 +11,8 @@ from vetmark._code.solver.fixed_point import placements
 from vetmark._code.solver.joins import any_of, either, informed, not_text
 from vetmark._code.solver.knowledge import ARGUMENT, NO_FACTS, TOOL_NAME, Facts, both, meet
 from vetmark._code.solver.loops import repeat, rounds_for
-from vetmark._code.solver.members import first_read_at, get_item, is_settings, length_of, setting
+from vetmark._code.solver.members import first_read_at, get_item, length_of
+from vetmark._code.solver.settings import is_settings, setting
 from vetmark._code.solver.spreading import spread_record
 from vetmark._code.solver.use import Use, action
 from vetmark._code.solver.values import (

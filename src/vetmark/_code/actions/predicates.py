@@ -96,7 +96,7 @@ def _is_instance(use: Use) -> Value:
 
     if any(UNCERTAIN in taint.marks for taint in arguments_in(use[0])):
         return tested(use.machine, use[0], use.site, "unknown", EMPTY, whole=True)
-    return type_test(use[0], [str(use.summary.value)] if use.summary.value else names(use[1]))
+    return type_test(use.machine.names, use[0], [str(use.summary.value)] if use.summary.value else names(use[1]))
 
 
 @action("starts-with", pure=True)

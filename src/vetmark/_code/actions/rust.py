@@ -12,8 +12,9 @@ from vetmark._code.solver.declarations import VARIANT
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import either, informed, text_of
 from vetmark._code.solver.knowledge import NO_FACTS, NOT_ABSOLUTE, both, lacks
-from vetmark._code.solver.members import get_item, setting
+from vetmark._code.solver.members import get_item
 from vetmark._code.solver.paths import joined_path
+from vetmark._code.solver.settings import setting
 from vetmark._code.solver.use import Use, action
 from vetmark._code.solver.values import (
     FALSE,

@@ -15,7 +15,7 @@ from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import any_of, text_of
 from vetmark._code.solver.knowledge import ENVIRONMENT, Origin
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.members import is_settings
+from vetmark._code.solver.settings import is_settings
 from vetmark._code.solver.values import (
     FALSE,
     GUESSED,

@@ -15,7 +15,7 @@ from vetmark._code.solver.heap import Place
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import distinct, informed, text_of, usual_value
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.members import is_settings
+from vetmark._code.solver.settings import is_settings
 from vetmark._code.solver.values import (
     CHANGED,
     CONTENT,

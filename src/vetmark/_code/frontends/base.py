@@ -29,6 +29,8 @@ class FrontEnd(ABC):
     suffixes: ClassVar[tuple[str, ...]]
     empty_is_false: ClassVar[bool] = False
     """Whether an empty list or mapping fails a test."""
+    package_folder: ClassVar[str] = ""
+    """Where a dependency would be installed, with `{}` for its name. Empty where none is ever opened."""
 
     def __init__(
         self, paths: Sequence[str], read_text: Callable[[str], str], read_head: Callable[[str, int], bytes]
@@ -54,6 +56,11 @@ class FrontEnd(ABC):
 
     @abstractmethod
     def starts(self) -> Sequence[Start]: ...
+
+    def printed(self, literal: object) -> str:
+        """How a list, a mapping or a truth value shows inside text."""
+        items = literal if isinstance(literal, list) else [literal]
+        return ",".join(str(each).lower() if type(each) is bool else str(each) for each in items)
 
     def library_name(self, specifier: str) -> str:
         return specifier

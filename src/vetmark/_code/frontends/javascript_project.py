@@ -45,6 +45,7 @@ def _parser(grammar: str) -> Parser:
 class JavaScript(FrontEnd):
     language = "javascript"
     suffixes = _PLAIN + _TYPED
+    package_folder = "node_modules/{}/"
 
     def claims(self, path: str) -> bool:
         if path.endswith((".d.ts", ".d.mts", ".d.cts")):

@@ -33,6 +33,10 @@ class Python(FrontEnd):
     language = "python"
     suffixes = (".py", ".pyw")
     empty_is_false = True
+    package_folder = "site-packages/"
+
+    def printed(self, literal: object) -> str:
+        return str(literal)
 
     def parse(self, file: SourceFile) -> Tree:
         return _parser().parse(file.data)

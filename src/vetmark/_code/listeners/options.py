@@ -5,7 +5,7 @@ import re
 from vetmark._code.library import Known
 from vetmark._code.solver.invocation import Invocation, fields_of
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.members import setting
+from vetmark._code.solver.settings import setting
 from vetmark._code.solver.values import FALSE, NONE, TRUE, Const, External, Record, Value, is_callable, string_of
 
 _FLAG = re.compile(r"--(\w[\w-]*)")

@@ -15,9 +15,10 @@ from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import any_of, either, informed
 from vetmark._code.solver.knowledge import NO_FACTS, SETTINGS, both, meet
 from vetmark._code.solver.machine import Activation, Frame, Machine
-from vetmark._code.solver.members import computed_member, find_member, get_member
+from vetmark._code.solver.members import computed_member, find_hook, find_member, get_member
 from vetmark._code.solver.modelled import call_library, call_unknown, call_value_method
 from vetmark._code.solver.repeats import unless_repeated
+from vetmark._code.solver.settings import is_settings
 from vetmark._code.solver.summaries import summarised
 from vetmark._code.solver.values import (
     NONE,
@@ -59,10 +60,12 @@ def call(machine: Machine, callee: Value, invocation: Invocation) -> Value:
         return callee.run(invocation)
     if isinstance(callee, Either):
         return _each_option(machine, callee, invocation, None)
-    if isinstance(callee, Record) and (method := find_member(machine, callee, "__call__", invocation.site)):
-        return call(machine, method, invocation)
-    if isinstance(callee, Record) and isinstance(default := callee.slots.get("default"), Closure | Class):
-        return call(machine, default, invocation)
+    if isinstance(callee, Record):
+        if method := find_hook(machine, callee, machine.names.on_call, invocation.site):
+            return call(machine, method, invocation)
+        for name in machine.names.default_export:
+            if isinstance(default := callee.slots.get(name), Closure | Class):
+                return call(machine, default, invocation)
     return call_unknown(machine, invocation)
 
 
@@ -82,7 +85,7 @@ def _each_option(machine: Machine, value: Either, invocation: Invocation, method
     result = fork.join()
     if machine.live and SETTINGS in machine.facts and SETTINGS not in start:
         machine.facts = {key: known for key, known in machine.facts.items() if key != SETTINGS}
-    # `process.env.X?.trim()` is absent when the setting is.
+    # What is made of a setting only if it is there is absent when the setting is.
     absent = [each for each in value.options if is_none(each[0])]
     if absent and all(SETTINGS in facts for _, facts in options):
         return either([*absent, (result, meet([facts for _, facts in options]))])
@@ -96,7 +99,7 @@ def call_method(machine: Machine, owner: Value, name: str, invocation: Invocatio
     if isinstance(owner, External):
         if name in owner.keywords and isinstance(owner.keywords[name], Closure):
             return call(machine, owner.keywords[name], invocation)
-        if name == "default" and not owner.parent:
+        if not owner.parent and name in machine.names.default_export:
             return call_library(machine, owner, invocation)
         return call_library(machine, External(f"{owner.name}.{name}", owner, owner.taints), invocation)
     if isinstance(owner, Holder):
@@ -105,11 +108,12 @@ def call_method(machine: Machine, owner: Value, name: str, invocation: Invocatio
         if member is not None and not all(isinstance(each, (Const, Data)) for each in options_of(member)):
             return call(machine, member, invocation)
         base = owner.slots.get("%base")
-        kind = owner.of.library_base() if name == "start" and isinstance(owner, Record) and owner.of else None
-        if machine.type_is(kind, "start-calls-run"):
-            return call_method(machine, owner, "run", invocation)
+        model = machine.type_model(owner.of.library_base()) if isinstance(owner, Record) and owner.of else None
+        for mark in model.marks if model else ():
+            if mark.startswith(leads_to := f"{name}-calls-"):
+                return call_method(machine, owner, mark.removeprefix(leads_to), invocation)
         if base and (member is None or isinstance(base, External)) and not machine.type_is(base, "data-model"):
-            if name in ("constructor", "__init__") and isinstance(base, External) and base.parent:
+            if name in machine.names.constructor and isinstance(base, External) and base.parent:
                 made = call(machine, base.parent, invocation)
                 if isinstance(this := owner.slots.get("%this"), Record):
                     machine.heap.write(this, "%base", made)
@@ -117,7 +121,7 @@ def call_method(machine: Machine, owner: Value, name: str, invocation: Invocatio
             return call_method(machine, base, name, invocation)
         if isinstance(owner, (Record, Scope)):
             for included in owner.includes:
-                if isinstance(included, External) and "env" not in included.name:
+                if isinstance(included, External) and not is_settings(machine, included):
                     return call_method(machine, included, name, invocation)
     return call_value_method(machine, name, invocation)
 
@@ -212,7 +216,8 @@ def _bind(machine: Machine, closure: Closure, invocation: Invocation) -> Value |
     if node.receiver == "this":
         if invocation.constructs and not closure.owner:
             this = Record(machine.heap.clock, invocation.site)
-            this.slots["%prototype"] = get_member(machine, closure, "prototype", invocation.site)
+            shared = (get_member(machine, closure, name, invocation.site) for name in machine.names.prototype)
+            this.slots["%prototype"] = any_of(shared)
         slots["this"] = this or UNKNOWN
         slots["arguments"] = Items(machine.heap.clock, list(arguments))
     elif this and node.receiver != "none":

@@ -6,9 +6,6 @@ from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import UNCERTAIN, External, Taint, string_of
 
-_CATALOGUE = re.compile(r"\b(?:sqlite_(?:master|schema)|information_schema|pg_(?:catalog|tables|class))\b", re.I)
-_ASKS = frozenset({"execute", "query", "get", "all", "fetch", "fetchrow", "fetchval"})
-_READS = frozenset({"fetchone", "fetchall"})
 _ASKED = "%asked"
 
 
@@ -17,15 +14,16 @@ def looked_up(machine: Machine, callee: External, invocation: Invocation) -> tup
     method, cursor = callee.name.rpartition(".")[2], callee.parent
     if cursor is None or not machine.entry_time:
         return ()
-    if method in _READS and (asked := cursor.keywords.pop(_ASKED, None)):
+    if method in machine.names.read_rows and (asked := cursor.keywords.pop(_ASKED, None)):
         return machine.derived([asked]).taints
-    if method not in _ASKS:
+    if method not in machine.names.ask:
         return ()
     cursor.keywords.pop(_ASKED, None)
     texts = (string_of(each) for each in (*invocation.arguments[:1], *cursor.arguments[:1]))
-    if not any(text and _CATALOGUE.search(text) for text in texts):
+    words = {word for text in texts for word in re.findall(r"\w+", (text or "").lower())}
+    if words.isdisjoint(machine.names.catalogue):
         return ()
     names = machine.derived(invocation.arguments, UNCERTAIN, view=f"part.{invocation.site.start}")
-    if cursor.name.endswith("cursor()"):
+    if cursor.name.endswith(machine.names.cursor):
         cursor.keywords[_ASKED] = names
     return names.taints

@@ -4,6 +4,7 @@ import re
 
 from msgspec.structs import replace
 
+from vetmark._code.names import Names, Spellings
 from vetmark._code.solver.branching import over_options
 from vetmark._code.solver.checks import (
     EMPTY,
@@ -36,8 +37,9 @@ from vetmark._code.solver.knowledge import (
     needs_setting,
 )
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.members import is_settings, is_tool_name
+from vetmark._code.solver.members import is_tool_name
 from vetmark._code.solver.paths import containment
+from vetmark._code.solver.settings import is_settings
 from vetmark._code.solver.values import (
     CHANGED,
     FALSE,
@@ -69,23 +71,6 @@ _LOCAL_HOSTS = ("localhost", "127.0.0.1", "169.254.169.254")
 _DOMAIN = re.compile(r"[\w.-]{1,99}\.(?:com|org|net|io|dev|ai|app|gov|edu)/?")
 _MAX_FIELDS_TESTED = 100
 _ALIASES = {"../": "..", "/..": "..", "/../": "..", "$(": "$", "\r\n": "\n", "__": "_"}
-_PLAIN_TYPES = frozenset(
-    {
-        "string",
-        "str",
-        "number",
-        "int",
-        "float",
-        "boolean",
-        "bool",
-        "undefined",
-        "function",
-        "array",
-        "list",
-        "tuple",
-        "dict",
-    }
-)
 
 
 def compare(machine: Machine, operator: str, left: Value, right: Value, site: Site) -> Value:
@@ -133,7 +118,9 @@ def _equal(machine: Machine, left: Value, right: Value, site: Site, operator: st
         machine.names_tested[name] = None
         return FALSE
     if isinstance(left, External) and left.name == "%type()":
-        return type_test(left.arguments[0], [right.name if isinstance(right, External) else string_of(right) or ""])
+        return type_test(
+            machine.names, left.arguments[0], [right.name if isinstance(right, External) else string_of(right) or ""]
+        )
     if isinstance(right, Const) and (isinstance(left, (Holder, Items)) or left is POSITIVE):
         return FALSE if left is not POSITIVE or right.value in (0, -1, None) else MAYBE
     if isinstance(left, Data) and isinstance(right, Const) and not right.value and (left.truthy or _is_setting(left)):
@@ -206,38 +193,38 @@ def _among_programs(machine: Machine, value: Value, texts: list[str]) -> Facts:
     return {(taint.origin, ""): atoms for taint in arguments_in(value)}
 
 
-def type_test(value: Value, names: list[str]) -> Value:
-    """`typeof` and `isinstance`."""
-    kinds = {name.rpartition(".")[2].lower() for name in names}
+def type_test(names: Names, value: Value, types: list[str]) -> Value:
+    kinds = {each.rpartition(".")[2].lower() for each in types}
     if isinstance(value, Either):
-        return either([(type_test(option, names), facts) for option, facts in value.options])
-    actual = _type_names(value)
-    if actual is not None and kinds <= _PLAIN_TYPES:
-        return TRUE if actual & kinds else FALSE
+        return either([(type_test(names, option, types), facts) for option, facts in value.options])
+    actual, not_text = _type_names(names, value), {*names.number_type, *names.truth_type, *names.none_type}
+    plain = not_text.union(names.text_type, names.list_type, names.mapping_type, names.function_type)
+    if actual is not None and kinds <= plain:
+        return FALSE if kinds.isdisjoint(actual) else TRUE
     if not isinstance(value, Data):
         return MAYBE
     if kinds == {"class"} and value.taints and all({PATH, STRING} <= taint.marks for taint in value.taints):
         return FALSE
-    if kinds <= {"number", "boolean", "undefined", "bigint", "int", "float", "bool"}:
+    if kinds <= not_text.union(names.large_number_type):
         return result(among_fixed(value), NO_FACTS)
-    if kinds & {"string", "str"}:
+    if not kinds.isdisjoint(names.text_type):
         if value.taints and all(taint.marks - {CHANGED} == {STRING} and not taint.view for taint in value.taints):
             return result(NO_FACTS, among_fixed(value))
         return result(NO_FACTS, {key_of(taint): Knowledge(frozenset({VACUOUS})) for taint in arguments_in(value)})
     return MAYBE
 
 
-def _type_names(value: Value) -> set[str] | None:
+def _type_names(names: Names, value: Value) -> Spellings | None:
     if isinstance(value, Const):
-        by_type = {str: {"string", "str"}, bool: {"boolean", "bool", "int"}, type(None): {"undefined"}}
-        return by_type.get(type(value.value), {"number", "int", "float"})
+        by_type = {str: names.text_type, bool: names.truth_type + names.truth_as_number, type(None): names.none_type}
+        return by_type.get(type(value.value), names.number_type)
     if isinstance(value, Items):
-        return {"array", "list", "tuple"}
+        return names.list_type
     if isinstance(value, Record):
-        return None if value.of else {"dict"}
+        return None if value.of else names.mapping_type
     if isinstance(value, Data):
-        return {"string", "str"} if value.text.strip(HOLE) else None
-    return {"function"} if isinstance(value, Holder) else None
+        return names.text_type if value.text.strip(HOLE) else None
+    return names.function_type if isinstance(value, Holder) else None
 
 
 def contains(machine: Machine, container: Value, item: Value, site: Site) -> Value:

@@ -20,18 +20,9 @@ from vetmark._code.solver.knowledge import ARGUMENT, MACHINE, Origin
 from vetmark._code.solver.literals import printed
 from vetmark._code.solver.loops import loop, owner_of
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.members import (
-    announce,
-    first_read_at,
-    get_item,
-    get_member,
-    is_settings,
-    library_value,
-    lookup,
-    set_member,
-    set_own_setting,
-)
+from vetmark._code.solver.members import first_read_at, get_item, get_member, library_value, lookup, set_member
 from vetmark._code.solver.paths import joined_path
+from vetmark._code.solver.settings import announce, is_settings, set_own_setting
 from vetmark._code.solver.spreading import spread_record
 from vetmark._code.solver.values import (
     CHANGED,
@@ -54,7 +45,6 @@ from vetmark._code.solver.values import (
     taints_of,
 )
 
-_LOG_LEVELS = frozenset({"debug", "info", "log", "warn", "warning", "error", "exception", "trace", "critical"})
 _LOGGER = re.compile(r"(?:\b|_)log|Log|console")
 
 
@@ -100,7 +90,7 @@ def _call(machine: Machine, node: ir.Call) -> Value:
     callee = node.callee
     method = callee if type(callee) is ir.Member else None
     target = machine.evaluate(method.owner if method else callee)
-    logs = method is not None and method.name in _LOG_LEVELS
+    logs = method is not None and method.name in machine.names.log_level
     if method and logs and type(target) is External and _is_logger(machine, target, method.name):
         control.run_calls_in(machine, [*node.arguments, *(value for _, value in node.keywords)])
         return UNKNOWN
@@ -231,8 +221,9 @@ def _assign(machine: Machine, node: ir.Assign) -> Value:
                 set_own_setting(machine, string_of(key), value)
             if isinstance(option, External):
                 announce(machine, Invocation(machine.site(node), [key, value], {}, option, f"{option.name}[]="))
-            elif isinstance(option, Record) and option.of and "__setitem__" in option.of.slots:
-                call_method(machine, option, "__setitem__", Invocation(machine.site(node), [key, value]))
+            elif isinstance(option, Record) and option.of:
+                for hook in filter(option.of.slots.__contains__, machine.names.on_item_set):
+                    call_method(machine, option, hook, Invocation(machine.site(node), [key, value]))
             store(machine, option, key, value)
     return value
 

@@ -117,9 +117,9 @@ class Heap:
         ]
         for place, original in self._originals.items():
             holder, name = place
-            if read is None or place in read or (holder, "") in read or type(original) in _CODE:
-                if (value := holder.slots.get(name)) is not original and value:
-                    changes.append(Change(holder, name, [value], type(original) in _CODE))
+            is_noticed = read is None or place in read or (holder, "") in read or type(original) in _CODE
+            if is_noticed and (value := holder.slots.get(name)) is not original and value:
+                changes.append(Change(holder, name, [value], type(original) in _CODE))
         return changes
 
     @contextmanager

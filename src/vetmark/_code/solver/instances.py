@@ -5,7 +5,8 @@ from vetmark._code.solver.checks import restrict
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import any_of
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.members import get_member, setting
+from vetmark._code.solver.members import find_hook, get_member
+from vetmark._code.solver.settings import setting
 from vetmark._code.solver.use import REGISTERED, Use
 from vetmark._code.solver.values import (
     NONE,
@@ -41,9 +42,8 @@ def define_class(machine: Machine, node: ir.ClassOf) -> Value:
         for name, member in made.slots.items():
             if isinstance(member, Closure):
                 machine.methods.setdefault(name, {})[id(node)] = made
-        hook = next(
-            (each.slots["__init_subclass__"] for each in made.lineage[1:] if "__init_subclass__" in each.slots), None
-        )
+        hooks = (each.slots.get(name) for each in made.lineage[1:] for name in machine.names.on_subclass)
+        hook = next(filter(None, hooks), None)
         if isinstance(hook, Closure):
             machine.call(hook.bound(made), Invocation(machine.site(node)))
             machine.live = True
@@ -114,19 +114,19 @@ def _fill(machine: Machine, instance: Record, names: list[str], invocation: Invo
     instance.slots.update(invocation.keywords)
     if model := machine.type_model(instance.of.library_base() if instance.of else None):
         REGISTERED[model.does](Use(machine, invocation, model, [instance]))
-    after = get_member(machine, instance, "__post_init__", invocation.site)
+    after = find_hook(machine, instance, machine.names.on_filled, invocation.site)
     if isinstance(after, Closure):
         machine.call(after, Invocation(invocation.site))
 
 
 def _default(machine: Machine, value: Value) -> Value:
-    """Sees through `Field(default=...)` and `field(default_factory=...)`."""
-
-    if not (isinstance(value, External) and value.name.lower().endswith("field()") and value.site):
+    """Sees through a library's declaration of a field."""
+    names = machine.names
+    if not (isinstance(value, External) and value.name.lower().endswith(names.field) and value.site):
         return value
-    if factory := value.keywords.get("default_factory"):
+    for factory in filter(None, map(value.keywords.get, names.field_factory)):
         return machine.call(factory, Invocation(value.site))
-    given = value.keywords.get("default") or next(iter(value.arguments), UNKNOWN)
+    given = next(filter(None, (*map(value.keywords.get, names.field_default), *value.arguments)), UNKNOWN)
     return UNKNOWN if isinstance(given, External) else given
 
 
@@ -146,11 +146,11 @@ def typed(machine: Machine, value: Value, annotation: ir.Node, scope: Scope) -> 
         return value
     if isinstance(annotation, ir.Constant) and isinstance(annotation.value, str):
         annotation = ir.Name(annotation.start, annotation.end, annotation.value)
-    declared = machine.evaluate_in(scope, annotation)
+    declared, names = machine.evaluate_in(scope, annotation), machine.names
     may_be_absent = any(map(is_none, options_of(value)))
     for _ in range(3):
-        if isinstance(declared, External) and declared.name.endswith(("%union()", "Optional[]", "Annotated[]")):
-            may_be_absent = may_be_absent or not declared.name.endswith("Annotated[]")
+        if isinstance(declared, External) and declared.name.endswith(("%union()", *names.optional, *names.annotated)):
+            may_be_absent = may_be_absent or not declared.name.endswith(names.annotated)
             inner = declared.arguments[0]
             declared = inner.items[0] if isinstance(inner, Items) and inner.items else inner
     if isinstance(declared, Class) and not is_enum(machine, declared):

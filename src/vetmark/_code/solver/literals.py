@@ -52,9 +52,6 @@ def printed(machine: Machine, value: Value, site: Site) -> Value:
             literal = literal_of(machine, option)
         except NotConstant:
             return option
-        if machine.scope.file.language == "python":
-            return Const(str(literal))
-        items = literal if isinstance(literal, list) else [literal]
-        return Const(",".join(str(each).lower() if type(each) is bool else str(each) for each in items))
+        return Const(machine.program.front_ends[machine.scope.file.language].printed(literal))
 
     return over_options(machine, value, show)

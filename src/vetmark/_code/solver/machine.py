@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from vetmark._code import ir
 from vetmark._code.library import Known, Library, Summary, library_of
+from vetmark._code.names import Names
 from vetmark._code.program import Program
 from vetmark._code.solver.carried import Variables
 from vetmark._code.solver.heap import Exit, Heap, Place
@@ -134,7 +135,7 @@ class Machine:
         self.methods: dict[str, dict[int, Class]] = {}
         """The classes that define each method name."""
         self.value_methods: dict[str, list[Closure]] = {}
-        """Methods that the program gives to strings, lists and the like, as Go and Rust allow."""
+        """Methods that the program gives to strings, lists and the like."""
         self.callbacks: list[Closure] = []
         """Given to libraries during set-up, and not yet run."""
         self.defining: Class | None = None
@@ -144,6 +145,10 @@ class Machine:
     @property
     def library(self) -> Library:
         return library_of(self.scope.file.language)
+
+    @property
+    def names(self) -> Names:
+        return library_of(self.scope.file.language).names
 
     def type_model(self, value: Value | None) -> Summary | None:
         """What the models say of a library's type, or of the type of its instance."""

@@ -1,40 +1,33 @@
 """Reading and writing variables, fields and items."""
 
-from collections.abc import Callable
-from pathlib import PurePosixPath
-
 from msgspec.structs import replace
 
 from vetmark._code.ir import SETTER
+from vetmark._code.names import Spellings
 from vetmark._code.solver.branching import over_options
 from vetmark._code.solver.checks import among_fixed, if_filled
 from vetmark._code.solver.containers import element_of, forced, is_old, note_read, one_item, spread_items, store
+from vetmark._code.solver.fields import of_data, of_text
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import any_of, either, text_of
 from vetmark._code.solver.knowledge import (
     ARGUMENT,
-    ENVIRONMENT,
     HEADERS,
-    NO_DASH,
     NO_FACTS,
-    TOKENS,
     TOOL_NAME,
-    Knowledge,
     Origin,
     lacks,
     needs_setting,
 )
 from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.settings import announce, is_settings, set_own_setting, setting
 from vetmark._code.solver.values import (
     CHANGED,
     HOLE,
     IN_COLUMN,
-    INSPECTED,
     MANY,
     NONE,
-    PATH,
     POSITIVE,
-    STRING,
     UNCERTAIN,
     UNKNOWN,
     Class,
@@ -59,27 +52,8 @@ from vetmark._code.solver.values import (
 )
 from vetmark._code.source_file import Site
 
-_MAX_FIELD_PATH = 4
 _MAX_METHODS = 200
 _MAX_NAME = 160
-_HOST_FIELDS = frozenset({"hostname", "host", "netloc", "origin", "Host"})
-_WHOLE_FIELDS = frozenset({"href", "parent", "value", "url"})
-_PIECE_FIELDS = frozenset({"parts", "parents"})
-_INERT_FIELDS = frozenset({"length", "size", "protocol", "port", "Scheme"})
-_LAST_PARTS = {"name": "part.name", "stem": "part.stem", "base": "part.base", "suffix": "ending", "ext": "ending"}
-_A_WORD = Knowledge(lacks(*TOKENS) | {NO_DASH})
-_OF_TEXT: dict[str, Callable[[Machine, str], Value]] = {
-    "length": lambda _, text: Const(len(text)),
-    "parent": lambda _, path: Const(path.rpartition("/")[0]),
-    "parents": lambda machine, path: Items(
-        machine.heap.clock, [Const(str(each)) for each in PurePosixPath(path).parents]
-    ),
-    "name": lambda _, path: Const(PurePosixPath(path).name) if "/" in path else UNKNOWN,
-    "stem": lambda _, path: Const(PurePosixPath(path).stem),
-    "suffix": lambda _, path: Const(PurePosixPath(path).suffix),
-    "href": lambda _, url: Const(url),
-    "pathname": lambda _, url: Const(url) if url.startswith("%root") else UNKNOWN,
-}
 
 
 def lookup(machine: Machine, name: str) -> Value:
@@ -142,26 +116,6 @@ def library_value(machine: Machine, name: str, parent: External | None, site: Si
     return External(name, parent, parent.taints if parent else ())
 
 
-def is_settings(machine: Machine, value: Value) -> bool:
-    known = machine.library.about(value.name).value if isinstance(value, External) else None
-    return bool(known and known.settings)
-
-
-def setting(machine: Machine, key: Value, default: Value, site: Site) -> Value:
-    """Its default, or whatever the operator set."""
-    name = string_of(key) or "*"
-    chosen = machine.source(Origin(ENVIRONMENT, (name,)), site, f"reads the variable {name}")
-    stored = announce(machine, Invocation(site, [key, default], name="%setting"))
-    default = any_of([own, default]) if (own := stored or machine.own_settings.get(name)) else default
-    return either([(default, NO_FACTS), (chosen, needs_setting(name))])
-
-
-def set_own_setting(machine: Machine, name: str | None, value: Value) -> None:
-    """A text that set-up itself puts into a variable is the author's, and no choice of the operator's."""
-    if name and not machine.entry_time and " " in text_of(value):
-        machine.own_settings[name] = value
-
-
 def get_member(machine: Machine, owner: Value, name: str, site: Site) -> Value:
     if isinstance(owner, Holder):
         found = find_member(machine, owner, name, site) or computed_member(machine, owner, name, site)
@@ -171,22 +125,22 @@ def get_member(machine: Machine, owner: Value, name: str, site: Site) -> Value:
             return owner.keywords[name]
         if is_settings(machine, owner):
             return setting(machine, Const(name), NONE, site)
-        if name == "default" and not owner.parent:
+        if not owner.parent and name in machine.names.default_export:
             return owner
-        if owner.taints and name in _HOST_FIELDS:
+        if owner.taints and name in machine.names.host:
             return machine.derived([owner], view="host")
         return library_value(machine, f"{owner.name}.{name}", owner, site)
     if isinstance(owner, Data):
-        return _of_data(owner, name, site) if owner.taints else UNKNOWN
-    if isinstance(owner, Either) and not (name in ("length", "size") and if_filled(owner)):
+        return of_data(machine.names, owner, name, site) if owner.taints else UNKNOWN
+    if isinstance(owner, Either) and not (name in machine.names.count and if_filled(owner)):
         return over_options(machine, owner, lambda option: get_member(machine, option, name, site))
     if isinstance(owner, (Items, Either)):
-        return length_of(machine, owner) if name in ("length", "size") else UNKNOWN
+        return length_of(machine, owner) if name in machine.names.count else UNKNOWN
     if isinstance(owner, Native) and owner.wraps:
         return get_member(machine, owner.wraps, name, site)
-    if (text := string_of(owner)) is not None and name in _OF_TEXT:
-        return _OF_TEXT[name](machine, text)
-    return owner if isinstance(owner, Const) and (name == "value" or owner.value is None) else UNKNOWN
+    if (text := string_of(owner)) is not None and (field := of_text(machine, text, name)):
+        return field
+    return owner if isinstance(owner, Const) and (name in machine.names.wrapped or owner.value is None) else UNKNOWN
 
 
 def first_read_at(owner: Value, field: Value, site: Site) -> Value:
@@ -209,42 +163,6 @@ def length_of(machine: Machine, items: Value) -> Value:
     if items.exact and not is_old(machine, items):
         return Const(0)
     return Either([(Const(0), items.if_empty), (POSITIVE, NO_FACTS)])
-
-
-def _of_data(owner: Data, name: str, site: Site) -> Value:
-    taints: list[Taint] = []
-    for taint in owner.taints:
-        origin = taint.origin
-        if UNCERTAIN in taint.marks and IN_COLUMN + name.lower() in taint.marks:
-            taints.append(replace(taint, marks=taint.marks - {UNCERTAIN}))
-        elif taint.view in ("address", "member"):
-            taints += [taint] if name != "length" else []
-        elif CHANGED not in taint.marks and {STRING, MANY} <= taint.marks:
-            continue
-        elif CHANGED not in taint.marks and name != "length":
-            if len(origin.path) < _MAX_FIELD_PATH:
-                step = replace(taint.step, site=site) if not origin.path and not taint.step.previous else taint.step
-                taint = replace(taint, origin=Origin(origin.kind, (*origin.path, name)), step=step)
-            taints.append(taint)
-        elif taint.view == "host":
-            taints.append(replace(taint, marks=taint.marks | {INSPECTED}))
-        elif name in _WHOLE_FIELDS:
-            taints.append(taint)
-        elif name in _HOST_FIELDS:
-            taints += [replace(taint, view="host", before="")] if "/" not in taint.before.rpartition("://")[2] else []
-        elif name == "scheme":
-            taints.append(replace(taint, view=name, known=_A_WORD, before=""))
-        elif name in _PIECE_FIELDS:
-            taints.append(replace(taint, view="piece" if name == "parts" else "parents", before=""))
-        elif name not in _INERT_FIELDS:
-            known, view = taint.known, f"part.{name}"
-            if name in _LAST_PARTS and PATH in taint.marks:
-                known, view = known._replace(holds=known.holds | lacks("/")), _LAST_PARTS[name]
-            elif name == "pathname" and NO_DASH in known.holds:
-                # The parser that refuses all but URLs also takes each step up.
-                known = known._replace(holds=known.holds | lacks(".."))
-            taints.append(replace(taint, view=view, known=known, before=""))
-    return Data(tuple(taints)) if taints else UNKNOWN
 
 
 def find_member(machine: Machine, owner: Holder, name: str, site: Site) -> Value | None:
@@ -274,11 +192,23 @@ def find_member(machine: Machine, owner: Holder, name: str, site: Site) -> Value
     return value
 
 
+def find_hook(machine: Machine, owner: Holder, spellings: Spellings, site: Site) -> Value | None:
+    for name in spellings:
+        if found := find_member(machine, owner, name, site):
+            return found
+    return None
+
+
+def is_hook(machine: Machine, name: str) -> bool:
+    """A method that the language calls, and that the program would not pick by name."""
+    return name.startswith(machine.names.hook_prefix) or name in machine.names.constructor
+
+
 def computed_member(machine: Machine, owner: Holder, name: str, site: Site) -> Value | None:
-    """What `__getattr__` gives. A JavaScript proxy is modelled with one too."""
-    if not isinstance(owner, (Record, Scope)) or name.startswith(("__", "%")):
+    """What an object makes up for a name that it lacks."""
+    if not isinstance(owner, (Record, Scope)) or name[:1] == "%" or name.startswith(machine.names.hook_prefix):
         return None
-    compute = find_member(machine, owner, "__getattr__", site)
+    compute = find_hook(machine, owner, machine.names.on_missing, site)
     if compute is None:
         return None
     found = machine.call(compute, Invocation(site, [Const(name)]))
@@ -315,13 +245,13 @@ def _missing(machine: Machine, owner: Holder, name: str) -> Value:
         # A copy of the arguments, made key by key, still has them under their own names.
         taken = (t for t in taints_of(unkeyed, 0) if not t.origin.path and CHANGED in t.marks)
         copied = [replace(t, marks=t.marks - {CHANGED}) for t in taken]
-        found.append(_of_data(Data(tuple(copied)), name, owner.site) if copied else unkeyed)
+        found.append(of_data(machine.names, Data(tuple(copied)), name, owner.site) if copied else unkeyed)
     if found:
         return any_of(found)
     if owner.of:
-        if name == "__dict__":
+        if name in machine.names.own_fields:
             return owner
-        if name in ("__class__", "constructor"):
+        if name in machine.names.own_class:
             return owner.of
         base = owner.slots.get("%base")
         return get_member(machine, base, name, owner.site) if base else UNKNOWN
@@ -329,11 +259,11 @@ def _missing(machine: Machine, owner: Holder, name: str) -> Value:
 
 
 def _of_definition(machine: Machine, owner: Closure | Class, name: str) -> Value:
-    if name in ("name", "__name__", "__qualname__"):
+    if name in machine.names.own_name:
         return Const(owner.node.name)
-    if name == "__doc__":
+    if name in machine.names.own_doc:
         return Const(owner.node.doc if isinstance(owner, Class) else owner.node.body.doc)
-    if name == "prototype":
+    if name in machine.names.prototype:
         if isinstance(owner, Class):
             return owner
         owner.slots[name] = Record(owner.born, owner.site)
@@ -356,7 +286,7 @@ def get_item(machine: Machine, owner: Value, key: Value, site: Site) -> Value:
     if isinstance(key, Either) and spelled(isinstance(option, Const) for option in options_of(key)):
         return over_options(machine, key, lambda option: get_item(machine, owner, option, site))
     index = key.value if isinstance(key, Const) and isinstance(key.value, int) else None
-    if isinstance(owner, Record) and owner.of and (getter := find_member(machine, owner, "__getitem__", site)):
+    if isinstance(owner, Record) and owner.of and (getter := find_hook(machine, owner, machine.names.on_item, site)):
         return machine.call(getter, Invocation(site, [key]))
     if isinstance(owner, Holder):
         slot = str(key.value) if isinstance(key, Const) else Record.ANY
@@ -376,7 +306,7 @@ def get_item(machine: Machine, owner: Value, key: Value, site: Site) -> Value:
         if (text := string_of(key)) is not None:
             return get_member(machine, owner, text, site)
         if index is not None and any(f"{IN_COLUMN}{index}" in taint.marks for taint in owner.taints):
-            return one_item(_of_data(owner, str(index), site))
+            return one_item(of_data(machine.names, owner, str(index), site))
         if index and owner.truthy and all(taint.view.startswith("part.") for taint in owner.taints):
             # A test of one group of a match says nothing of another.
             return Data(tuple(replace(taint, view=f"{taint.view[:40]}.{index}") for taint in owner.taints))
@@ -438,7 +368,7 @@ def _any_method(machine: Machine, owner: Holder, prefix: str, site: Site) -> Val
     """`getattr(self, "do_" + action)`, or the same of a module."""
     holders = owner.of.lineage if isinstance(owner, Record) and owner.of else [owner]
     names = [name for each in holders for name in each.slots if name.startswith(prefix)]
-    chosen = [name for name in dict.fromkeys(names) if name != "constructor" and not name.startswith("__")]
+    chosen = [name for name in dict.fromkeys(names) if not is_hook(machine, name)]
     machine.cut_short |= len(chosen) > _MAX_METHODS
     found = (find_member(machine, owner, name, site) for name in chosen[:_MAX_METHODS])
     return any_of([*(each for each in found if isinstance(each, Closure)), UNKNOWN])
@@ -456,9 +386,3 @@ def set_member(machine: Machine, owner: Value, name: str, value: Value, site: Si
             elif option.site:
                 option.keywords[name] = value
             announce(machine, Invocation(site, [value], receiver=option, name=f"{option.name}.{name}="))
-
-
-def announce(machine: Machine, access: Invocation) -> Value | None:
-    """Shows the observers a read or a write as if it were a call. One may know what is read."""
-    known = machine.library.about(access.name)
-    return next(filter(None, [observer(access, known) for observer in machine.observers]), None)

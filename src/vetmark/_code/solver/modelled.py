@@ -14,6 +14,7 @@ from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import distinct, text_of
 from vetmark._code.solver.knowledge import ARGUMENT, QUOTED_WITH_OTHERS, Knowledge, Origin, both, lacks, safe_for
 from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.members import is_hook
 from vetmark._code.solver.use import PURE, REGISTERED, Use
 from vetmark._code.solver.values import (
     CHANGED,
@@ -83,7 +84,7 @@ def call_library(machine: Machine, callee: External, invocation: Invocation) -> 
         if callee.parent and callee.parent.site and callee.parent.serial > machine.entry_serial and machine.heap.since:
             callee.parent.keywords[_KEPT] = Data(reply)
     if callee.taints and all(taint.view == "member" for taint in callee.taints):
-        taints = () if name.endswith(("read", "open", "extractfile", "getData")) else callee.taints
+        taints = () if name.endswith(machine.names.read_member) else callee.taints
     if known.source:
         label = invocation.first(known.source.label) if known.source.label else None
         origin = Origin(known.source.origin, (text_of(label) if label else name,))
@@ -120,8 +121,8 @@ def _decorates(machine: Machine, invocation: Invocation) -> bool:
 
 def call_value_method(machine: Machine, name: str, invocation: Invocation) -> Value:
     owner = invocation.receiver or UNKNOWN
-    # A queue is a list here. On anything else, `put` is more likely a request.
-    invocation.name = "value." + ("append" if name == "put" and isinstance(owner, Items) else name)
+    # A queue is a list here. On anything else, that name is more likely a request.
+    invocation.name = "value." + ("append" if isinstance(owner, Items) and name in machine.names.enqueue else name)
     known = machine.library.about(invocation.name)
     blank = isinstance(owner, Data) and not arguments_in(owner)
     if blank and text_of(owner) == HOLE and any(map(arguments_in, invocation.select("all"))):
@@ -147,7 +148,7 @@ def call_value_method(machine: Machine, name: str, invocation: Invocation) -> Va
 def _call_by_name(machine: Machine, name: str, invocation: Invocation) -> Value | None:
     """A method of an unknown object, taken to be one that the program defines. Among several, that is a guess."""
     candidates = list(machine.methods.get(name, {}).values())
-    if not candidates or name.startswith("__") or name == "constructor":
+    if not candidates or is_hook(machine, name):
         return None
     is_given = any(map(arguments_in, (*invocation.arguments, *invocation.keywords.values())))
     if len(candidates) > (_MAX_CANDIDATES_FOR_ARGUMENT if is_given else _MAX_CANDIDATES):
