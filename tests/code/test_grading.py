@@ -359,3 +359,14 @@ def test_a_driver_runs_several_statements_where_nothing_is_bound(tmp_path, value
         psycopg.connect().execute(sql, {values})
     """
     assert grades(python_tool(tmp_path, body, "sql: str", above="import psycopg")) == [("query-injection", severity)]
+
+
+@pytest.mark.parametrize(("start", "severity"), [("Path(folder)", "low"), ("(ROOT / folder)", "high")])
+def test_asking_where_a_file_lies_confines_no_folder_that_the_caller_gives(tmp_path, start, severity):
+    body = f"""
+        'Validates a project.'
+        file = ({start} / "page").resolve()
+        kind = "own" if file.is_relative_to(ROOT) else "other"
+        open({start}.resolve())
+    """
+    assert grades(python_tool(tmp_path, body, "folder: str")) == [("path-traversal", severity)]

@@ -81,7 +81,7 @@ def let_through(reach: Reach, holds: frozenset[str]) -> tuple[str, ...]:
         return passing("{", False)
     quote = open_quote(before, '"' if reach.dialect == "AppleScript" else "\"'`")
     if reach.use == "query":
-        if before.endswith("["):
+        if before.rstrip(HOLE).endswith("["):
             return passing("]", False) and passing("[", False) and ("]",)
         if quote in ("'", '"') and f"escaped:{quote}" in holds and BACKSLASHED in holds and DOUBLED not in holds:
             return passing(quote, False) if "plain-backslash" in reach.traits else passing("\\", True)

@@ -206,6 +206,9 @@ class Exposures:
         tested = any(CONTAINED in check.gives for check in known.checks)
         # A test for `..` confines a relative path. Where absolute ones are asked for, it is only tidy.
         tidy = ABSOLUTE in known.holds or said.invites_any_path or (reach.forced == "ending" and not tested)
+        if weakness == "result-ignored" and said.asks_for_a_folder and flow.source not in self._joined:
+            # Code that walks the folder that it was given asks where each file lies, and refuses none.
+            tested, tidy = False, True
         if reach.call in self._opened or (tested and not (tidy and weakness == "result-ignored")):
             return "passed"
         if flow.source in self._joined:
