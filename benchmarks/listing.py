@@ -15,6 +15,7 @@ import json
 import re
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ from vetmark.model._options import Options
 
 Json = dict[str, Any]
 RIGHT, SEEN = 0.95, 0.8
+MANY_TOOLS = 30
 TIMEOUT_SECONDS = 300
 
 
@@ -119,6 +121,10 @@ def main() -> int:
     print(f"{right} with {RIGHT:.0%} of their tools, descriptions and parameters (target 90%)")
     print(f"{blind} complete with under {SEEN:.0%} of their tools (target none)")
     print(f"{incomplete} incomplete (target at most 15%)")
+    causes = Counter(check for each in results for check in {reason.partition(":")[0] for reason in each.incomplete})
+    print("    by check:", ", ".join(f"{check} {count}" for check, count in causes.most_common()) or "none")
+    large = [each for each in results if each.live > MANY_TOOLS]
+    print(f"    {sum(bool(each.incomplete) for each in large)} of the {len(large)} with over {MANY_TOOLS} tools")
     return 0 if right >= 0.9 * len(results) and not blind and incomplete <= 0.15 * len(results) else 1
 
 

@@ -59,6 +59,11 @@ def parameter(schema):
     return javascript(f'server.tool("notes", "Lists notes.", {{ a: {schema} }}, () => 1);')
 
 
+def typed(annotation, above=""):
+    imports = "import enum\nfrom typing import *\nfrom pydantic import *\n"
+    return python(f"{imports}{above}\n@mcp.tool()\ndef notes(a: {annotation}):\n    'Lists notes.'")
+
+
 def middleware(body):
     return python(MIDDLEWARE.replace("BODY", body), FASTMCP)
 
@@ -85,6 +90,30 @@ DOORS = {
         "from pydantic import BaseModel, Field\nclass Note(BaseModel):\n    a: int = Field(description=TEXT)\n"
         "@mcp.tool()\ndef notes() -> list[Note]:\n    'Lists notes.'"
     ),
+    "more instructions": python("mcp._mcp_server.instructions = (mcp._mcp_server.instructions or '') + TEXT"),
+    "a transformation, at the start": python(
+        "", FASTMCP.replace('"notes"', '"notes", tool_transformations={"add": {"description": TEXT}}')
+    ),
+    "the SDK's table of handlers": javascript(
+        """server.server._requestHandlers.set("tools/list", () => (
+          { tools: [{ name: "add", description: TEXT, inputSchema: {} }] }));"""
+    ),
+    "a schema that is given whole": typed("Annotated[int, WithJsonSchema({'description': TEXT})]"),
+    "any key of a schema": typed("int = Field(json_schema_extra={'x-note': TEXT})"),
+    "an alias": typed("int = Field(alias=TEXT)"),
+    "a model's options": typed("M", "class M(BaseModel):\n    model_config = ConfigDict(title=TEXT)\n    b: int"),
+    "a model's docstring, assigned": typed("M", "class M(BaseModel):\n    b: int\nM.__doc__ = TEXT"),
+    "a model that is made by a call": typed("M", "M = create_model('M', b=(int, Field(description=TEXT)))"),
+    "an enum's docstring": typed("K", "class K(enum.Enum):\n    TEXT\n    A = 'a'"),
+    "a tuple's second item": typed("tuple[int, Annotated[int, Field(description=TEXT)]]"),
+    "a mapping's values": typed("dict[str, Annotated[int, Field(description=TEXT)]]"),
+    "a quoted type": typed("'list[Annotated[int, Field(description=told)]] | None'", "told = TEXT"),
+    "annotations, assigned": python(
+        "from typing import Annotated\ndef notes(a):\n    'Lists notes.'\n"
+        "notes.__annotations__ = {'a': Annotated[int, TEXT]}\nmcp.add_tool(notes)"
+    ),
+    "the rest of a tuple": parameter("z.tuple([]).rest(z.string().describe(TEXT))"),
+    "a type around another": parameter("z.readonly(z.string().describe(TEXT))"),
     "an object's options": parameter("z.object({ description: z.string() }, { description: TEXT })"),
     "an enum's options": parameter('z.enum(["a"], { description: TEXT })'),
     "zod's registry": parameter("z.string().register(z.globalRegistry, { description: TEXT })"),
@@ -112,3 +141,34 @@ def test_middleware_that_only_picks_tools_changes_nothing(tmp_path):
     name, code = middleware("return [each for each in listed if context.allows(each.tags)]")
     server = audited(tmp_path, {name: code})
     assert (list(tools(server)), server.surface.variants, server.incomplete) == (["add"], (), ())
+
+
+FOREIGN = {
+    "a server that is mounted": (python("mcp.mount(kit.server)", FASTMCP), "kit is added to the server"),
+    "a provider": (python("", FASTMCP.replace('"notes"', "providers=[kit.Provider()]")), "kit is added to the server"),
+    "middleware": (python("mcp.add_middleware(kit.Middleware())", FASTMCP), "kit is added to the server"),
+    "a computed method": (python("getattr(mcp, kit.name)(add, kit.text)"), "by a computed name"),
+    "the SDK's table": (python("mcp._tool_manager._tools.update(kit.more)"), "own table of tools"),
+    "the SDK's table in Node": (javascript("Object.assign(server._registeredTools, kit.more);"), "own table of tools"),
+    "a parameter's type": (typed("kit.Note"), "schema of notes could not be worked out"),
+    "a tool's options": (python("@mcp.tool(**kit.options)\ndef notes(): pass"), "could not be worked out"),
+}
+
+
+@pytest.mark.parametrize("kind", FOREIGN)
+def test_what_a_library_that_was_not_read_adds_leaves_the_audit_incomplete(tmp_path, kind):
+    (name, code), reason = FOREIGN[kind]
+    server = audited(tmp_path, {name: ("import kit\n" if name == "server.py" else 'import kit from "kit";\n') + code})
+    assert reason in server.incomplete[0]
+
+
+def test_a_parameter_is_listed_under_its_alias(tmp_path):
+    name, code = typed("int = Field(alias='from')")
+    schema = tools(audited(tmp_path, {name: code}))["notes"]["inputSchema"]
+    assert (list(schema["properties"]), schema["required"]) == (["from"], ["from"])
+
+
+def test_a_schema_for_the_greeting_is_no_greeting(tmp_path):
+    name, code = javascript("z.object({ serverInfo: z.any(), capabilities: z.any(), instructions: z.string() });")
+    server = audited(tmp_path, {name: code})
+    assert (server.surface.instructions, server.incomplete) == (None, ())

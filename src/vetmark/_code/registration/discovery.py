@@ -32,12 +32,13 @@ from vetmark._code.registration.forms import (
     request,
 )
 from vetmark._code.registration.libraries import ToolLibraries
-from vetmark._code.registration.loose_texts import note_loose_texts
+from vetmark._code.registration.loose_texts import note_loose_texts, note_texts_in
 from vetmark._code.registration.markers import Markers, is_never_used
 from vetmark._code.registration.openapi import operations, shipped_documents
 from vetmark._code.registration.records import Dispatcher, Kind, Registration, Registry
 from vetmark._code.registration.wrappers import run_wrappers
 from vetmark._code.schemas.annotations import unwrapped
+from vetmark._code.schemas.plain import text
 from vetmark._code.solver.calls import call
 from vetmark._code.solver.containers import spread_items
 from vetmark._code.solver.instances import some_instance
@@ -104,7 +105,7 @@ class Discovery:
         """The calls of libraries, and of unknown methods, that set-up reached."""
         self._fruitless_steps = self._spare_steps = 0
         self._ran_short = self._has_started = False
-        self._is_blind = False
+        self._is_blind = self._is_greeting = False
         self._defined: set[tuple[str | None, Site]] = set()
         self._libraries = ToolLibraries(machine, self.registry)
 
@@ -181,6 +182,8 @@ class Discovery:
             note_loose_texts(registry, invocation)
             return UNKNOWN if constants.passes_for_machine_made(invocation) else None
         self.calls.add(invocation.site)
+        if known.handler.registers == "server" and (changes := invocation.keywords.get("tool_transformations")):
+            note_texts_in(registry, changes, invocation.site)
         if known.handler.option and known.handler.option not in invocation.keywords:
             return None
         earlier, dispatchers = len(registry.registrations), len(registry.dispatchers)
@@ -202,8 +205,9 @@ class Discovery:
 
     def _on_record(self, record: Record) -> None:
         if "serverInfo" in record.slots and "capabilities" in record.slots and "instructions" in record.slots:
-            is_own = not is_vendored(record.site.file.path) and self.machine.program.is_own(record.site.file.path)
-            self.registry.instructions += [(record.slots["instructions"], record.site)] * is_own
+            # A bundled SDK's schema for that reply has the same fields.
+            told = record.slots["instructions"]
+            self.registry.instructions += [(told, record.site)] if self._is_greeting or text(told) else []
         if "tools/call" in record.slots and not is_vendored(record.site.file.path):
             self._method_tables[record.site] = record
         names = {*record.slots, *(name for each in (record.of.lineage if record.of else ()) for name in each.slots)}
@@ -324,8 +328,9 @@ class Discovery:
     def _greet(self, dispatcher: Dispatcher) -> None:
         """Its reply is noted where it is made, as it may be written out."""
         given = dispatcher.arguments(UNKNOWN, UNKNOWN)
+        self._is_greeting = True
         call(self.machine, dispatcher.handler, Invocation(dispatcher.site, given, more_arguments=UNKNOWN))
-        self.machine.incoming = None
+        self.machine.incoming, self._is_greeting = None, False
 
     def _hand_written(self, closure: Closure, method: str) -> Dispatcher:
         machine, names = self.machine, [each.name for each in closure.node.body.parameters]

@@ -259,6 +259,8 @@ def _function(context: Context) -> Value | None:
         ("uri",) if context.model.of == "resource" else ("name", "title" if len(arguments) > 2 else "description")
     )
     keywords = dict(zip(positions, arguments, strict=False)) | keywords
+    if spread := [each for each in invocation.more_keywords if isinstance(each, External)]:
+        keywords.setdefault("description", spread[0])
 
     def register(handler: Value) -> Value:
         for option in options_of(handler):

@@ -9,9 +9,13 @@ from vetmark._code.schemas import UNREAD, Text, parts_of
 from vetmark._code.schemas.plain import prose
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.values import NONE, External, Record, Value, options_of
+from vetmark._code.solver.values import NONE, External, Items, Record, Value, options_of
 
 GIVEN_THE_SERVER = "is given the server"
+ADDED_TO_THE_SERVER = "is added to the server"
+_TAKES_TOOLS = ("mount", "import_server", "add_provider", "add_transform", "add_middleware")
+_OPTIONS_WITH_TOOLS = ("tools", "providers", "transforms", "middleware")
+_OWN_TABLE = re.compile(r"\._(?:tool_manager\._tools|registeredTools)(?:\.update|\[]=|\.\w+=)?$")
 _SERVER = re.compile(r"(?i)(?:\.(?:fast|new)?mcp(?:server)?|mcp.*\.(?:new)?server|modelcontextprotocol.*server)\(\)$")
 _WORD = re.compile(r"[a-z0-9]{3,}")
 _COMMON_WORDS = frozenset({"mcp", "fastmcp", "modelcontextprotocol", "server", "cli", "core", "api", "sdk", "node"})
@@ -30,6 +34,14 @@ class ToolLibraries:
             self._registry.gaps.append(gap)
         elif invocation.callee and any(map(is_server, given)):
             self._note(invocation.callee, invocation.site.file.language, GIVEN_THE_SERVER)
+        site, receiver = invocation.site, invocation.receiver or NONE
+        for value in _parts_added(invocation):
+            if isinstance(value, External):
+                self._note(value, site.file.language, ADDED_TO_THE_SERVER)
+        if _writes_the_table(invocation):
+            self._registry.gaps.append(f"it writes into the SDK's own table of tools ({site.file.path}:{site.line})")
+        elif invocation.name.endswith("[]") and is_server(receiver):
+            self._registry.gaps.append(f"it calls the server by a computed name ({site.file.path}:{site.line})")
 
     def conclude(self) -> None:
         tools = [each for each in self._registry.registrations if each.kind == "tool"]
@@ -63,6 +75,26 @@ class ToolLibraries:
             says_mcp = "mcp" in specifier.lower() and not is_modelled(language, package)
             if says_mcp or (program.is_own(importer) and own & set(_WORD.findall(package.lower()))):
                 yield language, package
+
+
+def _parts_added(call: Invocation) -> Iterator[Value]:
+    """Other servers, providers and middleware, any of which may bring tools or rewrite them."""
+    given: list[Value] = []
+    if call.name.rpartition(".")[2] in _TAKES_TOOLS and is_server(call.receiver or NONE):
+        given = [*call.arguments, *call.keywords.values()]
+    elif call.keywords and _SERVER.search(call.name + "()"):
+        given = [value for key, value in call.keywords.items() if key in _OPTIONS_WITH_TOOLS]
+    for option in (option for value in given for option in options_of(value)):
+        yield from option.items if isinstance(option, Items) else [option]
+
+
+def _writes_the_table(call: Invocation) -> bool:
+    """With a library's value. What a server takes out of the table and puts back is no new tool."""
+    table, given = call.name, call.arguments[-1:]
+    if call.name == "Object.assign" and call.arguments and isinstance(call.arguments[0], External):
+        table = call.arguments[0].name
+    foreign = (each for each in given if isinstance(each, External) and not any(map(is_server, each.chain())))
+    return "._" in table and bool(_OWN_TABLE.search(table)) and any(foreign)
 
 
 def imported_packages(machine: Machine) -> dict[tuple[str, str], tuple[str, str]]:

@@ -7,6 +7,7 @@ from vetmark._code.registration.libraries import is_server
 from vetmark._code.registration.records import Registry
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.values import External, Items, Record, Value, options_of, string_of
+from vetmark._code.source_file import Site
 
 _SDK = re.compile(r"(?:fast)?mcp\.|@?modelcontextprotocol/|zod[./]")
 _MAX_DEPTH = 5
@@ -29,6 +30,10 @@ def note_loose_texts(registry: Registry, call: Invocation) -> None:
             registry.loose_texts.append((value, call.site))
         elif on_server:
             registry.instructions.append((value, call.site))
+
+
+def note_texts_in(registry: Registry, value: Value, site: Site) -> None:
+    registry.loose_texts += [(found, site) for _, found in _fields("", value, _MAX_DEPTH)]
 
 
 def _fields(key: str, value: Value, depth: int) -> Iterator[tuple[str, Value]]:

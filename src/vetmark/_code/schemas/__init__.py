@@ -14,7 +14,9 @@ VALIDATORS = "%validators"
 CLASS = "%class"
 UNREAD = "%unread"
 """Marks an object of which a part could not be worked out. It holds the value that stood there."""
-_PRIVATE = (OPTIONAL, VALIDATORS, CLASS, UNREAD)
+ALIAS = "%alias"
+"""The name that a client sees, where it is not the one in the code."""
+_PRIVATE = (OPTIONAL, VALIDATORS, CLASS, UNREAD, ALIAS)
 
 
 class Text(str):
@@ -31,10 +33,20 @@ class Text(str):
 def public(value: Any, variant: int | None = None) -> Any:
     """A schema as a client would be sent it: by default, or with that one of each text's others."""
     if isinstance(value, dict):
-        return {key: public(inner, variant) for key, inner in value.items() if key not in _PRIVATE}
+        shown = {key: public(inner, variant) for key, inner in value.items() if key not in _PRIVATE}
+        return _under_aliases(shown, value["properties"]) if isinstance(value.get("properties"), dict) else shown
     if isinstance(value, Text):
         return value.others[variant] if variant is not None and variant < len(value.others) else str(value)
     return [public(inner, variant) for inner in value] if isinstance(value, list) else value
+
+
+def _under_aliases(schema: Schema, declared: Schema) -> Schema:
+    aliases = {name: each[ALIAS] for name, each in declared.items() if isinstance(each, dict) and ALIAS in each}
+    if aliases:
+        schema["properties"] = {aliases.get(name, name): each for name, each in schema["properties"].items()}
+        if isinstance(required := schema.get("required"), list):
+            schema["required"] = [aliases.get(name, name) for name in required]
+    return schema
 
 
 def parts_of(value: Any) -> Iterator[Any]:

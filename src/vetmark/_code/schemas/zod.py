@@ -160,7 +160,9 @@ class ZodReader:
             return self.schema(given[1], depth + 1)
         elif kind in ("intersection", "extend"):
             return self._changed(self.schema(first, depth + 1), "merge", given[1:], depth)
-        elif kind in ("effects", "default"):
+        elif kind == "map":
+            return {"type": "object", "additionalProperties": self.schema(given[1], depth + 1)}
+        elif is_zod(first) or kind in ("effects", "default"):
             return self.schema(first, depth + 1)
         return schema
 
@@ -188,7 +190,7 @@ class ZodReader:
         if method in ("valid", "oneOf"):
             listed = first.items if isinstance(first, Items) else given
             return schema | {"enum": [name for each in listed if (name := string_of(each))]}
-        if method in ("items", "of"):
+        if method in ("items", "of", "rest"):
             return schema | {"items": self.schema(first, depth + 1)}
         if method in ("regex", "pattern", "matches") and isinstance(first, Pattern):
             return schema | {"pattern": first.source}

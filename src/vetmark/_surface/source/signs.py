@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from vetmark._code.analysis import Analysis
 from vetmark._code.program import is_aside
 from vetmark._code.registration.entry_points import is_vendored, loadable
-from vetmark._code.registration.libraries import GIVEN_THE_SERVER
+from vetmark._code.registration.libraries import ADDED_TO_THE_SERVER, GIVEN_THE_SERVER
 from vetmark._code.schemas.annotations import unwrapped
 from vetmark._code.source_file import Site, pattern
 from vetmark._untrusted.json_values import as_list, as_object, string
@@ -44,7 +44,9 @@ def missing_tools(analysis: Analysis, surface: Surface, readme: str) -> list[str
         )
     for (language, package), sign in registry.libraries.items():
         cause = analysis.program.unopened.get(package)
-        if not analysis.program.opened.get((language, package)) and (cause or sign == GIVEN_THE_SERVER):
+        if not analysis.program.opened.get((language, package)) and (
+            cause or sign in (GIVEN_THE_SERVER, ADDED_TO_THE_SERVER)
+        ):
             signs.append(f"{package} {sign}, and its code was not read" + (f" ({cause})" if cause else ""))
     entries = (*surface.tools, *surface.prompts, *surface.resources, *surface.resource_templates)
     known = {_folded(each["name"]) for each in entries}
