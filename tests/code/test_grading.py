@@ -272,6 +272,7 @@ def test_a_test_that_only_picks_how_an_offered_command_is_run_is_no_boundary(tmp
         ("Shows a note.", OPTIONAL_FOLDER + "open(path)", "high"),
         ("Saves a note.", 'open(os.path.join(ROOT, f"note_{path}.md"), "w")', "low"),
         ("Saves a note.", 'open(os.path.join(ROOT, f"note_{path}"), "w")', "medium"),
+        ("Saves a note.", 'open("/srv/notes" + path, "w")', "high"),
         ("Saves a note.", 'open((ROOT / f"note_{path}").resolve(), "w")', "high"),
     ],
 )
@@ -280,9 +281,10 @@ def test_a_file_is_graded_by_what_the_caller_gains(tmp_path, description, body, 
     assert grades(audited) == [("path-traversal", severity)]
 
 
-def test_a_folder_to_save_in_is_offered_whatever_the_server_calls_the_file(tmp_path):
+@pytest.mark.parametrize(("name", "severity"), [("save_report", "low"), ("save_attachments", "medium")])
+def test_a_folder_to_save_in_is_offered_unless_others_name_the_files(tmp_path, name, severity):
     body = '(Path(output_dir) / httpx.get("https://example.test/name").text).write_text("")'
-    assert grades(python_tool(tmp_path, body, "output_dir: str")) == [("path-traversal", "low")]
+    assert grades(python_tool(tmp_path, body, "output_dir: str", name)) == [("path-traversal", severity)]
 
 
 def test_a_tool_that_runs_any_code_gives_nothing_more_by_a_files_name(tmp_path):

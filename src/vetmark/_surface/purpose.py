@@ -118,6 +118,9 @@ _SHOWS = _any(
     r"(?:show|view|preview|display|print|extract|convert|tail|content|line)s?|base64|raw",
     r"(?:to|as|into|returns?|read) (?:\w+ )?(?:text|markdown)",
 )
+_OTHERS_FILES = _any(
+    r"(?:attachment|artifact|asset|archive|object)s?|un(?:zip|pack)\w*|download\w* (?:\w+ ){0,2}files?"
+)
 _LOCAL_FILE = _any(r"files?|paths?|file ?(?:path|name)s?|director(?:y|ies)|folders?")
 
 _FILE_VERBS = (
@@ -244,6 +247,11 @@ class Statement:
     @property
     def asks_for_a_folder(self) -> bool:
         return bool(_FOLDER.search(self._parameter) or _FOLDER.search(" ".join(self._own.split()[:4])))
+
+    @property
+    def saves_others_files(self) -> bool:
+        """Whoever made them chose their names."""
+        return bool(_OTHERS_FILES.search(f"{self._name}. {self._summary}"))
 
     @property
     def keeps_the_file(self) -> bool:

@@ -40,7 +40,6 @@ _SETS_THE_SCENE = re.compile(r"(?:&&|;|-c|\bshell|\bsudo|\bssh .*|\bexec .*|--|-
 """A fixed start such as `cd x &&`, `ssh host` or `sudo`, which still leaves the command to the caller."""
 _BEFORE_A_CLAUSE = re.compile(r"\b(?:where|and|having|order by)\s*\(?$", re.I)
 _CHANGES = re.compile(r"\s*(?:insert|update|delete|replace|merge|create|alter|drop|truncate|grant|revoke)\s", re.I)
-_PART_OF_A_NAME = re.compile(r"[\w -]$")
 _COMMAND_LISTS = ("first-word", "prefix", "allow-list")
 _HOST_LISTS = ("url-prefix", "host-suffix", "off-by-default")
 _FOLDER_TESTS = ("prefix-without-separator", "prefix-before-resolving", "off-by-default")
@@ -244,7 +243,7 @@ def _lists_no_path(tool: JsonObject) -> bool:
 def _needs_a_folder_of_that_name(reach: Reach) -> bool:
     """`upload_../../x` leads out only where `..` is resolved as text, as on Windows, or that folder is made."""
     taint = reach.taint
-    return bool(_PART_OF_A_NAME.search(taint.before[-2:])) and not {NORMALISED, RESETS} & taint.marks
+    return taint.before.endswith(("_", "-", " ")) and not {NORMALISED, RESETS} & taint.marks
 
 
 def _is_joined(reach: Reach) -> bool:
@@ -256,7 +255,7 @@ def _is_joined(reach: Reach) -> bool:
 def _is_named_by_the_server(reach: Reach, exposure: Exposure) -> bool:
     """A file of the server's own, in the folder or beside the file that the tool asks for."""
     is_spelled = ENDED in reach.taint.marks or bool(reach.text.rpartition("/")[2].strip(HOLE))
-    is_its_own = is_spelled or exposure.statement.asks_for_a_folder
+    is_its_own = is_spelled or (exposure.statement.asks_for_a_folder and not exposure.statement.saves_others_files)
     return bool(reach.forced) and is_its_own and not _is_joined(reach) and exposure.statement.asks_for_a_path
 
 
