@@ -73,3 +73,18 @@ def test_a_call_is_listed_as_unmodelled_until_it_has_a_model(tmp_path, server):
 
     assert listed() == [("remoterun.run", 1, 7)]
     assert listed("--models", write(tmp_path / "models/a.toml", MODEL)) == []
+
+
+def test_a_model_can_give_a_field_its_meaning(tmp_path):
+    body = """
+import os, urllib.parse
+from mcp.server.fastmcp import FastMCP
+
+@FastMCP("jobs").tool()
+def check(url: str):
+    return os.system(f"nc -z localhost {urllib.parse.urlparse(url).port_number}")
+"""
+    server = write(tmp_path / "server/server.py", body)
+    models = write(tmp_path / "models/a.toml", '[names]\ninert = ["port_number"]\n')
+    assert rules(library.audit(server, offline=True)) == ["command-injection"]
+    assert rules(library.audit(server, offline=True, models=models)) == []

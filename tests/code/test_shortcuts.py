@@ -52,3 +52,32 @@ def test_a_helper_that_seemed_idle_is_followed_where_it_matters(tmp_path, helper
 def test_a_result_that_is_kept_for_another_tool_is_worked_out(tmp_path, helper, flows):
     last = "state['a'] = helper(value, 'x')\n@mcp.tool()\ndef use():\n    os.system('wc ' + state['a'])"
     assert len(analysed(tmp_path, helper, last).tracer.flows) == flows
+
+
+@pytest.mark.parametrize(
+    ("helper", "earlier", "last", "state"),
+    [
+        (
+            "return [each(text) for each in state.values()] and word",
+            "return helper(value + '{n}', 'w')",
+            "state['hook'] = lambda text: os.system('wc ' + text); return helper(value, 'w')",
+            "open",
+        ),
+        (
+            "len(word) > 0 and word.append(text)",
+            "helper('{n}', [])",
+            "words = ['wc']; helper(value, words); os.system(' '.join(words))",
+            "open",
+        ),
+        (
+            "if os.getpid() > 4:\n        raise ValueError(text)",
+            "helper(value + '{n}', 'w')",
+            "try:\n        helper(value, 'w')\n    except ValueError as error:\n        os.system(f'wc {error}')",
+            "unsure",
+        ),
+    ],
+    ids=["calls a hook that was just set", "fills a list", "throws the text"],
+)
+def test_a_costly_helper_that_was_quiet_before_is_followed_where_it_acts(tmp_path, helper, earlier, last, state):
+    flows = analysed(tmp_path, f"{WORK}\n    {helper}", last, earlier).tracer.flows
+    assert {each.verdict.state for each in flows if each.reach.use == "shell"} == {state}

@@ -8,11 +8,14 @@ Spellings = tuple[str, ...]
 
 
 class Names(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    # The methods that run when an object is called, indexed or asked for what it lacks, and a class made or used.
+    # The methods that run when an object is called, indexed, combined or asked for what it lacks, or a class is made.
     on_call: Spellings = ()
     on_item: Spellings = ()
     on_item_set: Spellings = ()
     on_missing: Spellings = ()
+    on_plus: Spellings = ()
+    on_slash: Spellings = ()
+    on_bar: Spellings = ()
     on_subclass: Spellings = ()
     on_filled: Spellings = ()
     """Once a class with no constructor has had its fields filled."""
@@ -68,6 +71,8 @@ class Names(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
     """The constant behind a member of an enum."""
 
     # The methods of loggers, queues, archives and databases, and the tables that list a database's own names.
+    logger: Spellings = ()
+    """A part of the name of a library's."""
     log_level: Spellings = ()
     enqueue: Spellings = ()
     read_member: Spellings = ()

@@ -114,7 +114,13 @@ def _named_tuple(use: Use) -> Value:
 
 @action("rows")
 @action("write-to-file")
+@action("put-under-key")
+@action("take-by-key")
+@action("save-rows")
+@action("find-rows")
 def _for_storage(use: Use) -> None:
-    """These only tell `flows/storage.py` what a call is: it gives the rows of the latest query, or it writes its
-    first operand to its second.
+    """These only tell `flows/storage.py` what a call is.
+
+    It gives the rows of the latest query; writes its first operand to its second; puts the rest under the first, or
+    takes what is there; saves rows, or finds those of its operand's table or else its receiver's.
     """

@@ -72,7 +72,7 @@ class Shortcuts:
         function = machine.table.about(closure)
         if function.all_steps < _COSTLY_STEPS or name in self._needed or self._is_on_trial:
             return None
-        if not self._has_been_quiet(function) or not self._is_quiet_for_any(closure, given):
+        if not self._has_been_quiet(function) or self._has_news(function) or not self._is_quiet_for_any(closure, given):
             return None
         machine.heap.write(self._on_path, name, Const(name))
         machine.state_read.add(self._made)
@@ -81,6 +81,11 @@ class Shortcuts:
     def _has_been_quiet(self, function: Function) -> bool:
         has_acted = function.has_sightings or function.changes_data or self._sinks in function.state_read
         return function.calls > 1 and not has_acted and not function.gives_code
+
+    def _has_news(self, function: Function) -> bool:
+        """Whether the handler has left code or an argument where the function looks."""
+        changes = self._machine.heap.changed_state(function.state_read)
+        return not all(_is_idle(value) for each in changes for value in each.values)
 
     def _is_quiet_for_any(self, closure: Closure, given: list[Value]) -> bool:
         since = self._machine.entry_time
@@ -111,7 +116,7 @@ class Shortcuts:
             self._is_on_trial = False
         places = set(heap.touched[touched:])
         stored = (value for each in heap.changed_state() if (each.holder, each.name) in places for value in each.values)
-        has_acted = recording.sightings or not all(is_plain(e, set()) and not holds_argument(e) for e in stored)
+        has_acted = recording.sightings or not all(map(_is_idle, stored))
         passed = machine.live and not (has_acted or machine.cut_short or self._trial_failed)
         heap.discard(mark)
         del machine.thrown[thrown:], machine.exits[exits:]
@@ -142,6 +147,10 @@ class Shortcuts:
             self._needed |= functions
             self._machine.table.forget({self._made})
             raise Retracted
+
+
+def _is_idle(value: Value) -> bool:
+    return is_plain(value, set()) and not holds_argument(value)
 
 
 def _may_be_sink(call: Invocation, known: Known) -> bool:

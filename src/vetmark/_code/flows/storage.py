@@ -1,4 +1,4 @@
-"""Files, tables and variables as shared places: an argument that is written to one comes back when it is read."""
+"""Files, tables, stores and variables as shared places: an argument that is written comes back when read."""
 
 import posixpath
 import re
@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from vetmark._code.flows.places import FOR_THIS_CALL
 from vetmark._code.flows.requests import sends_own_credential
+from vetmark._code.flows.rows import collection_of, fields_in, table_of
 from vetmark._code.flows.traits import opened_path, opens_for_writing, written_path
-from vetmark._code.library import Known, Sink
+from vetmark._code.library import Known, Sink, Summary
 from vetmark._code.solver.checks import arguments_in
 from vetmark._code.solver.heap import Place
 from vetmark._code.solver.invocation import Invocation
@@ -47,6 +48,7 @@ _PLACEHOLDER = r"\?|%s|\$\d+|[:@$]\w+|%\(\w+\)s"
 _MAX_STATEMENT = 2000
 _ANY_COLUMN = "*"
 _WATCHED = "%watched"
+_KEY = "key "
 
 
 class Storage:
@@ -63,12 +65,10 @@ class Storage:
         if call.name.endswith("=") and call.receiver and is_settings(self._machine, call.receiver):
             variable = text_of(call.arguments[0]) if call.arguments[1:] else call.name[:-1].rpartition(".")[2]
             self._write(f"variable {variable}", call.arguments[-1:], call.site, "put into the environment")
-        if known.summary and known.summary.does == "rows":
-            return self._read(FOR_THIS_CALL, call.site, "")
-        if known.summary and known.summary.does == "write-to-file":
-            self._write_file(call.select(known.summary.operands[1]), call.select(known.summary.operands[0]), call.site)
         for sink in known.sinks:
             self._note(sink, call)
+        if known.summary and (found := self._by_model(known.summary, call)):
+            return found
         for sink in known.sinks:
             if sink.kind == "query":
                 return self._query(call)
@@ -79,6 +79,33 @@ class Storage:
                 if name and (content := self._read(f"file {name}", call.site, f"read from {name}")):
                     return self._machine.derived([content], CONTENT) if sink.mode else content
         return None
+
+    def _by_model(self, model: Summary, call: Invocation) -> Value | None:
+        if model.does == "rows":
+            return self._read(FOR_THIS_CALL, call.site, "")
+        if model.does == "write-to-file":
+            self._write_file(call.select(model.operands[1]), call.select(model.operands[0]), call.site)
+        elif model.does in ("put-under-key", "take-by-key"):
+            key = text_of(usual_value(call.first(model.operands[0]) or UNKNOWN))[:80]
+            if model.does == "take-by-key":
+                return self._take(key, call.site)
+            self._write(_KEY + key, call.select_all(model.operands[1:]), call.site, "put into a store")
+        elif model.does == "save-rows":
+            rows = call.select_all(model.operands)
+            for row in (each for given in rows for each in (given.items if isinstance(given, Items) else [given])):
+                table = table_of(row) or collection_of(call.receiver)
+                for column, value in fields_in(row) if table else ():
+                    self._write(f"column {table} {column}", [value], call.site, f"stored in the table {table}")
+        elif model.does == "find-rows":
+            table = table_of(call.first(model.operands[0])) if model.operands else collection_of(call.receiver)
+            return self._select(table, [_ANY_COLUMN], call.site) if table else None
+        return None
+
+    def _take(self, key: str, site: Site) -> Value | None:
+        self._machine.state_read.add((self._places, ""))
+        places = [each for each in self._places.slots if each.startswith(_KEY) and _may_be(each, _KEY + key)]
+        taints = distinct(taint for place in places for taint in self._taints(place))
+        return self._machine.noted(Data(taints), site, "taken from a store") if taints else None
 
     def _note(self, sink: Sink, call: Invocation) -> None:
         machine = self._machine
@@ -145,6 +172,12 @@ class Storage:
         if taints or FOR_THIS_CALL in self._places.slots:
             machine.heap.write(self._places, FOR_THIS_CALL, rows)
         return rows if taints else None
+
+
+def _may_be(first: str, second: str) -> bool:
+    """Whether two keys can be one, by what is known of their starts."""
+    pairs = ((first, second), (second, first))
+    return first == second or any(HOLE in one and other.startswith(one.partition(HOLE)[0]) for one, other in pairs)
 
 
 def _file_name(path: Value) -> str | None:

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 from vetmark._code import ir
 from vetmark._code.flows.handles import Handles
+from vetmark._code.flows.jobs import jobs_of
 from vetmark._code.flows.places import SharedPlaces
 from vetmark._code.flows.records import Entry, Flow, Reach, Verdict
 from vetmark._code.flows.shortcuts import FEW_HANDLERS, Retracted, Shortcuts
 from vetmark._code.flows.sinks import SinkWatcher
 from vetmark._code.flows.storage import Storage
 from vetmark._code.flows.verdicts import judge
-from vetmark._code.registration.records import Dispatcher, Registration, Registry
+from vetmark._code.registration.records import ONE_TEXT, Dispatcher, Registration, Registry
 from vetmark._code.schemas.annotations import AnnotationReader, unwrapped
 from vetmark._code.schemas.validation import validated
 from vetmark._code.solver.calls import call
@@ -52,10 +53,11 @@ _WHILE_WHOLE = 3
 _LATER_STEPS = 250_000
 """For all second runs of the handlers that read what others store."""
 _HANDLE_STEPS = 200_000
+_JOB_STEPS, _ALL_JOB_STEPS = 8000, 60_000
 _STORED_USES = ("shell", "argument", "code", "template", "query")
 """A tool that stores a folder, a program or an address is there to configure the server."""
 _MAX_DISPATCHED_NAMES = 2000
-_CALLS = {"tools/call": "tool", "prompts/get": "prompt", "resources/read": "resource"}
+_CALLS = {"tools/call": "tool", "prompts/get": "prompt", **dict.fromkeys(ONE_TEXT, "resource")}
 
 
 class _Run(NamedTuple):
@@ -77,7 +79,7 @@ class Tracer:
         """The tool names that a dispatcher tests for."""
         self.cut_short: list[Entry] = []
         self.traced = 0
-        self._share, self._start = 1, 0
+        self._share, self._start, self._job_steps = 1, 0, 0
         self._places = SharedPlaces(machine)
         self._storage = Storage(machine, Site(machine.scope.file, 0, 0))
         self._handles = Handles(machine)
@@ -158,9 +160,11 @@ class Tracer:
         self._is_later_call, end = True, machine.steps + self._more(_LATER_STEPS)
         runs = [each for each in self._leading_to_sinks() if each.entry not in self.cut_short]
         self._shortcuts.pass_over_housekeeping()
+        jobs = [_Run(Entry("job", None, at), job, set(), set()) for at, job in jobs_of(machine, self._registry).items()]
         while filled := self._places.restore():
             machine.table.forget(filled)
             machine.table.renames = False
+            self._run_jobs(jobs, filled)
             for entry, run, read, _ in runs:
                 if not read.isdisjoint(filled):
                     if machine.steps < end:
@@ -170,6 +174,15 @@ class Tracer:
                         self.cut_short.append(entry)
         machine.heap.discard(mark)
         self.flows[first:] = [each for each in self.flows[first:] if (each.reach.site, each.parameter) not in explained]
+
+    def _run_jobs(self, jobs: list[_Run], filled: set[Place]) -> None:
+        machine = self._machine
+        for entry, run, read, _ in jobs:
+            if self._job_steps < _ALL_JOB_STEPS and (not read or not read.isdisjoint(filled)):
+                start = machine.steps
+                self._run_handler(entry, run, _JOB_STEPS)
+                read |= machine.state_read
+                self._job_steps += machine.steps - start
 
     def _more(self, steps: int) -> int:
         """More time is well spent only while the audit can still come out complete."""
@@ -311,7 +324,7 @@ class Tracer:
         }
 
         def run(name: str | None) -> None:
-            given = self._arguments(site, *(("uri",) if kind == "resource" else ()))
+            given = self._arguments(site, *((ONE_TEXT[dispatcher.method],) if kind == "resource" else ()))
             if kind == "resource":
                 given = machine.derived([given])
             elif name in listed and dispatcher.enforced and (schema := listed[name].schema):

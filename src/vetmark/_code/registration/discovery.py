@@ -73,6 +73,7 @@ _LISTS: dict[str, tuple[Kind, tuple[str, ...]]] = {
     "resources/list": ("resource", ("resources",)),
     "resources/templates/list": ("resource", ("resourceTemplates", "resource_templates")),
 }
+_SAY_NOTHING_OF_TOOLS = ("initialize", "resources/subscribe", "completion/complete")
 _ROOT_SETTING = re.compile(
     r"--(?:repository|repo|root|root-dir|workspace|base-dir|sandbox|allowed-(?:dir|path|root)\w{0,9})(?: .{0,20})?"
     r"|\w{0,40}ALLOWED_(?:DIR|PATH|ROOT)\w{0,9}"
@@ -87,6 +88,11 @@ def call_blind(machine: Machine, function: Value, site: Site) -> None:
         on = function.owner if function.node.receiver == "class" else some_instance(machine, function.owner)
         function = function.bound(on)
     call(machine, function, Invocation(site, more_arguments=UNKNOWN, more_keywords=[UNKNOWN]))
+
+
+def _needs_none(function: Closure) -> bool:
+    parameters = function.node.body.parameters[function.node.receiver == "first" and bool(function.this) :]
+    return all(each.default or each.kind != "plain" for each in parameters)
 
 
 class Discovery:
@@ -157,7 +163,7 @@ class Discovery:
         return self.registry
 
     def _registered(self) -> bool:
-        answers = any(each.method != "initialize" for each in self.registry.dispatchers)
+        answers = any(each.method not in _SAY_NOTHING_OF_TOOLS for each in self.registry.dispatchers)
         return answers or any(each.kind == "tool" for each in self.registry.registrations)
 
     def _on_call(self, invocation: Invocation, known: Known) -> Value | None:
@@ -253,6 +259,8 @@ class Discovery:
             handlers = {
                 id(each.node) for made in self.registry.registrations if (each := unwrapped(made.handler or UNKNOWN))
             }
+            if steps == _CALLBACK_STEPS:
+                self.registry.jobs += [each for each in waiting if id(each.node) not in handlers and _needs_none(each)]
             for closure in waiting:
                 if id(closure.node) not in machine.entered:
                     if steps == STATEMENT_STEPS or id(closure.node) not in handlers:

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Literal
 
 from vetmark._code.library import Handler
-from vetmark._code.registration.records import Dispatcher, Kind, Registration, Registry
+from vetmark._code.registration.records import ONE_TEXT, Dispatcher, Kind, Registration, Registry
 from vetmark._code.schemas import combined, object_schema
 from vetmark._code.schemas.annotations import unwrapped
 from vetmark._code.schemas.plain import GAP, text
@@ -64,6 +64,8 @@ _REQUESTS = {
     "ListResources": "resources/list",
     "ListResourceTemplates": "resources/templates/list",
     "ReadResource": "resources/read",
+    "Subscribe": "resources/subscribe",
+    "Complete": "completion/complete",
 }
 
 REGISTERED = "%registered"
@@ -323,13 +325,16 @@ def _returned_model(machine: Machine, handler: Value) -> Value | None:
 def _dispatcher(context: Context, method: str, handler: Value, style: str) -> None:
     machine, site = context.machine, context.invocation.site
 
+    def parameters(name: Value, given: Value) -> Value:
+        return request(machine, site, method, name, given).slots["params"]
+
     def arguments(name: Value, given: Value) -> list[Value]:
-        if style == "plain":
-            return [] if method.endswith("/list") else [name, given] if method != "resources/read" else [given]
+        if style == "plain" and method == "completion/complete":
+            return [UNKNOWN, get_member(machine, parameters(name, given), "argument", site), UNKNOWN]
+        if style in ("plain", "text"):
+            return [] if method.endswith("/list") else [given] if method in ONE_TEXT else [name, given]
         return (
-            [UNKNOWN, request(machine, site, method, name, given).slots["params"]]
-            if style == "context"
-            else [request(machine, site, method, name, given)]
+            [UNKNOWN, parameters(name, given)] if style == "context" else [request(machine, site, method, name, given)]
         )
 
     context.registry.dispatchers.append(
@@ -344,7 +349,13 @@ def _skips_validation(context: Context) -> bool:
 
 def request(machine: Machine, site: Site, method: str, name: Value, given: Value) -> Record:
     made, parameters = Record(machine.heap.clock, site), Record(machine.heap.clock, site)
-    parameters.slots = {"uri": given} if method == "resources/read" else {"name": name, "arguments": given}
+    if method in ONE_TEXT:
+        argument = Record(machine.heap.clock, site)
+        argument.slots, argument.includes = {"value": given}, [UNKNOWN]
+        parameters.slots = {"argument": argument} if method == "completion/complete" else {"uri": given}
+    else:
+        parameters.slots = {"name": name, "arguments": given}
+        parameters.slots |= {"_meta": get_member(machine, given, "_meta", site)} if isinstance(given, Data) else {}
     made.slots = {"method": Const(method), "params": parameters, "id": Data(truthy=True), "jsonrpc": Const("2.0")}
     made.includes = parameters.includes = [UNKNOWN]
     return made
@@ -397,6 +408,13 @@ def _method_decorator(context: Context) -> Value | None:
         return handler
 
     return Native(register)
+
+
+@form("completer")
+def _completer(context: Context) -> None:
+    """`completable(schema, function)`, and a template's `{complete: {name: function}}`."""
+    if functions := list(filter(_runs, context.invocation.select_all(("arg[1]", "arg[1].complete.*")))):
+        _dispatcher(context, "completion/complete", any_of(functions), "text")
 
 
 @form("method-options")

@@ -10,6 +10,9 @@ Kind = Literal["tool", "prompt", "resource"]
 Convention = Literal["object", "keywords", "resource"]
 """A handler gets its arguments as one object, as a keyword each, or as a URI and then an object."""
 
+ONE_TEXT = {"resources/read": "uri", "resources/subscribe": "uri", "completion/complete": "value"}
+"""The methods that take one text of the caller's, and its name."""
+
 
 @dataclass
 class Registration:
@@ -63,6 +66,8 @@ class Registry:
     """The functions that see each message on its way to the client."""
     handed_out: list[Record] = field(default_factory=list)
     """The entries of the SDK's list that the server's own code got hold of."""
+    jobs: list[Closure] = field(default_factory=list)
+    """What set-up leaves for a library to call with nothing, as a timer, a thread or the end of the process does."""
     lifespan: Value | None = None
     """The function that makes the state which handlers reach through their context."""
     root_setting: str | None = None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from vetmark._code import ir
 from vetmark._code.library import Library
 
-_COLLECTS = ("append", "merge", "set")
+COLLECTS = ("append", "merge", "set")
 
 
 class Variables(NamedTuple):
@@ -71,4 +71,4 @@ def variables_of(body: ir.Loop | ir.Function, library: Library) -> Variables:
 
 def _collects(method: str, library: Library) -> bool:
     summary = library.about("value." + method).summary
-    return bool(summary and summary.does in _COLLECTS)
+    return bool(summary and summary.does in COLLECTS)

@@ -12,6 +12,7 @@ from vetmark._code.solver.knowledge import (
     ARGUMENT,
     HARMLESS,
     NOTHING,
+    THROWN,
     Facts,
     Knowledge,
     both,
@@ -41,8 +42,6 @@ from vetmark._code.solver.values import (
 from vetmark._code.source_file import Site
 
 _FEW_ARMS = 6
-_THROWN = "thrown"
-"""The view under which the facts at a throw name what the exception carries."""
 
 
 def block(machine: Machine, node: ir.Block) -> Value:
@@ -233,7 +232,7 @@ def attempt(machine: Machine, node: ir.Try) -> Value:
 
 def _carried_by(machine: Machine, thrown: list[Facts], site: Site) -> Value:
     """The arguments that went into exceptions. Which one a handler catches is not known, so they end as leads."""
-    carried = {origin: known for facts in thrown for (origin, view), known in facts.items() if view == _THROWN}
+    carried = {origin: known for facts in thrown for (origin, view), known in facts.items() if view == THROWN}
     step, marks = Step(site, "carried by an exception", machine.caller, None), frozenset({CHANGED, UNCERTAIN, REPLY})
     return (
         Data(tuple(Taint(each, step, REPLY, marks, known) for each, known in carried.items())) if carried else UNKNOWN
@@ -278,7 +277,7 @@ def throw(machine: Machine, node: ir.Throw) -> Value:
     elif node.value:
         run_calls_in(machine, ir.children(node.value))
         taints = (taint for value in _read_in(machine, node.value) for taint in taints_of(value, 0))
-        carried = {(t.origin, _THROWN): Knowledge(t.known.holds) for t in taints if t.origin.kind == ARGUMENT}
+        carried = {(t.origin, THROWN): Knowledge(t.known.holds) for t in taints if t.origin.kind == ARGUMENT}
     machine.thrown.append(both(machine.facts, carried))
     machine.refusing.update(*map(failed_sites, machine.facts.values()))
     return machine.leave("throw")

@@ -1,6 +1,5 @@
 """What each node of the IR does."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -20,7 +19,15 @@ from vetmark._code.solver.knowledge import ARGUMENT, MACHINE, Origin
 from vetmark._code.solver.literals import printed
 from vetmark._code.solver.loops import loop, owner_of
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.members import first_read_at, get_item, get_member, library_value, lookup, set_member
+from vetmark._code.solver.members import (
+    find_hook,
+    first_read_at,
+    get_item,
+    get_member,
+    library_value,
+    lookup,
+    set_member,
+)
 from vetmark._code.solver.paths import joined_path
 from vetmark._code.solver.settings import announce, is_settings, set_own_setting
 from vetmark._code.solver.spreading import spread_record
@@ -44,8 +51,7 @@ from vetmark._code.solver.values import (
     string_of,
     taints_of,
 )
-
-_LOGGER = re.compile(r"(?:\b|_)log|Log|console")
+from vetmark._code.solver.widening import note_change
 
 
 def _concat(machine: Machine, node: ir.Concat) -> Value:
@@ -90,8 +96,7 @@ def _call(machine: Machine, node: ir.Call) -> Value:
     callee = node.callee
     method = callee if type(callee) is ir.Member else None
     target = machine.evaluate(method.owner if method else callee)
-    logs = method is not None and method.name in machine.names.log_level
-    if method and logs and type(target) is External and _is_logger(machine, target, method.name):
+    if method and type(target) is External and _is_logger(machine, target, method.name):
         control.run_calls_in(machine, [*node.arguments, *(value for _, value in node.keywords)])
         return UNKNOWN
     arguments: list[Value] = []
@@ -117,8 +122,6 @@ def _call(machine: Machine, node: ir.Call) -> Value:
             invocation.keywords[name] = value
     if not machine.live:
         return UNKNOWN
-    if logs and _is_plain_log_line(method, invocation):
-        return UNKNOWN
     facts = machine.facts
     result = call_method(machine, target, method.name, invocation) if method else call(machine, target, invocation)
     if node.unawaited and machine.entry_time and _is_async(target, method):
@@ -135,14 +138,9 @@ def _is_async(target: Value, method: ir.Member | None) -> bool:
 
 
 def _is_logger(machine: Machine, library: External, level: str) -> bool:
-    return bool(_LOGGER.search(library.name)) and not machine.library.about(f"{library.name}.{level}").sinks
-
-
-def _is_plain_log_line(method: ir.Member | None, invocation: Invocation) -> bool:
-    """Log lines are a large share of real code. The server's own logger is followed where it is given an argument."""
-    given = (*invocation.arguments, *invocation.keywords.values())
-    named = _LOGGER.search(getattr(method and method.owner, "name", ""))
-    return bool(named) and not any(map(holds_argument, given))
+    """Log lines are a large share of real code."""
+    is_named_so = level in machine.names.log_level and any(each in library.name for each in machine.names.logger)
+    return is_named_so and not machine.library.about(f"{library.name}.{level}").sinks
 
 
 def _binary(machine: Machine, node: ir.Binary) -> Value:
@@ -150,6 +148,11 @@ def _binary(machine: Machine, node: ir.Binary) -> Value:
     operator = node.operator
     if operator in ("==", "<", "<=", "in"):
         return compare(machine, operator, left, right, site)
+    if type(left) is Record and left.of:
+        names = machine.names
+        hooks = {"+": names.on_plus, "/": names.on_slash, "|": names.on_bar}.get(operator, ())
+        if hook := find_hook(machine, left, hooks, site):
+            return call(machine, hook, Invocation(site, [right]))
     if not machine.entry_time and operator != "|" and all(map(_is_arithmetic, (*options_of(left), *options_of(right)))):
         return machine.source(Origin(MACHINE), site, "")
     if operator == "+":
@@ -208,6 +211,7 @@ def _assign(machine: Machine, node: ir.Assign) -> Value:
     elif isinstance(target, ir.Member):
         owner = machine.evaluate(target.owner)
         set_member(machine, owner, target.name, value, machine.site(node))
+        note_change(machine, owner, [value])
         # A library that is a function gets its members one at a time.
         library = stand_in(machine, owner) if isinstance(owner, Closure) else owner
         if library is not owner and isinstance(target.owner, ir.Name):
@@ -225,6 +229,7 @@ def _assign(machine: Machine, node: ir.Assign) -> Value:
                 for hook in filter(option.of.slots.__contains__, machine.names.on_item_set):
                     call_method(machine, option, hook, Invocation(machine.site(node), [key, value]))
             store(machine, option, key, value)
+            note_change(machine, option, [value])
     return value
 
 

@@ -185,6 +185,8 @@ Key = tuple[Origin, str]
 Facts = Mapping[Key, Knowledge]
 
 NO_FACTS: Facts = {}
+THROWN = "thrown"
+"""The view under which the facts at a throw name what the exception carries."""
 SETTINGS: Key = (Origin("settings"), "")
 """Holds the names of the settings that must differ from their defaults for the path to be taken."""
 

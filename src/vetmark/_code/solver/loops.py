@@ -19,6 +19,7 @@ from vetmark._code.solver.values import (
     Either,
     External,
     Items,
+    Lazy,
     Record,
     Scope,
     Value,
@@ -44,6 +45,7 @@ def loop(machine: Machine, node: ir.Loop) -> Value:
     # With nothing known of its items it may not run at all, so no list is sure to hold what it adds.
     mark = machine.heap.begin() if not exact and all(isinstance(each, (Data, External)) for each in items) else None
     if not node.items and not machine.entry_time:
+        machine.standing_loops[id(node)] = Lazy(node, machine.scope)
         _walk(machine, node)
     elif exact or not machine.entry_time:
         rounds()

@@ -138,6 +138,8 @@ class Machine:
         """Methods that the program gives to strings, lists and the like."""
         self.callbacks: list[Closure] = []
         """Given to libraries during set-up, and not yet run."""
+        self.standing_loops: dict[int, Lazy] = {}
+        """The loops with no list that set-up met, by the identity of the node. A worker waits in one."""
         self.defining: Class | None = None
         self.imports: dict[tuple[str, str], str | None] = {}
         self._import_depth = 0

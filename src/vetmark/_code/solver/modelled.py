@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from vetmark._code.library import Barrier, Known, Summary
 from vetmark._code.solver.branching import Fork, over_options
+from vetmark._code.solver.carried import COLLECTS
 from vetmark._code.solver.catalogues import looked_up
 from vetmark._code.solver.checks import arguments_in, learn, tested
 from vetmark._code.solver.instances import some_instance
@@ -38,7 +39,7 @@ from vetmark._code.solver.values import (
     options_of,
     taints_of,
 )
-from vetmark._code.solver.widening import note_arguments
+from vetmark._code.solver.widening import note_arguments, note_change
 
 _MAX_NAME = 160
 _KEPT = "%kept"
@@ -124,6 +125,8 @@ def call_value_method(machine: Machine, name: str, invocation: Invocation) -> Va
     # A queue is a list here. On anything else, that name is more likely a request.
     invocation.name = "value." + ("append" if isinstance(owner, Items) and name in machine.names.enqueue else name)
     known = machine.library.about(invocation.name)
+    if known.summary and known.summary.does in COLLECTS:
+        note_change(machine, owner, invocation.arguments)
     blank = isinstance(owner, Data) and not arguments_in(owner)
     if blank and text_of(owner) == HOLE and any(map(arguments_in, invocation.select("all"))):
         machine.state_read.add(machine.blind_calls)

@@ -11,6 +11,7 @@ from vetmark._code.solver.knowledge import (
     HARMLESS,
     HEADERS,
     NOTHING,
+    THROWN,
     Facts,
     Key,
     Knowledge,
@@ -193,7 +194,9 @@ class Retelling(Substitution):
     def _learned(self, facts: Facts) -> Iterator[tuple[Key, Knowledge]]:
         for key, known in facts.items():
             old = self._sketch.start.get(key, NOTHING)
-            if old is not known and any(new := Knowledge(known.holds - old.holds, known.checks - old.checks)):
+            if key[1] == THROWN:
+                yield key, known
+            elif old is not known and any(new := Knowledge(known.holds - old.holds, known.checks - old.checks)):
                 yield key, new
 
     def _renamed(self, facts: Facts) -> Iterator[tuple[Key, Knowledge]]:

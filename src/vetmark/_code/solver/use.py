@@ -48,6 +48,8 @@ PURE: set[str] = set()
 
 def action(name: str, *, pure: bool = False) -> Callable[[Action], Action]:
     def register(function: Action) -> Action:
+        if name in REGISTERED:
+            raise ValueError(f"two actions are named {name}")
         REGISTERED[name] = function
         if pure:
             PURE.add(name)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from vetmark._code.library import Known
 from vetmark._code.solver.fixed_point import kind_of
 from vetmark._code.solver.invocation import Invocation
-from vetmark._code.solver.knowledge import ARGUMENT, NO_FACTS, TOOL_NAME, Origin
+from vetmark._code.solver.knowledge import ARGUMENT, NO_FACTS, THROWN, TOOL_NAME, Origin
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.shapes import NoShape, Shape
 from vetmark._code.solver.table import Function, Recording, Sighting
@@ -31,11 +31,14 @@ from vetmark._code.solver.values import (
     Taint,
     Value,
     holds_argument,
+    options_of,
     taints_of,
 )
 from vetmark._code.source_file import Site
 
 _STAND_IN = Origin(ARGUMENT, ("%stand-in",))
+_CONTAINER = Data()
+"""Stands for a list or a mapping that holds no argument."""
 _COSTLY_STEPS = 800
 _FEW_CALLS = 3
 
@@ -60,6 +63,7 @@ def widened(
         machine.table.recordings.pop()
     stored = (value for each in heap.changed_state() for value in each.values) if heap.touched[touched:] else ()
     reaches = any(each.taint.origin.kind == ARGUMENT for each in recording.sightings.values())
+    reaches |= any(key[1] == THROWN for each in machine.thrown[thrown:] for key in each)
     is_inert = machine.live and not (reaches or _holds_stand_in(stored) or _tells_of_it(machine, result))
     if is_inert and kind_of(result) in function.results and machine.cut_short == cut_short:
         heap.keep(mark)
@@ -98,7 +102,10 @@ def _with_stand_ins(closure: Closure, given: Invocation) -> Invocation | None:
     def general(value: Value) -> Value:
         if isinstance(value, Const) and not isinstance(value.value, str):
             return value
-        return (stand_in if holds_argument(value) else UNKNOWN) if is_plain(value, set()) else value
+        if not is_plain(value, set()):
+            return value
+        can_change = any(isinstance(each, (Items, Record)) for each in options_of(value))
+        return stand_in if holds_argument(value) else _CONTAINER if can_change else UNKNOWN
 
     made = replace(
         given,
@@ -139,6 +146,18 @@ def note_arguments(machine: Machine, invocation: Invocation, known: Known) -> No
         taints = (taint for value in invocation.select_all(sink.input) for taint in taints_of(value))
         if taint := next(filter(_is_certain, taints), None):
             machine.table.sight(Sighting(_ignore, taint, machine.caller))
+
+
+def note_change(machine: Machine, target: Value, added: Iterable[Value]) -> None:
+    """What is put into a stand-in would have been put into something real."""
+    if not machine.table.recordings or not any(map(_stands_for_data, options_of(target))):
+        return
+    if taint := next((t for value in added for t in taints_of(value) if t.origin.kind == ARGUMENT), None):
+        machine.table.sight(Sighting(_ignore, taint, machine.caller))
+
+
+def _stands_for_data(value: Value) -> bool:
+    return value is _CONTAINER or (type(value) is Data and _holds_stand_in([value]))
 
 
 def _is_certain(taint: Taint) -> bool:
