@@ -100,6 +100,14 @@ def test_javascript_is_read_whatever_its_ending_or_folder(tmp_path, name):
     ("files", "sign"),
     [
         ({"server.py": FAST + ADD + "import kit\nkit.extend(mcp)\n"}, "kit is given the server"),
+        (
+            {
+                "server.py": "import kit\ndef own(mcp):\n"
+                + textwrap.indent(ADD, "    ")
+                + "kit.Host().use(own, kit.more)\n"
+            },
+            "kit holds the server on which its tools are registered",
+        ),
         ({"server.py": FAST + ADD + "for each in []:\n    mcp.add_tool(each)\n"}, "would register tools"),
         ({"server.py": FAST + ADD + "import kit\nmcp.add_tool(kit.search)\n"}, "may register more tools"),
         (

@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterator
 
 from vetmark._code.library import library_of
-from vetmark._code.registration.records import Registry
+from vetmark._code.registration.records import Registration, Registry
 from vetmark._code.schemas import UNREAD, Text, parts_of
 from vetmark._code.schemas.plain import prose
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.values import NONE, External, Items, Record, Value, options_of
+from vetmark._code.solver.values import NONE, Closure, External, Items, Record, Value, options_of
+from vetmark._code.source_file import Site
 
 GIVEN_THE_SERVER = "is given the server"
 ADDED_TO_THE_SERVER = "is added to the server"
+HOLDS_THE_SERVER = "holds the server on which its tools are registered"
 _TAKES_TOOLS = ("mount", "import_server", "add_provider", "add_transform", "add_middleware")
 _OPTIONS_WITH_TOOLS = ("tools", "providers", "transforms", "middleware")
 _OWN_TABLE = re.compile(r"\._(?:tool_manager\._tools|registeredTools)(?:\.update|\[]=|\.\w+=)?$")
@@ -26,6 +28,8 @@ _UNREAD_CODE = ("Function()", "eval()", "value.default")
 class ToolLibraries:
     def __init__(self, machine: Machine, registry: Registry) -> None:
         self._machine, self._registry = machine, registry
+        self._callers: dict[Site, External] = {}
+        """By function of the server's, the library that it was handed to."""
 
     def on_call(self, invocation: Invocation) -> None:
         given = (*invocation.arguments, *invocation.keywords.values())
@@ -35,6 +39,8 @@ class ToolLibraries:
         elif invocation.callee and any(map(is_server, given)):
             self._note(invocation.callee, invocation.site.file.language, GIVEN_THE_SERVER)
         site, receiver = invocation.site, invocation.receiver or NONE
+        if invocation.callee:
+            self._callers |= {each.site: invocation.callee for each in given if isinstance(each, Closure)}
         for value in _parts_added(invocation):
             if isinstance(value, External):
                 self._note(value, site.file.language, ADDED_TO_THE_SERVER)
@@ -53,6 +59,9 @@ class ToolLibraries:
             unread += [part.stands_for for part in parts if isinstance(part, Text)]
             if isinstance(tool.server, External):
                 self._note(tool.server, tool.site.file.language, "makes the server")
+            elif not is_server(tool.server or NONE):
+                for library in self._calling(tool):
+                    self._note(library, tool.site.file.language, HOLDS_THE_SERVER)
             for value in filter(None, (tool.stands_in, tool.handler, tool.fields.get("description"), *unread)):
                 for option in options_of(value):
                     if isinstance(option, External):
@@ -60,6 +69,14 @@ class ToolLibraries:
         if is_wanting:
             for key in self._related(has_tools=any(each.name for each in tools)):
                 self._registry.libraries.setdefault(key, "is imported")
+
+    def _calling(self, tool: Registration) -> Iterator[External]:
+        """The libraries that were handed the function which registers the tool."""
+        site, caller = tool.site, tool.caller
+        while caller:
+            site, caller = caller.site, caller.outer
+        if function := self._callers.get(site):
+            yield function
 
     def _note(self, value: External, language: str, sign: str) -> None:
         if package := unmodelled_package(self._machine, value, language):

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from vetmark._code.analysis import Analysis
 from vetmark._code.program import is_aside
 from vetmark._code.registration.entry_points import is_vendored, loadable
-from vetmark._code.registration.libraries import ADDED_TO_THE_SERVER, GIVEN_THE_SERVER
+from vetmark._code.registration.libraries import ADDED_TO_THE_SERVER, GIVEN_THE_SERVER, HOLDS_THE_SERVER
 from vetmark._code.schemas.annotations import unwrapped
 from vetmark._code.source_file import Site, pattern
 from vetmark._untrusted.json_values import as_list, as_object, string
@@ -45,7 +45,7 @@ def missing_tools(analysis: Analysis, surface: Surface, readme: str) -> list[str
     for (language, package), sign in registry.libraries.items():
         cause = analysis.program.unopened.get(package)
         if not analysis.program.opened.get((language, package)) and (
-            cause or sign in (GIVEN_THE_SERVER, ADDED_TO_THE_SERVER)
+            cause or sign in (GIVEN_THE_SERVER, ADDED_TO_THE_SERVER, HOLDS_THE_SERVER)
         ):
             signs.append(f"{package} {sign}, and its code was not read" + (f" ({cause})" if cause else ""))
     entries = (*surface.tools, *surface.prompts, *surface.resources, *surface.resource_templates)
@@ -110,7 +110,9 @@ def _helper_calls_unreached(analysis: Analysis) -> Iterator[Site]:
         for name, offset in calls:
             # A call's site starts with its receiver, a little before the name.
             if bisect_right(starts, offset) == bisect_left(starts, offset - _LONGEST_RECEIVER):
-                yield Site(file, offset, offset + len(name))
+                node = analysis.program.tree(file).root_node.descendant_for_byte_range(offset, offset + len(name))
+                if node and node.type.endswith("identifier"):
+                    yield Site(file, offset, offset + len(name))
 
 
 def _modules_not_loaded(analysis: Analysis) -> list[str]:
