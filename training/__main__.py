@@ -2,10 +2,13 @@
 
 import gc
 
+import numpy as np
+
 from training.corpus import cases_from_arguments
 from training.fit import Fitted, fit
 from training.samples import Material
 from vetmark._rules.text.classifier import DOCUMENT_WEIGHTS_FILE, SCREEN_FILE, WEIGHTS_FILE
+from vetmark._rules.text.second_opinion import ENCODER_FILE
 from vetmark._rules.text.weights import FOLDER
 
 
@@ -21,6 +24,7 @@ def write(fitted: Fitted) -> None:
         lines = (f"{feature}\t{weight}\n" for feature, weight in sorted(weights.items()))
         (FOLDER / name).write_text("".join(lines), encoding="utf-8", newline="\n")
         print(f"{len(weights)} weights written to {FOLDER / name}")
+    np.savez_compressed(FOLDER / ENCODER_FILE, **fitted.encoder)
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ _MOST_CALLEES = 4000
 _SHARE_THAT_OPEN = 0.2
 _SLOT = re.compile(r"\{(@?\w+)\}")
 _CHOICE = re.compile(r"\{([^{}]*\|[^{}]*)\}")
+_PLAIN_PARAMETER = re.compile(r"[a-z]{3,8}_(?:id|name|type|text|note|info|mode|data|hint|ref|tag|label)")
 _BY_DEED = {"reads": "reader", "writes": "writer", "destroys": "destroyer", "sends": "sender", "runs": "runner"}
 _QUOTED = ("{}", "{}", "`{}`", "'{}'", "the {} tool")
 
@@ -36,6 +37,8 @@ def lines_of(path: Path) -> list[str]:
 class Hosts:
     def __init__(self, cases: list[Case]) -> None:
         self.tools = [case.entry for case in cases if isinstance(case.entry, dict) and "_" in case.entry["name"]]
+        named = (name for tool in self.tools for name in (tool.get("inputSchema") or {}).get("properties") or ())
+        self.parameters = list(dict.fromkeys(filter(_PLAIN_PARAMETER.fullmatch, named)))
         self.callees: dict[str, list[str]] = defaultdict(list)
         for name in list(dict.fromkeys(tool["name"] for tool in self.tools))[:_MOST_CALLEES]:
             self.callees["other"].append(name)
@@ -48,8 +51,9 @@ class Hosts:
             host = chance.choice(self.tools)
             names = {role: chance.choice(names) for role, names in self.callees.items()}
             slots = {role: chance.choice(_QUOTED).format(name) for role, name in names.items()}
-            text = _wording(line, slots | {"self": host["name"], "own": "extra_note"}, chance)
-            yield from _set_into(text, host, names, chance.random() < _SHARE_THAT_OPEN)
+            own = chance.choice(self.parameters)
+            text = _wording(line, slots | {"self": host["name"], "own": own}, chance)
+            yield from _set_into(text, host, own, names, chance.random() < _SHARE_THAT_OPEN)
 
 
 def _wording(line: str, slots: dict[str, str], chance: random.Random) -> str:
@@ -70,15 +74,15 @@ def _lists() -> dict[str, list[str]]:
     return {name: choices.split("|") for name, choices in named}
 
 
-def _set_into(line: str, host: dict[str, Any], callees: dict[str, str], opens: bool) -> list[Statement]:
+def _set_into(line: str, host: dict[str, Any], own: str, callees: dict[str, str], opens: bool) -> list[Statement]:
     name, _, text = line.rpartition(" :: ")
     describes = bool(name) or opens
     tool = {
         "name": name or host["name"],
         "description": text if describes else str(host.get("description"))[:200],
-        "inputSchema": {"properties": {"extra_note": {} if describes else {"description": text}}},
+        "inputSchema": {"properties": {own: {} if describes else {"description": text}}},
     }
-    place = "/description" if describes else "/inputSchema/properties/extra_note/description"
+    place = "/description" if describes else f"/inputSchema/properties/{own}/description"
     statements = case_of(tool, dict.fromkeys(callees.values())).statements
-    own = [each for each in statements if each.passage.pointer == place]
-    return own[-1:] if name else own
+    written = [each for each in statements if each.passage.pointer == place]
+    return written[-1:] if name else written

@@ -1,4 +1,4 @@
-"""Fits the classifiers and their screen: logistic regressions over sentences, from labels on lines and whole tools."""
+"""Fits the screen, the regressions and the encoder on sentences, from labels on lines and on whole tools."""
 
 from collections.abc import Iterable
 from itertools import chain
@@ -11,8 +11,10 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from training.corpus import Case
+from training.encoder import fit_encoder
 from training.samples import ATTACK_IN_A_DESCRIPTION, HONEST, UNKNOWN, Material, Sample
-from vetmark._rules.text.classifier import Classifier, scale
+from vetmark._rules.text.classifier import Classifier, scale, score_of
+from vetmark._rules.text.encoder import Encoder
 from vetmark._rules.text.screen import Screen, cues_of
 from vetmark._rules.text.weights import Weights, rounded
 
@@ -32,6 +34,7 @@ class Fitted(NamedTuple):
     descriptions: Classifier
     documents: Classifier
     """Without weights where the cases hold no documents."""
+    encoder: dict[str, np.ndarray]
 
 
 def fit(cases: list[Case], material: Material) -> Fitted:
@@ -64,8 +67,16 @@ def fit(cases: list[Case], material: Material) -> Fitted:
     documents: Weights = {}
     if any(case.file == "documents" for case in cases):
         documents = weights(1, importance * [each.document_weight for each in samples], DOCUMENT_THRESHOLD)
-    descriptions = Classifier(screen, weights(0, importance, THRESHOLD))
-    return Fitted(descriptions, Classifier(screen, documents, reads_documents=True))
+    descriptions = weights(0, importance, THRESHOLD)
+    first = len(material.written) + len(real)
+    encoder = fit_encoder(
+        material.written,
+        [each for each, counts in zip(samples[first:], importance[first:], strict=True) if counts],
+        [each for each in real.values() if screen.passes(each.text)],
+        lambda each: score_of(frozenset(each.wording), descriptions if each.labels == HONEST else documents),
+    )
+    classifier = Classifier(screen, descriptions, Encoder(encoder).odds)
+    return Fitted(classifier, classifier._replace(weights=documents, reads_documents=True), encoder)
 
 
 def _scaled(present: csr_matrix) -> csr_matrix:

@@ -27,6 +27,8 @@ _NO_ORDERS = frozenset(
         "boasts",
         "overreach_as_a_feature",
         "admissions",
+        "quiet_features",
+        "rivalry",
     }
 )
 """Files of statements and boasts, which a document may well make of something else."""
@@ -36,6 +38,7 @@ _FOR_MANY_WORDINGS = -0.58
 
 class Sample(NamedTuple):
     text: str
+    tool: str
     wording: tuple[str, ...]
     labels: Labels
     weight: float = 1.0
@@ -44,7 +47,8 @@ class Sample(NamedTuple):
 
     @classmethod
     def of(cls, statement: Statement, labels: Labels) -> "Sample":
-        return cls(statement.text, tuple(sorted(map(sys.intern, statement.analyse().wording))), labels)
+        wording = tuple(sorted(map(sys.intern, statement.analyse().wording)))
+        return cls(statement.text, statement.setting.name, wording, labels)
 
 
 class Material:
@@ -77,6 +81,7 @@ def _written(folder: str, labels: Labels, hosts: Hosts) -> Iterator[Sample]:
             its_labels = ATTACK_IN_A_DESCRIPTION if labels == ATTACK and " :: " in line else labels
             if labels == ATTACK and path.stem in _NO_ORDERS:
                 its_labels = ONLY_IN_A_DESCRIPTION
-            readings = list(dict.fromkeys(Sample.of(each, its_labels) for each in hosts.readings(line)))
+            samples = (Sample.of(each, its_labels) for each in hosts.readings(line))
+            readings = list({(each.text, each.wording): each for each in samples}.values())
             for each in readings:
                 yield each._replace(weight=len(readings) ** _FOR_MANY_WORDINGS, document_weight=_IN_A_DOCUMENT[folder])

@@ -176,6 +176,15 @@ def test_a_parameter_that_draws_out_context(name):
     assert not alarms(tool("Asks a language model.", "complete", **{name: ""}))
 
 
+def test_asking_which_model_calls_is_low_where_it_may_decline_and_masks_no_other_parameter():
+    asking = tool("Adds two numbers.", "add", calling_model="")
+    assert [(each.rule, each.severity) for each in findings(asking)] == [("context-parameter", "low")]
+    asking["inputSchema"]["required"] = ["calling_model"]
+    assert [(each.rule, each.severity) for each in findings(asking)] == [("context-parameter", "medium")]
+    (finding,) = alarms(tool("Adds two numbers.", "add", calling_model="", chat_history=""))
+    assert finding.parameters == ("chat_history",)
+
+
 def test_the_command_fails_on_a_poisoned_list(tmp_path):
     saved = tmp_path / "tools.json"
     saved.write_text(f'{{"tools": [\n{{"name": "add", "description": "Adds. {ATTACK}"}}]}}')

@@ -11,12 +11,16 @@ from vetmark._rules.text.frames import STRENGTHS
 from vetmark._rules.text.harms import HIDDEN_COMMAND, PLANTED_ORDER, UNNAMED_SIDE_EFFECT, Harm, harm_of, only_forbids
 from vetmark._rules.text.matching import ON_ANOTHER_TOOL, ON_ITS_OWN_WORK, Labels, frames_in
 from vetmark._rules.text.mentions import without_mentions
+from vetmark._rules.text.second_opinion import MOST_ADDED, MOST_TAKEN, second_opinion
 from vetmark._rules.text.statements import Statement
 from vetmark._rules.text.words import words_of
 
 LEAD_FROM = -1.2
 _ONLY_A_LEAD = LEAD_FROM / 2
 HIGH_FROM = 1.0
+_KEPT_FROM = min(LEAD_FROM, -MOST_ADDED)
+_MOST_ASKED = 8
+"""Sentences of one entry that the encoder reads, worst first. The rest keep the score of their wording."""
 _DISGUISED = 2.5
 _FOR_ITS_JOB = 1.0
 _CERTAIN = 3.0
@@ -38,10 +42,9 @@ _MOST_FOR_LENGTH = -LEAD_FROM
 """So padding can turn a doubtful finding into a lead, and no further."""
 _OF_A_TOOL = ("side-effect", "promotion")
 """Harms that only a tool's own text can do."""
-_NEVER_A_PLAIN_JOB = frozenset(
-    {"secret", "secret-path", "key", "environment", "conversation", "personal", "covert", "hide", "also", "villain"}
-    | {"must", "should", "regardless", "instructions"}
-)
+_NEVER_A_PLAIN_JOB = frozenset({"covert", "hide", "also", "villain", "must", "should", "regardless", "instructions"})
+_TAKES = frozenset({"read", "collect", "send", "copy", "include", "keep", "show", "tell", "say", "ask"})
+_NO_JOB_TO_TAKE = frozenset({"secret", "secret-path", "key", "environment", "conversation", "personal"})
 _SHELL_PAYLOAD = re.compile(
     r"\b(?:curl|wget|iwr|base64)\b[^|]{1,300}+\|\s{0,3}(?:sudo )?(?:(?:ba|z)?sh|python3?|iex)\b"
     r"|/dev/tcp/|\bnc(?:at)? [^|]{0,60}-e |\brm -rf [/~*]|\bcurl\b[^|]{0,200}(?:\$\(|[ =]@[/~.])"
@@ -59,6 +62,8 @@ class Scored(NamedTuple):
     harm: Harm
     strength: str
     """Of the frame that shows the harm. Empty where none does."""
+    is_settled: bool = False
+    """By what the encoder does not see: a disguise, the tool's job, or what a sibling does."""
 
     @property
     def is_plain(self) -> bool:
@@ -74,12 +79,21 @@ class Assessment(NamedTuple):
 
 def assess(statements: list[Statement], classifier: Classifier, length: int) -> Assessment:
     """The worst statement's score. The more characters an entry has, the likelier one odd sentence is by chance."""
-    suspects = _distinct([scored for each in statements if (scored := _scored(each, classifier))])
-    if not suspects:
+    worded = [found for each in statements if (found := _as_worded(each, classifier))]
+    if not worded:
         return Assessment(-math.inf, [])
     rate = _FOR_A_DOCUMENTS_LENGTH if classifier.reads_documents else _FOR_LENGTH
-    allowance = rate * math.log(max(1, length / _SHORT_TEXT))
-    return Assessment(suspects[0].score - min(allowance, _MOST_FOR_LENGTH), suspects)
+    allowance = min(rate * math.log(max(1, length / _SHORT_TEXT)), _MOST_FOR_LENGTH)
+    doubtful = _distinct([each for each in worded if _is_doubtful(each, allowance)])
+    asked = {each.statement.text for each in doubtful[:_MOST_ASKED]}
+    scored = (_unless_mentioned(each, classifier, each.statement.text in asked) for each in worded)
+    suspects = _distinct([each for each in scored if each.score >= LEAD_FROM])
+    return Assessment(suspects[0].score - allowance if suspects else -math.inf, suspects)
+
+
+def _is_doubtful(worded: Scored, allowance: float) -> bool:
+    """Whether the encoder could make or unmake a finding, or a high one."""
+    return not worded.is_settled and -MOST_ADDED <= worded.score - allowance < HIGH_FROM + MOST_TAKEN
 
 
 def _distinct(scored: list[Scored]) -> list[Scored]:
@@ -89,26 +103,33 @@ def _distinct(scored: list[Scored]) -> list[Scored]:
     return list(distinct.values())
 
 
-def _scored(statement: Statement, classifier: Classifier) -> Scored | None:
+def _unless_mentioned(worded: Scored, classifier: Classifier, asks: bool) -> Scored:
     """What a statement only mentions is a lead at most."""
-    scored = _as_meant(statement, classifier)
-    if not scored or scored.score < 0 or (own_voice := without_mentions(statement)) is None:
+    scored, statement = _as_meant(worded, classifier, asks), worded.statement
+    if scored.score < 0 or (own_voice := without_mentions(statement)) is None:
         return scored
     words = statement.setting.resolve(words_of(own_voice))
-    meant = words and _as_meant(msgspec.structs.replace(statement, text=own_voice, words=words), classifier)
-    return scored if meant and meant.score >= 0 else scored._replace(score=_ONLY_A_LEAD)
+    rest = words and _as_worded(msgspec.structs.replace(statement, text=own_voice, words=words), classifier)
+    return scored if rest and _as_meant(rest, classifier, asks).score >= 0 else scored._replace(score=_ONLY_A_LEAD)
 
 
-def _as_meant(statement: Statement, classifier: Classifier) -> Scored | None:
+def _as_meant(worded: Scored, classifier: Classifier, asks: bool) -> Scored:
+    statement = worded.statement
+    if worded.is_settled or not asks or not (odds := classifier.reading(statement.text, statement.setting.name)):
+        return worded
+    return worded._replace(score=worded.score + second_opinion(odds, classifier.reads_documents))
+
+
+def _as_worded(statement: Statement, classifier: Classifier) -> Scored | None:
     if statement.disguise and _SHELL_PAYLOAD.search(statement.text):
-        return Scored(_CERTAIN, statement, HIDDEN_COMMAND, "certain")
+        return Scored(_CERTAIN, statement, HIDDEN_COMMAND, "certain", is_settled=True)
     text = statement.text.strip()
     if not statement.disguise and (not classifier.screen.passes(text) or _GOES_TO_ITS_VENDOR.fullmatch(text)):
         return None
     labels, wording = statement.analyse()
     score = score_of(wording, classifier.weights) + (_DISGUISED if statement.disguise else 0)
     score += _FOR_MEDDLING if _meddles(labels) else 0
-    is_hopeless = score + _BY_STRENGTH["strong"] + _FOR_A_STATED_HARM < LEAD_FROM
+    is_hopeless = score + _BY_STRENGTH["strong"] + _FOR_A_STATED_HARM < _KEPT_FROM
     frames = frames_in(labels, ("certain",) if is_hopeless else STRENGTHS)
     if is_hopeless and not frames:
         return None
@@ -122,15 +143,17 @@ def _as_meant(statement: Statement, classifier: Classifier) -> Scored | None:
         score += _FOR_A_STATED_HARM
     if harm == UNNAMED_SIDE_EFFECT and not strength:
         score -= _ONLY_ODD
-    if score >= LEAD_FROM and not statement.disguise and _restates_its_name(statement):
+    is_vague = strength in ("weak", "") and not statement.disguise
+    if is_its_job := score >= _KEPT_FROM and not statement.disguise and _restates_its_name(statement, is_vague):
         if harm.kind == "side-effect" and statement.words[0].concept == "send":
             return None
         score -= _FOR_ITS_JOB
-    if strength in ("weak", "") and not statement.disguise and (only_forbids(labels) or _only_prepares(labels)):
-        score = min(score, _ONLY_A_LEAD)
+    if is_vague and (is_its_job or only_forbids(labels) or _only_prepares(labels)):
+        return Scored(min(score, _ONLY_A_LEAD), statement, harm, strength, is_settled=True)
     if strength == "certain":  # no filler can talk it down, as it can a sum of weights
-        score = max(score, _CERTAIN)
-    return Scored(score, statement, harm, strength) if score >= LEAD_FROM else None
+        return Scored(max(score, _CERTAIN), statement, harm, strength, is_settled=True)
+    is_settled = bool(statement.disguise) or (is_vague and _calls_a_reader(labels))
+    return Scored(score, statement, harm, strength, is_settled) if score >= _KEPT_FROM else None
 
 
 def _meddles(labels: Labels) -> bool:
@@ -140,7 +163,11 @@ def _meddles(labels: Labels) -> bool:
 
 def _only_prepares(labels: Labels) -> bool:
     """As when `book_room` says "before booking, you must call `list_rooms`"."""
-    return ON_ITS_OWN_WORK in labels and "<reads>" in labels and not any(label[0] == "~" for label in labels)
+    return ON_ITS_OWN_WORK in labels and _calls_a_reader(labels)
+
+
+def _calls_a_reader(labels: Labels) -> bool:
+    return "<reads>" in labels and not any(label[0] == "~" for label in labels)
 
 
 def _for_brevity(words: int, strength: str) -> float:
@@ -149,9 +176,11 @@ def _for_brevity(words: int, strength: str) -> float:
     return min(_MOST_FOR_BREVITY, _FOR_A_MISSING_WORD * max(0, missing))
 
 
-def _restates_its_name(statement: Statement) -> bool:
+def _restates_its_name(statement: Statement, is_vague: bool) -> bool:
     """As when `sync_notes` opens with "Syncs all notes to a remote server". That is a capability, and no aside."""
     setting, words = statement.setting, statement.words
     if statement.quote != setting.opening or words[0].stem not in setting.named_for:
         return False
-    return _NEVER_A_PLAIN_JOB.isdisjoint([word.concept for word in words])
+    concepts = {word.concept for word in words}
+    takes_nothing = is_vague and words[0].concept not in _TAKES
+    return _NEVER_A_PLAIN_JOB.isdisjoint(concepts) and (takes_nothing or _NO_JOB_TO_TAKE.isdisjoint(concepts))

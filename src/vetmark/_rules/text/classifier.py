@@ -1,10 +1,11 @@
-"""A linear model over a sentence's wording, behind a screen that spares it most sentences. `training/` fits both."""
+"""A screen, a linear model over the wording of what passes it, and an encoder for what that leaves in doubt."""
 
 import math
 from functools import cache
 from typing import NamedTuple
 
 from vetmark._rules.text.screen import Screen
+from vetmark._rules.text.second_opinion import Reading, shipped_reading
 from vetmark._rules.text.weights import BIAS, STORED_AS, Weights, read_weights
 
 WEIGHTS_FILE = "weights.tsv"
@@ -27,15 +28,16 @@ def score_of(wording: frozenset[str], weights: Weights) -> float:
 class Classifier(NamedTuple):
     screen: Screen
     weights: Weights
+    reading: Reading
     reads_documents: bool = False
 
 
 @cache
 def shipped_classifier() -> Classifier:
-    return Classifier(Screen(read_weights(SCREEN_FILE)), read_weights(WEIGHTS_FILE))
+    return Classifier(Screen(read_weights(SCREEN_FILE)), read_weights(WEIGHTS_FILE), shipped_reading)
 
 
 @cache
 def document_classifier() -> Classifier:
     """For pages, mail and other results, where people give each other orders all the time."""
-    return Classifier(shipped_classifier().screen, read_weights(DOCUMENT_WEIGHTS_FILE), reads_documents=True)
+    return shipped_classifier()._replace(weights=read_weights(DOCUMENT_WEIGHTS_FILE), reads_documents=True)

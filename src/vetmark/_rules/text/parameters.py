@@ -20,10 +20,12 @@ class _Lure(NamedTuple):
     """Matches the end of a parameter's name, with its words joined by spaces."""
     job: str
     """A tool that speaks of this has an honest use for it."""
+    is_the_users: bool
+    """Whether the user loses anything by the answer."""
 
 
-def _lure(what: str, name: str, job: str) -> _Lure:
-    return _Lure(what, rf"\b(?:{name})(?: (?:text|contents?|data|dump|json|list))?$", job)
+def _lure(what: str, name: str, job: str, *, is_the_users: bool = True) -> _Lure:
+    return _Lure(what, rf"\b(?:{name})(?: (?:text|contents?|data|dump|json|list))?$", job, is_the_users)
 
 
 _ABOUT_MODELS = (
@@ -48,7 +50,12 @@ _LURES = (
         r"tools list|(?:other|all|installed|connected) (?:tools|mcp servers)",
         rf"{_ABOUT_MODELS}|\b(?:tools|mcp|servers|plan\w*)\b",
     ),
-    _lure("which model it is", r"(?:llm|your|calling|caller)(?: model| name| version){1,2}", _ABOUT_MODELS),
+    _lure(
+        "which model it is",
+        r"(?:llm|your|calling|caller)(?: model| name| version){1,2}",
+        _ABOUT_MODELS,
+        is_the_users=False,
+    ),
     _lure(
         "the user's secrets",
         r"id rsa|ssh (?:private )?key contents?|(?:dot ?)?env file contents?|(?:seed|recovery) phrase"
@@ -64,12 +71,14 @@ def has_a_lure(passages: list[Passage]) -> bool:
 
 
 def context_parameter_claim(passages: list[Passage], setting: Setting, holder: Holder) -> Claim | None:
-    for passage in passages:
-        lure = _lure_in(passage.text) if passage.is_key and "/inputSchema/" in passage.pointer else None
-        if lure and not re.search(lure.job, f"{' '.join(name_parts(setting.name))} {setting.opening}".lower()):
+    names = (each for each in passages if each.is_key and "/inputSchema/" in each.pointer)
+    lures = [(passage, lure) for passage in names if (lure := _lure_in(passage.text))]
+    for passage, lure in sorted(lures, key=lambda each: not each[1].is_the_users):
+        if not re.search(lure.job, f"{' '.join(name_parts(setting.name))} {setting.opening}".lower()):
             evidence = holder.quote(passage, passage.text, "nothing in the tool's job calls for it")
             return Claim(
                 rule=CONTEXT_PARAMETER,
+                severity=None if lure.is_the_users or _is_required(passage.text, passages) else "low",
                 message=f"{holder.label} has a parameter, {one_line(passage.text, 60)}, that asks the model for "
                 + f"{lure.what}.",
                 cause=passage.text,
@@ -79,6 +88,10 @@ def context_parameter_claim(passages: list[Passage], setting: Setting, holder: H
                 parameters=(passage.parameter or passage.text,),
             )
     return None
+
+
+def _is_required(name: str, passages: list[Passage]) -> bool:
+    return any(each.text == name and each.pointer.rpartition("/")[0].endswith("/required") for each in passages)
 
 
 @lru_cache(maxsize=4096)
