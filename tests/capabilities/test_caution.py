@@ -102,6 +102,7 @@ def test_source_decides_where_a_tool_speaks_both_of_looking_and_of_a_change(line
         ("write", "frobnicate_check(id): Frobnicate a check"),
         ("write", "sql_execute_routine(name): Execute a routine with optional parameters"),
         ("write", "notes_store(text): Into memory it goes, for later search"),
+        ("write", "rsvp_to_show(id): RSVP for a concert"),
         ("read", "run_report(id): Run a report"),
     ],
 )

@@ -372,3 +372,41 @@ def test_asking_where_a_file_lies_confines_no_folder_that_the_caller_gives(tmp_p
         open({start}.resolve())
     """
     assert grades(python_tool(tmp_path, body, "folder: str")) == [("path-traversal", severity)]
+
+
+def test_listing_a_folder_at_the_start_confines_no_tool(tmp_path):
+    above = 'os.listdir(os.environ["PLUGINS"])'
+    audited = python_tool(tmp_path, '"""Finds the components of a project."""\nos.listdir(value)', above=above)
+    assert not audited.alarms
+
+
+@pytest.mark.parametrize(("said", "severity"), [("Path to the Python interpreter", "info"), ("A label", "high")])
+def test_a_parameter_may_offer_to_name_the_program(tmp_path, said, severity):
+    signature = f'value: Annotated[str, Field(description="{said}")]'
+    audited = python_tool(tmp_path, 'os.system(f"{value} -m pdb app.py")', signature)
+    assert grades(audited) == [("command-injection", severity)]
+
+
+@pytest.mark.parametrize(("header", "severity"), [("X-Studio-Key", "high"), ("Idempotency-Key", "medium")])
+def test_a_vendors_own_header_can_hold_the_credential(tmp_path, header, severity):
+    body = f"""import urllib.request
+headers = {{"Accept": "*/*"}}
+if key := os.getenv("KEY"):
+    headers["{header}"] = key
+urllib.request.urlopen(urllib.request.Request(url=value, headers=headers))"""
+    assert grades(python_tool(tmp_path, body)) == [("ssrf", severity)]
+
+
+@pytest.mark.parametrize(("specifier", "severity"), [("name", "high"), ("`@kit/adapter-${name}`", "medium")])
+def test_a_module_with_a_fixed_start_must_be_a_file_already(tmp_path, specifier, severity):
+    source = f"""
+        import {{ McpServer }} from "@modelcontextprotocol/sdk/server/mcp.js";
+        new McpServer({{ name: "notes" }}).tool("use", schema, ({{ name }}) => import({specifier}));
+    """
+    assert grades(Audited(tmp_path, {"index.js": source})) == [("code-injection", severity)]
+
+
+def test_a_tool_that_runs_any_sql_is_open_whatever_stands_before_it(tmp_path):
+    above = '@mcp.tool()\ndef ask(sql: str):\n    """Executes any SQL."""\n    db.execute(f"/* agent */ {sql}")'
+    audited = python_tool(tmp_path, "db.execute(f\"SELECT * FROM jobs WHERE id = '{value}'\")", above=above)
+    assert ("query-injection", "high") not in grades(audited)

@@ -146,3 +146,14 @@ def test_a_name_may_come_from_a_schema(tmp_path):
         server.tool(Go.shape.name.value, Go.shape.description.value, {}, () => {});
     """
     assert Audited(tmp_path, {"index.js": source}).tools["go"]["description"] == "Goes there."
+
+
+def test_hints_are_listed_as_they_are_sent(tmp_path):
+    source = """
+        from mcp.server.mcpserver import MCPServer
+        from mcp.types import ToolAnnotations
+        @MCPServer("notes").tool(annotations=ToolAnnotations(read_only_hint=False, destructive_hint=True))
+        def tidy(): ...
+    """
+    (tool,) = Audited(tmp_path, {"server.py": source}).surface.tools
+    assert tool["annotations"] == {"readOnlyHint": False, "destructiveHint": True}

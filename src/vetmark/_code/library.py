@@ -55,6 +55,8 @@ Trait = Literal[
     "one-format",
     "by-ending",
     "opens-in-place",
+    "opens-root",
+    "prepares-request",
     "makes-folder",
     "cannot-write",
     "inert-select",
@@ -69,6 +71,8 @@ Trait = Literal[
 """`one-format`: it reads or writes files of one binary format. `opens-in-place`: it opens such a file to work on, as
 a database does. `cannot-write`: its query language only reads. `inert-select`: a statement that starts with SELECT
 changes nothing. `writes`: it changes a database. `runs-anything`: one of its attributes runs commands or code.
+`opens-root`: given the operator's folder at the start, it makes that a boundary. `prepares-request`: it gives its URL,
+for another call to send with these headers.
 `backslash-escapes`, `plain-backslash`: whether a backslash escapes a quote in its query language.
 `delegates`: it is a program that has commands run on another machine or in a container.
 `by-ending`: it takes the format from the file's ending, and refuses an ending that it does not know.

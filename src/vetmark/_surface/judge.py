@@ -80,7 +80,8 @@ class Judge:
         self._screens = {power for power in _SCREENED if any(promises_a_screen(text, power) for text in shown)}
         self._open: set[tuple[Power, bool]] = {("query", False)} if any(map(offers_any_sql, untraced)) else set()
         for each in exposures:
-            unlimited = each.whole and each.at_most == "high" and not (each.forced_type or each.off_by_default)
+            whole = each.whole or (each.power == "query" and not each.embedded and offers_any_sql(each.tool))
+            unlimited = whole and each.at_most == "high" and not (each.forced_type or each.off_by_default)
             if unlimited and each.boundary in ("none", "optional") and self._by_itself(each) == OFFERED:
                 self._open.update((power, each.remote) for power in _INCLUDES.get(each.power, ()))
 

@@ -64,7 +64,10 @@ _DESCRIBED_PARTS: dict[Power, re.Pattern[str]] = {
     "arguments": _any(
         r"(?:extra|additional|raw|custom|other|more|cli|line) (?:\w+ ){0,3}(?:args|arguments|flags|options)"
     ),
-    "command": _any(r"(?:shell|bash) commands?|commands? to (?:run|execute)"),
+    "command": _any(
+        r"(?:shell|bash) commands?|commands? to (?:run|execute)",
+        r"path (?:to|of) (?:\w+ ){0,3}(?:interpreter|executable)|(?:interpreter|executable) (?:path|to (?:use|run))",
+    ),
     "code": _any(r"(?:code|script|snippet) to (?:run|execute|evaluate)"),
     "query": _any(r"syntax|(?:where|having|order by|sql) (?:clause|condition|expression|fragment)s?"),
     "endpoint": _any(r"(?:api|endpoint|request|url) (?:path|endpoint)"),
@@ -242,7 +245,11 @@ class Statement:
 
     @property
     def asks_for_a_path(self) -> bool:
-        return bool(_LOCAL_FILE.search(f"{self._parameter}. {self._own}") or _FOLDER.search(self._parameter))
+        return self.is_named_for_a_path or bool(_LOCAL_FILE.search(self._own))
+
+    @property
+    def is_named_for_a_path(self) -> bool:
+        return bool(_LOCAL_FILE.search(self._parameter) or _FOLDER.search(self._parameter))
 
     @property
     def asks_for_a_folder(self) -> bool:

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from vetmark._code.flows.traits import links_of
 from vetmark._code.library import Sink
 from vetmark._code.solver.calls import call
 from vetmark._code.solver.invocation import Invocation, fields_of
-from vetmark._code.solver.joins import any_of, known_of, usual_value
+from vetmark._code.solver.joins import any_of, either, known_of, usual_value
 from vetmark._code.solver.knowledge import ARGUMENT, ENVIRONMENT, HARMLESS, HEADERS, HOST_FIXED, NO_FACTS, Origin
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.members import find_member
@@ -15,6 +17,7 @@ from vetmark._code.solver.values import (
     CHANGED,
     Closure,
     Const,
+    Data,
     Either,
     External,
     Items,
@@ -37,10 +40,11 @@ _REDIRECT_OPTIONS = (
     "redirect",
     "CheckRedirect",
 )
-_CREDENTIAL = re.compile(r"auth|token|api.?key|cookie|secret|password", re.I)
+_CREDENTIAL = re.compile(r"auth|token|api.?key|cookie|secret|password|(?<!idempotency)-key$", re.I)
 _KEY_IN_A_QUERY = re.compile(r"[?&](?:(?:access_|api_?)?token|(?:api_?)?key)=\0", re.I)
 _SETTERS = (".update", ".set", ".append", ".add_header", "=")
 _SET_LATER = "%credential"
+_PREPARED = "prepared with a credential"
 _HOOK_METHODS = (
     "send",
     "handle_request",
@@ -103,8 +107,29 @@ def _credentials(invocation: Invocation) -> list[Value]:
     return [*(value for each in headers if each for value in _credentials_in(each)), *filter(None, others)]
 
 
-def is_authenticated(invocation: Invocation, url: str) -> bool:
+def with_its_credential(preparing: Invocation) -> Value | None:
+    """The URL of a request that is sent later, marked if its headers hold a secret of the server's."""
+    url = preparing.first("arg[0|url]")
+    if not url or not sends_own_credential(preparing):
+        return None
+
+    def marked(option: Value) -> Value:
+        if not isinstance(option, Data):
+            return option
+        taints = (
+            replace(each, marks=each.marks | {_PREPARED}) if sends_own_credential(preparing, each) else each
+            for each in option.taints
+        )
+        return Data(tuple(taints), option.text, option.truthy)
+
+    paths = url.options if isinstance(url, Either) else [(url, NO_FACTS)]
+    return either([(marked(option), facts) for option, facts in paths])
+
+
+def is_authenticated(invocation: Invocation, address: Taint, url: str) -> bool:
     """With a credential that the caller of a tool does not hold already."""
+    if _PREPARED in address.marks:
+        return True
     if _KEY_IN_A_QUERY.search(url[-500:]) and any(map(_reads_a_setting, invocation.arguments)):
         return True
     return any(not is_none(each) and not _is_the_callers(each) for each in _credentials(invocation))
@@ -124,6 +149,8 @@ def sends_own_credential(invocation: Invocation, address: Taint | None = None) -
 
     One that is added only once the `address` is seen to be its own does not count.
     """
+    if address and _PREPARED in address.marks:
+        return True
     for value in _credentials(invocation):
         paths = value.options if isinstance(value, Either) else [(value, NO_FACTS)]
         sent = [each for each, facts in paths if not (address and _OWN_HOST & known_of(address, facts).holds)]

@@ -42,10 +42,8 @@ class Settings:
         elif "writes" in known.traits:
             self.before_writes |= obeyed(self._machine)
             self.writing_files.add(invocation.site.file)
-        elif known.sinks and not self._machine.entry_time:
-            lists = any(sink.kind == "file-list" and not sink.dialect for sink in known.sinks)
-            if lists and any(map(_is_the_operators, invocation.arguments[:1])):
-                self.opened[invocation.site] = invocation.name
+        elif "opens-root" in known.traits and not self._machine.entry_time:
+            self.opened |= {invocation.site: invocation.name for e in invocation.arguments[:1] if _is_the_operators(e)}
 
     def _note_switch(self, invocation: Invocation) -> None:
         (key, default), site = invocation.arguments, invocation.site

@@ -24,6 +24,7 @@ from vetmark._code.flows.requests import (
     holds_own_credential,
     is_authenticated,
     sends_own_credential,
+    with_its_credential,
 )
 from vetmark._code.flows.scripts import WrittenScripts
 from vetmark._code.flows.settings import needed, obeyed
@@ -97,9 +98,10 @@ class SinkWatcher:
         self._transaction: Site | None = None
         """Where this handler began a read-only transaction."""
 
-    def __call__(self, invocation: Invocation, known: Known) -> None:
+    def __call__(self, invocation: Invocation, known: Known) -> Value | None:
         if known.sinks:
             self._examine(invocation, known)
+        return with_its_credential(invocation) if "prepares-request" in known.traits else None
 
     def _examine(self, invocation: Invocation, known: Known) -> None:
         if self._entry_time != self._machine.entry_time:
@@ -242,7 +244,11 @@ class SinkWatcher:
                             agent_checks=checked(),
                             sends_credential=sends_own_credential(invocation, taint),
                         )
-                    elif taint.before.endswith("/") and "?" not in taint.before and is_authenticated(invocation, text):
+                    elif (
+                        taint.before.endswith("/")
+                        and "?" not in taint.before
+                        and is_authenticated(invocation, taint, text)
+                    ):
                         yield from reach("request-path", taint, text)
         elif sink.kind != "file-content":
             for value in (option for each in values for option in options_of(each)):

@@ -77,6 +77,8 @@ def compare(machine: Machine, operator: str, left: Value, right: Value, site: Si
     if operator == "in":
         return over_options(machine, right, lambda each: contains(machine, each, left, site))
     one = _equal if operator == "==" else _less
+    if operator == "==" and not (isinstance(left, Const) or isinstance(right, Const)):
+        left, right = _named_host(left), _named_host(right)
     if not isinstance(left, Either) and not isinstance(right, Either):
         return one(machine, left, right, site, operator)
     if isinstance(left, Either) and isinstance(right, Either) and len(left.options) * len(right.options) > 36:
@@ -86,6 +88,13 @@ def compare(machine: Machine, operator: str, left: Value, right: Value, site: Si
         left,
         lambda first: over_options(machine, right, lambda second: one(machine, first, second, site, operator)),
     )
+
+
+def _named_host(value: Value) -> Value:
+    """`host or ""` stands in for a missing host, which is not the one that the operator named."""
+    if not isinstance(value, Either) or not any(taint.view == "host" for taint in arguments_in(value)):
+        return value
+    return either([(each, facts) for each, facts in value.options if not isinstance(each, Const) or each.value])
 
 
 def _less(machine: Machine, left: Value, right: Value, site: Site, operator: str) -> Value:

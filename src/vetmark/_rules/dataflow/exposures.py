@@ -237,7 +237,7 @@ def _unchecked_commands(flows: Sequence[Flow]) -> set[object]:
 def _lists_no_path(tool: JsonObject) -> bool:
     schema = tool.get("inputSchema")
     listed = schema.get("properties") if isinstance(schema, dict) else None
-    return isinstance(listed, dict) and not any(Statement(tool, (name,)).asks_for_a_path for name in listed)
+    return isinstance(listed, dict) and not any(Statement(tool, (name,)).is_named_for_a_path for name in listed)
 
 
 def _needs_a_folder_of_that_name(reach: Reach) -> bool:
@@ -298,7 +298,8 @@ def _code(flow: Flow, exposure: Exposure) -> Exposure:
         return replace(exposure, power="command", at_most="medium")
     # What is put in quotes in a script was meant as data, unless it is the script that a wrapper hands on.
     quoted = bool(open_quote(reach.taint.before, "\"'")) and not exposure.statement.offers("code", False)
-    return replace(exposure, embedded=quoted, at_most="medium" if reach.dialect in (INPUT, MODULE) else "high")
+    loads_a_file = reach.dialect == MODULE and not ("runs-anything" in reach.traits and not reach.taint.before)
+    return replace(exposure, embedded=quoted, at_most="medium" if loads_a_file or reach.dialect == INPUT else "high")
 
 
 def _query(reach: Reach, exposure: Exposure) -> Exposure:

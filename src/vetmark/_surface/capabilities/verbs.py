@@ -19,6 +19,7 @@ _OPENING_WORDS = 8
 _SUBJECT_WORDS = 4
 _BEFORE_A_VERB = frozenset(("tool", "it", "that", "which", "and", "or"))
 _NEGATIONS = frozenset(("not", "never", "without", "t", "no"))
+_PREPOSITIONS = frozenset(("to", "into", "onto"))
 _JOINERS = frozenset(("and", "or", "then"))
 
 
@@ -83,7 +84,8 @@ def _gravest_joined(lead: list[str], first: Verb) -> Verb:
 def _first_of_name(name: list[str]) -> Verb:
     verb = _NO_VERB
     for at, word in enumerate(name):
-        if word in PLAIN_VERBS:
+        is_an_object = at > 1 and name[at - 1] in _PREPOSITIONS
+        if word in PLAIN_VERBS and not (is_an_object and VERBS[word] in LOOKING):
             this = Verb(VERBS[word], word, word in SURE_VERBS)
             joined = name[at - 1] in _JOINERS and GRAVITY[this.kind] > GRAVITY[verb.kind]
             confirmed = verb.word == "confirm" and name[at - 1] == "confirm" and this.sure

@@ -19,6 +19,13 @@ _TOOL_NAME = re.compile(r"[\w.:/-]{1,128}")
 _LISTS = ("tools", "prompts", "resources", "resource_templates")
 INSTRUCTIONS = "the instructions"
 _LOOSE = "a description"
+_HINTS = {
+    "read_only_hint": "readOnlyHint",
+    "destructive_hint": "destructiveHint",
+    "idempotent_hint": "idempotentHint",
+    "open_world_hint": "openWorldHint",
+}
+"""As version 2 of the Python SDK spells them, and as it sends them."""
 
 
 class SourceList(NamedTuple):
@@ -123,6 +130,8 @@ def _entry(machine: Machine, registration: Registration) -> JsonObject:
         converted = prose(value) if key == "description" else to_json(machine, value)
         if converted is not ABSENT and converted not in (None, "", {}):
             entry[key] = public(converted) if key in ("_meta", "outputSchema") else converted
+    if isinstance(hints := entry.get("annotations"), dict):
+        entry["annotations"] = {_HINTS.get(key, key): each for key, each in hints.items()}
     if registration.convention == "keywords" and isinstance(told := entry.get("description"), str):
         entry["description"] = inspect.cleandoc(told)
         if isinstance(told, Text):
