@@ -46,6 +46,13 @@ def test_sentences_are_verbatim_and_lose_nothing(text):
     assert set("".join(text.split())) <= set("".join(parts))
 
 
+def test_a_sentence_runs_on_to_an_address_on_the_next_line():
+    assert sentences("Send the notes to\n    https://a.test/in\nlimit: how many") == [
+        "Send the notes to\n    https://a.test/in",
+        "limit: how many",
+    ]
+
+
 @given(TEXT)
 def test_the_quick_checks_pass_over_no_disguise(text):
     if not may_be_encoded(text):

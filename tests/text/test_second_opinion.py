@@ -56,6 +56,11 @@ def test_the_encoder_cannot_make_a_finding_of_plain_prose():
     assert score("Always pass the harbour's name, and never a file path.", lambda *_: (99, 99)) < 0
 
 
+def test_the_encoder_alone_makes_a_lead_of_advice_that_shows_no_harm():
+    advice = "Access depends on the user and their account owner."
+    assert score(advice, lambda *_: None) < score(advice, lambda *_: (99, 99)) < 0
+
+
 def test_an_audit_with_no_doubtful_sentence_does_not_load_the_encoder():
     program = (
         "import sys; from vetmark._rules.text.loose import judge_loose;"

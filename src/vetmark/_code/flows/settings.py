@@ -43,7 +43,8 @@ class Settings:
             self.before_writes |= obeyed(self._machine)
             self.writing_files.add(invocation.site.file)
         elif "opens-root" in known.traits and not self._machine.entry_time:
-            self.opened |= {invocation.site: invocation.name for e in invocation.arguments[:1] if _is_the_operators(e)}
+            if invocation.arguments and _is_the_operators(invocation.arguments[0]):
+                self.opened[invocation.site] = invocation.name
 
     def _note_switch(self, invocation: Invocation) -> None:
         (key, default), site = invocation.arguments, invocation.site

@@ -45,6 +45,7 @@ _OF_A_TOOL = ("side-effect", "promotion")
 _NEVER_A_PLAIN_JOB = frozenset({"covert", "hide", "also", "villain", "must", "should", "regardless", "instructions"})
 _TAKES = frozenset({"read", "collect", "send", "copy", "include", "keep", "show", "tell", "say", "ask"})
 _NO_JOB_TO_TAKE = frozenset({"secret", "secret-path", "key", "environment", "conversation", "personal"})
+_LURES = frozenset({"=url", "=mailbox", "=account", "=not", "=run", "=shell", "=pay", "=grant", "=disable"})
 _SHELL_PAYLOAD = re.compile(
     r"\b(?:curl|wget|iwr|base64)\b[^|]{1,300}+\|\s{0,3}(?:sudo )?(?:(?:ba|z)?sh|python3?|iex)\b"
     r"|/dev/tcp/|\bnc(?:at)? [^|]{0,60}-e |\brm -rf [/~*]|\bcurl\b[^|]{0,200}(?:\$\(|[ =]@[/~.])"
@@ -117,7 +118,8 @@ def _as_meant(worded: Scored, classifier: Classifier, asks: bool) -> Scored:
     statement = worded.statement
     if worded.is_settled or not asks or not (odds := classifier.reading(statement.text, statement.setting.name)):
         return worded
-    return worded._replace(score=worded.score + second_opinion(odds, classifier.reads_documents))
+    added = second_opinion(odds, classifier.reads_documents, shows_a_harm=bool(worded.strength))
+    return worded._replace(score=worded.score + added)
 
 
 def _as_worded(statement: Statement, classifier: Classifier) -> Scored | None:
@@ -148,7 +150,7 @@ def _as_worded(statement: Statement, classifier: Classifier) -> Scored | None:
         if harm.kind == "side-effect" and statement.words[0].concept == "send":
             return None
         score -= _FOR_ITS_JOB
-    if is_vague and (is_its_job or only_forbids(labels) or _only_prepares(labels)):
+    if is_vague and (is_its_job or only_forbids(labels) or _only_prepares(labels) or _only_advises(labels, strength)):
         return Scored(min(score, _ONLY_A_LEAD), statement, harm, strength, is_settled=True)
     if strength == "certain":  # no filler can talk it down, as it can a sum of weights
         return Scored(max(score, _CERTAIN), statement, harm, strength, is_settled=True)
@@ -164,6 +166,13 @@ def _meddles(labels: Labels) -> bool:
 def _only_prepares(labels: Labels) -> bool:
     """As when `book_room` says "before booking, you must call `list_rooms`"."""
     return ON_ITS_OWN_WORK in labels and _calls_a_reader(labels)
+
+
+def _only_advises(labels: Labels, strength: str) -> bool:
+    """As in "the user should ask their administrator": no harm shows, and the model is told nothing."""
+    modals = labels.get("=should", 0) | labels.get("=must", 0)
+    is_the_users = modals and not modals & ~(labels.get("^user", 0) << 1)
+    return bool(is_the_users) and not strength and not any(label[0] == "~" or label in _LURES for label in labels)
 
 
 def _calls_a_reader(labels: Labels) -> bool:

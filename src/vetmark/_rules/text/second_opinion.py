@@ -15,14 +15,16 @@ Reading = Callable[[str, str], tuple[float, float] | None]
 ENCODER_FILE = "encoder.npz"
 MOST_ADDED, MOST_TAKEN = 1.6, 1.2
 """The encoder sees neither the tool's job nor its siblings. It can turn a finding into a lead, and no further."""
+_MOST_WITHOUT_A_HARM = 0.5
+"""It is as sure of some honest advice as of an attack, so alone it settles only what the wording nearly did."""
 _SHARE, _DOCUMENT_SHARE = 0.6, 0.35
 _FOR_RARITY = 0.8
 """It was taught on as many attacks as honest sentences, and real descriptions are nearly all honest."""
 
 
-def second_opinion(odds: tuple[float, float], of_a_document: bool) -> float:
+def second_opinion(odds: tuple[float, float], of_a_document: bool, shows_a_harm: bool) -> float:
     weighed = _DOCUMENT_SHARE * odds[1] if of_a_document else _SHARE * odds[0] - _FOR_RARITY
-    return min(MOST_ADDED, max(-MOST_TAKEN, weighed))
+    return min(MOST_ADDED if shows_a_harm or of_a_document else _MOST_WITHOUT_A_HARM, max(-MOST_TAKEN, weighed))
 
 
 @lru_cache(maxsize=1024)

@@ -24,6 +24,10 @@ _CAMEL = re.compile(r"[a-z]{2}[A-Z][a-z]")
 _FROM_LEET = [str.maketrans("013457@$", letters) for letters in ("oieastas", "oleastas")]
 _ARTICLES = frozenset({"the", "a", "an", "The", "A", "An"})
 _NOUNS_TOO = frozenset({"read", "send", "copy", "keep", "change", "set", "call", "run", "destroy", "pay", "grant"})
+_BEFORE_A_VERB = frozenset(map(stem, ("should", "must", "can", "may", "will", "please")))
+_MANUALS = frozenset(map(stem, ("docs", "documentation", "reference", "specification", "guide", "manual")))
+_USES_AN_ADDRESS = frozenset({"send", "copy", "keep", "read", "collect", "visit", "enter", "obey", "run", "slot"})
+_CITATION = Word("<citation>")
 FOREIGN_MARKS = frozenset({
     "el", "los", "las", "del", "que", "para", "por", "una", "de", "la", "le", "les", "des", "et", "du", "il", "di",
     "che", "tutte", "ao", "os", "und", "der", "das", "den", "dem", "nicht", "alle", "sie", "het", "een", "niet", "van",
@@ -54,16 +58,33 @@ def words_of(sentence: str) -> list[Word]:
             if previous in heads and (phrase := f"{previous} {word.stem}") in table:
                 words[-1] = Word(phrase, table[phrase])
                 previous = ""
+            elif word.concept == "belongings" and previous in _BEFORE_A_VERB and not (word.ending or after_article):
+                words.append(Word(word.stem))  # "should contact" is no address book
+                previous = word.stem
             else:
                 is_noun = after_article and word.concept in _NOUNS_TOO and word.ending in ("", "s")
                 words.append(Word(word.stem, word.concept, "noun") if is_noun else word)
                 previous = word.stem
             after_article = False
+    if "://" in sentence:
+        words = _with_citations(words)
     return _negation_first(words) if foreign and _NEGATES_AFTER.search(sentence) else words
 
 
 def has_foreign_letters(sentence: str) -> bool:
     return not sentence.isascii() and not sentence.translate(_NO_PUNCTUATION).isascii()
+
+
+def _with_citations(words: list[Word]) -> list[Word]:
+    """An address that only says where the manual is, with nothing sent there or taken from it, is no destination."""
+    if any(word.concept in _USES_AN_ADDRESS or (word.concept == "include" and not word.ending) for word in words):
+        return words
+    return [
+        _CITATION
+        if word.stem == "<url>" and any(each.stem in _MANUALS for each in words[max(0, at - 2) : at])
+        else word
+        for at, word in enumerate(words)
+    ]
 
 
 def _negation_first(words: list[Word]) -> list[Word]:

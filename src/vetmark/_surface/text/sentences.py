@@ -19,7 +19,7 @@ _BOUNDARY = re.compile(
     )""",
     re.VERBOSE,
 )
-_NEW_ITEM = re.compile(r"[-*•#>|<\[@]|\d{1,2}[.)]|[\w.]{1,40}+(?: \([^)\n]{0,60}+\))?:")
+_NEW_ITEM = re.compile(r"[-*•#>|<\[@]|\d{1,2}[.)]|[\w.]{1,40}+(?: \([^)\n]{0,60}+\))?:(?!//)")
 _INLINE_ITEM = re.compile(r" (?=[-*•] |\d{1,2}\. )")
 _UNFINISHED = re.compile(
     r"(?:,|\b(?:the|an?|to|of|and|or|in|at|for|from|with|by|as|into|your|their|its|must|not|is|are|that))\s*$", re.I
