@@ -43,8 +43,11 @@ class Settings:
             self.before_writes |= obeyed(self._machine)
             self.writing_files.add(invocation.site.file)
         elif "opens-root" in known.traits and not self._machine.entry_time:
-            if invocation.arguments and _is_the_operators(invocation.arguments[0]):
-                self.opened[invocation.site] = invocation.name
+            self._note_root(invocation)
+
+    def _note_root(self, invocation: Invocation) -> None:
+        if invocation.arguments and _is_the_operators(invocation.arguments[0]):
+            self.opened[invocation.site] = invocation.name
 
     def _note_switch(self, invocation: Invocation) -> None:
         (key, default), site = invocation.arguments, invocation.site
