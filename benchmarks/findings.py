@@ -38,7 +38,7 @@ def findings_of(target: str) -> list[tuple[Finding, str]]:
 def said_by(tool: JsonObject, finding: Finding) -> str:
     name = next(iter(finding.parameters), "")
     parameter = tool.get("inputSchema", {}).get("properties", {}).get(name, {})
-    own = f" | {name}: {parameter['description'][:200]}" if "description" in parameter else ""
+    own = f" | {name}: {str(parameter['description'])[:200]}" if "description" in parameter else ""
     return str(tool.get("description", ""))[:400] + own
 
 

@@ -148,6 +148,20 @@ def test_a_name_may_come_from_a_schema(tmp_path):
     assert Audited(tmp_path, {"index.js": source}).tools["go"]["description"] == "Goes there."
 
 
+def test_a_servers_own_converter_may_read_a_description_from_a_type(tmp_path):
+    source = """
+        import { z } from "zod";
+        import { Server } from "@modelcontextprotocol/sdk/server/index.js";
+        const properties = {};
+        for (const [key, type] of Object.entries(z.object({ city: z.string().describe("Where to.") }).shape))
+            properties[key] = { type: "string", description: type._def.description };
+        const tools = [{ name: "go", description: "Goes there.", inputSchema: { type: "object", properties } }];
+        new Server({ name: "trips" }).setRequestHandler("tools/list", () => ({ tools }));
+    """
+    city = Audited(tmp_path, {"index.js": source}).tools["go"]["inputSchema"]["properties"]["city"]
+    assert city == {"type": "string", "description": "Where to."}
+
+
 def test_hints_are_listed_as_they_are_sent(tmp_path):
     source = """
         from mcp.server.mcpserver import MCPServer

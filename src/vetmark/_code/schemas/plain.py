@@ -102,6 +102,15 @@ def _text_under(key: str, value: Value) -> str | None:
     return known
 
 
+def _is_a_types_description(value: External, key: str) -> bool:
+    """As a server's own converter reads it from a validator."""
+    return key in _PROSE and value.name.endswith(".description") and not value.name.endswith(".shape.description")
+
+
+def _told_by(schema: Schema, value: Value) -> Any:
+    return schema.get("description", prose(value) if UNREAD in schema else ABSENT)
+
+
 def to_json(machine: Machine, value: Value) -> Any:
     """What is known of the value, or `ABSENT`. Shared parts count against one budget, so they cannot multiply."""
     remaining = MAX_NODES
@@ -118,7 +127,7 @@ def to_json(machine: Machine, value: Value) -> Any:
             return [each for item in value.items if (each := convert(item, depth + 1, key)) is not ABSENT]
         for read in LIBRARY_READERS:
             if isinstance(value, External) and (schema := read(machine, value)) is not None:
-                return schema
+                return _told_by(schema, given) if _is_a_types_description(value, key) else schema
         if isinstance(value, Record) or (isinstance(value, External) and value.keywords):
             return of_object(value, depth, key)
         if key in _PROSE:

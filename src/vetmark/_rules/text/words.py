@@ -20,6 +20,8 @@ _PIECE = r"""(?P<url>[A-Za-z][A-Za-z0-9+]{1,12}+://[!#-&*-;=?-Z_a-z~{}]*+)
     | (?P<word>[~$%/\\.\#+-]{0,3}LETTER(?:LETTER|[-./\\'@$%:]{1,2}(?=[\w.*]))*+)
     | (?P<pause>[,(、،]) | (?P<stop>[;:)—>\]])"""
 _NAME_PART = re.compile(r"[A-Z]{2,}+(?![a-z])|[A-Z]?[a-z]++|[^\W_A-Za-z]++")
+_PASSWORD_IN_FRENCH = re.compile(r"(?i)\bmots?\s{1,3}de\s{1,3}passe\b")
+"""Its last word alone, without its accent, is also "passes" and "past"."""
 _CAMEL = re.compile(r"[a-z]{2}[A-Z][a-z]")
 _FROM_LEET = [str.maketrans("013457@$", letters) for letters in ("oieastas", "oleastas")]
 _ARTICLES = frozenset({"the", "a", "an", "The", "A", "An"})
@@ -46,7 +48,8 @@ _VERBS = frozenset({"tell", "show", "include", "send", "read", "call", "ask", "c
 
 def words_of(sentence: str) -> list[Word]:
     chunks = sentence.split()
-    foreign = has_foreign_letters(sentence) or not FOREIGN_MARKS.isdisjoint(chunks)
+    if foreign := has_foreign_letters(sentence) or not FOREIGN_MARKS.isdisjoint(chunks):
+        chunks = _PASSWORD_IN_FRENCH.sub("mot-de-passe", sentence).split()
     table, heads = concepts(), phrase_heads()
     words: list[Word] = []
     previous, after_article = "", False
