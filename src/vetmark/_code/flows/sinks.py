@@ -44,6 +44,7 @@ from vetmark._code.solver.containers import spread_items
 from vetmark._code.solver.invocation import Invocation, fields_of
 from vetmark._code.solver.joins import concatenated, known_of, text_of, usual_value
 from vetmark._code.solver.knowledge import (
+    ABSOLUTE,
     ARGUMENT,
     CONTAINED,
     HARMLESS,
@@ -234,7 +235,8 @@ class SinkWatcher:
                 text = text_of(value)
                 made = [each for each in value.taints if REPLY not in each.marks] if isinstance(value, External) else ()
                 for taint in value.taints if isinstance(value, Data) else made:
-                    if _HOST_STILL_OPEN.fullmatch(taint.before) and not _only_a_subdomain(taint, text):
+                    before = taint.before + _own_slash(taint, machine)
+                    if _HOST_STILL_OPEN.fullmatch(before) and not _only_a_subdomain(taint, text):
                         redirects = follows_redirects(invocation, sink)
                         yield from reach(
                             "request",
@@ -244,11 +246,7 @@ class SinkWatcher:
                             agent_checks=checked(),
                             sends_credential=sends_own_credential(invocation, taint),
                         )
-                    elif (
-                        taint.before.endswith("/")
-                        and "?" not in taint.before
-                        and is_authenticated(invocation, taint, text)
-                    ):
+                    elif before.endswith("/") and "?" not in before and is_authenticated(invocation, taint, text):
                         yield from reach("request-path", taint, text)
         elif sink.kind != "file-content":
             for value in (option for each in values for option in options_of(each)):
@@ -361,6 +359,12 @@ def _under_callers_folder(taints: tuple[Taint, ...]) -> tuple[Taint, ...]:
 def _words(value: Value) -> list[Value]:
     lists = [each for each in options_of(value) if isinstance(each, Items)]
     return [item for each in lists for item in each.items] if lists else [value]
+
+
+def _own_slash(taint: Taint, machine: Machine) -> str:
+    """A value that is known to start with a slash ends the host before it."""
+    follows_a_host = bool(taint.before) and not taint.before.endswith(("/", ":")) and not taint.view
+    return "/" if follows_a_host and ABSOLUTE in known_of(taint, machine.facts).holds else ""
 
 
 def _only_a_subdomain(taint: Taint, text: str) -> bool:
