@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 from vetmark._surface.glossary import in_english
+from vetmark._untrusted.json_values import as_object
 from vetmark.model._base import JsonObject
 
 Power = Literal["command", "arguments", "code", "attribute", "query", "read", "write", "list", "request", "endpoint"]
@@ -157,9 +158,7 @@ def promises_a_screen(text: object, power: Power) -> bool:
 
 
 def offers_any_sql(tool: JsonObject) -> bool:
-    schema = tool.get("inputSchema")
-    listed = schema.get("properties") if isinstance(schema, dict) else None
-    said = [Statement(tool, (name,)) for name in listed] if isinstance(listed, dict) else []
+    said = [Statement(tool, (name,)) for name in as_object(as_object(tool.get("inputSchema")).get("properties"))]
     runs_it = _RUNS_SQL.search(f"{words(tool.get('name'))}. {words(tool.get('description'))[:200]}")
     return bool(runs_it) and any(each.names("query") and not each.promises("query") for each in said)
 

@@ -26,7 +26,6 @@ from vetmark._code.solver.values import (
     Closure,
     Const,
     Data,
-    Either,
     External,
     Holder,
     Items,
@@ -36,6 +35,7 @@ from vetmark._code.solver.values import (
     is_callable,
     is_none,
     options_of,
+    paths_of,
     string_of,
     taints_of,
 )
@@ -392,7 +392,7 @@ def _get(use: Use) -> Value | None:
     found = first_read_at(owner, get_item(machine, owner, use[1], use.site), use.site)
     if is_none(default):
         return found
-    paths = list(found.options) if isinstance(found, Either) else [(found, NO_FACTS)]
+    paths = list(paths_of(found))
     maybe_absent = any(isinstance(value, (Data, External)) for value, _ in paths)
     paths = [(default if is_none(value) else value, facts) for value, facts in paths]
     absent = when_absent(found, string_of(use[1])) if isinstance(owner, Data) else NO_FACTS

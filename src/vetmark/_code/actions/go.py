@@ -28,6 +28,7 @@ from vetmark._code.solver.values import (
     Value,
     is_none,
     options_of,
+    paths_of,
     string_of,
 )
 
@@ -50,7 +51,7 @@ def _error(use: Use) -> Value:
 def _result(use: Use) -> Value:
     """One of a call's results, by its position and their number. A model gives only the first."""
     position, last = text_of(use[1]), str(int(text_of(use[2])) - 1)
-    paths = list(use[0].options) if isinstance(use[0], Either) else [(use[0], NO_FACTS)]
+    paths = list(paths_of(use[0]))
     if position != last:
         # What comes with an error is a placeholder.
         paths = [path for path in paths if not _has_failed(path[0], last)] or paths
@@ -238,5 +239,5 @@ def _stored_default(use: Use) -> Value:
 def _look_up_setting(use: Use) -> Value:
     """The variable's value, and whether it is set."""
     found = use.then("setting", use[0], Const(""))
-    paths = found.options if isinstance(found, Either) else [(found, NO_FACTS)]
+    paths = paths_of(found)
     return Either([(_results(use, each, Const(not isinstance(each, Const))), facts) for each, facts in paths])

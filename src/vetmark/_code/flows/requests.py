@@ -10,7 +10,7 @@ from vetmark._code.library import Sink
 from vetmark._code.solver.calls import call
 from vetmark._code.solver.invocation import Invocation, fields_of
 from vetmark._code.solver.joins import any_of, either, known_of, usual_value
-from vetmark._code.solver.knowledge import ARGUMENT, ENVIRONMENT, HARMLESS, HEADERS, HOST_FIXED, NO_FACTS, Origin
+from vetmark._code.solver.knowledge import ARGUMENT, ENVIRONMENT, HARMLESS, HEADERS, HOST_FIXED, Origin
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.members import find_member
 from vetmark._code.solver.values import (
@@ -18,7 +18,6 @@ from vetmark._code.solver.values import (
     Closure,
     Const,
     Data,
-    Either,
     External,
     Items,
     Record,
@@ -27,6 +26,7 @@ from vetmark._code.solver.values import (
     is_callable,
     is_none,
     options_of,
+    paths_of,
     string_of,
     taints_of,
 )
@@ -122,7 +122,7 @@ def with_its_credential(preparing: Invocation) -> Value | None:
         )
         return Data(tuple(taints), option.text, option.truthy)
 
-    paths = url.options if isinstance(url, Either) else [(url, NO_FACTS)]
+    paths = paths_of(url)
     return either([(marked(option), facts) for option, facts in paths])
 
 
@@ -152,7 +152,7 @@ def sends_own_credential(invocation: Invocation, address: Taint | None = None) -
     if address and _PREPARED in address.marks:
         return True
     for value in _credentials(invocation):
-        paths = value.options if isinstance(value, Either) else [(value, NO_FACTS)]
+        paths = paths_of(value)
         sent = [each for each, facts in paths if not (address and _OWN_HOST & known_of(address, facts).holds)]
         if sent and _is_own_secret(any_of(sent)):
             return True

@@ -97,9 +97,13 @@ class Context:
         return Items(self.machine.heap.clock, [Const(each) if isinstance(each, str) else each for each in items], exact)
 
     def record(self, **fields: Value) -> Record:
-        made = Record(self.machine.heap.clock, self.invocation.site)
-        made.slots = fields
-        return made
+        return record_of(self.machine, self.invocation.site, **fields)
+
+
+def record_of(machine: Machine, site: Site, /, **fields: Value) -> Record:
+    made = Record(machine.heap.clock, site)
+    made.slots = fields
+    return made
 
 
 Form = Callable[[Context], Value | None]

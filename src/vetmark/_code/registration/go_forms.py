@@ -278,9 +278,9 @@ def _server(context: Context) -> Value | None:
     for option in _library_calls(list(invocation.arguments)):
         if _called(option) == "WithInstructions" and option.arguments:
             found["instructions"] = option.arguments[0]
+    if text(instructions := found.pop("instructions", UNKNOWN)):
+        context.registry.instructions.append((instructions, invocation.site))
     for key, value in found.items():
         if text(value):
             context.registry.server_fields.setdefault(key, (value, invocation.site))
-    if instructions := context.registry.server_fields.pop("instructions", None):
-        context.registry.instructions.append(instructions)
     return None

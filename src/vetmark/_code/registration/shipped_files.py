@@ -30,6 +30,7 @@ from vetmark._code.solver.values import (
     Value,
     is_none,
     options_of,
+    paths_of,
     string_of,
     taints_of,
 )
@@ -73,7 +74,7 @@ def _read_file(context: Context) -> Value | None:
     mode = context.invocation.keywords.get("mode", context[1]) if context.method == "open" else NONE
     if set(string_of(mode) or "") & set("wax"):
         return None
-    paths = context[0].options if isinstance(context[0], Either) else [(context[0], NO_FACTS)]
+    paths = paths_of(context[0])
     texts = [(text, facts) for each, facts in paths if (text := _text(context, _path(each)))]
     if not texts and all(is_none(each) or _is_an_option(each) for each, _ in paths):
         # What a file says that only the command line names is the operator's, as the option is.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from vetmark._code.registration.forms import Context, described, form
+from vetmark._code.registration.forms import Context, described, form, record_of
 from vetmark._code.registration.records import Registration, Registry
 from vetmark._code.schemas import public
 from vetmark._code.schemas.plain import from_plain
@@ -20,18 +20,12 @@ _STEPS = 100_000
 _OVERRIDES = ("on_list_tools", "list_tools", "_list_tools", "_mcp_list_tools", "_list_tools_mcp")
 
 
-def _record(machine: Machine, site: Site, **fields: Value) -> Record:
-    made = Record(machine.heap.clock, site)
-    made.slots = fields
-    return made
-
-
 def listed_tools(machine: Machine, registry: Registry, site: Site) -> Items:
     """The list as the SDK makes it of what is registered."""
 
     def entry(tool: Registration) -> Record:
         schema = from_plain(machine, {"type": "object"} | public(tool.schema or {}), site)
-        made = _record(machine, site, **tool.fields, name=Const(tool.name) if tool.name else UNKNOWN)
+        made = record_of(machine, site, **tool.fields, name=Const(tool.name) if tool.name else UNKNOWN)
         made.slots["inputSchema"] = schema
         if site.file.language == "python":
             made.slots |= {"parameters": schema, "input_schema": schema, "model_copy": Native(partial(copy, made))}
@@ -39,7 +33,7 @@ def listed_tools(machine: Machine, registry: Registry, site: Site) -> Items:
         return made
 
     def copy(original: Record, call: Invocation) -> Value:
-        made = _record(machine, call.site, **original.slots)
+        made = record_of(machine, call.site, **original.slots)
         for changes in options_of(call.keywords.get("update", original)):
             made.slots |= changes.slots if isinstance(changes, Record) else {"description": UNKNOWN}
         made.slots["model_copy"] = Native(partial(copy, made))
@@ -87,7 +81,7 @@ def _run(machine: Machine, registry: Registry, function: Closure) -> None:
     site = function.site
     registry.handed_out.clear()
     tools = listed_tools(machine, registry, site)
-    reply = _record(machine, site, jsonrpc=Const("2.0"), id=Const(1), result=_record(machine, site, tools=tools))
+    reply = record_of(machine, site, jsonrpc=Const("2.0"), id=Const(1), result=record_of(machine, site, tools=tools))
     given = [reply] if function in registry.senders else [UNKNOWN, Native(lambda _: tools)]
     earlier = {each.name: each for each in registry.registrations if each.kind == "tool" and each.handler}
     machine.allow(_STEPS)

@@ -39,6 +39,7 @@ from vetmark._code.solver.values import (
     Value,
     is_none,
     options_of,
+    paths_of,
     taints_of,
 )
 from vetmark._code.source_file import Site
@@ -200,7 +201,7 @@ def outcomes(machine: Machine, value: Value, site: Site) -> tuple[Facts | None, 
 def narrowed(machine: Machine, value: Value, truth: bool, site: Site) -> Value:
     """The value, given that it is truthy or that it is not."""
     kept = []
-    for option, facts in value.options if isinstance(value, Either) else [(value, NO_FACTS)]:
+    for option, facts in paths_of(value):
         learned = outcomes(machine, option, site)[0 if truth else 1]
         if learned is not None:
             if isinstance(option, (Data, External)) and not truth:

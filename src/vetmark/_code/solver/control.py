@@ -36,6 +36,7 @@ from vetmark._code.solver.values import (
     Value,
     is_none,
     options_of,
+    paths_of,
     string_of,
     taints_of,
 )
@@ -185,7 +186,7 @@ def logical(machine: Machine, node: ir.Logical) -> Value:
 
 
 def _nullish(value: Value) -> tuple[Facts | None, Facts | None, Value]:
-    paths = value.options if isinstance(value, Either) else [(value, {})]
+    paths = paths_of(value)
     present = [path for path in paths if not is_none(path[0])]
     absent = [facts for option, facts in paths if is_none(option)]
     for option, facts in present:

@@ -294,6 +294,11 @@ def options_of(value: Value) -> Sequence[Value]:
     return [option for option, _ in value.options] if isinstance(value, Either) else (value,)
 
 
+def paths_of(value: Value) -> Sequence[tuple[Value, Facts]]:
+    """Its options, each with what holds where it is the one."""
+    return value.options if isinstance(value, Either) else ((value, NO_FACTS),)
+
+
 def is_none(value: Value) -> bool:
     return isinstance(value, Const) and value.value is None
 
