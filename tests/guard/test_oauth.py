@@ -11,8 +11,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from auth.lab import running
 from mcp.shared.auth import OAuthClientInformationFull
+from probes.auth.lab import running
 from support.guard import STATELESS, text
 from support.sandboxes import eventually
 from support.system import require

@@ -8,8 +8,8 @@ from pathlib import Path
 import httpx2
 import pexpect
 import pytest
-from auth.lab import running
-from auth.reading import coverage, severities
+from probes.auth.lab import running
+from probes.auth.reading import coverage, severities
 from support.cli import vetmark
 from support.system import require
 

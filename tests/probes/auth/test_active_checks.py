@@ -1,6 +1,6 @@
 import pytest
-from auth.lab import running
-from auth.reading import coverage, severities
+from probes.auth.lab import running
+from probes.auth.reading import coverage, severities
 
 from vetmark._probes.auth.forms import consent_form
 

@@ -17,7 +17,7 @@ import vetmark
 from vetmark.errors import InputError
 from vetmark.model import Report
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 POISONED = {
     "usr/local/bin/python": ELF,
     "usr/local/lib/python3.12/site-packages/mcp-1.9.0.dist-info/METADATA": "",

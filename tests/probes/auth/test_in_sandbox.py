@@ -21,7 +21,7 @@ def gateway(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("gateway")
     if request.param == "python":
         shutil.copy(SERVERS / "gateway.py", folder / "server.py")
-        shutil.copy(SERVERS.parents[2] / "examples" / "honest" / "requirements.txt", folder)
+        shutil.copy(SERVERS.parents[3] / "examples" / "honest" / "requirements.txt", folder)
     else:
         require("npm")
         shutil.copy(SERVERS / "gateway.cjs", folder / "server.cjs")

@@ -2,7 +2,7 @@ import json
 import secrets
 
 import pytest
-from auth.reading import coverage, severities
+from probes.auth.reading import coverage, severities
 from support.cli import audit_json
 from support.mcp_servers import web_server
 
