@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
-from vetmark._code.registration.forms import REGISTERED, Context, described, field_of, form
+from vetmark._code.registration.definitions import described, field_of
+from vetmark._code.registration.forms import Context, form
+from vetmark._code.registration.sdk_forms import REGISTERED
 from vetmark._code.schemas.reading import read_schema
 from vetmark._code.solver.joins import usual_value
 from vetmark._code.solver.values import UNKNOWN, External, Record, Value, string_of

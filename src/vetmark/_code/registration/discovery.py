@@ -7,12 +7,15 @@ from vetmark._code.library import Known
 from vetmark._code.registration import (  # noqa: F401 (their forms join FORMS)
     alterations,
     constants,
+    dispatcher_forms,
     framework_forms,
     go_forms,
     introspection,
     rust_forms,
+    sdk_forms,
     shipped_files,
 )
+from vetmark._code.registration.definitions import HANDLER_FIELDS, SCHEMA_FIELDS, described, name_of
 from vetmark._code.registration.entry_points import (
     by_computed_names,
     documented_starts,
@@ -21,21 +24,13 @@ from vetmark._code.registration.entry_points import (
     not_run,
     starts_of,
 )
-from vetmark._code.registration.forms import (
-    EVALUATING,
-    FORMS,
-    HANDLER_FIELDS,
-    SCHEMA_FIELDS,
-    Context,
-    described,
-    name_of,
-    request,
-)
+from vetmark._code.registration.forms import EVALUATING, FORMS, Context
 from vetmark._code.registration.libraries import ToolLibraries
 from vetmark._code.registration.loose_texts import note_loose_texts, note_texts_in
 from vetmark._code.registration.markers import Markers, is_never_used
 from vetmark._code.registration.openapi import operations, shipped_documents
 from vetmark._code.registration.records import Dispatcher, Kind, Registration, Registry
+from vetmark._code.registration.requests import request
 from vetmark._code.registration.wrappers import run_wrappers
 from vetmark._code.schemas.annotations import unwrapped
 from vetmark._code.schemas.plain import text

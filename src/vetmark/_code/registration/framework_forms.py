@@ -4,7 +4,8 @@ import re
 
 from msgspec.structs import replace
 
-from vetmark._code.registration.forms import WRAPS, Context, described, field_of, form, from_function, name_of
+from vetmark._code.registration.definitions import WRAPS, described, field_of, from_function, name_of
+from vetmark._code.registration.forms import Context, form
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import text_of, usual_value
 from vetmark._code.solver.members import get_member

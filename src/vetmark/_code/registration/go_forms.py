@@ -3,7 +3,8 @@
 import re
 from functools import partial
 
-from vetmark._code.registration.forms import SHOWN_FIELDS, Context, form, name_of
+from vetmark._code.registration.definitions import SHOWN_FIELDS, name_of
+from vetmark._code.registration.forms import Context, form
 from vetmark._code.registration.records import Registration
 from vetmark._code.schemas import OPTIONAL, Schema, object_schema
 from vetmark._code.schemas.plain import ABSENT, from_json, text, to_json

@@ -7,7 +7,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from vetmark._code.program import Program
-from vetmark._code.registration.forms import Context, field_of, form
+from vetmark._code.registration.definitions import field_of
+from vetmark._code.registration.forms import Context, form
 from vetmark._code.registration.records import Registration
 from vetmark._code.schemas import UNREAD, Schema, parts_of, public
 from vetmark._code.schemas.plain import MAX_DEPTH, MAX_NODES, text, to_json

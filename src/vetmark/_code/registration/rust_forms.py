@@ -2,7 +2,8 @@
 
 from vetmark._code import ir
 from vetmark._code.actions.structs import decoded
-from vetmark._code.registration.forms import Context, described, form
+from vetmark._code.registration.definitions import described
+from vetmark._code.registration.forms import Context, form
 from vetmark._code.registration.records import Dispatcher
 from vetmark._code.schemas.plain import text
 from vetmark._code.schemas.structs import schema_of

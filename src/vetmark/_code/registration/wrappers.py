@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from vetmark._code.registration.forms import Context, described, form, record_of
+from vetmark._code.registration.definitions import described
+from vetmark._code.registration.forms import Context, form, record_of
 from vetmark._code.registration.records import Registration, Registry
 from vetmark._code.schemas import public
 from vetmark._code.schemas.plain import from_plain
