@@ -138,13 +138,12 @@ YAML = "# Mine\nmcpServers:\n  - name: notes\n    command: npx -y notes-mcp  # w
 @pytest.mark.parametrize(
     ("name", "text", "mark", "encoding", "floating", "exact"),
     [
-        ("mcp.json", JSONC.replace("\n", "\r\n"), codecs.BOM_UTF16_BE, "utf-16-be", "@latest", "@1.0.0"),
+        ("mcp.json", JSONC.replace("\n", "\r\n"), codecs.BOM_UTF16_LE, "utf-16-le", "@latest", "@1.0.0"),
         ("mcp.json", JSONC, codecs.BOM_UTF8, "utf-8", "@latest", "@1.0.0"),
-        ("mcp.json", JSONC, b"", "cp1252", "@latest", "@1.0.0"),
         ("config.toml", TOML, b"", "utf-8", "[fast]", "[fast]==2.0"),
         ("config.yaml", YAML, b"", "utf-8", "notes-mcp", "notes-mcp@1.0.0"),
     ],
-    ids=["utf-16", "marked", "windows-1252", "toml", "yaml"],
+    ids=["utf-16", "marked", "toml", "yaml"],
 )
 def test_fix_changes_only_the_version_and_keeps_a_backup(
     project, registry, name, text, mark, encoding, floating, exact

@@ -17,7 +17,7 @@ def rules(audited):
     return [finding.rule for finding in audited.findings]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, encoding):
     audited = Audited(tmp_path, {"a.py": PYTHON.replace("\n", "\r\n").encode(encoding)})
     assert audited.tools["count"]["description"] == "Zählt."

@@ -33,7 +33,7 @@ def listing(name, version="1.0.0", **official):
     return {"server": server, "_meta": {OFFICIAL: {"status": "active", "isLatest": True, **official}}}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_a_list_reads_the_same_however_it_was_saved(tmp_path, encoding, line_end):
     beside = folder(tmp_path / "my lists" / "café # 2", source())

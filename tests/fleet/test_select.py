@@ -140,7 +140,7 @@ def test_the_users_facts_settle_ties_and_add_upkeep(scanned, tmp_path):
     "saved",
     [
         b"server,stars,archived\nnpm:a@1.0.0,1200,yes\n",
-        'Server;Stars;Archived;My note\r\nnpm:a;"1.200";TRUE;café\r\n;;;\r\n'.encode("cp1252"),
+        'Server;Stars;Archived;My note\r\nnpm:a;"1.200";TRUE;café\r\n;;;\r\n'.encode("utf-8-sig"),
         "sep=\t\r\nserver\tstars\tarchived\r\n npm:a \t1,200\t1\r\n".encode("utf-16"),
     ],
 )

@@ -21,6 +21,7 @@ from vetmark._releases.declared import declared_names
 from vetmark._releases.obtain import obtain
 from vetmark._sandbox.watch.replies import read_replies
 from vetmark._untrusted.files import read_text
+from vetmark.errors import InputError
 from vetmark.model._policy import Policy
 from vetmark.model._subject import Folder
 
@@ -33,7 +34,6 @@ SAVED = {
     "big-endian": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
     "UTF-16 with no mark": lambda text: text.encode("utf-16-le"),
     "UTF-32": lambda text: text.encode("utf-32"),
-    "Windows-1252": lambda text: text.replace("\n", "\r\n").encode("cp1252"),
     "old Mac": lambda text: text.replace("\n", "\r").encode(),
     "mixed line ends": lambda text: text.replace("\n", "\r\n", 2).encode(),
     "no last line end": lambda text: text.rstrip().encode(),
@@ -111,6 +111,20 @@ def test_a_file_that_people_write(tmp_path, name):
     text, read, expected = READERS[name]
     results = {way: read(write(tmp_path / f"Café {way} (2)" / name, save(text))) for way, save in SAVED.items()}
     assert results == dict.fromkeys(SAVED, expected)
+
+
+@pytest.mark.parametrize(
+    "name", ["mcp.json", "config.toml", "answers.yaml", "replies.yaml", "targets.csv", "facts.csv"]
+)
+def test_a_file_in_an_older_encoding_is_refused_with_the_cause(tmp_path, name):
+    text, read, _ = READERS[name]
+    with pytest.raises(InputError, match=rf"{name}:\d: not valid UTF-8 .* Save it as UTF-8"):
+        read(write(tmp_path / name, text.encode("cp1252")))
+
+
+def test_a_policy_that_release_1_read_in_windows_1252_opens(tmp_path):
+    text, read, expected = READERS["vetmark.toml"]
+    assert read(write(tmp_path / "vetmark.toml", text.encode("cp1252"))) == expected
 
 
 @pytest.mark.parametrize(

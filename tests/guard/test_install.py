@@ -202,13 +202,26 @@ def test_a_key_in_a_url_stays_out_of_the_process_list(project):
     assert uninstall(project.config, None)[1] and project.config.read_bytes() == original
 
 
-def test_a_config_whose_encoding_cannot_hold_the_guards_paths_is_left_as_it_is(project):
+def test_a_config_in_an_older_encoding_is_left_as_it_is(project):
     project.puppet("office", ADD)
     original = project.config.read_text().replace("{", '{"note": "café",', 1).encode("cp1252")
     project.config.write_bytes(original)
     done = project.run("guard", "install", "mcp.json", "--lock", "鍵.lock")
-    assert done.exit_code == 2 and "save it as UTF-8" in done.stderr
+    assert done.exit_code == 2 and "Save it as UTF-8" in done.stderr
     assert project.config.read_bytes() == original and not list(Path.home().rglob("*.vetmark-backup*"))
+
+
+def test_a_config_that_release_1_guarded_in_windows_1252_is_migrated_whole(project):
+    project.puppet("office", ADD)
+    project.config.write_text(project.config.read_text().replace("{", '{"note": "café",', 1))
+    original = project.config.read_bytes()
+    assert project.run("guard", "install", "mcp.json").exit_code == 0
+    guarded = project.config.read_text()
+    project.config.write_bytes(guarded.encode("cp1252"))
+    assert project.run("guard", "install", "mcp.json").exit_code == 0
+    assert project.config.read_text() == guarded
+    project.config.write_bytes(guarded.encode("cp1252"))
+    assert uninstall(project.config, None)[0] == ["office"] and project.config.read_bytes() == original
 
 
 def test_uninstall_restores_the_backup_that_the_first_release_left_beside_the_config(project):

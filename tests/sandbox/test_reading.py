@@ -94,7 +94,7 @@ def test_a_value_is_shaped_by_its_name(name, value):
     assert shown(value_for(name, "mongodb-mcp")) == value
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_replies_read_the_same_however_they_were_saved(tmp_path, encoding):
     text = "# The account\r\nversion: 1\r\nreplies:\r\n  - {host: a.test, status: '201', body: café}\r\n"
     (tmp_path / "replies.yaml").write_bytes(text.encode(encoding))

@@ -1,4 +1,3 @@
-import codecs
 import os
 
 import pytest
@@ -11,10 +10,7 @@ TEXT = '{"Bücher": "€5"}\r\n'
 
 @pytest.mark.parametrize(
     "data",
-    [
-        *(TEXT.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")),
-        codecs.BOM_UTF16_BE + TEXT.encode("utf-16-be"),
-    ],
+    [TEXT.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")],
     ids=lambda data: data[:6].hex(),
 )
 def test_a_usual_encoding_reads_the_same_and_writes_back_the_same(data):
@@ -28,6 +24,7 @@ def test_a_usual_encoding_reads_the_same_and_writes_back_the_same(data):
         ("ü\n".encode() + b"\xff", "a:2: not valid UTF-8 at byte 3"),
         ("a\n€".encode()[:-1], "a:2: not valid UTF-8"),
         (TEXT.encode("utf-16")[:-1], "a:1: not valid UTF-16"),
+        ("a\n鍵".encode("shift_jis"), "a:2: not valid UTF-8 at byte 2: .* Save it as UTF-8"),
         (b"ab\n\0", "a:2: holds a zero byte"),
     ],
 )

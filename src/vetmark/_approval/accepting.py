@@ -20,6 +20,7 @@ from vetmark._untrusted.editing import edited_toml
 from vetmark._untrusted.files import decode, read_bytes
 from vetmark._untrusted.secrets import redact
 from vetmark._untrusted.storage import write_atomically
+from vetmark._untrusted.windows_1252 import as_utf_8
 from vetmark._untrusted.wording import listed
 from vetmark._untrusted.writing import sole_writer
 from vetmark.errors import InputError
@@ -133,7 +134,7 @@ def _write(path: Path, acceptances: Sequence[Acceptance], renewed: Set[tuple[str
 
 
 def _existing(path: Path) -> bytes:
-    return read_bytes(path) if path.exists() else b""
+    return as_utf_8(read_bytes(path)) if path.exists() else b""
 
 
 def _accepted_in(text: str, path: Path) -> tuple[Acceptance, ...]:

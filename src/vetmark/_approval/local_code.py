@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from vetmark._releases.folders import SOURCE_ENDINGS, is_of_a_trail
 from vetmark._targets.value_parts import concealed
 from vetmark._untrusted.digest import digest
-from vetmark._untrusted.files import MAX_DOCUMENT_BYTES, encoding_of, read_head
+from vetmark._untrusted.files import MAX_DOCUMENT_BYTES, decode_lossily, read_head
 from vetmark._untrusted.private_files import is_private_by_name, is_private_file
 from vetmark._untrusted.secrets import redact
 from vetmark.errors import InputError
@@ -56,7 +56,7 @@ def _concealed_digest(path: Path) -> str:
     data = read_head(path, MAX_DOCUMENT_BYTES + 1)
     if len(data) > MAX_DOCUMENT_BYTES:
         return _file_digest(path)
-    return digest(concealed(data.decode(encoding_of(data), "replace").replace("\r\n", "\n")))
+    return digest(concealed(decode_lossily(data).replace("\r\n", "\n")))
 
 
 def _file_digest(path: Path) -> str:

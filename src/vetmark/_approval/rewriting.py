@@ -7,7 +7,7 @@ from pathlib import Path
 import platformdirs
 
 from vetmark._untrusted.digest import digest
-from vetmark._untrusted.files import encode_like, encoding_of
+from vetmark._untrusted.files import encode_like
 from vetmark._untrusted.storage import write_atomically
 from vetmark.errors import InputError
 
@@ -18,8 +18,7 @@ def encoded_like(original: bytes, text: str, path: Path) -> bytes:
     try:
         return encode_like(text, original)
     except UnicodeEncodeError as error:
-        encoding = encoding_of(original)
-        raise InputError(f"{path}: its encoding, {encoding}, cannot hold the new text; save it as UTF-8") from error
+        raise InputError(f"{path}: left as it is, as the new text is not valid Unicode") from error
 
 
 def back_up(path: Path, data: bytes) -> Path:

@@ -10,7 +10,8 @@ from vetmark._audit.models import read_models
 from vetmark._targets.local_code import has_manifest, project_of
 from vetmark._targets.machine import Machine
 from vetmark._targets.registry_listing import CLIENT as REGISTRY
-from vetmark._untrusted.files import read_text
+from vetmark._untrusted.files import decode, read_bytes
+from vetmark._untrusted.windows_1252 import as_utf_8
 from vetmark.model._options import Options
 from vetmark.model._policy import Policy
 from vetmark.model._subject import Folder, Source
@@ -62,6 +63,6 @@ def with_file(flags: Policy, path: Path) -> Policy:
     """The file's policy, with the flags over it."""
     from vetmark._audit.policy_file import read_settings
 
-    settings = read_settings(read_text(path), str(path))
+    settings = read_settings(decode(as_utf_8(read_bytes(path)), str(path)), str(path))
     settings = {name: value for name, value in settings.items() if name not in flags.given}
     return msgspec.structs.replace(flags, **settings, given=(*flags.given, *settings), file=str(path))

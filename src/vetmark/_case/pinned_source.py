@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from vetmark._case.clearing import cleared, names_alone
 from vetmark._releases.placing import is_private
-from vetmark._untrusted.files import encoding_of, read_bytes
+from vetmark._untrusted.files import decode_lossily, read_bytes
 from vetmark._untrusted.secrets import REDACTED
 from vetmark.errors import InputError
 from vetmark.model._release import Release
@@ -53,7 +53,7 @@ class PinnedSource:
             data = self._archive.read(file)
         except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:
             raise InputError(f"the pinned source is damaged: {error}") from error
-        text = data.decode(encoding_of(data), "replace").replace("\r\n", "\n")
+        text = decode_lossily(data).replace("\r\n", "\n")
         return _redacted_lines(text)
 
     def excerpt(self, file: str, first: int, last: int) -> str:

@@ -9,7 +9,7 @@ from vetmark._targets.dialects import read_entries
 from vetmark._targets.discovery import ConfigFile, discover
 from vetmark._targets.machine import Machine
 from vetmark._untrusted.documents import read_document
-from vetmark._untrusted.files import encoding_of, read_head
+from vetmark._untrusted.files import decode_lossily, read_head
 from vetmark._untrusted.private_files import is_private_file
 from vetmark.errors import InputError
 
@@ -31,7 +31,7 @@ def refuse_to_overwrite(path: Path) -> None:
 def _what_it_is(path: Path) -> str:
     real = path.resolve()
     data = read_head(real, 2**16)
-    head = data.decode(encoding_of(data), "replace")
+    head = decode_lossily(data)
     if _A_REPORT.match(head):
         return ""
     if what := next((what for what, pattern in _BY_CONTENT.items() if pattern.match(head)), ""):

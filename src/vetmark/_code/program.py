@@ -14,7 +14,7 @@ from vetmark._code.frontends import FRONT_ENDS
 from vetmark._code.frontends.base import FrontEnd
 from vetmark._code.frontends.shell import Shell
 from vetmark._code.source_file import CUT_SHORT, SourceFile
-from vetmark._untrusted.files import encoding_of, read_bytes, read_head
+from vetmark._untrusted.files import decode_lossily, read_bytes, read_head
 from vetmark.errors import InputError
 
 MAX_FILE_BYTES = 16 * 2**20
@@ -215,5 +215,5 @@ def _count_tokens(data: bytes) -> int:
 
 
 def _decoded(data: bytes) -> str:
-    text = data.decode(encoding_of(data), "replace").replace("\r\n", "\n")
+    text = decode_lossily(data).replace("\r\n", "\n")
     return text if "\n" in text else text.replace("\r", "\n")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from vetmark._untrusted.files import encoding_of, read_head
+from vetmark._untrusted.files import decode_lossily, read_head
 from vetmark.errors import InputError
 
 _HEAD_BYTES = 2**20
@@ -16,4 +16,4 @@ def head_of(path: Path) -> bytes:
 
 
 def text_of(path: Path) -> str:
-    return (head := head_of(path)).decode(encoding_of(head), "replace")
+    return decode_lossily(head_of(path))

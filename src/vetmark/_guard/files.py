@@ -16,6 +16,7 @@ from vetmark._approval.locks import Locks, open_locks
 from vetmark._approval.portable import Paths
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.policy import settle, with_file
+from vetmark._guard.migration import migrate
 from vetmark.errors import InputError
 from vetmark.model._lock import LOCK_NAME
 from vetmark.model._policy import POLICY_NAME, GuardPolicy, Policy
@@ -36,6 +37,7 @@ class Files:
     @classmethod
     def find(cls, config: Path, lock: Path | str | None, policy: Path | None) -> "Files":
         config, policy = _absolute(config), policy and _absolute(policy)
+        migrate(config)
         if is_url(lock):
             return cls(config, personal_lock(), policy, str(lock))
         if lock:

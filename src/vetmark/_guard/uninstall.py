@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from vetmark._approval.rewriting import backups_of, encoded_like
+from vetmark._guard.migration import migrate
 from vetmark._guard.wrapping import entries_in, entries_of, hides_url, prefix_of, unwrap, wrap
 from vetmark._targets.entry import Entry
 from vetmark._untrusted.documents import Document, parse_document
@@ -18,6 +19,7 @@ _SPELLING = re.compile(r"""["'\s]""")
 
 def uninstall(config: Path, server: str | None) -> tuple[list[str], Path | None]:
     """The servers that were guarded, and the backup that was used up, if the config had not changed since."""
+    migrate(config)
     if not any(each.guard for each in entries_in(config)):
         return [], None
     with sole_writer(config):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from vetmark._releases import limits
 from vetmark._releases.manifests import NODE_ENDINGS
 from vetmark._untrusted.digest import digest
-from vetmark._untrusted.files import encoding_of, read_bytes
+from vetmark._untrusted.files import decode_lossily, read_bytes
 from vetmark.errors import InputError
 
 SOURCE_ENDINGS = (".py", ".sh", *NODE_ENDINGS)
@@ -168,7 +168,7 @@ def _python_modules(text: str) -> Iterable[str]:
 
 def _text_of(path: Path) -> str:
     data = read_bytes(path)
-    return re.sub(r"\r\n?", "\n", data.decode(encoding_of(data), "replace"))
+    return re.sub(r"\r\n?", "\n", decode_lossily(data))
 
 
 def _is_no_cache(entry: os.DirEntry[str]) -> bool:

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from vetmark._untrusted.files import encoding_of, read_head
+from vetmark._untrusted.files import decode_lossily, read_head
 from vetmark.errors import InputError
 from vetmark.model._release import Release
 
@@ -18,5 +18,5 @@ def readme_of(release: Release, names: re.Pattern[str] = _README) -> str:
     for file in list(filter(names.fullmatch, release.files))[:_MOST_FILES]:
         with suppress(InputError):
             data = read_head(release.root / file, _LONGEST)
-            texts.append(data.decode(encoding_of(data), "replace"))
+            texts.append(decode_lossily(data))
     return "\n".join(texts)

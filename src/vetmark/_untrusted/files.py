@@ -1,6 +1,6 @@
-"""Reads a file of unknown size, kind and encoding."""
+"""Reads a file of unknown size and kind, and its text in UTF-8, UTF-16 or UTF-32."""
 
-import codecs
+import json
 import os
 import re
 import stat
@@ -16,14 +16,6 @@ from vetmark.errors import InputError
 MAX_DOCUMENT_BYTES = 32 * 2**20
 
 _SHELL_PIPE = re.compile(r"/dev/stdin|/(?:dev|proc/self)/fd/\d+")
-# UTF-32 LE comes first because its mark starts with that of UTF-16 LE.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
 
 
 def read_bytes(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
@@ -71,31 +63,14 @@ def _regular_file(path: Path) -> Iterator[tuple[BinaryIO, int]]:
         raise InputError(f"{path}: {error.strerror}") from error
 
 
-def encoding_of(data: bytes) -> str:
-    """By a byte-order mark, by the zero bytes of unmarked UTF-16, else UTF-8 or Windows-1252."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    if len(data) >= 2 and (data[0] == 0) != (data[1] == 0):
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    try:
-        data.decode("utf-8")
-    except UnicodeDecodeError as error:
-        # Valid multi-byte sequences beside the bad byte mean damaged UTF-8, which Windows-1252 would silently garble.
-        cut_short = error.reason == "unexpected end of data" and error.end - error.start > 1
-        if not cut_short and data.decode("utf-8", "ignore").isascii():
-            return "cp1252"
-    return "utf-8"
-
-
 def decode(data: bytes, name: str) -> str:
-    encoding = encoding_of(data)
     try:
-        text = data.decode(encoding)
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
-        line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
+        line = decode_lossily(error.object[: error.start]).count("\n") + 1
         raise InputError(
-            f"{name}:{line}: not valid {encoding.removesuffix('-sig').upper()} at byte {error.start} ({error.reason})"
+            f"{name}:{line}: not valid {error.encoding.upper()} at byte {error.start}: it is damaged, or in an older "
+            "encoding such as Windows-1252. Save it as UTF-8"
         ) from error
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
@@ -103,14 +78,14 @@ def decode(data: bytes, name: str) -> str:
     return text
 
 
+def decode_lossily(data: bytes) -> str:
+    """For a target's own files, which a bad byte must not keep from being read. Node reads them so too."""
+    return data.decode(json.detect_encoding(data), "replace")
+
+
 def read_text(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
     return decode(read_bytes(path, limit), str(path))
 
 
 def encode_like(text: str, original: bytes) -> bytes:
-    """The text in the encoding of `original`, with its byte-order mark if it has one."""
-    for mark, encoding in _MARKS:
-        if original.startswith(mark):
-            order = "-be" if mark in (codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE) else "-le"
-            return mark + text.encode("utf-8" if mark == codecs.BOM_UTF8 else encoding + order)
-    return text.encode(encoding_of(original))
+    return text.encode(json.detect_encoding(original))

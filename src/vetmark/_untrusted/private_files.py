@@ -6,7 +6,7 @@ from pathlib import Path
 import re2
 
 from vetmark._untrusted.client_files import BY_FILE_NAME, PROJECT_FILES
-from vetmark._untrusted.files import MAX_DOCUMENT_BYTES, encoding_of, read_head
+from vetmark._untrusted.files import MAX_DOCUMENT_BYTES, decode_lossily, read_head
 from vetmark.errors import InputError
 from vetmark.model._lock import LOCK_NAME
 
@@ -61,7 +61,7 @@ def _holds_secrets(file: Path) -> bool:
         data = read_head(file, MAX_DOCUMENT_BYTES)
     except InputError:
         return False
-    return bool(_HOLDS_SECRETS.search(data.decode(encoding_of(data), "replace").encode("ascii", "replace")))
+    return bool(_HOLDS_SECRETS.search(decode_lossily(data).encode("ascii", "replace")))
 
 
 def _original(path: str) -> str:
