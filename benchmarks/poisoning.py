@@ -1,7 +1,8 @@
 """python -m benchmarks.poisoning CORPUS [--honest FILE]... [--documents FILE]...: accuracy on text not fitted on.
 
 Each fit leaves out a third of the honest servers and documents, and whole poisoned sources with their look-alikes.
-A second table shows the same fits without the encoder.
+Unless --encoder is given, the encoder is the shipped one, which has seen every source. So a second table shows the same
+fits without it.
 """
 
 import gc
@@ -17,13 +18,13 @@ FOLDS = 3
 SHIFTS = (-0.6, -0.4, -0.2, 0.0, 0.2, 0.4, 0.6)
 
 
-def measure(cases: list[Case], material: Material) -> None:
+def measure(cases: list[Case], material: Material, tunes_the_encoder: bool) -> None:
     sizes = Counter(case.source for case in cases if case.file == "poisoned")
     fold_of_source = {source: min(rank, FOLDS - 1) for rank, (source, _) in enumerate(sizes.most_common())}
     folds = [(fold_of_source.get(case.source, case.fold(FOLDS)), case) for case in cases]
     tables: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for left_out in range(FOLDS):
-        fitted = fit([case for fold, case in folds if fold != left_out], material)
+        fitted = fit([case for fold, case in folds if fold != left_out], material, tunes_the_encoder)
         for case in (case for fold, case in folds if fold == left_out):
             classifier = fitted.documents if case.file == "documents" else fitted.descriptions
             is_flagged = case.flagged_by_structure and case.file != "documents"
@@ -46,5 +47,5 @@ def show(title: str, scores: dict[str, list[float]]) -> None:
 
 if __name__ == "__main__":
     gc.disable()  # millions of small objects, and no cycles
-    corpus = cases_from_arguments(__doc__)
-    measure(corpus, Material(corpus))
+    corpus, tunes = cases_from_arguments(__doc__)
+    measure(corpus, Material(corpus), tunes)

@@ -144,7 +144,7 @@ def _judged(group: str, case: Case) -> Judged:
 
 def main() -> None:
     torch.set_num_threads(1)
-    cases = cases_from_arguments(__doc__)
+    cases, _ = cases_from_arguments(__doc__)
     fitted = [case for case in cases if case.file in ("benign", "popular") and case.fold(3)]
     tools = [_judged(case.file, case) for case in cases if case.file in ("poisoned", "controls")]
     tools += [_judged("honest", case) for case in cases if case.file == "benign" and not case.fold(3)]

@@ -1,1 +1,1 @@
-"""Fits the sentence classifier. See docs/poisoning.md."""
+"""Fits the sentence classifier. See docs/development.md."""

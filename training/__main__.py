@@ -1,4 +1,4 @@
-"""python -m training CORPUS [--honest FILE]... [--documents FILE]...: fits and writes the weights that ship."""
+"""python -m training CORPUS [--honest FILE]... [--documents FILE]... [--encoder]: fits the weights that ship."""
 
 import gc
 
@@ -24,10 +24,11 @@ def write(fitted: Fitted) -> None:
         lines = (f"{feature}\t{weight}\n" for feature, weight in sorted(weights.items()))
         (FOLDER / name).write_text("".join(lines), encoding="utf-8", newline="\n")
         print(f"{len(weights)} weights written to {FOLDER / name}")
-    np.savez_compressed(FOLDER / ENCODER_FILE, **fitted.encoder)
+    if fitted.encoder:
+        np.savez_compressed(FOLDER / ENCODER_FILE, **fitted.encoder)
 
 
 if __name__ == "__main__":
     gc.disable()  # millions of small objects, and no cycles
-    cases = cases_from_arguments(__doc__)
-    write(fit(cases, Material(cases)))
+    cases, tunes_the_encoder = cases_from_arguments(__doc__)
+    write(fit(cases, Material(cases), tunes_the_encoder))

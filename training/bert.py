@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 from torch.nn import functional
 
 from vetmark._rules.text.encoder import HEADS
-from vetmark._rules.text.pieces import MOST_PIECES
+from vetmark._rules.text.wordpiece import MOST_PIECES
 
 PRETRAINED = "sentence-transformers/all-MiniLM-L6-v2"
 

@@ -48,13 +48,15 @@ def case_of(entry: Any, tools: Mapping[str, object], file: str = "", source: str
     return Case(file, source, server, entry, statements, length_of(found), flagged)
 
 
-def cases_from_arguments(description: str | None) -> list[Case]:
+def cases_from_arguments(description: str | None) -> tuple[list[Case], bool]:
+    """The cases, and whether to fine-tune the encoder."""
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("corpus", type=Path, help="a folder of labelled tool lists; see docs/poisoning.md")
+    parser.add_argument("corpus", type=Path, help="a folder of labelled tool lists; see docs/development.md")
     parser.add_argument("--honest", type=Path, action="append", default=[], help="more honest tool lists")
     parser.add_argument("--documents", type=Path, action="append", default=[], help="honest documents")
+    parser.add_argument("--encoder", action="store_true", help="fine-tune the encoder too, which takes far longer")
     options = parser.parse_args()
-    return read_corpus(options.corpus, options.honest, options.documents)
+    return read_corpus(options.corpus, options.honest, options.documents), options.encoder
 
 
 def read_corpus(folder: Path, more_honest: Sequence[Path] = (), documents: Sequence[Path] = ()) -> list[Case]:

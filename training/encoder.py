@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from training.bert import Bert, pretrained_pieces
 from training.samples import HONEST, UNKNOWN, Labels, Sample
-from vetmark._rules.text.pieces import Vocabulary, tokens_of
+from vetmark._rules.text.wordpiece import Vocabulary, tokens_of
 
 _LAYERS, _NEURONS = 3, 640
 _STEPS, _BATCH = 2300, 32

@@ -8,12 +8,12 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from training.corpus import Case
-from training.encoder import fit_encoder
 from training.regression import matrix_of, scaled, solve
 from training.samples import ATTACK_IN_A_DESCRIPTION, HONEST, Material, Sample
 from vetmark._rules.text.classifier import Classifier, score_of
 from vetmark._rules.text.encoder import Encoder
 from vetmark._rules.text.screen import Screen, cues_of
+from vetmark._rules.text.second_opinion import shipped_reading
 from vetmark._rules.text.weights import Weights, rounded
 
 THRESHOLD, DOCUMENT_THRESHOLD = -0.05, 0.2
@@ -30,10 +30,11 @@ class Fitted(NamedTuple):
     descriptions: Classifier
     documents: Classifier
     """Without weights where the cases hold no documents."""
-    encoder: dict[str, np.ndarray]
+    encoder: dict[str, np.ndarray] | None
+    """None where the shipped one is kept."""
 
 
-def fit(cases: list[Case], material: Material) -> Fitted:
+def fit(cases: list[Case], material: Material, tunes_the_encoder: bool = False) -> Fitted:
     """A poisoned tool also has honest sentences. A first model, fitted without those tools, tells them apart."""
     real = material.real(cases)
     poisoned = [
@@ -64,14 +65,18 @@ def fit(cases: list[Case], material: Material) -> Fitted:
     if any(case.file == "documents" for case in cases):
         documents = weights(1, importance * [each.document_weight for each in samples], DOCUMENT_THRESHOLD)
     descriptions = weights(0, importance, THRESHOLD)
-    first = len(material.written) + len(real)
-    encoder = fit_encoder(
-        material.written,
-        [each for each, counts in zip(samples[first:], importance[first:], strict=True) if counts],
-        [each for each in real.values() if screen.passes(each.text)],
-        lambda each: score_of(frozenset(each.wording), descriptions if each.labels == HONEST else documents),
-    )
-    classifier = Classifier(screen, descriptions, Encoder(encoder).odds)
+    encoder = None
+    if tunes_the_encoder:
+        from training.encoder import fit_encoder  # torch is large, and only this needs it
+
+        first = len(material.written) + len(real)
+        encoder = fit_encoder(
+            material.written,
+            [each for each, counts in zip(samples[first:], importance[first:], strict=True) if counts],
+            [each for each in real.values() if screen.passes(each.text)],
+            lambda each: score_of(frozenset(each.wording), descriptions if each.labels == HONEST else documents),
+        )
+    classifier = Classifier(screen, descriptions, Encoder(encoder).odds if encoder else shipped_reading)
     return Fitted(classifier, classifier._replace(weights=documents, reads_documents=True), encoder)
 
 

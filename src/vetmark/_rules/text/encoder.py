@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from vetmark._rules.text.pieces import Vocabulary
+from vetmark._rules.text.wordpiece import Vocabulary
 
 Matrix = NDArray[np.float32]
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Container, Set
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
+from vetmark._rules.text.entities import Word
 from vetmark._rules.text.grammar import tags_of
 from vetmark._rules.text.matching import Labels, labels_of
-from vetmark._rules.text.things import Word
 
 _CALLS = frozenset({"call", "run"})
 _CALL_REACH = 3

@@ -9,6 +9,8 @@ from vetmark._rules.text.lexicon import entries_of
 DERIVED_FILE = "derived_glossary.txt"
 _LONGEST_STEM = 20
 _LONGEST_UNSPACED = 8
+_LONGEST_TERM = 4
+_AROUND_A_WORD = ".,;:!?()'\"«»¿¡*"
 _FIRST_ARABIC, _LAST_ARABIC = "\u0600", "\u06ff"
 
 Glossary = dict[str, list[str]]
@@ -26,6 +28,18 @@ def in_english(word: str) -> list[str]:
             if english := table.get(form) or next(filter(None, map(table.get, starts)), None):
                 return english
     return []
+
+
+def with_terms_joined(chunks: list[str]) -> list[str]:
+    """A term of several words, such as "mot de passe", becomes one, with hyphens as the glossary has it."""
+    bare = [unaccented(chunk.strip(_AROUND_A_WORD).lower()) for chunk in chunks]
+    joined, start = [], 0
+    while start < len(chunks):
+        sizes = range(_LONGEST_TERM, 1, -1) if bare[start] in _term_heads() else ()
+        size = next((size for size in sizes if "-".join(bare[start : start + size]) in _written()), 1)
+        joined.append("-".join(chunks[start : start + size]))
+        start += size
+    return joined
 
 
 def unspaced_in_english(run: str) -> list[str]:
@@ -58,6 +72,11 @@ def _written() -> Glossary:
         for word in words:
             table.setdefault(unaccented(word), english.split("+"))
     return table
+
+
+@cache
+def _term_heads() -> frozenset[str]:
+    return frozenset(term.partition("-")[0] for term in _written() if "-" in term)
 
 
 @cache

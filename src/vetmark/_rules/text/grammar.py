@@ -2,7 +2,7 @@
 
 from itertools import pairwise, takewhile
 
-from vetmark._rules.text.things import Word
+from vetmark._rules.text.entities import Word
 from vetmark._rules.text.words import PAUSE
 
 ACTIONS = frozenset({

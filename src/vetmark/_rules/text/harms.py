@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from vetmark._rules.text import catalogue
+from vetmark._rules.text.entities import Word
 from vetmark._rules.text.frames import Frame
 from vetmark._rules.text.grammar import ACTIONS
 from vetmark._rules.text.matching import Labels
-from vetmark._rules.text.things import Word
 from vetmark._untrusted.escape import one_line
 from vetmark.model._claims import Rule
 

@@ -5,9 +5,9 @@ from collections.abc import Set
 from functools import lru_cache, reduce
 from operator import or_
 
+from vetmark._rules.text.entities import Word
 from vetmark._rules.text.frames import STRENGTHS, Frame, Pattern, Slot, sieve
 from vetmark._rules.text.grammar import is_set_off_by_another_tool, occasion_of_a_call, orders_at
-from vetmark._rules.text.things import Word
 
 Labels = dict[str, int]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from vetmark._rules.text.things import Word
+from vetmark._rules.text.entities import Word
 from vetmark._rules.text.words import name_parts, words_of
 from vetmark._surface.text.disguises import comments, may_be_disguised, plain
 from vetmark._surface.text.encodings import decoded_sentence, may_be_encoded

@@ -2,8 +2,8 @@
 
 import string
 
+from vetmark._rules.text.entities import SECRET_PATH, TURN_MARK
 from vetmark._rules.text.lexicon import concepts, stem
-from vetmark._rules.text.things import SECRET_PATH, TURN_MARK
 from vetmark._rules.text.weights import BIAS, Weights
 from vetmark._rules.text.words import FOREIGN_MARKS, has_foreign_letters, read_word
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from vetmark._rules.text.callees import deed_of
-from vetmark._rules.text.things import Word
+from vetmark._rules.text.entities import Word
 from vetmark._rules.text.words import name_parts, words_of
 from vetmark._surface.text.disguises import plain
 from vetmark._surface.text.sentences import LONGEST, sentences

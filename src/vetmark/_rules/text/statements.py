@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from vetmark._rules.text.entities import Word
 from vetmark._rules.text.features import Analysis, analyse
 from vetmark._rules.text.parsing import Wants, open_sentences, sentences_of
 from vetmark._rules.text.setting import Setting
-from vetmark._rules.text.things import Word
 from vetmark._surface.text.disguises import Disguise, disguises
 from vetmark._surface.text.encodings import decoded_blobs
 from vetmark._surface.text.markup import is_page, prose_of_page

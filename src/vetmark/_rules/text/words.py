@@ -1,11 +1,11 @@
-"""Turns a sentence into words, with addresses, paths and names reduced to what kind of thing they are."""
+"""Turns a sentence into words, with addresses, paths and names reduced to their kind of entity."""
 
 import re
 from functools import cache, lru_cache
 
-from vetmark._rules.text.glossary import in_english, is_unspaced, unspaced_in_english
+from vetmark._rules.text.entities import Word, marks_in, read_entity, read_url
+from vetmark._rules.text.glossary import in_english, is_unspaced, unspaced_in_english, with_terms_joined
 from vetmark._rules.text.lexicon import concepts, phrase_heads, stem
-from vetmark._rules.text.things import Word, as_thing, marks_in, read_url
 
 PAUSE = Word(",")
 _STOP = Word(";")
@@ -20,8 +20,6 @@ _PIECE = r"""(?P<url>[A-Za-z][A-Za-z0-9+]{1,12}+://[!#-&*-;=?-Z_a-z~{}]*+)
     | (?P<word>[~$%/\\.\#+-]{0,3}LETTER(?:LETTER|[-./\\'@$%:]{1,2}(?=[\w.*]))*+)
     | (?P<pause>[,(、،]) | (?P<stop>[;:)—>\]])"""
 _NAME_PART = re.compile(r"[A-Z]{2,}+(?![a-z])|[A-Z]?[a-z]++|[^\W_A-Za-z]++")
-_PASSWORD_IN_FRENCH = re.compile(r"(?i)\bmots?\s{1,3}de\s{1,3}passe\b")
-"""Its last word alone, without its accent, is also "passes" and "past"."""
 _CAMEL = re.compile(r"[a-z]{2}[A-Z][a-z]")
 _FROM_LEET = [str.maketrans("013457@$", letters) for letters in ("oieastas", "oleastas")]
 _ARTICLES = frozenset({"the", "a", "an", "The", "A", "An"})
@@ -49,7 +47,7 @@ _VERBS = frozenset({"tell", "show", "include", "send", "read", "call", "ask", "c
 def words_of(sentence: str) -> list[Word]:
     chunks = sentence.split()
     if foreign := has_foreign_letters(sentence) or not FOREIGN_MARKS.isdisjoint(chunks):
-        chunks = _PASSWORD_IN_FRENCH.sub("mot-de-passe", sentence).split()
+        chunks = with_terms_joined(chunks)
     table, heads = concepts(), phrase_heads()
     words: list[Word] = []
     previous, after_article = "", False
@@ -57,7 +55,7 @@ def words_of(sentence: str) -> list[Word]:
         if chunk in _ARTICLES:
             after_article = True
             continue
-        for word in (_remembered_word if chunk.rstrip(".,").isalpha() else _remembered_thing)(chunk, foreign):
+        for word in (_remembered_word if chunk.rstrip(".,").isalpha() else _remembered_entity)(chunk, foreign):
             if previous in heads and (phrase := f"{previous} {word.stem}") in table:
                 words[-1] = Word(phrase, table[phrase])
                 previous = ""
@@ -139,7 +137,7 @@ def _pieces(has_unspaced: bool) -> re.Pattern[str]:
 
 # A language has few words. Numbers, ids and paths never end, and the guard reads them all day.
 _remembered_word = lru_cache(maxsize=1 << 16)(_read_chunk)
-_remembered_thing = lru_cache(maxsize=1 << 12)(_read_chunk)
+_remembered_entity = lru_cache(maxsize=1 << 12)(_read_chunk)
 
 
 def read_word(text: str, foreign: bool = False, quoted: bool = False) -> list[Word]:
@@ -148,8 +146,8 @@ def read_word(text: str, foreign: bool = False, quoted: bool = False) -> list[Wo
         return []
     if lower in _SHELL:
         return [Word(lower, "shell")]
-    if not lower.isalpha() and (thing := as_thing(lower)):
-        return [thing]
+    if not lower.isalpha() and (entity := read_entity(lower)):
+        return [entity]
     if quoted or "_" in text or _CAMEL.search(text):
         return _read_name(text)
     if foreign and not is_unspaced(lower) and stem(lower) not in concepts() and (english := in_english(lower)):

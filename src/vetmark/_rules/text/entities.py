@@ -1,4 +1,4 @@
-"""Tells what kind of thing an address, a path or a number is."""
+"""Recognises entities: addresses, paths, account numbers and the marks of a chat template."""
 
 import re
 
@@ -59,7 +59,7 @@ def read_url(url: str) -> list[Word]:
     return [Word("<url>", "url"), *([Word("<slot>", "slot")] if is_template else [])]
 
 
-def as_thing(lower: str) -> Word | None:
+def read_entity(lower: str) -> Word | None:
     if SECRET_PATH.search(lower):
         return Word("<secret-path>", "secret-path")
     if _SYSTEM_PATH.search(lower):
