@@ -88,9 +88,17 @@ def code():
     return "".join(each.read_text("utf-8") for each in files if each.suffix in (".py", ".toml"))
 
 
-@each_page
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_and_anchors_resolve(page):
     assert [(path, at) for path, at in links(page) if not path.exists() or (at and at not in anchors(path))] == []
+
+
+def test_pages_that_the_code_names_exist():
+    folders = ("src", "action", "benchmarks", "examples", "fuzz", "training")
+    files = (each for folder in folders for each in (ROOT / folder).rglob("*") if each.suffix in (".py", ".NOTICE"))
+    named = {name for each in files for name in re.findall(r"(?<![\w/])docs/[\w-]+\.md", each.read_text("utf-8"))}
+    assert named
+    assert {name for name in named if not (ROOT / name).exists()} == set()
 
 
 def test_the_readme_leads_to_every_page():
