@@ -22,6 +22,7 @@ from vetmark._guard.files import Files
 from vetmark._guard.holding import Held, held_pins
 from vetmark._guard.last_audit import last_audit
 from vetmark._guard.launch import Program, is_entry_filled_in, launch_of, secrets_in_use
+from vetmark._guard.processes import Starter
 from vetmark._guard.vetting import pinned_failure
 from vetmark._protocol.endpoint import Endpoint
 from vetmark._targets.entry import Entry
@@ -47,6 +48,8 @@ class Guarded:
     """Why it may not run, with what to do about it. Empty if it may."""
     review: str
     """How to review a change in it."""
+    started: Starter | None = None
+    """Where its program was started ahead of the first connection."""
 
 
 def open_config(config: Path, options: Options, progress: Progress) -> list[Dossier]:

@@ -21,7 +21,6 @@ from vetmark._guard.client_settings import env_file
 from vetmark._guard.files import Files, state_folder, state_path
 from vetmark._guard.launch import Program, variables_of
 from vetmark._guard.processes import Confined, NotStarted, Starter
-from vetmark._protocol.client import Client, ConnectFailed
 from vetmark._protocol.endpoint import Endpoint
 from vetmark._untrusted.digest import digest
 from vetmark.errors import InputError
@@ -79,6 +78,7 @@ class Confinement:
     def fetched(self, program: Program, files: Files, local: Local) -> Local:
         """Gets its code, and notes where that and its paths are. Raises InputError."""
         from vetmark._confine.fetching import code_of, fetching_plan, without_launcher
+        from vetmark._protocol.client import Client, ConnectFailed
 
         start, state = self.start_of(program), state_folder(_SERVERS, self.folder.name)
         release, code = self.dossier.release, code_of(self.dossier, start, state)

@@ -5,14 +5,13 @@ import os
 import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from vetmark._guard.admission import Guarded
 from vetmark._guard.client_settings import start_seconds
 from vetmark._guard.launch import Program, login_of
-from vetmark._guard.processes import NotStarted, Starter
+from vetmark._guard.processes import NotStarted, Starter, to_the_clients_log
 from vetmark._guard.rpc import (
     Awaited,
     GuardError,
@@ -27,6 +26,7 @@ from vetmark._guard.rpc import (
 )
 from vetmark._protocol.client import Client, ConnectFailed, Identity
 from vetmark._protocol.connection import FLOOD_BYTES
+from vetmark._protocol.endpoint import Endpoint
 from vetmark._protocol.handshake import Greeting
 from vetmark._protocol.messages import encode, is_reply, messages_in
 from vetmark._protocol.replies import OpenRequests, error_in
@@ -46,7 +46,6 @@ _MAX_WAITING_EVENTS = 8
 _MAX_BLOCKS_LOGGED = 1000
 # Above those of the handshake, whose answers may still come.
 _FIRST_ID = 1000
-_STANDARD_ERROR = 2
 _NEWEST = WITH_HANDSHAKE[0]
 
 
@@ -76,11 +75,12 @@ class Link:
         self._name, self._offer, self._events = server.name, offer, events
         self._login, self._loop = login_of(server.launch), asyncio.get_running_loop()
         self._blocked: set[str] = set()
-        self._server = (
-            Starter(server.launch, server.secrets, _to_the_clients_log, partial(post, self._loop, self._note_block))
-            if isinstance(server.launch, Program)
-            else server.launch
-        )
+        self._server: Starter | Endpoint
+        if isinstance(server.launch, Program):
+            self._server = server.started or Starter(server.launch, server.secrets, to_the_clients_log)
+            self._server.tell_refusals(partial(post, self._loop, self._note_block))
+        else:
+            self._server = server.launch
         identity = Identity(capabilities=offer.capabilities)
         self._new_client = partial(Client, self._server, timeout=start_seconds(server.entry), identity=identity)
         self._client = self._new_client(revision=offer.revision)
@@ -268,9 +268,3 @@ class Link:
         elif (error := error_in(ended.body)) is not None:
             failure = error_of(error)
         asked.answer.set_exception(failure)
-
-
-def _to_the_clients_log(line: str) -> None:
-    # Not through `sys.stderr`, whose lock a thread must not hold when the guard exits.
-    with suppress(OSError):
-        os.write(_STANDARD_ERROR, f"{line}\n".encode(errors="replace"))

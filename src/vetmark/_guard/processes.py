@@ -1,9 +1,11 @@
 """Starts a server, confined or not, and sees to it that nothing it started outlives the guard."""
 
+import os
 import shlex
 import subprocess
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO, Any
@@ -22,9 +24,11 @@ from vetmark._untrusted.json_values import objects
 from vetmark._untrusted.secrets import redact
 from vetmark.errors import InputError, VetmarkError
 
+_AHEAD_SECONDS = 0.2
 _GRACE_SECONDS = 0.7
 _LONGEST_LINE = 2**16
 _MOST_EXPLAINED = 3
+_STANDARD_ERROR = 2
 
 
 class NotStarted(VetmarkError):
@@ -52,33 +56,53 @@ class Confined(Program):
 class Starter:
     """The protocol client's way to start a server afresh."""
 
-    def __init__(
-        self,
-        program: Program,
-        secrets: Iterable[str],
-        on_error_line: Callable[[str], None],
-        on_refusal: Callable[[str], None] = lambda _: None,
-    ) -> None:
-        """On other threads, these get each line of its standard error, and each connection that it was refused."""
-        self._program, self._on_error_line, self._on_refusal = program, on_error_line, on_refusal
+    def __init__(self, program: Program, secrets: Iterable[str], on_error_line: Callable[[str], None]) -> None:
+        """`on_error_line` gets each line of its standard error, on another thread."""
+        self._program, self._on_error_line = program, on_error_line
         self._secrets = frozenset(secrets_of(program, secrets))
-        self._lock = threading.Lock()
+        self._lock, self._refusal_lock = threading.Lock(), threading.Lock()
+        self._unheard: list[str] = []
+        self._on_refusal: Callable[[str], None] = self._unheard.append
         self._running: list[_Child] = []
+        self._ahead: Future[_Child] | None = None
         self._stopped = False
         self.run: Run | None = None
         """The latest, of a confined server."""
 
     @contextmanager
     def __call__(self) -> Iterator[Pipes]:
+        ahead, self._ahead = self._ahead, None
+        child = ahead.result() if ahead else self._start()
+        try:
+            yield child.pipes
+        finally:
+            child.end()
+
+    def start_ahead(self) -> None:
+        """For the next call to take. It is not waited for long, as its code may have to be fetched first."""
+        thread = ThreadPoolExecutor(1)
+        self._ahead = thread.submit(self._start)
+        thread.shutdown(wait=False)
+        wait([self._ahead], _AHEAD_SECONDS)
+
+    def tell_refusals(self, listener: Callable[[str], None]) -> None:
+        """Each connection that it was refused so far, and each later one, on another thread."""
+        with self._refusal_lock:
+            self._on_refusal = listener
+            for line in self._unheard:
+                listener(line)
+
+    def _start(self) -> "_Child":
         with self._lock:
             if self._stopped:
                 raise NotStarted("the guard is closing")
             self.run = self._enclosed(self._program) if isinstance(self._program, Confined) else None
             self._running.append(child := _Child(self._program, self.run, self._read_errors, self._on_error_line))
-        try:
-            yield child.pipes
-        finally:
-            child.end()
+        return child
+
+    def _refused(self, refusal: Refusal) -> None:
+        with self._refusal_lock:
+            self._on_refusal(self._in_words(refusal))
 
     def explain(self, arguments: Mapping[str, Any], answer: Mapping[str, Any]) -> list[str]:
         """What confinement kept the server from during a call, each with the command that would allow it."""
@@ -94,7 +118,7 @@ class Starter:
 
     def _enclosed(self, program: Confined) -> Run:
         try:
-            return Run(program.plan(), program.backend, lambda refusal: self._on_refusal(self._in_words(refusal)))
+            return Run(program.plan(), program.backend, self._refused)
         except (InputError, OSError) as error:
             raise NotStarted(f"it could not be confined: {error}") from error
 
@@ -115,6 +139,12 @@ class Starter:
                     while (rest := stream.readline(_LONGEST_LINE)) and not rest.endswith(b"\n"):
                         pass
                 self._on_error_line(visible(text))
+
+
+def to_the_clients_log(line: str) -> None:
+    # Not through `sys.stderr`, whose lock a thread must not hold when the guard exits.
+    with suppress(OSError):
+        os.write(_STANDARD_ERROR, f"{line}\n".encode(errors="replace"))
 
 
 class _Child:

@@ -1,32 +1,17 @@
-"""Runs the guard on its own standard input and output, until the client goes."""
+"""Admits a config's servers, starts them, and serves them."""
 
-import asyncio
 import os
-import signal
-import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 
 from vetmark._guard.admission import Guarded, admit_servers
-from vetmark._guard.audit_log import AuditLog
-from vetmark._guard.consent import Consent
 from vetmark._guard.files import Files
-from vetmark._guard.gate import Gate
-from vetmark._guard.launch import login_of
-from vetmark._guard.proxy import Proxy
-from vetmark._guard.rpc import post
-from vetmark._guard.rules import Rules
-from vetmark._guard.screening import Screen
-from vetmark._guard.taint import Taint
-from vetmark._protocol.framing import LineSplitter
-from vetmark._protocol.transport import Frame, Oversized
+from vetmark._guard.launch import Program
+from vetmark._guard.processes import Starter, to_the_clients_log
 from vetmark._targets.guarded import URL_VARIABLE
 from vetmark.errors import InputError
 from vetmark.model._options import Progress
-from vetmark.model._policy import GuardPolicy
-
-_INPUT, _OUTPUT = 0, 1
-_LAST_REQUESTS_SECONDS = 5.0
 
 
 def serve(files: Files, server: str | None, from_client: Sequence[str], note: Progress) -> bool:
@@ -37,64 +22,19 @@ def serve(files: Files, server: str | None, from_client: Sequence[str], note: Pr
     servers = admit_servers(files, server, policy, from_client)
     if not servers:
         raise InputError(f"{files.config}: none of its servers is switched on")
-    asyncio.run(_run(servers, policy, files, note))
+    with ExitStack() as running:
+        servers = [_started(each, running) for each in servers]
+        # Loading the proxy takes a tenth of a second, which the servers spend on their own start.
+        from vetmark._guard.session import run_session
+
+        run_session(servers, policy, files, note)
     return policy.mode == "observe" or not all(each.refusal for each in servers)
 
 
-async def _run(servers: Sequence[Guarded], policy: GuardPolicy, files: Files, note: Progress) -> None:
-    tokens = [login.secrets for each in servers if (login := login_of(each.launch))]
-    loop, log = asyncio.get_running_loop(), AuditLog((secret for each in servers for secret in each.secrets), tokens)
-    consent, taint = Consent(log), Taint(files.config)
-    gate = Gate(policy, Rules(policy, files), taint, consent, log)
-    proxy = Proxy(servers, gate, Screen(policy, taint, log), log, _OUTPUT, note)
-    closed, stopped = asyncio.Event(), asyncio.Event()
-
-    async def finish() -> None:
-        await closed.wait()
-        await proxy.client.finish(_LAST_REQUESTS_SECONDS)
-        stopped.set()
-
-    for name in ("SIGTERM", "SIGINT", "SIGHUP"):
-        with suppress(AttributeError, NotImplementedError):
-            loop.add_signal_handler(getattr(signal, name), stopped.set)
-    _read_input(proxy.client.receive, closed.set)
-    finishing = loop.create_task(finish())
-    try:
-        await stopped.wait()
-    finally:
-        finishing.cancel()
-        consent.close()
-        await proxy.close()
-
-
-def _read_input(receive: Callable[[Frame | Oversized], None], ended: Callable[[], None]) -> None:
-    loop, lines = asyncio.get_running_loop(), LineSplitter()
-
-    def take(chunk: bytes) -> None:
-        for frame in lines.feed(chunk) if chunk else lines.finish():
-            receive(frame)
-        if not chunk:
-            ended()
-
-    def on_readable() -> None:
-        if not (chunk := _next_chunk()):
-            loop.remove_reader(_INPUT)
-        take(chunk)
-
-    def on_a_thread() -> None:
-        while chunk := _next_chunk():
-            post(loop, take, chunk)
-        post(loop, take, b"")
-
-    try:
-        loop.add_reader(_INPUT, on_readable)
-    except (OSError, NotImplementedError):
-        # A loop can watch neither a plain file nor a Windows pipe.
-        threading.Thread(target=on_a_thread, daemon=True).start()
-
-
-def _next_chunk() -> bytes:
-    try:
-        return os.read(_INPUT, 2**16)
-    except OSError:
-        return b""
+def _started(server: Guarded, running: ExitStack) -> Guarded:
+    if server.refusal or not isinstance(server.launch, Program):
+        return server
+    starter = Starter(server.launch, server.secrets, to_the_clients_log)
+    running.callback(starter.stop)
+    starter.start_ahead()
+    return replace(server, started=starter)

@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from types import ModuleType
 
 import msgspec
-from filelock import FileLock
 
 from vetmark._guard.files import state_folder, state_path
 from vetmark._untrusted.digest import digest
@@ -42,8 +41,10 @@ class TokenStore:
     def note_challenge(self, challenge: str) -> None:
         write_atomically(self._file(".challenge"), challenge[:8192].encode(errors="replace"), 0o600)
 
-    def locked(self) -> FileLock:
+    def locked(self) -> AbstractContextManager[object]:
         """A refresh token is good once, and every window of a client has a guard of its own."""
+        from filelock import FileLock
+
         return FileLock(self._file(".lock"), _LOCK_SECONDS, mode=0o600)
 
     def read(self) -> Grant | None:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, Protocol
 
@@ -183,7 +184,8 @@ class Upstream:
     def _new_link(self, offer: Offer) -> Link:
         self._relay.forget_questions(self)
         events = Events(partial(self._relay.receive, self), self._lost, partial(self._report, "blocked", self.name))
-        return Link(self._server, offer, events)
+        server, self._server = self._server, replace(self._server, started=None)
+        return Link(server, offer, events)
 
     def _connected(self, link: Link, was_lost: bool) -> None:
         if link.greeting.stateless:
