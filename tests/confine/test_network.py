@@ -4,12 +4,17 @@ import os
 import secrets
 from contextlib import contextmanager
 
+import dns.resolver
 import pytest
+from dnslib import DNSRecord
+from dnslib.server import DNSLogger, DNSServer
+from dnslib.zoneresolver import ZoneResolver
 from support.confinement import FETCHES, both_backends, greeter, service
 
 from vetmark._confine.egress import proxy
 from vetmark._confine.egress.reach import Reach
 from vetmark._confine.egress.stand_ins import StandIn, Swap, can_stand_in, made_up_like
+from vetmark._confine.named import Setting, hosts_in
 from vetmark._guard.admission import admit_servers
 from vetmark._guard.files import Files
 from vetmark._guard.processes import Starter
@@ -85,6 +90,41 @@ def test_a_name_outside_the_profile_is_not_even_looked_up(project, monkeypatch):
         fronted = call("get", url=f"http://api.notes.test:{api.port}/", headers={"Host": "other.test"})
         assert "may not reach other.test" in fronted and not api.seen
         assert set(names) == {"api.notes.test"}
+
+
+@pytest.mark.parametrize(
+    ("value", "hosts"),
+    [
+        ("mongodb://u:p@a.db.test,b.db.test:27018/x", ["a.db.test:27017", "b.db.test:27018"]),
+        ("https://a.test,http://b.test", ["a.test:443", "b.test:80"]),
+        ("mongodb+srv://main.ab12.db.test/x", ["*.ab12.db.test:27017"]),
+        ("mongodb+srv://db.test", ["*.db.test:27017"]),
+    ],
+)
+def test_a_url_names_every_node_of_its_cluster(value, hosts):
+    assert list(hosts_in(Setting("DB_URL", value), [])) == hosts
+
+
+def test_a_clusters_driver_finds_its_nodes_and_no_other_records(project, monkeypatch):
+    zone = "_mongodb._tcp.main.db.test. 60 SRV 0 0 27017 node.db.test.\nmain.db.test. 60 TXT a=b\nother.test. 60 TXT c"
+    names = DNSServer(ZoneResolver(zone), "127.0.0.1", 0, logger=DNSLogger(logf=lambda _: None))
+    own = dns.resolver.Resolver(configure=False)
+    own.port, own.nameservers = names.server.server_address[1], ["127.0.0.1"]
+    monkeypatch.setattr(dns.resolver, "default_resolver", own)
+    names.start_thread()
+    try:
+        with started_here(project.roamer(DB_URL="mongodb+srv://main.db.test"), monkeypatch) as (call, _):
+
+            def records(name, kind):
+                reply = DNSRecord.parse(
+                    bytes.fromhex(call("ask_dns", query=DNSRecord.question(name, kind).pack().hex()))
+                )
+                return [str(each.rdata) for each in reply.rr]
+
+            assert records("_mongodb._tcp.main.db.test", "SRV") == ["0 0 27017 node.db.test."]
+            assert (records("main.db.test", "TXT"), records("other.test", "TXT")) == (['"a=b"'], [])
+    finally:
+        names.stop()
 
 
 @both_backends

@@ -31,8 +31,12 @@ _PORTS = {
     "mqtt": 1883,
 }
 _HOST = r"(\[[0-9a-f:.]{2,45}\]|[\w.-]{1,253})"
-_URL = re.compile(rf"(?i)\b([a-z][a-z0-9]{{0,20}})[a-z0-9+]{{0,20}}://(?:[^/\s]{{0,500}}@)?{_HOST}(?::(\d{{1,5}}))?")
-_HOST_AND_PORT = re.compile(rf"(?i){_HOST}(?::(\d{{1,5}}))?(?:/.*)?")
+_NODE = rf"{_HOST}(?::(\d{{1,5}}))?"
+_URL = re.compile(
+    r"(?i)\b(?P<scheme>[a-z][a-z0-9]{0,20})(?P<variant>[a-z0-9+]{0,20})://(?:[^/\s]{0,500}@)?"
+    rf"(?P<nodes>{_NODE}(?:,(?![\w+]{{1,40}}://){_NODE}){{0,50}})"
+)
+_HOST_AND_PORT = re.compile(rf"(?i){_NODE}(?:/.*)?")
 _FILE_URL = re.compile(r"(?i)(?:file|unix)://(/[^?]*)|(?:sqlite|duckdb)[\w+]*:///?([^?]+)")
 _HOST_WORDS = re.compile(r"\w*host(?:name)?s?|servers?|addr(?:ess)?|endpoint|domain|instance|site|url|brokers?")
 _FOLDER_WORDS = {"dir", "dirs", "directory", "folder", "home", "root", "repo", "repository", "vault"}
@@ -88,15 +92,23 @@ def hosts_in(setting: Setting, settings: Sequence[Setting]) -> Iterator[str]:
     words = words_of(setting.name)
     if not _NOT_REACHED.isdisjoint(words):
         return
-    found = [(host, port or _PORTS.get(scheme.lower())) for scheme, host, port in _URL.findall(setting.value)]
+    found = [node for url in _URL.finditer(setting.value) for node in _nodes_of(url)]
     if not found and words and _HOST_WORDS.fullmatch(words[-1]):
         usual = _port_beside(setting, settings) or next((_PORTS[word] for word in words if word in _PORTS), None)
         bare = filter(None, map(_HOST_AND_PORT.fullmatch, setting.value.replace(",", " ").split()))
         found = [(each[1], each[2] or usual) for each in bare]
     for host, port in found:
         host = host.strip("[]").lower().rstrip(".")
-        if (is_name(host) or is_address(host)) and 0 < int(port or 1) < 2**16:
+        if (is_name(host.removeprefix("*.")) or is_address(host)) and 0 < int(port or 1) < 2**16:
             yield spelled(host, int(port) if port else None)
+
+
+def _nodes_of(url: re.Match[str]) -> Iterator[tuple[str, str | int | None]]:
+    """A database's URL may list a cluster. With `+srv`, DNS lists it, and a driver takes only hosts of that domain."""
+    for host, port in re.findall(_NODE, url["nodes"].lower()):
+        if url["variant"].lower() == "+srv":
+            host = "*." + (host.partition(".")[2] if host.count(".") > 1 else host)
+        yield host, port or _PORTS.get(url["scheme"].lower())
 
 
 def _port_beside(host: Setting, settings: Sequence[Setting]) -> str | None:

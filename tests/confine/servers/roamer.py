@@ -23,6 +23,12 @@ def connect(host, port):
         return connection.recv(100).decode()
 
 
+def ask_dns(query):
+    with socket.socket(type=socket.SOCK_DGRAM) as resolver:
+        resolver.sendto(bytes.fromhex(query), ("127.0.0.1", 53))
+        return resolver.recv(512).hex()
+
+
 def get(url, headers=(), body=None):
     filled = {name: os.path.expandvars(value) for name, value in dict(headers).items()}
     request = urllib.request.Request(os.path.expandvars(url), body and os.path.expandvars(body).encode(), filled)

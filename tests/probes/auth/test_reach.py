@@ -2,8 +2,9 @@
 
 import pytest
 
-from vetmark._probes.auth.reach import Enclosure, Network, may_follow, zone_of
+from vetmark._probes.auth.reach import Enclosure, Network, may_follow
 from vetmark._protocol.urls import Origin
+from vetmark._protocol.zones import zone_of
 
 PUBLIC, OTHER_PUBLIC = "93.184.216.34", "2606:2800:220:1::1"
 

@@ -62,6 +62,17 @@ class Proxy:
         self.refuse(host_refused(host, port, found[0] if is_inward and host not in LOCALHOST else ""))
         return None
 
+    def records_of(self, name: str, kind: str) -> str:
+        """As in a zone file, and only under a host that the user named. A cluster's driver finds its nodes so."""
+        from dns import exception, resolver
+
+        if not matches(name, self.reach.named):
+            return ""
+        try:
+            return str(resolver.resolve(name, kind).rrset)
+        except exception.DNSException:
+            return ""
+
     def carry(self, inner: socket.socket, host: str, port: int) -> None:
         """Many sites share an address, so the one that the connection itself asks for is what counts."""
         with ExitStack() as stack:

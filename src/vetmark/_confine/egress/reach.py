@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from vetmark._confine.hosts import WEB_PORTS, is_address, is_own_network, matches, split
-from vetmark._probes.auth.reach import zone_of
+from vetmark._protocol.zones import zone_of
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,8 @@ class Namespace:
                 address = next((each for each in found if ":" not in each), str(_MADE_UP[hash(name) % 2**17]))
                 self._remember(address, name)
                 reply.add_answer(RR(query.q.qname, rdata=A(address), ttl=30))
+        elif query.q.qtype in (QTYPE.SRV, QTYPE.TXT):
+            reply.add_answer(*RR.fromZone(self._proxy.records_of(name, QTYPE[query.q.qtype])))
         self._queries.sendto(reply.pack(), sender)
 
     def _remember(self, address: str, name: str) -> None:
