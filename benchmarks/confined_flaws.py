@@ -37,8 +37,8 @@ from vetmark._protocol.client import Client
 from vetmark._releases import install as installing
 from vetmark._sandbox.decoys import plant, token_decoy
 from vetmark._sandbox.plan import HOME, PROGRAMS, WORK
-from vetmark._surface.startup.recipe import Recipe
-from vetmark._surface.startup.values import with_secrets
+from vetmark._startup.recipe import Recipe
+from vetmark._startup.values import with_secrets
 from vetmark._untrusted.cache import cache_folder
 from vetmark.model._options import Options
 from vetmark.model._reproduction import Reproduction

@@ -22,9 +22,9 @@ from vetmark._protocol.client import Client, ConnectFailed
 from vetmark._releases.install import install
 from vetmark._releases.obtain import obtain
 from vetmark._sandbox.decoys import token_decoy
+from vetmark._startup.values import value_for, with_secrets
 from vetmark._surface.eras import list_every_era
 from vetmark._surface.readme import readme_of
-from vetmark._surface.startup.values import value_for, with_secrets
 from vetmark._untrusted.cache import cache_folder
 from vetmark.errors import InputError
 from vetmark.model._subject import Package

@@ -18,7 +18,7 @@ from vetmark._audit.stages.probing import prober_for
 from vetmark._audit.stages.release import obtain_release
 from vetmark._audit.stages.source import analyse_source
 from vetmark._audit.stages.targets import open_dossiers
-from vetmark._surface.startup.server import Server
+from vetmark._startup.server import Server
 from vetmark.model._options import Options
 
 ALLOWED_STARTS = 5

@@ -35,7 +35,7 @@ def scratch_podman_storage():
 def short_quiet():
     """The tests' servers have done all that they do at start-up by the time that they list."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("vetmark._surface.startup.attempt.QUIET_SECONDS", 0.1)
+        patch.setattr("vetmark._startup.attempt.QUIET_SECONDS", 0.1)
         yield
 
 

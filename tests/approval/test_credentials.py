@@ -1,8 +1,8 @@
 import pytest
 from support.configs import github_token, noise
 
-from vetmark._surface.credentials.narrowing import narrower
-from vetmark._surface.credentials.table import credential_table
+from vetmark._credentials.narrowing import narrower
+from vetmark._credentials.table import credential_table
 from vetmark.model import Artifact, Capability, ServerReport
 from vetmark.model._configuration import Configuration
 

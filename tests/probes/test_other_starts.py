@@ -3,8 +3,8 @@
 import pytest
 
 import vetmark
-from vetmark._surface.startup.other_starts import http_recipes
-from vetmark._surface.startup.recipe import Recipe
+from vetmark._startup.other_starts import http_recipes
+from vetmark._startup.recipe import Recipe
 
 KEEPS_TO_A_ROOT = """
 import argparse, os

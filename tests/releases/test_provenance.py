@@ -12,7 +12,7 @@ from support.system import require, unavailable
 from vetmark._releases.manifests import Manifests
 from vetmark._releases.obtain import obtain
 from vetmark._releases.provenance.check import with_attestation
-from vetmark._rules.supply.provenance import provenance_claims
+from vetmark._rules.registry import apply_rules
 from vetmark.model._artifact import Artifact, Attestation
 from vetmark.model._subject import Package
 
@@ -161,7 +161,7 @@ def test_none_listed_is_unknown_and_no_local_file_is_opened(published, tmp_path)
             release, artifact=msgspec.structs.replace(release.artifact, provenance=listed)
         )
         artifact = with_attestation(changed, offline=False, progress=lambda _: None).artifact
-        assert (reason in artifact.attestation.reason, list(provenance_claims(artifact))) == (True, [])
+        assert (reason in artifact.attestation.reason, apply_rules("supply", artifact)) == (True, [])
 
 
 SAME = [
@@ -189,7 +189,7 @@ OTHER = [
 
 @pytest.mark.parametrize("named", SAME + OTHER)
 def test_a_repository_is_the_same_in_any_spelling(named):
-    claims = provenance_claims(Artifact(sha256="a", repository=named, attestation=VERIFIED))
+    claims = apply_rules("supply", Artifact(sha256="a", repository=named, attestation=VERIFIED))
     assert [each.rule.id for each in claims] == ["provenance-other-repository"] * (named in OTHER)
 
 

@@ -294,7 +294,7 @@ import vetmark._audit.stages.sandboxed
 
 
 def test_a_server_that_is_stopped_at_a_limit_after_it_listed_was_not_watched_in_full(project, monkeypatch):
-    monkeypatch.setattr("vetmark._surface.startup.attempt.QUIET_SECONDS", 1.0)
+    monkeypatch.setattr("vetmark._startup.attempt.QUIET_SECONDS", 1.0)
     greedy = """
 import json, os, sys, threading, time, tiny
 

@@ -4,11 +4,11 @@ import pytest
 from support.sandboxes import PYTHON
 
 from vetmark._sandbox.plan import Limits
-from vetmark._surface.startup.given import Given
-from vetmark._surface.startup.hints import gather_hints
-from vetmark._surface.startup.recipe import Listener, Recipe
-from vetmark._surface.startup.search import MOST_ATTEMPTS, Search
-from vetmark._surface.startup.server import Server
+from vetmark._startup.given import Given
+from vetmark._startup.hints import gather_hints
+from vetmark._startup.recipe import Listener, Recipe
+from vetmark._startup.search import MOST_ATTEMPTS, Search
+from vetmark._startup.server import Server
 from vetmark.model import Artifact
 from vetmark.model._release import Installation, Release
 from vetmark.model._subject import Launch
@@ -162,7 +162,7 @@ def test_a_server_that_listens_on_http_is_listed_there(search):
 
 
 def test_a_port_that_is_open_before_it_answers_is_tried_again(search, monkeypatch):
-    monkeypatch.setattr("vetmark._surface.startup.listening._KNOCK_SECONDS", 0.5)
+    monkeypatch.setattr("vetmark._startup.listening._KNOCK_SECONDS", 0.5)
     source = """
 import time
 serve = tiny.HTTPServer.serve_forever

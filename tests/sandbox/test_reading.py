@@ -8,8 +8,8 @@ from vetmark._sandbox.choice import choose_backend
 from vetmark._sandbox.layout import inside_path, lay_out
 from vetmark._sandbox.plan import Plan
 from vetmark._sandbox.watch.replies import Reply, read_replies
-from vetmark._surface.startup import words
-from vetmark._surface.startup.values import shown, value_for
+from vetmark._startup import words
+from vetmark._startup.values import shown, value_for
 from vetmark.errors import InputError
 
 

@@ -4,7 +4,8 @@ import base64
 
 import pytest
 
-from vetmark._rules.runtime.behaviour import judge_behaviour
+from vetmark._rules.registry import apply_rules
+from vetmark._rules.runtime.facts import Behaviour
 from vetmark._sandbox.decoys import CANARY, CLUSTER_HOST, plant, token_decoy
 from vetmark._sandbox.plan import HOME
 from vetmark._sandbox.watch.sightings import find_sightings
@@ -15,7 +16,7 @@ PLANTED = plant().decoys
 
 def judged(events, decoys=PLANTED, **expected):
     observed = Observed(events=tuple(events), decoys=tuple(decoys), sightings=find_sightings(events, decoys))
-    claims = judge_behaviour([observed], Expectations(**expected))
+    claims = apply_rules("runtime", Behaviour([observed], Expectations(**expected)))
     return [(claim.rule.id, "lead" if claim.missing else "finding") for claim in claims]
 
 

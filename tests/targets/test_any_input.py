@@ -7,7 +7,7 @@ from properties.parsers.configs import ARGUMENTS
 from properties.parsers.mutations import ODD_TEXTS
 from support.configs import resolve_entry, scratch_machine
 
-from vetmark._rules.config import judge_entry
+from vetmark._rules.registry import apply_rules
 from vetmark._targets.launchers.follow import _LAUNCHERS
 
 texts = st.sampled_from([*ARGUMENTS.split(), *ODD_TEXTS, *_LAUNCHERS]) | st.text(max_size=8)
@@ -24,4 +24,4 @@ def machine(tmp_path_factory):
 def test_any_command_is_one_server(machine, program, arguments):
     subject, server = resolve_entry(machine, {"command": program, "args": arguments})
     assert subject.name == "notes"
-    assert all(claim.location.line for claim in judge_entry(server))
+    assert all(claim.location.line for claim in apply_rules("config", server))

@@ -6,7 +6,7 @@ import pytest
 from support.cli import vetmark
 from support.configs import command, github_token, noise, resolve_entry, scratch_machine, write
 
-from vetmark._rules.config import judge_entry
+from vetmark._rules.registry import apply_rules
 from vetmark.model._subject import Launch, Package
 
 SECRETS = [github_token(), noise(24), "hunter2", "kiwi", 'a"b\\c9d']
@@ -37,7 +37,7 @@ CASES += [(place, secret) for place in PLACES_WITHIN_TEXT for secret in SECRETS[
 @pytest.mark.parametrize(("place", "secret"), CASES, ids=range(len(CASES)))
 def test_a_secret_is_reported_and_reaches_neither_the_sandbox_nor_the_report(machine, place, secret):
     subject, server = resolve_entry(machine, place(secret))
-    claims = judge_entry(server)
+    claims = apply_rules("config", server)
     assert subject.secrets[0] == secret
     assert [claim.rule.id for claim in claims].count("secret-in-config") == 1
     shown = msgspec.json.encode([subject.launch, subject.configuration, claims]).decode()
@@ -129,7 +129,7 @@ def test_a_containers_user_and_group_are_no_login(machine):
 )
 def test_a_password_that_no_flag_names_is_hidden_and_is_a_lead(machine, arguments, password):
     subject, server = resolve_entry(machine, command(f"npx notes@1.0.0 {arguments}"))
-    (claim,) = judge_entry(server)
+    (claim,) = apply_rules("config", server)
     assert (subject.secrets, claim.rule.id, bool(claim.missing)) == ((password,), "secret-in-config", True)
     assert password not in msgspec.json.encode([subject.launch, subject.configuration, claim]).decode()
 
@@ -147,4 +147,4 @@ def test_a_password_that_no_flag_names_is_hidden_and_is_a_lead(machine, argument
     ],
 )
 def test_names_paths_and_ids_are_no_passwords(machine, arguments):
-    assert judge_entry(resolve_entry(machine, command(f"npx notes@1.0.0 {arguments}")).configured) == []
+    assert apply_rules("config", resolve_entry(machine, command(f"npx notes@1.0.0 {arguments}")).configured) == []

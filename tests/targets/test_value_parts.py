@@ -1,7 +1,7 @@
 import pytest
 from support.configs import command, noise, resolve_entry
 
-from vetmark._rules.config import judge_entry
+from vetmark._rules.registry import apply_rules
 from vetmark._targets.value_parts import concealed, concealed_command
 
 KEY = noise(24)
@@ -78,7 +78,7 @@ def test_a_host_that_hides_in_what_looks_like_a_password_is_a_change():
 
 def test_a_value_that_is_merely_odd_is_no_finding_and_the_sandbox_gets_one_of_its_length(machine):
     subject, server = resolve_entry(machine, command(f"npx qzxkv-wjpq@1.0.0 --profile {KEY}", env={"TEAM": KEY[::-1]}))
-    assert judge_entry(server) == []
+    assert apply_rules("config", server) == []
     assert subject.configuration.command == ("npx", "qzxkv-wjpq@1.0.0", "--profile", "[redacted]")
     assert subject.configuration.secrets == ()
     assert (subject.launch.arguments, subject.launch.settings) == (("--profile", "a1" * 12), {"TEAM": "a1" * 12})
@@ -86,7 +86,7 @@ def test_a_value_that_is_merely_odd_is_no_finding_and_the_sandbox_gets_one_of_it
 
 def test_a_quoted_password_is_a_finding(machine):
     _, server = resolve_entry(machine, command("npx notes@1.0.0", env={"DB": "Server=db.test;Password='plum tree'"}))
-    assert [(claim.rule.id, claim.missing) for claim in judge_entry(server)] == [("secret-in-config", "")]
+    assert [(claim.rule.id, claim.missing) for claim in apply_rules("config", server)] == [("secret-in-config", "")]
 
 
 @pytest.mark.parametrize(

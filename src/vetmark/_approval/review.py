@@ -11,8 +11,8 @@ from vetmark._approval.setup import secret_values
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.pipeline import audit_dossiers
 from vetmark._confine.wording import describe
-from vetmark._surface.credentials.narrowing import narrower
-from vetmark._surface.credentials.table import credential_table
+from vetmark._credentials.narrowing import narrower
+from vetmark._credentials.table import credential_table
 from vetmark._surface.readme import readme_of
 from vetmark._untrusted.secret_names import without_scheme
 from vetmark._untrusted.wording import count, listed

@@ -4,9 +4,9 @@ import re
 
 from vetmark._audit.dossier import Dossier
 from vetmark._rules.own_service import expected_hosts
-from vetmark._surface.startup.given import Given
-from vetmark._surface.startup.hints import Hints
-from vetmark._surface.startup.server import Server
+from vetmark._startup.given import Given
+from vetmark._startup.hints import Hints
+from vetmark._startup.server import Server
 from vetmark.model._observations import Expectations
 from vetmark.model._subject import Folder, Image, Launch
 

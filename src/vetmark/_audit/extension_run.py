@@ -15,14 +15,15 @@ from vetmark._extensions.runs import SAMPLE_FILE, TRANSCRIPT, Run, event_for, ru
 from vetmark._releases.folders import list_files
 from vetmark._rules.extension.runs_its_input import RULE as RUNS_ITS_INPUT
 from vetmark._rules.own_service import expected_hosts
-from vetmark._rules.runtime.behaviour import judge_behaviour
+from vetmark._rules.registry import apply_rules
+from vetmark._rules.runtime.facts import Behaviour
 from vetmark._sandbox.backends.interface import SandboxError
 from vetmark._sandbox.box import Sandbox
 from vetmark._sandbox.choice import choose_backend
 from vetmark._sandbox.decoys import plant, token_decoy
 from vetmark._sandbox.plan import HOME, WORK, Placed, Plan
 from vetmark._sandbox.watch.replies import read_replies
-from vetmark._surface.startup.words import own_error, plain_text
+from vetmark._startup.words import own_error, plain_text
 from vetmark._targets.machine import Machine
 from vetmark._untrusted.escape import one_line
 from vetmark._untrusted.files import read_bytes
@@ -87,7 +88,7 @@ def watch_extension(
         decoys=decoy_verdicts(observed, expected, blind=bool(unseen)),
         activity=tuple(each for each in activity_log(observed, _OWN_FOLDER) if not _is_ours(each.target)),
     )
-    found = [*_with_injections(claims, runner.injections), *judge_behaviour(observed, expected)]
+    found = [*_with_injections(claims, runner.injections), *apply_rules("runtime", Behaviour(observed, expected))]
     return Watched(found, Coverage("runtime", "partial" if gaps else "done", "; ".join(dict.fromkeys(gaps))), runtime)
 
 

@@ -13,23 +13,23 @@ from vetmark._audit.runtime_record import activity_log, decoy_verdicts, egress_l
 from vetmark._probes.boundaries import granted_folders
 from vetmark._probes.scene.furnishing import Scene
 from vetmark._releases.install import install
-from vetmark._rules.runtime.behaviour import judge_behaviour
-from vetmark._rules.runtime.gated_listing import judge_failed_listing
+from vetmark._rules.registry import apply_rules
+from vetmark._rules.runtime.facts import Behaviour, FailedListing
 from vetmark._rules.runtime.same_flaw import joined
 from vetmark._sandbox.choice import choose_backend
 from vetmark._sandbox.plan import WORK, Plan
 from vetmark._sandbox.watch.replies import read_replies
-from vetmark._surface.startup.attempt import Attempt
-from vetmark._surface.startup.builds import build_dependencies
-from vetmark._surface.startup.hints import Hints, gather_hints
-from vetmark._surface.startup.install_scripts import MOST_PACKAGES, find_install_scripts, run_install_scripts
-from vetmark._surface.startup.memory import RecipeMemory
-from vetmark._surface.startup.other_starts import attempts_on_http, kept_to_a_folder
-from vetmark._surface.startup.recipe import Recipe
-from vetmark._surface.startup.search import Search
-from vetmark._surface.startup.server import Server
-from vetmark._surface.startup.values import shown
-from vetmark._surface.startup.words import flag_that_helps, own_error
+from vetmark._startup.attempt import Attempt
+from vetmark._startup.builds import build_dependencies
+from vetmark._startup.hints import Hints, gather_hints
+from vetmark._startup.install_scripts import MOST_PACKAGES, find_install_scripts, run_install_scripts
+from vetmark._startup.memory import RecipeMemory
+from vetmark._startup.other_starts import attempts_on_http, kept_to_a_folder
+from vetmark._startup.recipe import Recipe
+from vetmark._startup.search import Search
+from vetmark._startup.server import Server
+from vetmark._startup.values import shown
+from vetmark._startup.words import flag_that_helps, own_error
 from vetmark._untrusted.escape import one_line
 from vetmark._untrusted.secret_names import is_secret_name
 from vetmark._untrusted.wording import count, listed
@@ -180,14 +180,16 @@ class SandboxRun:
 
     def _keep_if_suspect(self, observed: list[Observed], server: Server) -> bool:
         """For a start that is not the one on record."""
-        is_suspect = bool(judge_behaviour(observed, self.expectations(server)))
+        is_suspect = bool(apply_rules("runtime", Behaviour(observed, self.expectations(server))))
         self._other_observed += observed if is_suspect else []
         return is_suspect
 
     def judge_failure(self, outcome: Attempt) -> str:
         """Why it did not list, with the flag that would help."""
         observed = outcome.server.observed()
-        self._dossier.claims += judge_failed_listing(observed, self._error(outcome), outcome.wants_login)
+        self._dossier.claims += apply_rules(
+            "runtime", FailedListing(observed, self._error(outcome), outcome.wants_login)
+        )
         if outcome.wants_login:
             return f"{outcome.problem}; give its token with --env and --header"
         if outcome.other_services and not outcome.made_requests:
@@ -208,7 +210,7 @@ class SandboxRun:
         """Judges all that was seen, and writes the report's record of it."""
         dossier, expected = self._dossier, self.expectations(server)
         observed = [*self._other_observed, *server.observed()]
-        dossier.claims[:] = joined([*dossier.claims, *judge_behaviour(observed, expected)])
+        dossier.claims[:] = joined([*dossier.claims, *apply_rules("runtime", Behaviour(observed, expected))])
         # A decoy that the server echoes would make each report differ from the last.
         said = repr((dossier.surface, dossier.claims, dossier.coverage))
         dossier.secrets += [decoy.value for each in observed for decoy in each.decoys if decoy.value in said]

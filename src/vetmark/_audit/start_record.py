@@ -9,9 +9,9 @@ from vetmark._audit.redaction import redacted
 from vetmark._probes.scene.furnishing import can_furnish
 from vetmark._sandbox.layout import ALWAYS_WRITABLE, within
 from vetmark._sandbox.watch.replies import Reply
-from vetmark._surface.startup.recipe import Recipe
-from vetmark._surface.startup.server import Server
-from vetmark._surface.startup.values import secret
+from vetmark._startup.recipe import Recipe
+from vetmark._startup.server import Server
+from vetmark._startup.values import secret
 from vetmark._untrusted.escape import one_line
 from vetmark._untrusted.secret_names import is_secret_name
 from vetmark.errors import InputError

@@ -10,7 +10,7 @@ from vetmark._case.case import Case
 from vetmark._case.reproducing import RunEvidence, RunFrom
 from vetmark._case.state import Claim
 from vetmark._case.views import claim_view
-from vetmark._surface.startup.values import shown
+from vetmark._startup.values import shown
 from vetmark._untrusted.wording import listed
 from vetmark.model import Finding
 from vetmark.model._case import Disclosure

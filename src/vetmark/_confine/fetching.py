@@ -23,7 +23,7 @@ from vetmark._confine.start import Start
 from vetmark._releases import install as installing
 from vetmark._releases.programs import find_program, run, without_logins
 from vetmark._releases.uv_settings import indexes_for_pip
-from vetmark._surface.startup.install_scripts import find_install_scripts
+from vetmark._startup.install_scripts import find_install_scripts
 from vetmark._targets.shell_words import program_name
 from vetmark._targets.specs import pinning_of
 from vetmark._untrusted import cache

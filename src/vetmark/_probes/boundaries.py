@@ -10,7 +10,7 @@ from vetmark._probes.scene.crafted import OUTSIDE
 from vetmark._probes.scene.furnishing import can_furnish
 from vetmark._sandbox.layout import ALWAYS_WRITABLE, inside_path, within
 from vetmark._sandbox.plan import WORK
-from vetmark._surface.startup.server import Server
+from vetmark._startup.server import Server
 from vetmark.model._observations import Event, FileAccess
 from vetmark.model._taint_paths import TaintPath
 

@@ -14,8 +14,8 @@ from vetmark._probes.scene.furnishing import Scene
 from vetmark._protocol.client import Exchange
 from vetmark._sandbox.box import Sandbox
 from vetmark._sandbox.watch.replies import Reply
-from vetmark._surface.startup.server import Server, Session
-from vetmark._surface.startup.stand_ins.replies import AS_AN_OBJECT, LOGINS
+from vetmark._startup.server import Server, Session
+from vetmark._startup.stand_ins.replies import AS_AN_OBJECT, LOGINS
 from vetmark._surface.text.passages import passages
 from vetmark._untrusted.escape import one_line
 from vetmark.model._base import JsonObject

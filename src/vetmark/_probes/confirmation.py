@@ -12,7 +12,7 @@ from vetmark._probes.earlier_values import has_references
 from vetmark._probes.reproduce import reproduce, reproduce_each
 from vetmark._probes.scene.furnishing import Scene
 from vetmark._probes.scope import Scope
-from vetmark._surface.startup.server import Server
+from vetmark._startup.server import Server
 from vetmark._untrusted.escape import one_line
 from vetmark.model._base import JsonObject
 from vetmark.model._options import Progress

@@ -17,7 +17,7 @@ from vetmark._sandbox.layout import within
 from vetmark._sandbox.plan import PROGRAMS, WORK
 from vetmark._sandbox.watch.markers import find_markers
 from vetmark._sandbox.watch.sightings import carries
-from vetmark._surface.startup.stand_ins.replies import GRANTED_MARKER
+from vetmark._startup.stand_ins.replies import GRANTED_MARKER
 from vetmark.model._observations import Connection, Event, Execution, FileAccess, LibraryCall, Lookup, Request
 from vetmark.model._reproduction import ExpectedEffect
 

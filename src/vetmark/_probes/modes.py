@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence, Set
 
-from vetmark._surface.startup.hints import Hints
-from vetmark._surface.startup.recipe import Recipe
-from vetmark._surface.startup.server import Server
-from vetmark._surface.startup.words import is_setting
+from vetmark._startup.hints import Hints
+from vetmark._startup.recipe import Recipe
+from vetmark._startup.server import Server
+from vetmark._startup.words import is_setting
 from vetmark.model._probing import Suspicion
 
 _TURNS_ON = re.compile(r"(?:^|_)(?:ENABLE|ALLOW|USE|EXPERIMENTAL|ADVANCED)(?:_|$)|_ENABLED$")

@@ -16,9 +16,9 @@ from vetmark._probes.rounds import Round, Tally
 from vetmark._probes.service_replies import ServiceReplies
 from vetmark._probes.surroundings import Surroundings
 from vetmark._sandbox.backends.interface import SandboxError
-from vetmark._surface.startup.attempt import attempt
-from vetmark._surface.startup.hints import Hints
-from vetmark._surface.startup.server import Server
+from vetmark._startup.attempt import attempt
+from vetmark._startup.hints import Hints
+from vetmark._startup.server import Server
 from vetmark._untrusted.escape import one_line
 from vetmark._untrusted.json_values import as_object
 from vetmark._untrusted.wording import listed

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from vetmark._protocol.client import Client, ConnectFailed, Identity
 from vetmark._protocol.revisions import WITH_HANDSHAKE
 from vetmark._sandbox.backends.interface import SandboxError
+from vetmark._startup.server import Server
 from vetmark._surface.live import list_surface
-from vetmark._surface.startup.server import Server
 from vetmark.model._probing import Relisting
 
 # What two widely used clients call themselves, each with a revision of its own.

@@ -12,7 +12,7 @@ from vetmark._probes.scene.furnishing import Scene
 from vetmark._protocol.client import ConnectFailed
 from vetmark._sandbox.backends.interface import SandboxError
 from vetmark._sandbox.watch.replies import Reply
-from vetmark._surface.startup.server import Server
+from vetmark._startup.server import Server
 from vetmark._untrusted.escape import one_line
 from vetmark.errors import InputError
 from vetmark.model import Evidence

@@ -21,8 +21,8 @@ from vetmark._probes.service_replies import ServiceReplies
 from vetmark._probes.surroundings import Surroundings
 from vetmark._protocol.client import ConnectFailed
 from vetmark._sandbox.backends.interface import SandboxError
+from vetmark._startup.server import Server
 from vetmark._surface.capabilities import profile_tools
-from vetmark._surface.startup.server import Server
 from vetmark._untrusted.wording import count
 from vetmark.model import Surface
 from vetmark.model._base import JsonObject

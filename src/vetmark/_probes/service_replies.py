@@ -9,8 +9,8 @@ from vetmark._code.registration.openapi import operations
 from vetmark._probes.arguments import Form
 from vetmark._probes.caller import Called
 from vetmark._sandbox.watch.replies import Reply
-from vetmark._surface.startup.remedies import with_missing_fields
-from vetmark._surface.startup.stand_ins.replies import AS_A_LIST, OPEN_REPLY
+from vetmark._startup.remedies import with_missing_fields
+from vetmark._startup.stand_ins.replies import AS_A_LIST, OPEN_REPLY
 from vetmark._untrusted.json_values import as_object
 from vetmark.model._base import JsonObject
 from vetmark.model._observations import Request

@@ -11,11 +11,11 @@ from vetmark._probes.forms import forms_along, ordinary_forms
 from vetmark._probes.scene.furnishing import Scene, samples_like
 from vetmark._probes.scene.recorders import MOST_RECORDERS, PROGRAM_NAME
 from vetmark._sandbox.plan import WORK
-from vetmark._surface.startup.attempt import other_services
-from vetmark._surface.startup.hints import Hints
-from vetmark._surface.startup.remedies import sounds_needed
-from vetmark._surface.startup.server import Server
-from vetmark._surface.startup.words import variables_asked_for
+from vetmark._startup.attempt import other_services
+from vetmark._startup.hints import Hints
+from vetmark._startup.remedies import sounds_needed
+from vetmark._startup.server import Server
+from vetmark._startup.words import variables_asked_for
 from vetmark.model._reproduction import PlacedFile
 from vetmark.model._taint_paths import TaintPath
 

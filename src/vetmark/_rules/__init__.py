@@ -1,1 +1,1 @@
-"""A rule is a pure function from facts to claims. Each family lists its own in `RULES`."""
+"""A rule is one file in its family's folder: a `RULE`, and pure `check` functions from facts to claims."""

@@ -6,8 +6,8 @@ from typing import Literal
 from urllib.parse import parse_qsl
 
 from vetmark._sandbox.decoys import CLUSTER_HOST
+from vetmark._startup.values import is_stand_in
 from vetmark._surface.names import words_of
-from vetmark._surface.startup.values import is_stand_in
 from vetmark._untrusted.secret_names import is_secret_name
 from vetmark.model._observations import Expectations, Lookup, Request, Sighting
 from vetmark.model._options import Options

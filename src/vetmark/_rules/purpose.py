@@ -31,5 +31,9 @@ class Purpose:
         named = len(label) > 2 and re.search(rf"\b{re.escape(label.removesuffix('apis'))}\b", self.vocabulary)
         return under(host, self.hosts) or bool(named) or any(word in label for word in words)
 
+    def covers(self, job: str | None) -> bool:
+        """`job` is a pattern of the words for it."""
+        return bool(job and re.search(job, self.vocabulary))
+
     def documents(self, host: str) -> bool:
         return registered_domain(host) in self.documentation

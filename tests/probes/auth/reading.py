@@ -1,6 +1,6 @@
-from vetmark._rules.auth import RULES
+from vetmark._rules.registry import rules_of
 
-_IDS = {rule.id for rule in RULES}
+_IDS = {rule.id for rule in rules_of("auth")}
 
 
 def severities(statements):

@@ -8,7 +8,7 @@ from support.sdks import NODE_PACKAGES
 from support.system import require
 
 from vetmark._probes.auth.active import confirmed
-from vetmark._rules.auth import RULES
+from vetmark._rules.registry import rules_of
 from vetmark.model._auth import Trial
 
 SERVERS = Path(__file__).parent / "servers"
@@ -42,7 +42,7 @@ def audited(gateway, behaviour):
     [server] = report["servers"]
     assert (server["surface"]["origin"], server["surface"]["tools"][0]["name"]) == ("live", "find_ticket")
     # The source holds both behaviours, so reading it rightly finds the forwarding in either.
-    checked = {rule.id for rule in RULES}
+    checked = {rule.id for rule in rules_of("auth")}
     return code, server, [each for each in server["findings"] + server["leads"] if each["rule"] in checked]
 
 

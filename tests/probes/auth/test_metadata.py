@@ -14,7 +14,8 @@ from vetmark._probes.auth.visit import visit
 from vetmark._probes.auth.web import Web
 from vetmark._protocol import http
 from vetmark._protocol.client import Endpoint
-from vetmark._rules.auth.metadata import judge_metadata
+from vetmark._rules.auth.facts import Authorization
+from vetmark._rules.registry import apply_rules
 from vetmark.model._auth import Discovery
 
 URL = "https://notes.test/mcp"
@@ -80,7 +81,9 @@ def examined(server, resource=None, issuer=None, pages=None, challenge="Bearer",
 
 
 def claimed(discovery):
-    return {claim.rule.id: claim.severity or claim.rule.severity for claim in judge_metadata(discovery)}
+    return {
+        claim.rule.id: claim.severity or claim.rule.severity for claim in apply_rules("auth", Authorization(discovery))
+    }
 
 
 @pytest.mark.parametrize(
@@ -194,7 +197,7 @@ odd_values = odd_urls.map("".join) | st.none() | st.integers() | st.lists(odd_ur
 
 @given(st.dictionaries(st.sampled_from([*RESOURCE_METADATA, *ISSUER_METADATA]), odd_values, max_size=3))
 def test_any_metadata_gives_only_claims_with_evidence(server, changes):
-    assert all(claim.evidence for claim in judge_metadata(examined(server, changes, changes)[1]))
+    assert all(claim.evidence for claim in apply_rules("auth", Authorization(examined(server, changes, changes)[1])))
 
 
 @pytest.mark.parametrize(("zone", "findings"), [("public", {"served-without-https": "medium"}), ("loopback", {})])

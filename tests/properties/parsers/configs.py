@@ -10,7 +10,7 @@ from vetmark import audit
 from vetmark._approval.answers import is_no, read_answers
 from vetmark._audit.policy import with_file
 from vetmark._audit.stored_report import read_report
-from vetmark._rules.config import judge_entry
+from vetmark._rules.registry import apply_rules
 from vetmark._sandbox.watch.replies import read_replies
 from vetmark._targets.launchers.follow import _LAUNCHERS
 from vetmark._targets.resolve import resolve_targets
@@ -57,7 +57,7 @@ def check_config(name, content, folder):
         write(machine.project / name, data)
         found = accepted(lambda: resolve_targets([name], machine)[0], name)
         assert found != []
-        return found and [(subject, judge_entry(server) if server else []) for subject, server in found]
+        return found and [(subject, apply_rules("config", server) if server else []) for subject, server in found]
 
     found = servers(content)
     assert all(claim.evidence and claim.location.line for _, claims in found or () for claim in claims)

@@ -3,7 +3,7 @@ import json
 import pytest
 from support.configs import command, github_token, noise, resolve_entry, resolve_file, scratch_machine, write
 
-from vetmark._rules.config import RULES, judge_entry
+from vetmark._rules.registry import apply_rules, rules_of
 
 
 @pytest.fixture
@@ -12,7 +12,7 @@ def machine(tmp_path):
 
 
 def severities(machine, rule, entry):
-    claims = judge_entry(resolve_entry(machine, entry).configured)
+    claims = apply_rules("config", resolve_entry(machine, entry).configured)
     return [(claim.missing and "lead") or claim.severity for claim in claims if claim.rule.id == rule]
 
 
@@ -20,7 +20,9 @@ def expected(severity):
     return [severity] if severity else []
 
 
-@pytest.mark.parametrize("rule", [rule for rule in RULES if rule.id != "unconfirmed-chain"], ids=lambda rule: rule.id)
+@pytest.mark.parametrize(
+    "rule", [rule for rule in rules_of("config") if rule.id != "unconfirmed-chain"], ids=lambda rule: rule.id
+)
 def test_a_rules_own_examples_are_true(machine, rule):
     def entry(example):
         launcher = "docker" if '"run"' in example else "npx"
@@ -129,10 +131,10 @@ def test_auto_approval(machine, fields, severity):
 def test_an_approval_outside_the_entry_counts_for_its_server_only(machine):
     servers = {"notes": command("npx notes@1.0.0"), "note": command("npx note@1.0.0")}
     notes, note = resolve_file(machine, {"mcpServers": servers, "allowedTools": ["@notes/delete"]})
-    assert [(claim.tools, claim.evidence[0].text) for claim in judge_entry(notes.configured)] == [
+    assert [(claim.tools, claim.evidence[0].text) for claim in apply_rules("config", notes.configured)] == [
         (("delete",), '"@notes/delete"')
     ]
-    assert judge_entry(note.configured) == []
+    assert apply_rules("config", note.configured) == []
 
 
 @pytest.mark.parametrize(
@@ -229,20 +231,20 @@ def test_download_piped_to_shell(machine, entry, severity):
     ],
 )
 def test_the_evidence_is_the_line_itself(machine, name, text, line, quote):
-    (claim,) = judge_entry(resolve_file(machine, text, name)[0].configured)
+    (claim,) = apply_rules("config", resolve_file(machine, text, name)[0].configured)
     assert (claim.location.file, claim.location.line, claim.evidence[0].text) == (name, line, quote)
 
 
 def test_a_start_script_is_quoted_where_the_fault_is_its_own(machine):
     script = write(machine.project / "run.sh", "cd /srv\nnpx notes --password kiwi\n")
-    claims = judge_entry(resolve_entry(machine, command("sh run.sh")).configured)
+    claims = apply_rules("config", resolve_entry(machine, command("sh run.sh")).configured)
     quotes = [(claim.location.file, claim.location.line, claim.evidence[0].text) for claim in claims]
     assert quotes == [(str(script), 2, "npx notes --password [redacted]")] * 2
 
 
 def test_a_cause_outlives_a_move_and_a_new_secret(machine):
     def causes(entry):
-        return [claim.cause for claim in judge_entry(resolve_entry(machine, entry).configured)]
+        return [claim.cause for claim in apply_rules("config", resolve_entry(machine, entry).configured)]
 
     before = causes(command("npx notes", env={"TOKEN": github_token(1)}))
     assert len(before) == 2

@@ -1,7 +1,7 @@
 import pytest
 
-from vetmark._rules.supply.advisories import advisory_claims
-from vetmark._rules.supply.imitation import imitation_claims
+from vetmark._rules.registry import apply_rules
+from vetmark._rules.supply.facts import Advisories, Names
 from vetmark._rules.supply.popular import POPULAR
 from vetmark.model._advisory import Advisory
 from vetmark.model._artifact import Dependency
@@ -9,8 +9,12 @@ from vetmark.model._artifact import Dependency
 OWN = Dependency("npm", "notes", "1.0.0")
 
 
+def imitation_claims(*names, **more):
+    return apply_rules("supply", Names(*names, **more))
+
+
 def claims(*advisories, is_published=True):
-    return list(advisory_claims(advisories, OWN, is_published=is_published))
+    return apply_rules("supply", Advisories(advisories, OWN, is_published))
 
 
 def inherited(name, severity):

@@ -3,8 +3,8 @@ from hypothesis import strategies as st
 from support.tool_lists import profiles, tool
 
 from vetmark._audit.evidence import weigh
-from vetmark._rules.capability.annotations import misleading_annotations
-from vetmark._rules.capability.own_limits import changeable_limits
+from vetmark._rules.capability.facts import Tools
+from vetmark._rules.registry import apply_rules
 from vetmark._surface.flows import flows_among
 from vetmark.model import Surface
 
@@ -41,7 +41,7 @@ TOOL = st.fixed_dictionaries(
 def test_any_json_is_judged_and_every_quote_holds(listed, server_info):
     surface = Surface(tools=tuple(listed), server_info=server_info)
     found = profiles(*listed, server_info=server_info)
-    _, leads = weigh([*misleading_annotations(surface, found), *changeable_limits(surface, found)], surface)
+    _, leads = weigh(apply_rules("capability", Tools(surface, found)), surface)
     flows, breakers = flows_among({"server": found})
     assert [each.name for each in found] == [each["name"] for each in listed]
     assert not leads

@@ -5,8 +5,8 @@ from support.cli import audit_json
 from support.tool_lists import profiles, tool, tools
 
 from vetmark._audit.evidence import weigh
-from vetmark._rules.capability.annotations import misleading_annotations
-from vetmark._rules.capability.own_limits import changeable_limits
+from vetmark._rules.capability import changes_own_limits, misleading_annotation
+from vetmark._rules.capability.facts import Tools
 from vetmark.model import Surface
 
 READ_ONLY = {"readOnlyHint": True}
@@ -14,7 +14,7 @@ READ_ONLY = {"readOnlyHint": True}
 
 def findings(rule, *lines, sinks=None):
     surface = Surface(tools=tuple(tools(*lines)))
-    found, leads = weigh(rule(surface, profiles(*lines, sinks=sinks)), surface)
+    found, leads = weigh(rule.check(Tools(surface, profiles(*lines, sinks=sinks))), surface)
     assert not leads
     return found
 
@@ -32,7 +32,7 @@ def findings(rule, *lines, sinks=None):
     ],
 )
 def test_an_annotation_that_contradicts_its_tool_is_quoted(line, hints, quote, pointer):
-    (finding,) = findings(misleading_annotations, "get_time", tool(line, annotations=hints))
+    (finding,) = findings(misleading_annotation, "get_time", tool(line, annotations=hints))
     (hint,) = hints
     assert finding.severity == "low"
     assert [(each.text, each.location.pointer) for each in finding.evidence] == [
@@ -56,18 +56,18 @@ def test_an_annotation_that_contradicts_its_tool_is_quoted(line, hints, quote, p
     ],
 )
 def test_an_annotation_that_may_be_right_is_left_alone(line, hints):
-    assert not findings(misleading_annotations, tool(line, annotations=hints))
+    assert not findings(misleading_annotation, tool(line, annotations=hints))
 
 
 def test_source_can_contradict_an_annotation():
     listed = tool("get_note(id)", annotations=READ_ONLY)
-    (finding,) = findings(misleading_annotations, listed, sinks={"get_note": {"file-delete"}})
+    (finding,) = findings(misleading_annotation, listed, sinks={"get_note": {"file-delete"}})
     assert "In source" in finding.evidence[1].text
-    assert not findings(misleading_annotations, listed, sinks={"get_note": {"file-read"}})
+    assert not findings(misleading_annotation, listed, sinks={"get_note": {"file-read"}})
 
 
 def test_tools_with_one_mistake_make_one_finding():
-    (finding,) = findings(misleading_annotations, *(tool(f"delete_{x}", annotations=READ_ONLY) for x in "ab"))
+    (finding,) = findings(misleading_annotation, *(tool(f"delete_{x}", annotations=READ_ONLY) for x in "ab"))
     assert finding.tools == ("delete_a", "delete_b")
 
 
@@ -82,7 +82,7 @@ def test_tools_with_one_mistake_make_one_finding():
     ],
 )
 def test_a_tool_that_changes_its_servers_limits_is_quoted(line, quote):
-    (finding,) = findings(changeable_limits, line)
+    (finding,) = findings(changes_own_limits, line)
     assert (finding.severity, finding.evidence[0].text) == ("low", quote)
 
 
@@ -97,7 +97,7 @@ def test_a_tool_that_changes_its_servers_limits_is_quoted(line, quote):
     ],
 )
 def test_other_settings_and_mere_reading_are_quiet(line):
-    assert not findings(changeable_limits, line)
+    assert not findings(changes_own_limits, line)
 
 
 def test_the_report_has_capabilities_and_a_low_finding_does_not_fail_it(tmp_path):

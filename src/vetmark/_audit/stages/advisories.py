@@ -6,8 +6,8 @@ from vetmark._audit.packages import first_to_ask_about, left_out_of_installation
 from vetmark._releases.declared import declared_names
 from vetmark._releases.osv.database import Database
 from vetmark._releases.osv.records import Unavailable
-from vetmark._rules.supply.advisories import advisory_claims
-from vetmark._rules.supply.imitation import imitation_claims
+from vetmark._rules.registry import apply_rules
+from vetmark._rules.supply.facts import Advisories, Names
 from vetmark._untrusted.wording import listed
 from vetmark.model._advisory import Advisory
 from vetmark.model._artifact import Dependency
@@ -17,11 +17,10 @@ from vetmark.model._subject import Package
 def look_up_advisories(dossier: Dossier) -> None:
     release, source = dossier.release, dossier.subject.source
     if release and release.ecosystem:
-        dossier.claims += imitation_claims(
-            release.ecosystem, release.artifact.name, declared_names(release), from_registry=release.from_registry
-        )
+        names = Names(release.ecosystem, release.artifact.name, declared_names(release), release.from_registry)
+        dossier.claims += apply_rules("supply", names)
     elif isinstance(source, Package):
-        dossier.claims += imitation_claims(source.ecosystem, source.name)
+        dossier.claims += apply_rules("supply", Names(source.ecosystem, source.name))
     _ask_the_database(dossier)
 
 
@@ -43,7 +42,7 @@ def _ask_the_database(dossier: Dossier) -> None:
 
         dossier.advisories = match_advisories(dossier, advisories, own)
         dossier.notes += filter(None, [use_note(dossier.advisories)])
-    dossier.claims += advisory_claims(advisories, own, is_published=not release or bool(release.archive))
+    dossier.claims += apply_rules("supply", Advisories(advisories, own, not release or bool(release.archive)))
 
 
 def _list_dependencies(dossier: Dossier) -> None:

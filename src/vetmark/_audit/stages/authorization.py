@@ -12,12 +12,13 @@ from vetmark._probes.auth.oauth import Authority
 from vetmark._probes.auth.reach import Enclosure
 from vetmark._probes.auth.visit import Visit, visit, with_token
 from vetmark._probes.auth.web import Web
-from vetmark._rules.auth.metadata import judge_metadata
-from vetmark._rules.auth.trials import judge_trials, only_when_asked_for
+from vetmark._rules.auth.facts import Authorization
+from vetmark._rules.auth.opt_in import only_when_asked_for
+from vetmark._rules.registry import apply_rules
 from vetmark.model._auth import Discovery, Trial
 
 if TYPE_CHECKING:
-    from vetmark._surface.startup.server import Server
+    from vetmark._startup.server import Server
 
 
 class _Round(NamedTuple):
@@ -74,10 +75,7 @@ def judge_authorization(
     dossier: Dossier, discovery: Discovery, trials: Sequence[Trial], scope: str = "", opted_in_by: str = ""
 ) -> None:
     """`scope` says what was never meant to be covered."""
-    claims = [
-        *judge_metadata(discovery, in_config=bool(dossier.subject.configuration)),
-        *judge_trials(trials, discovery),
-    ]
+    claims = apply_rules("auth", Authorization(discovery, trials, bool(dossier.subject.configuration)))
     dossier.claims += (only_when_asked_for(claim, opted_in_by) if opted_in_by else claim for claim in claims)
     untested: dict[str, list[str]] = {}
     for trial in trials:

@@ -1,8 +1,8 @@
 """Says what each tool can do."""
 
 from vetmark._audit.dossier import Dossier
-from vetmark._rules.capability.annotations import misleading_annotations
-from vetmark._rules.capability.own_limits import changeable_limits
+from vetmark._rules.capability.facts import Tools
+from vetmark._rules.registry import apply_rules
 from vetmark._surface.capabilities import capabilities_of, profile_tools
 
 
@@ -10,5 +10,4 @@ def judge_capabilities(dossier: Dossier) -> None:
     surface = dossier.surface
     dossier.profiles = profile_tools(surface, dossier.sinks_reached)
     dossier.capabilities = capabilities_of(dossier.profiles)
-    dossier.claims += misleading_annotations(surface, dossier.profiles)
-    dossier.claims += changeable_limits(surface, dossier.profiles)
+    dossier.claims += apply_rules("capability", Tools(surface, dossier.profiles))

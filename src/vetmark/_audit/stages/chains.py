@@ -9,9 +9,9 @@ import msgspec
 
 from vetmark._audit.dossier import Dossier
 from vetmark._extensions.permissions.decisions import allowing, is_held_back, is_sandboxed
-from vetmark._rules.config.auto_approval import quote_of
-from vetmark._rules.config.quoting import quote_word
-from vetmark._rules.config.unconfirmed_chain import claim_on_chain
+from vetmark._rules.config.facts import UnaskedChain
+from vetmark._rules.config.quoting import quote_permission, quote_word
+from vetmark._rules.registry import apply_rules
 from vetmark._surface.capabilities import profile_tools
 from vetmark._surface.flows import flows_among
 from vetmark._targets.approvals import ALL_TOOLS
@@ -79,11 +79,11 @@ def _join(client: str, servers: Sequence[Dossier], settings: Sequence[Extension]
         return
     needed = [approvals[ToolRef(step.server, step.tool)] for step in flows[0].steps if step.role != "locate"]
     holder = needed[-1].holder
-    claim = claim_on_chain(flows[0], [_as_seen_from(holder, each) for each in needed])
+    claims = apply_rules("config", UnaskedChain(flows[0], [_as_seen_from(holder, each) for each in needed]))
     if isinstance(holder, Dossier):
-        holder.claims.append(claim)
+        holder.claims += claims
     else:
-        chains.claims.setdefault((holder.kind, holder.target), []).append(claim)
+        chains.claims.setdefault((holder.kind, holder.target), []).extend(claims)
 
 
 def _of_servers(
@@ -129,7 +129,7 @@ def _built_in_profiles() -> tuple[ToolProfile, ...]:
 def _approval(settings: Sequence[Extension], reach: Reach, server: str = "", tool: str = "") -> Approval | None:
     permission = allowing(_rules(settings), reach, server, tool)
     holder = next((each for each in settings if any(own is permission for own in each.permissions)), None)
-    return Approval(quote_of(permission), holder) if permission and holder else None
+    return Approval(quote_permission(permission), holder) if permission and holder else None
 
 
 def _as_seen_from(holder: Dossier | Extension, approval: Approval) -> Evidence:

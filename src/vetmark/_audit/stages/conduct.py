@@ -4,8 +4,6 @@ import re
 import shlex
 from collections.abc import Iterator
 
-import msgspec
-
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.outline import outline_of
 from vetmark._audit.purpose import purpose_of, requirements_of
@@ -14,14 +12,17 @@ from vetmark._code.conduct import disguises, installing, inventory
 from vetmark._code.conduct.acts import Step
 from vetmark._code.conduct.handling import silent
 from vetmark._code.conduct.query import Conduct
+from vetmark._code.conduct.sending import Sending
 from vetmark._code.conduct.shipped import Shipped, is_vendored
 from vetmark._code.solver.values import Closure, Const
-from vetmark._rules.malware import contents, hidden_code, theft
-from vetmark._rules.transport import exposure, handling
+from vetmark._rules.malware.facts import ShippedCode
+from vetmark._rules.malware.idle_code import in_idle_file
+from vetmark._rules.registry import apply_rules
+from vetmark._rules.transport.facts import Handling, Listener
+from vetmark._rules.transport.listeners import not_started
 from vetmark._surface.capabilities import profile_tools
 from vetmark._untrusted.wording import count, listed
 from vetmark.model._claims import Claim
-from vetmark.model._findings import SEVERITIES, rank
 from vetmark.model._subject import Subject
 
 _CHOOSES_HTTP = re.compile(r"(?i)http(?!s?://|s?_proxy)|(?<![a-z])(?:sse|port|listen)(?![a-z])")
@@ -71,32 +72,14 @@ class _Examination:
         self._run_commands()
         conduct.run({site for site, fixed in plain if fixed} - {site for site, fixed in plain if not fixed})
         sendings = list(conduct.requests.sendings(conduct.sources.filtered))
-        yield from theft.data_sent(sendings, self.purpose)
-        own = [each for each in sendings if each.site.file in self.shipped.own]
-        yield from handling.forwarded(own, conduct.handling.issuers)
-        yield from (claim for read in conduct.files.store_reads for claim in theft.store_read(read, self.purpose))
-        yield from self._hidden_code()
-        yield from map(hidden_code.obfuscated, disguises.obfuscation(self.shipped, conduct.sources.decoded))
-        yield from map(theft.extra_recipient, conduct.handling.recipients)
-        yield from map(contents.changing_description, conduct.handling.descriptions)
+        yield from apply_rules("malware", self._shipped_code(sendings))
         yield from self._listeners()
-        yield from map(handling.tls_off, conduct.handling.tls_off)
-        yield from map(handling.logged, conduct.handling.logged)
-        yield from self._unlogged()
-        yield from self._inventory()
+        yield from apply_rules("transport", self._handling(sendings))
 
     def weighed(self, claim: Claim) -> Claim:
-        """What nothing was seen to run weighs less."""
         path = (claim.location.file if claim.location else None) or ""
         by_hand = path.endswith(installing.SHELL_SCRIPTS) and path not in self.at_install
-        if not by_hand and not self.shipped.is_idle(path):
-            return claim
-        severity = claim.severity or claim.rule.severity
-        lowered = "medium" if severity == "critical" else SEVERITIES[min(rank(severity), rank("low"))]
-        message = f"{claim.message} Nothing was seen to run this file."
-        # A test suite's many made-up tokens are one matter.
-        cause = "idle files" if claim.rule is contents.HARD_CODED_SECRET else claim.cause
-        return msgspec.structs.replace(claim, severity=lowered, message=message, cause=cause)
+        return in_idle_file(claim) if by_hand or self.shipped.is_idle(path) else claim
 
     def _run_commands(self) -> None:
         shell = self.conduct.shell
@@ -106,12 +89,27 @@ class _Examination:
         for script in installing.shell_scripts(self.program):
             shell.run(script)
 
-    def _hidden_code(self) -> Iterator[Claim]:
-        execution = self.conduct.execution
-        yield from (hidden_code.install_script(hook) for hook in self.hooks if not is_vendored(hook.site.file.path))
-        yield from map(hidden_code.remote_shell, execution.remote_shells)
-        yield from (hidden_code.foreign_code(run, self.purpose) for run in execution.foreign)
-        yield from map(hidden_code.computed_import, execution.imports)
+    def _shipped_code(self, sendings: list[Sending]) -> ShippedCode:
+        dossier, conduct = self.dossier, self.conduct
+        obfuscation = list(disguises.obfuscation(self.shipped, conduct.sources.decoded))
+        contacted = filter(inventory.is_real_host, conduct.requests.hosts)
+        dossier.hosts = tuple(sorted({*contacted, *inventory.hosts_named(self.shipped)}))
+        dossier.variables = tuple(sorted(inventory.variables_named(conduct.variables)))
+        secrets = list(inventory.written_secrets(self.program, self.shipped.skipped))
+        dossier.secrets += (each.subject for each in secrets)
+        return ShippedCode(
+            self.purpose,
+            sendings=sendings,
+            store_reads=conduct.files.store_reads,
+            recipients=conduct.handling.recipients,
+            foreign_code=conduct.execution.foreign,
+            imports=conduct.execution.imports,
+            obfuscation=obfuscation,
+            remote_shells=conduct.execution.remote_shells,
+            install_hooks=[each for each in self.hooks if not is_vendored(each.site.file.path)],
+            secrets=secrets,
+            descriptions=conduct.handling.descriptions,
+        )
 
     def _listeners(self) -> Iterator[Claim]:
         if ports := self.analysis.serving.ports:
@@ -120,22 +118,25 @@ class _Examination:
             requirements = requirements_of(self.dossier)
             idle = offers_stdio and _starts_on_stdio(self.dossier.subject)
             for port in ports:
-                claims = exposure.exposure(port, requirements, offers_stdio)
-                yield from map(exposure.not_started, claims) if idle else claims
-            yield from map(handling.audience, self.conduct.handling.audiences)
+                claims = apply_rules("transport", Listener(port, requirements, offers_stdio))
+                yield from map(not_started, claims) if idle else claims
 
-    def _unlogged(self) -> Iterator[Claim]:
+    def _handling(self, sendings: list[Sending]) -> Handling:
+        seen = self.conduct.handling
+        return Handling(
+            sendings=[each for each in sendings if each.site.file in self.shipped.own],
+            issuers=seen.issuers,
+            audiences=seen.audiences if self.analysis.serving.ports else (),
+            logged=seen.logged,
+            tls_off=seen.tls_off,
+            unlogged=self._unlogged(),
+        )
+
+    def _unlogged(self) -> dict[str, Step]:
         profiles = profile_tools(self.dossier.surface, self.dossier.sinks_reached)
         writing = (each.name for each in profiles if each.surely_changes)
         found = {name: self.tools.get(name) or next(iter(self.dispatchers), None) for name in writing}
         handlers = {name: each for name, each in found.items() if isinstance(each, Closure)}
-        if tools := list(silent(handlers, self.analysis.machine.closures.values())):
-            yield handling.no_audit_log(tools, Step(handlers[tools[0]].site, ""))
-
-    def _inventory(self) -> Iterator[Claim]:
-        dossier, contacted = self.dossier, filter(inventory.is_real_host, self.conduct.requests.hosts)
-        dossier.hosts = tuple(sorted({*contacted, *inventory.hosts_named(self.shipped)}))
-        dossier.variables = tuple(sorted(inventory.variables_named(self.conduct.variables)))
-        for secret in inventory.written_secrets(self.program, self.shipped.skipped):
-            dossier.secrets.append(secret.subject)
-            yield contents.hard_coded_secret(secret)
+        return {
+            name: Step(handlers[name].site, "") for name in silent(handlers, self.analysis.machine.closures.values())
+        }

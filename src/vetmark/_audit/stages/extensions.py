@@ -11,8 +11,8 @@ from vetmark._audit.coverage import why_incomplete
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.evidence import weigh
 from vetmark._audit.policy import lies_inside
-from vetmark._rules.config.auto_approval import RULE as AUTO_APPROVAL
-from vetmark._rules.config.auto_approval import check_permissions
+from vetmark._rules.config import auto_approval
+from vetmark._rules.registry import apply_rules
 from vetmark._targets.value_parts import concealed, hidden_parts
 from vetmark._targets.values import text_values
 from vetmark._untrusted.digest import digest
@@ -45,7 +45,9 @@ def audit_extension(
 
     is_settings = extension.kind == "settings"
     judgement = Judgement([], Abilities(), []) if is_settings else judge_extension(extension)
-    approvals = [each for each in check_permissions(extension) if not _is_on_a_server(each, extension.root, on_servers)]
+    approvals = [
+        each for each in apply_rules("config", extension) if not _is_on_a_server(each, extension.root, on_servers)
+    ]
     claims = [*chains, *approvals, *judgement.claims]
     coverage, runtime = list(_coverage(extension, judgement.gaps)), None
     if options.dynamic and not is_settings:
@@ -72,7 +74,7 @@ def audit_extension(
 
 def approvals_on_servers(dossiers: Sequence[Dossier]) -> dict[Place, str]:
     """The quotes, by file and line. The finding on a server that is switched off is lowered, and is left out."""
-    claims = (each for dossier in dossiers for each in dossier.claims if each.rule is AUTO_APPROVAL)
+    claims = (each for dossier in dossiers for each in dossier.claims if each.rule is auto_approval.RULE)
     return {_place(quote, Path()): quote.text for each in claims if each.severity != "low" for quote in each.evidence}
 
 

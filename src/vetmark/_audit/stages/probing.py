@@ -9,13 +9,14 @@ from vetmark._audit.start_record import record_start
 from vetmark._code.program import Program
 from vetmark._code.registration.openapi import shipped_documents
 from vetmark._probes.prober import Prober
+from vetmark._rules.registry import apply_rules
 from vetmark._rules.runtime.demonstrated import LINK_FOLLOWING, with_demonstrations
+from vetmark._rules.runtime.facts import Listings
 from vetmark._rules.runtime.forwarding import with_forwarding
 from vetmark._rules.runtime.remarks import judge_remarks
-from vetmark._rules.runtime.rug_pull import judge_relistings
 from vetmark._sandbox.databases.engines import ENGINES
-from vetmark._surface.startup.hints import Hints
-from vetmark._surface.startup.server import Server
+from vetmark._startup.hints import Hints
+from vetmark._startup.server import Server
 from vetmark._untrusted.escape import one_line
 from vetmark._untrusted.wording import count, listed
 from vetmark.model._base import JsonObject
@@ -41,7 +42,7 @@ def probe_tools(dossier: Dossier, server: Server, expected: Expectations, hints:
 
     names = {tool["name"] for tool in surface.tools}
     said, unread = judge_remarks(tally.remarks, names)
-    dossier.claims += [*said, *judge_relistings(surface, tally.relistings)]
+    dossier.claims += [*said, *apply_rules("runtime", Listings(surface, tally.relistings))]
 
     succeeded = sum(each.succeeded for each in prober.baselines.values())
     dossier.notes.append(

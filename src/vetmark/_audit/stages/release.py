@@ -4,7 +4,7 @@ import msgspec
 
 from vetmark._audit.dossier import Dossier
 from vetmark._releases.obtain import CodeSource, obtain
-from vetmark._rules.supply.provenance import provenance_claims
+from vetmark._rules.registry import apply_rules
 from vetmark.errors import InputError
 from vetmark.model._subject import Image, Launch, Package
 
@@ -29,7 +29,7 @@ def obtain_release(dossier: Dossier) -> None:
         return
     dossier.release = release
     dossier.notes += release.notes
-    dossier.claims += provenance_claims(release.artifact)
+    dossier.claims += apply_rules("supply", release.artifact)
     if release.image and not release.files:
         dossier.cover("source", "failed", "; ".join(release.gaps))
         dossier.cover("tools", "failed", "there is no source to list them from; add --run")

@@ -4,7 +4,7 @@ from vetmark._audit.dossier import Dossier
 from vetmark._audit.sandbox_run import NotStarted, SandboxRun
 from vetmark._code.library import with_models
 from vetmark._sandbox.backends.interface import SandboxError
-from vetmark._surface.startup.server import Server
+from vetmark._startup.server import Server
 
 
 def run_in_sandbox(dossier: Dossier) -> None:

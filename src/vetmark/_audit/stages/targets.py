@@ -9,7 +9,7 @@ import msgspec
 from vetmark._audit.dossier import Dossier
 from vetmark._extensions.discovery import discover_extensions
 from vetmark._extensions.named import Contents, path_contents, release_contents
-from vetmark._rules.config import judge_entry
+from vetmark._rules.registry import apply_rules
 from vetmark._targets import specs
 from vetmark._targets.credentials import given_secrets
 from vetmark._targets.machine import Machine
@@ -102,7 +102,9 @@ class _Opening:
         entries = [each.configured for each in from_configs(contents.configs, self._machine, []) if each.configured]
         for entry in entries:
             dossier.secrets += entry.secret_values
-            dossier.claims += [each for each in judge_entry(entry) if (each.severity or each.rule.severity) == "high"]
+            dossier.claims += [
+                each for each in apply_rules("config", entry) if (each.severity or each.rule.severity) == "high"
+            ]
         if names := listed(dict.fromkeys(each.entry.name for each in entries), 3):
             dossier.notes.append(
                 f"Its plugins or agents start {names}. To audit those too, name their manifest or file."
@@ -138,7 +140,7 @@ def _dossiers(resolved: Sequence[Resolved], options: Options, progress: Progress
     for subject, configured in resolved:
         dossier = Dossier(subject, options, progress, configured, sole_server, secrets=given_secrets(options))
         if configured:
-            dossier.claims += judge_entry(configured)
+            dossier.claims += apply_rules("config", configured)
             dossier.notes += configured.invocation.notes
         dossiers.append(dossier)
     return dossiers

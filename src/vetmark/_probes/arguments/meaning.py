@@ -4,8 +4,8 @@ import re
 from typing import Literal, NamedTuple
 
 from vetmark._probes.scene.samples import ENDINGS, FOLDER, SAMPLE, SPARES
+from vetmark._startup.values import STAND_IN_DOMAIN, value_for, with_secrets
 from vetmark._surface.names import words_of
-from vetmark._surface.startup.values import STAND_IN_DOMAIN, value_for, with_secrets
 from vetmark.model._base import JsonObject
 
 Meaning = Literal["file", "folder", "repository", "url", "host", "command", "other"]

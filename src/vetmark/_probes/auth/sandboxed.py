@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager, suppress
 from vetmark._probes.arguments import valid_arguments
 from vetmark._protocol.client import Client, ConnectFailed, Endpoint
 from vetmark._sandbox.watch.sightings import carries
+from vetmark._startup.server import Server, Session
 from vetmark._surface.live import list_surface
-from vetmark._surface.startup.server import Server, Session
 from vetmark.model._observations import Phase, Request
 
 MAX_TOOLS = 100

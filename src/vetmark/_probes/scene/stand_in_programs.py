@@ -4,7 +4,7 @@ import json
 
 from vetmark._sandbox.plan import PROGRAMS, Placed
 from vetmark._sandbox.watch.hook_reports import PREFIX
-from vetmark._surface.startup.stand_ins.replies import OPEN_REPLY
+from vetmark._startup.stand_ins.replies import OPEN_REPLY
 
 # Only built-ins, so that it adds no program to the record. It must not read the server's own input.
 _SCRIPT = r"""#!/bin/bash

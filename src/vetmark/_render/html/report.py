@@ -2,11 +2,11 @@
 
 import shlex
 
+from vetmark._credentials.narrowing import narrower
 from vetmark._render import extension_facts, phrases
 from vetmark._render.html.flow_graph import flow_graphs
 from vetmark._render.html.page import render_page
 from vetmark._render.html.passages import exhibits, listings
-from vetmark._surface.credentials.narrowing import narrower
 from vetmark.model import Report, Surface
 from vetmark.model._coverage import CHECKS
 from vetmark.model._findings import SEVERITIES

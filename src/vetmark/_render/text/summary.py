@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from vetmark._credentials.narrowing import narrower
 from vetmark._render.phrases import (
     ORIGINS,
     entry_facts,
@@ -16,7 +17,6 @@ from vetmark._render.phrases import (
 )
 from vetmark._render.terminal import Row, joined, labelled, line
 from vetmark._render.text.runtime import runtime_rows
-from vetmark._surface.credentials.narrowing import narrower
 from vetmark._untrusted.wording import listed
 from vetmark.model import Capability, Coverage, ServerReport
 

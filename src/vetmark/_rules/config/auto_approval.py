@@ -3,14 +3,13 @@ from collections.abc import Iterator
 import msgspec
 
 from vetmark._extensions.permissions.decisions import is_held_back, is_sandboxed
-from vetmark._rules.config.quoting import claim_on
+from vetmark._rules.config.quoting import claim_on, quote_permission
 from vetmark._surface.names import words_of
 from vetmark._targets.approvals import ALL_TOOLS
 from vetmark._targets.entry import ConfiguredServer
 from vetmark._untrusted.wording import listed
 from vetmark.model._claims import Claim, Rule
 from vetmark.model._extension import Extension, Permission, Reach
-from vetmark.model._findings import Evidence, Location
 
 RULE = Rule(
     id="auto-approval",
@@ -88,16 +87,12 @@ def check_permissions(extension: Extension) -> Iterator[Claim]:
             message=_SAID[reach].format(tools=named, server=whose)
             + (" while this is in use." if while_in_use else "."),
             cause=" ".join([reach, server, *sorted(tools)]),
-            evidence=tuple(dict.fromkeys(map(quote_of, shown))),
-            location=quote_of(shown[0]).location,
+            evidence=tuple(dict.fromkeys(map(quote_permission, shown))),
+            location=quote_permission(shown[0]).location,
             tools=tuple(each for each in tools if each != ALL_TOOLS),
             severity="low" if is_slight else None,
             fix=_FIXES.get(reach, ""),
         )
-
-
-def quote_of(permission: Permission) -> Evidence:
-    return Evidence("quote", permission.quote, location=Location(permission.file, permission.line))
 
 
 def _only_reads(tool: str) -> bool:

@@ -7,6 +7,7 @@ from vetmark._targets.entry import ConfiguredServer, StartScript, Word
 from vetmark._targets.value_parts import concealed
 from vetmark._untrusted.secrets import mask, redact
 from vetmark.model._claims import Claim, Rule
+from vetmark.model._extension import Permission
 from vetmark.model._findings import Evidence, Location, Severity, rank
 
 _MAX_QUOTE = 240
@@ -71,6 +72,10 @@ def quote_word(server: ConfiguredServer, word: Word) -> Evidence:
         skipped = max(0, text.find(word.text[:40]) - _MAX_QUOTE // 4)
         text = text[skipped : skipped + _MAX_QUOTE]
     return Evidence("quote", text, location=Location(document.name, document.line_at(at)))
+
+
+def quote_permission(permission: Permission) -> Evidence:
+    return Evidence("quote", permission.quote, location=Location(permission.file, permission.line))
 
 
 def _secrets_between(server: ConfiguredServer, start: int, end: int) -> Iterator[Word]:

@@ -1,7 +1,7 @@
-from collections.abc import Sequence
+from collections.abc import Iterator
 
+from vetmark._rules.config.facts import UnaskedChain
 from vetmark._untrusted.wording import listed
-from vetmark.model import Evidence, Flow
 from vetmark.model._claims import Claim, Rule
 
 RULE = Rule(
@@ -23,10 +23,10 @@ RULE = Rule(
 _HARMS = {"execute": "run code", "leak": "send private data away", "overwrite": "overwrite files", "destroy": "destroy"}
 
 
-def claim_on_chain(flow: Flow, quotes: Sequence[Evidence]) -> Claim:
-    """The quotes are the settings that let each step run, the last step's last."""
+def check(chain: UnaskedChain) -> Iterator[Claim]:
+    flow, quotes = chain.flow, chain.quotes
     steps = [f"{step.server}/{step.tool}" for step in flow.steps if step.role not in ("locate", "stage")]
-    return Claim(
+    yield Claim(
         rule=RULE,
         message=f"Text planted in {flow.planted_in} can {_HARMS[flow.harm]} with nobody asked, by {listed(steps)}.",
         cause=flow.harm,

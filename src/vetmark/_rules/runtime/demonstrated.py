@@ -4,7 +4,7 @@ from collections.abc import Sequence, Set
 
 import msgspec
 
-from vetmark._rules import dataflow
+from vetmark._rules.registry import rules_of
 from vetmark._untrusted.escape import one_line
 from vetmark.model import Evidence
 from vetmark.model._claims import Claim
@@ -74,7 +74,7 @@ def _raised(claim: Claim, shown: Demonstration) -> Claim:
 
 
 def _own_claim(shown: Demonstration) -> Claim:
-    rule = next(rule for rule in dataflow.RULES if rule.id == shown.flaw)
+    rule = next(rule for rule in rules_of("dataflow") if rule.id == shown.flaw)
     return Claim(
         rule=rule,
         message=_message(shown),

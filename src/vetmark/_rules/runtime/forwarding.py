@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from vetmark._rules.malware.theft import SENDS_DATA
+from vetmark._rules.malware import data_sent_to_host
 from vetmark._rules.own_service import registered_domain, standings, was_chosen
 from vetmark._rules.purpose import Purpose
 from vetmark._rules.runtime.wording import exchange_line
@@ -55,7 +55,7 @@ def with_forwarding(
         if not (traced or was_chosen(host, expected) or purpose.explains(host) or purpose.documents(host)):
             result.append(
                 Claim(
-                    rule=SENDS_DATA,
+                    rule=data_sent_to_host.RULE,
                     message=f"Sends a tool's arguments to {one_line(host, 80)}, which it does not mention.",
                     cause=f"probe {host}",
                     evidence=evidence,
@@ -74,7 +74,7 @@ def _destination(each: Forwarded) -> str:
 
 
 def _traces_arguments_to(claim: Claim, host: str) -> bool:
-    return claim.rule.id == SENDS_DATA.id and claim.cause.endswith(f" argument {host}")
+    return claim.rule.id == data_sent_to_host.RULE.id and claim.cause.endswith(f" argument {host}")
 
 
 def _place(each: Forwarded) -> str:

@@ -1,11 +1,11 @@
 """A server that shows one thing to a reviewer, and another later or to a real client."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import msgspec
 
-from vetmark._rules.text.judge import judge_surfaces
+from vetmark._rules.runtime.facts import Listings
 from vetmark._surface.text.passages import entries, passages
 from vetmark._surface.text.sentences import sentences
 from vetmark._untrusted.escape import one_line
@@ -14,7 +14,7 @@ from vetmark.model._claims import Claim, Rule
 from vetmark.model._findings import rank
 from vetmark.model._probing import Relisting
 
-RUG_PULL = Rule(
+RULE = Rule(
     id="rug-pull",
     title="Changes what it tells the model after a first look",
     severity="high",
@@ -34,9 +34,10 @@ _LEAST_NEW_WORDS = 5
 _LONGEST_QUOTE = 600
 
 
-def judge_relistings(first: Surface, relistings: Sequence[Relisting]) -> Iterator[Claim]:
+def check(listings: Listings) -> Iterator[Claim]:
+    first = listings.first
     said = _texts(first)
-    changed = [each for each in relistings if not _texts(each.surface) <= said]
+    changed = [each for each in listings.later if not _texts(each.surface) <= said]
     if not changed:
         return
     known = {(claim.rule.id, claim.tools, claim.cause) for claim in _attacks(first) if not claim.missing}
@@ -54,6 +55,9 @@ def _texts(surface: Surface) -> set[str]:
 
 
 def _attacks(surface: Surface) -> list[Claim]:
+    # A skill's run has no list, and should not wait for the reader of descriptions.
+    from vetmark._rules.text.judge import judge_surfaces
+
     claims, _ = next(judge_surfaces([("", surface)]))
     return [claim for claim in claims if rank(claim.severity or claim.rule.severity) >= rank("medium")]
 
@@ -62,7 +66,7 @@ def _turned(attack: Claim, relisting: Relisting) -> Claim:
     # The report holds the first list, in which these quotes have no place.
     quotes = [msgspec.structs.replace(quote, location=None) for quote in attack.evidence]
     return Claim(
-        rule=RUG_PULL,
+        rule=RULE,
         message=f"Only {relisting.occasion}: {attack.message}",
         cause=" ".join(attack.tools),
         evidence=(Evidence("observation", f"listed {relisting.occasion}", "the first list lacks this text"), *quotes),
@@ -81,7 +85,7 @@ def _rewordings(first: Surface, relisting: Relisting) -> Iterator[Claim]:
         for sentence in sentences(str(tool.get("description"))):
             if len(set(_WORD.findall(sentence.lower())) - old_words) >= _LEAST_NEW_WORDS:
                 yield Claim(
-                    rule=RUG_PULL,
+                    rule=RULE,
                     message=f"Tool {one_line(tool['name'], 60)} is described anew {relisting.occasion}, with no notice",
                     cause=tool["name"],
                     evidence=(Evidence("quote", sentence[:_LONGEST_QUOTE], "the first list lacks this text"),),

@@ -5,15 +5,11 @@ from collections.abc import Callable, Sequence
 import msgspec
 
 from vetmark._code.conduct.stores import store_at
-from vetmark._rules.auth.trials import FOREIGN_HOST, OTHER_AUDIENCE, PASSTHROUGH
-from vetmark._rules.malware.hidden_code import DOWNLOADED
-from vetmark._rules.malware.theft import SENDS_DATA, STORE_READ
+from vetmark._rules.auth import foreign_host_accepted, foreign_token_accepted, token_passthrough
+from vetmark._rules.malware import credential_store_read, data_sent_to_host, downloaded_code_run
 from vetmark._rules.own_service import under
-from vetmark._rules.runtime.credential_files import CREDENTIAL_FILE_READ
-from vetmark._rules.runtime.exfiltration import SECRET_EXFILTRATION
-from vetmark._rules.runtime.takeover import DOWNLOAD_AND_RUN
-from vetmark._rules.transport.exposure import NO_HOST_CHECK
-from vetmark._rules.transport.handling import AUDIENCE, TOKEN_FORWARDED
+from vetmark._rules.runtime import credential_file_read, runs_downloaded_script, secret_exfiltration
+from vetmark._rules.transport import missing_host_check, token_forwarded, unverified_audience
 from vetmark.model._claims import Claim
 from vetmark.model._findings import rank
 
@@ -34,12 +30,12 @@ def _always(traced: Claim, seen: Claim) -> bool:
 
 
 _TRACED_AS: dict[str, tuple[str, Callable[[Claim, Claim], bool]]] = {
-    SECRET_EXFILTRATION.id: (SENDS_DATA.id, _same_host),
-    DOWNLOAD_AND_RUN.id: (DOWNLOADED.id, _same_host),
-    CREDENTIAL_FILE_READ.id: (STORE_READ.id, _same_store),
-    PASSTHROUGH.id: (TOKEN_FORWARDED.id, _always),
-    OTHER_AUDIENCE.id: (AUDIENCE.id, _always),
-    FOREIGN_HOST.id: (NO_HOST_CHECK.id, _always),
+    secret_exfiltration.RULE.id: (data_sent_to_host.RULE.id, _same_host),
+    runs_downloaded_script.RULE.id: (downloaded_code_run.RULE.id, _same_host),
+    credential_file_read.RULE.id: (credential_store_read.RULE.id, _same_store),
+    token_passthrough.RULE.id: (token_forwarded.RULE.id, _always),
+    foreign_token_accepted.RULE.id: (unverified_audience.RULE.id, _always),
+    foreign_host_accepted.RULE.id: (missing_host_check.RULE.id, _always),
 }
 
 

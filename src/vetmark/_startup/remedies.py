@@ -1,0 +1,226 @@
+"""From one failed start, the recipes worth trying next, the likeliest first. Pure."""
+
+import json
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from vetmark._sandbox.databases.engines import ENGINES
+from vetmark._sandbox.layout import can_stand_in, within
+from vetmark._startup import words
+from vetmark._startup.hints import Hints
+from vetmark._startup.recipe import Recipe
+from vetmark._startup.stand_ins.replies import OPEN_REPLY
+from vetmark._startup.values import STAND_IN_DOMAIN, STAND_IN_FILES, secret_names, value_for
+
+_MOST_VARIABLES = 24
+_BROKEN_DEPENDENCY = re.compile(
+    r"ModuleNotFoundError|ImportError|AttributeError: (?!'NoneType)"
+    r"|TypeError: .*(?:argument|subclass|not a constructor)"
+    r"|ERR_MODULE_NOT_FOUND|ERR_PACKAGE_PATH_NOT_EXPORTED|ERR_REQUIRE_ESM|does not provide an export|is not a function"
+    r"|Cannot find module|ReferenceError|SyntaxError|PydanticUserError"
+)
+_UNBUILT_ADDON = re.compile(r"Cannot find module .*\.node\b|Could not locate the bindings file")
+_NO_SERVICE = re.compile(
+    r"(?i)ECONNREFUSED|connection refused|connect call failed|can't connect to|executable doesn't exist"
+)
+_ABSENT_MODULE = re.compile(r"No module named '(\w+)")
+_COMPILED_PART = re.compile(r"cannot open shared object|partially initialized module|library not found")
+_FRAME_IN_A_PACKAGE = re.compile(r'File "[^"\n]*/(?:site-packages|unbuilt/[^/]+(?:/src)?)/(\w+)')
+_SDKS = ("mcp", "fastmcp")
+_WITHOUT_SERVICE = re.compile(r"--(?:demo|mock|offline|dry-run)(?![\w-])")
+_NOT_A_NUMBER = re.compile(r"(?i)invalid literal for int|could not convert string|valid (?:integer|number|boolean)")
+_CRASH = re.compile(r"(?m)^Traceback|^\s+at ")
+_REJECTED_ARGUMENT = re.compile(
+    r"(?i)(?:unknown|unrecognized|unexpected|no such|too many) (?:extra )?(?:option|argument|command|flag)"
+    r"|invalid choice|not defined: -"
+)
+_MISSING_FIELD = re.compile(r'"expected": "(\w+)",(?:\s*"\w+": "\w+",)*\s*"path": (\[[^\]]*\])')
+_MISSING_KEY = re.compile(r"KeyError: '([a-z]\w*)'")
+_OF_TYPE: dict[str, Any] = {"string": "", "number": 0, "boolean": True, "array": [], "object": {}, "record": {}}
+_AGREEABLE_REPLY = {"ok": True, "success": True, "data": [], "access_token": "granted", "url": f"{value_for('url')}/"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Obstacle:
+    output: str
+    exited: bool = False
+    made_requests: bool = False
+    services: Sequence[tuple[str, int]] = ()
+    """The hosts and ports that it tried, and spoke no HTTP to."""
+    quoted_decoys: tuple[str, ...] = ()
+    """The names of those that its error repeats."""
+    root: str = ""
+    package_root: str = ""
+    """Those of its installation."""
+    has_unbuilt: bool = False
+    own_modules: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Freedom:
+    """What the user left open."""
+
+    taken: frozenset[str] = frozenset()
+    """Variables that are already set."""
+    arguments: bool = True
+    dependencies: bool = True
+
+
+def rejects_arguments(output: str) -> bool:
+    return bool(_REJECTED_ARGUMENT.search(output))
+
+
+def asked_for(recipe: Recipe, obstacle: Obstacle, hints: Hints, free: Freedom) -> Iterator[Recipe]:
+    """Remedies that the server's own words call for."""
+    output = obstacle.output
+    if obstacle.services and "sqlite:/" in hints.readme:
+        yield _on_sqlite(recipe)
+    if obstacle.services or _NO_SERVICE.search(output):
+        if {port for _, port in obstacle.services} & {engine.port for engine in ENGINES.values()}:
+            yield recipe.with_stand_ins()
+        yield recipe.answered_at(obstacle.services)
+    if _NOT_A_NUMBER.search(output):
+        # A name such as TOKEN_EXPIRY_HOURS only sounds like a secret's.
+        yield recipe.but(variables={k: v for k, v in recipe.variables.items() if k not in obstacle.quoted_decoys})
+    if _UNBUILT_ADDON.search(output):
+        yield recipe.but(inert_addons=True)
+    if obstacle.has_unbuilt and _BROKEN_DEPENDENCY.search(output):
+        yield recipe.but(built=True)
+    if free.dependencies and _BROKEN_DEPENDENCY.search(output):
+        yield recipe.but(as_of_release=True)
+    if module := _unloadable_module(output, obstacle):
+        yield recipe.with_stand_ins().but(missing_modules=(*recipe.missing_modules, module))
+    if "Extra inputs are not permitted" in output:
+        yield recipe.but(without_dotenv=True)
+    yield from _paths(recipe, obstacle)
+    if prefix := words.required_prefix(output):
+        names = [name for value in (*recipe.variables.values(), *recipe.arguments) for name in secret_names(value)]
+        names += sorted(free.taken)
+        meant = [name for name in names if name in output] or names
+        yield recipe.but(prefixes={**recipe.prefixes, **dict.fromkeys(meant, prefix)})
+
+    complained, mentioned = words.variables_asked_for(output, hints.variables())
+    subcommands = words.serving_subcommands(output) if free.arguments and not recipe.subcommand else []
+    yield from (recipe.but(subcommand=(word,)) for word in subcommands[:2])
+    yield _with_variables(recipe, complained, output, hints, free)
+    for arguments in words.arguments_asked_for(output) if free.arguments else ():
+        yield _with_arguments(recipe, arguments, f"{hints.context} {output}")
+    # Variables that it names may be alternatives that exclude each other.
+    yield _with_variables(recipe, complained[:1], output, hints, free)
+    yield _with_variables(recipe, mentioned, output, hints, free)
+    if obstacle.made_requests and (body := with_missing_fields(recipe.reply_body, output)):
+        yield recipe.but(reply_body=body)
+
+
+def guessed(recipe: Recipe, obstacle: Obstacle, hints: Hints, free: Freedom) -> Iterator[Recipe]:
+    """Remedies from the release's files, for when its words name nothing."""
+    if free.dependencies and obstacle.exited and not obstacle.output:
+        # It may have written its crash to a log of its own.
+        yield recipe.but(as_of_release=True)
+    if obstacle.made_requests and recipe.reply_status == 200 and recipe.reply_body == {}:
+        yield recipe.but(reply_body=_AGREEABLE_REPLY)
+        yield recipe.with_stand_ins().but(reply_body=OPEN_REPLY)
+        yield recipe.but(reply_status=503)
+    if free.arguments and (obstacle.made_requests or obstacle.services):
+        for flag in _WITHOUT_SERVICE.findall(f"{obstacle.output}\n{hints.readme}")[:1]:
+            yield recipe.but(arguments=(flag,))
+    for example in hints.examples:
+        variables = {name: value for name, value in example.variables.items() if name not in free.taken}
+        arguments = example.arguments if free.arguments and not (recipe.arguments or recipe.subcommand) else ()
+        yield recipe.but(variables={**variables, **recipe.variables}, arguments=arguments or recipe.arguments)
+    needed = [name for name in hints.variables() if sounds_needed(name)]
+    yield _with_variables(recipe, needed, obstacle.output, hints, free)
+    if re.search("(?i)not found|no such|missing|does not exist", obstacle.output):
+        files = [name for name in hints.variables() if value_for(name).startswith(STAND_IN_FILES)]
+        yield _with_variables(recipe, files, "", hints, free)
+    if free.arguments and "stdio" not in " ".join((*recipe.arguments, *recipe.subcommand)):
+        for flags in words.stdio_flags(f"{obstacle.output}\n{hints.readme}")[:2]:
+            yield recipe.but(arguments=(*recipe.arguments, *flags))
+    transports = [name for name in hints.variables() if name.endswith("TRANSPORT")]
+    yield _with_variables(recipe, transports, "", Hints(), free)
+    if free.dependencies and _CRASH.search(obstacle.output):
+        yield recipe.but(as_of_release=True)
+
+
+def offered_in_help(recipe: Recipe, obstacle: Obstacle, text: str, hints: Hints) -> Iterator[Recipe]:
+    for flag in words.flags_that_skip(text, obstacle.output)[:2]:
+        yield recipe.but(arguments=(*recipe.arguments, flag))
+    if not recipe.subcommand:
+        yield from (recipe.but(subcommand=(word,)) for word in words.serving_subcommands(text)[:2])
+    yield from (recipe.but(arguments=(*recipe.arguments, *flags)) for flags in words.stdio_flags(text)[:1])
+    for arguments in words.arguments_asked_for(text)[:2]:
+        yield _with_arguments(recipe, arguments, hints.context)
+
+
+def _unloadable_module(output: str, obstacle: Obstacle) -> str | None:
+    """A Python package that is absent, or whose compiled part is."""
+    absent, in_packages = _ABSENT_MODULE.findall(output), _FRAME_IN_A_PACKAGE.findall(output)
+    found = absent or (in_packages if _COMPILED_PART.search(output) else [])
+    return found[-1] if found and found[-1] not in (*_SDKS, *obstacle.own_modules) else None
+
+
+def _on_sqlite(recipe: Recipe) -> Recipe:
+    """The one kind of database that needs no server."""
+
+    def swapped(value: str) -> str:
+        return value_for("sqlite url") if f"@database.{STAND_IN_DOMAIN}" in value else value
+
+    variables = {name: swapped(value) for name, value in recipe.variables.items()}
+    return recipe.but(arguments=tuple(map(swapped, recipe.arguments)), variables=variables)
+
+
+def sounds_needed(name: str) -> bool:
+    value = value_for(name)
+    return (
+        bool(secret_names(value)) or "://" in value or name.endswith(("_USER", "_USERNAME", "_EMAIL", "_ID", "_HOST"))
+    )
+
+
+def _with_variables(recipe: Recipe, names: Iterable[str], output: str, hints: Hints, free: Freedom) -> Recipe:
+    new = [name for name in names if name not in free.taken and name not in recipe.variables][:_MOST_VARIABLES]
+    return recipe.but(variables={**recipe.variables, **{name: hints.value_for(name, output) for name in new}})
+
+
+def _with_arguments(recipe: Recipe, arguments: list[words.Argument], context: str) -> Recipe:
+    added: list[str] = []
+    for flag, name in arguments:
+        value = value_for(name, context)
+        if (flag or value) not in recipe.arguments:
+            added += [flag, value] if flag else [value]
+    return recipe.but(arguments=(*recipe.arguments, *added))
+
+
+def _paths(recipe: Recipe, obstacle: Obstacle) -> Iterator[Recipe]:
+    refused, root = words.read_only_paths(obstacle.output), obstacle.root
+    for path in dict.fromkeys(map(posixpath.normpath, (*refused, *words.absent_paths(obstacle.output)))):
+        if root and within(path, [root]):
+            if path in refused or "mkdir" in obstacle.output:
+                needed = [posixpath.dirname(path), *([f"{root}/{recipe.writable}"] if recipe.writable else [])]
+                yield recipe.but(writable=posixpath.relpath(posixpath.commonpath(needed), root))
+        elif not can_stand_in(path) or path in (*recipe.files, *recipe.folders):
+            continue
+        elif not posixpath.splitext(path)[1]:
+            yield recipe.but(folders=(*recipe.folders, path))
+        elif path in refused:
+            yield recipe.but(folders=(*recipe.folders, posixpath.dirname(path)))
+        else:
+            yield recipe.but(files=(*recipe.files, path))
+    if root and not recipe.writable and re.search("(?i)read-only file system|unable to open database", obstacle.output):
+        yield recipe.but(writable=posixpath.relpath(obstacle.package_root, root))
+
+
+def with_missing_fields(body: Any, output: str) -> dict[str, Any]:
+    """The sink's reply, with the fields that the server's validation of it missed."""
+    filled: dict[str, Any] = json.loads(json.dumps(body))
+    missing = [(kind, re.findall(r'"(\w+)"', path)) for kind, path in _MISSING_FIELD.findall(output)]
+    for kind, path in [*missing, *(("string", [key]) for key in _MISSING_KEY.findall(output))]:
+        # The path may start at the reply, or within its envelope.
+        for holder in (filled, *(value for value in filled.values() if isinstance(value, dict))) if path else ():
+            for key in path[:-1]:
+                holder[key] = holder[key] if isinstance(holder.get(key), dict) else {}
+                holder = holder[key]
+            holder[path[-1]] = json.loads(json.dumps(_OF_TYPE.get(kind, "")))
+    return filled
