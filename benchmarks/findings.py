@@ -15,7 +15,7 @@ from vetmark._audit.stages.release import obtain_release
 from vetmark._audit.stages.source import analyse_source
 from vetmark._audit.stages.targets import open_dossiers
 from vetmark._audit.unmodelled import unmodelled_calls
-from vetmark._rules.dataflow import RULES
+from vetmark._rules.registry import rules_of
 from vetmark._untrusted.escape import one_line
 from vetmark.errors import VetmarkError
 from vetmark.model import Finding
@@ -28,7 +28,7 @@ def findings_of(target: str) -> list[tuple[Finding, str]]:
     (dossier,), _ = open_dossiers([target], Options(), lambda _: None)
     obtain_release(dossier)
     analyse_source(dossier)
-    findings, _ = weigh([claim for claim in dossier.claims if claim.rule in RULES], dossier.surface)
+    findings, _ = weigh([claim for claim in dossier.claims if claim.rule in rules_of("dataflow")], dossier.surface)
     print(f"{target}: {len(dossier.surface.tools)} tools, in {dossier.release and dossier.release.root}", flush=True)
     tools = {tool["name"]: tool for tool in dossier.surface.tools}
     alarms = (finding for finding in findings if finding.severity not in ("info", "low"))

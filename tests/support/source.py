@@ -5,13 +5,13 @@ import textwrap
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.evidence import weigh
 from vetmark._audit.stages.source import analyse_source
-from vetmark._rules.dataflow import RULES
+from vetmark._rules.registry import rules_of
 from vetmark.model import Artifact
 from vetmark.model._options import Options
 from vetmark.model._release import Release
 from vetmark.model._subject import Folder, Subject
 
-DATAFLOW = {rule.id for rule in RULES}
+DATAFLOW = {rule.id for rule in rules_of("dataflow")}
 
 
 class Audited:

@@ -43,21 +43,23 @@ def all_rules() -> dict[str, Rule]:
 
 @cache
 def rule_modules(family: str) -> tuple[ModuleType, ...]:
-    """The gravest first, then by id. A subpackage, or a file whose name starts with `_`, is not imported."""
-    modules = (import_module(f"{__package__}.{family}.{name}") for name in _file_names(family))
-    with_rule = (module for module in modules if hasattr(module, "RULE"))
+    """The gravest first, then by id."""
+    with_rule = (module for module in _modules(family) if hasattr(module, "RULE"))
     return tuple(sorted(with_rule, key=lambda module: (-rank(module.RULE.severity), module.RULE.id)))
 
 
-def _file_names(family: str) -> list[str]:
+def _modules(family: str) -> list[ModuleType]:
+    """A subpackage, or a file whose name starts with `_`, is left for whoever needs it to import."""
     found = pkgutil.iter_modules([str(Path(__file__).with_name(family))])
-    return [each.name for each in found if not each.ispkg and not each.name.startswith("_")]
+    names = (each.name for each in found if not each.ispkg and not each.name.startswith("_"))
+    return [import_module(f"{__package__}.{family}.{name}") for name in names]
 
 
 @cache
 def _checks(family: str) -> dict[type, list[_Check]]:
+    """One that serves several rules stands in a file of its own, and runs last."""
     checks: dict[type, list[_Check]] = {kind: [] for kind in import_module(f"{__package__}.{family}.facts").FACTS}
-    for module in rule_modules(family):
+    for module in dict.fromkeys((*rule_modules(family), *_modules(family))):
         for kind, check in _checks_in(module):
             if kind not in checks:
                 known = ", ".join(each.__name__ for each in checks)

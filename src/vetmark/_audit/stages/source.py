@@ -14,8 +14,10 @@ from vetmark._code.program import FindPackage, Package, Program
 from vetmark._code.room import with_room
 from vetmark._code.source_maps import SourceMaps
 from vetmark._rules.dataflow.assessment import assess
-from vetmark._rules.dataflow.claims import dataflow_claims, sinks_reached
+from vetmark._rules.dataflow.claims import sinks_reached
+from vetmark._rules.dataflow.facts import Traced
 from vetmark._rules.dataflow.powers import powers_given
+from vetmark._rules.registry import apply_rules
 from vetmark._surface.readme import readme_of
 from vetmark._surface.source.lists import INSTRUCTIONS, surface_from_source
 from vetmark._surface.source.signs import missing_tools
@@ -47,7 +49,9 @@ def _analyse(dossier: Dossier, release: Release) -> None:
     dossier.surface, unread_texts = surface_from_source(analysis)
     flows = analysis.tracer.flows
     dossier.root_setting = analysis.registry.root_setting
-    dossier.claims += dataflow_claims(flows, dossier.surface, SourceMaps(analysis.program), analysis.settings)
+    dossier.claims += apply_rules(
+        "dataflow", Traced(flows, dossier.surface, SourceMaps(analysis.program), analysis.settings)
+    )
     dossier.sinks_reached = sinks_reached(flows)
     done = ((tool, effect) for tool, each in effects.by_tool().items() for effect in each)
     for tool, sink in (*done, *powers_given(assess(flows, dossier.surface, analysis.settings))):

@@ -7,35 +7,15 @@ from vetmark._code.flows.children import INPUT, VARIABLES
 from vetmark._code.flows.records import Flow, Reach
 from vetmark._code.flows.settings import Settings
 from vetmark._code.solver.values import MANY
-from vetmark._rules.dataflow.confinement import PATH_TRAVERSAL, SSRF
+from vetmark._rules.dataflow import path_traversal
 from vetmark._rules.dataflow.exposures import Exposures
-from vetmark._rules.dataflow.injection import (
-    ARGUMENT_INJECTION,
-    CODE_INJECTION,
-    COMMAND_INJECTION,
-    QUERY_INJECTION,
-    UNSAFE_DESERIALISATION,
-)
+from vetmark._rules.registry import rule_modules
 from vetmark._surface.judge import Exposure, Judge, Reason
 from vetmark._surface.purpose import FILE_POWERS
 from vetmark.model import Severity, Surface
 from vetmark.model._base import JsonObject
 from vetmark.model._claims import Rule
 from vetmark.model._findings import rank
-
-_RULES = {
-    "shell": COMMAND_INJECTION,
-    "program": COMMAND_INJECTION,
-    "argument": ARGUMENT_INJECTION,
-    "code": CODE_INJECTION,
-    "template": CODE_INJECTION,
-    "attribute": CODE_INJECTION,
-    "query": QUERY_INJECTION,
-    "pipeline": QUERY_INJECTION,
-    "request": SSRF,
-    "request-path": SSRF,
-    "deserialise": UNSAFE_DESERIALISATION,
-}
 
 
 class Assessment(NamedTuple):
@@ -68,6 +48,7 @@ def assess(flows: Sequence[Flow], surface: Surface, settings: Settings) -> list[
         for flow, exposure, grade in graded
         if grade.reason == "offered" and exposure.runs_anything and flow.verdict.state == "open"
     }
+    rules = {sink: each.RULE for each in rule_modules("dataflow") for sink in getattr(each, "SINKS", ())}
     assessments = []
     written: dict[object, tuple[Severity, Reason]] = {}
     for flow, exposure, (severity, reason) in graded:
@@ -82,7 +63,7 @@ def assess(flows: Sequence[Flow], surface: Surface, settings: Settings) -> list[
         elif flow.reach.use == "file-read" and place in written and rank(written[place][0]) < rank(severity):
             # It reads back what it has just written.
             severity, reason = written[place]
-        rule = _RULES.get(flow.reach.use, PATH_TRAVERSAL)
+        rule = rules.get(flow.reach.use, path_traversal.RULE)
         cwe = _weaknesses(flow, reason) or rule.cwe
         assessments.append(Assessment(flow, rule, severity, reason, cwe, _slightness(flow, exposure)))
     flawed = {(each.rule.id, each.flow.entry, each.flow.parameter) for each in assessments if _is_alarm(each)}

@@ -10,8 +10,9 @@ from vetmark._code.source_file import Site, SourceFile
 from vetmark._code.source_maps import SourceMaps
 from vetmark._rules.dataflow import explanations
 from vetmark._rules.dataflow.assessment import Assessment, assess
+from vetmark._rules.dataflow.facts import Traced
 from vetmark._rules.dataflow.taint_paths import taint_paths
-from vetmark.model import Evidence, Location, Surface
+from vetmark.model import Evidence, Location
 from vetmark.model._claims import Claim
 from vetmark.model._findings import rank
 
@@ -44,8 +45,8 @@ def sinks_reached(flows: Sequence[Flow]) -> dict[str, set[str]]:
     return reached
 
 
-def dataflow_claims(flows: Sequence[Flow], surface: Surface, maps: SourceMaps, settings: Settings) -> list[Claim]:
-    assessed = assess(flows, surface, settings)
+def check(traced: Traced) -> list[Claim]:
+    assessed = assess(traced.flows, traced.surface, traced.settings)
     shell = {(each.flow.reach.site, each.flow.parameter) for each in assessed if each.flow.reach.use == "shell"}
     assessed = [
         each
@@ -66,7 +67,7 @@ def dataflow_claims(flows: Sequence[Flow], surface: Surface, maps: SourceMaps, s
         anchor = flow.verdict.first_test or flow.verdict.guard or flow.reach.site
         cause = f"{group[0].rule.id} {anchor.file.path} {anchor.excerpt()} {bool(explanations.doubt(flow))}"
         taken[cause] += 1
-        claims.append(_claim(group, f"{cause} {taken[cause]}", maps, settings))
+        claims.append(_claim(group, f"{cause} {taken[cause]}", traced.maps, traced.settings))
     return claims
 
 
