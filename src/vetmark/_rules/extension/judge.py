@@ -20,8 +20,8 @@ from vetmark._rules.extension.contents import Contents, read_contents
 from vetmark._rules.extension.documents import Reading, Standing
 from vetmark._rules.extension.facts import LONGEST_QUOTE, Facts
 from vetmark._rules.extension.orders import harmful_orders
-from vetmark._rules.malware.facts import ShippedCode
-from vetmark._rules.registry import apply_rules
+from vetmark._rules.malware import contents as written
+from vetmark._rules.malware import hidden_code
 from vetmark._rules.text.catalogue import HIDDEN_TEXT
 from vetmark._untrusted.wording import count, listed
 from vetmark.model import Coverage, Evidence, Location
@@ -87,17 +87,15 @@ def _run_code(contents: Contents, facts: Facts) -> None:
 def _malicious_code(facts: Facts) -> Iterator[Claim]:
     """By the rules that servers are held to."""
     conduct, execution = facts.conduct, facts.conduct.execution
-    alone = partial(ShippedCode, facts.purpose)
-    disguised = disguises.obfuscation(conduct.shipped, conduct.sources.decoded)
-    secrets = inventory.written_secrets(conduct.shipped.program, conduct.shipped.skipped)
-    for act, code in (
-        *((each, alone(foreign_code=[each])) for each in execution.foreign if each.kind == "decoded"),
-        *((each, alone(remote_shells=[each])) for each in execution.remote_shells),
-        *((each, alone(imports=[each])) for each in execution.imports if each.kind == "disguised"),
-        *((each, alone(obfuscation=[each])) for each in disguised),
-        *((each, alone(secrets=[each])) for each in secrets),
+    decoded = [each for each in execution.foreign if each.kind == "decoded"]
+    yield from (facts.weighed(hidden_code.foreign_code(each, facts.purpose), each.steps) for each in decoded)
+    for judge, found in (
+        (hidden_code.remote_shell, execution.remote_shells),
+        (hidden_code.computed_import, [each for each in execution.imports if each.kind == "disguised"]),
+        (hidden_code.obfuscated, disguises.obfuscation(conduct.shipped, conduct.sources.decoded)),
+        (written.hard_coded_secret, inventory.written_secrets(conduct.shipped.program, conduct.shipped.skipped)),
     ):
-        yield from (facts.weighed(claim, act.steps) for claim in apply_rules("malware", code))
+        yield from (facts.weighed(judge(each), each.steps) for each in found)
 
 
 def _hidden_text(reading: Reading) -> Iterator[Claim]:
