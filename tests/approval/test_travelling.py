@@ -192,6 +192,9 @@ def test_the_approval_of_a_url_holds_under_any_name_with_a_token_from_anywhere(p
     assert {name for name, each in held(project, "other.json").items() if each.pin} == {"same"}
     project.ok("approve", url, "--revoke", "It moved.", "--by=the reviewer")
     assert {name for name, each in held(project, "other.json").items() if each.bar} == {"same", "redirected"}
+    forms = [f"{url}/", f"{url}?a=1", url.replace("127.0.0.1", "LOCALHOST"), url.replace("/mcp", "/a/../%6dcp")]
+    project.config("forms.json", **{f"form-{number}": same | {"url": each} for number, each in enumerate(forms)})
+    assert [bool(each.bar) for each in held(project, "forms.json").values()] == [True] * len(forms)
 
 
 def test_a_containers_mount_may_be_another_allowed_folder_and_no_more(project):

@@ -1,14 +1,16 @@
 """Says which pin of a lock belongs to a server."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 import msgspec
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from vetmark._protocol.urls import is_loopback, origin_of
 from vetmark._targets.value_parts import concealed
 from vetmark._untrusted.masking import HIDDEN
 from vetmark._untrusted.secrets import REDACTED
@@ -137,6 +139,15 @@ def addresses_of(pin: Pin) -> set[str]:
     """Its URL, image or repository is among these."""
     target = pin.target.partition(":")[2] if _IMAGE.fullmatch(pin.target) else pin.target
     return {target, *pin.setup.command, pin.setup.url or target}
+
+
+def endpoint_of(address: str) -> str:
+    """The same for every spelling of a URL, whatever its query. Empty for anything else."""
+    if not (origin := origin_of(address)):
+        return ""
+    host = "localhost" if is_loopback(origin.host) else origin.host.rstrip(".")
+    port = "" if origin.port in (80, 443) else origin.port
+    return f"{host}:{port}{posixpath.normpath('/' + unquote(urlsplit(address).path).lstrip('/'))}"
 
 
 def name_mark(name: str) -> str:

@@ -11,6 +11,7 @@ from vetmark._approval.identity import (
     addresses_of,
     as_an_entry,
     code_of,
+    endpoint_of,
     is_later,
     is_same_version,
     marks_of,
@@ -62,6 +63,10 @@ class Rulings:
                 self._by_mark.setdefault(mark, []).append(each)
         self._refused_packages = {package_of(each.pin) for each in self._by_identity.values() if each.pin.is_refused}
         self._refused_packages.discard("")
+        self._refused_endpoints: dict[str, list[Locked]] = {}
+        for each in self._by_identity.values():
+            if each.pin.is_refused and (endpoint := endpoint_of(as_an_entry(each.pin).url or "")):
+                self._refused_endpoints.setdefault(endpoint, []).append(each)
 
     def on(self, seen: Seen) -> Ruling:
         """A refusal of its code holds until the same lock approves that code again. Then the best fit speaks."""
@@ -74,8 +79,8 @@ class Rulings:
             return alongside
         current = (each for each in others if not any(_follows(refusal, each) for refusal in refusals))
         rulings = [self._against(seen, each) for each in current]
-        # Other code in the place of a refused server needs an approval of its own.
-        refusal = next((each for each in standing if each.pin is seen.here), None)
+        # Other code in the place of a refused server needs an approval of its own. So does another form of its URL.
+        refusal = next((each for each in standing if each.pin is seen.here), None) or self._refused_endpoint(seen)
         if refusal and not any(each.standing == "approved" for each in rulings):
             return Ruling("refused", refusal)
 
@@ -95,6 +100,13 @@ class Rulings:
             ended = any(_follows(other, each) for other in self._candidates(seen) if other.pin.is_refused)
             if is_approved(pin) and not ended and self.on(seen).standing != "refused":
                 yield each
+
+    def _refused_endpoint(self, seen: Seen) -> Locked | None:
+        for refusal in self._refused_endpoints.get(endpoint_of(seen.address), ()):
+            same_url = self._by_mark.get(as_an_entry(refusal.pin).url or "", ())
+            if not any(_follows(other, refusal) for other in same_url if not other.pin.is_refused):
+                return refusal
+        return None
 
     def _refused_alongside(self, seen: Seen) -> Ruling | None:
         for package in packages_fetched(seen.pin.setup.command) if self._refused_packages else ():
