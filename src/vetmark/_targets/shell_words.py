@@ -7,16 +7,12 @@ backslashes of a Windows path are kept, and `$(...)` and `${...}` stay in one pi
 import re
 from collections.abc import Iterator, Sequence
 
-from tree_sitter import Node
-
 from vetmark._targets.entry import Word
-from vetmark._untrusted.syntax.shell import parse_shell, program_of
+from vetmark._untrusted.syntax.shell import SIMPLE_COMMANDS, parse_shell, program_of, words_in
 
 _NO_SYNTAX = re.compile(rb"""\\(?![ "'\n])|\\(?="[^"]*+\Z)|\(x86\)|\$\{[^{}]*+\}""")
 """A Windows path's backslashes and brackets, and a variable, which may be a client's and not the shell's."""
 _OPERATORS = re.compile(rb"(\$\([^()]*+\)|<[A-Za-z][\w -]{0,60}>)|[;&|#()<>]")
-_SIMPLE_COMMANDS = ("command", "declaration_command", "unset_command", "variable_assignment", "variable_assignments")
-_JOINED = ("command_name", "concatenation", "variable_assignment")
 
 
 def split_words(line: Word) -> list[Word]:
@@ -56,26 +52,9 @@ def _commands(text: bytes, parsed: bytes) -> Iterator[list[str]]:
     waiting = [next((each for each in roots if not each.has_error), None) or parse_shell(parsed).root_node]
     while waiting:
         node = waiting.pop()
-        if node.type in _SIMPLE_COMMANDS:
-            yield [_unquoted(each, text) for each in _words(node)]
-        elif node.is_error and not any(each.type in _SIMPLE_COMMANDS for each in node.children):
+        if node.type in SIMPLE_COMMANDS:
+            yield words_in(node, text)
+        elif node.is_error and not any(each.type in SIMPLE_COMMANDS for each in node.children):
             yield text[node.start_byte : node.end_byte].decode("utf-8", "replace").strip(";&| ").split()
         elif not node.type.endswith("_redirect"):
             waiting += reversed(node.named_children)
-
-
-def _words(command: Node) -> list[Node]:
-    """The grammar takes the words after a redirection for more of its targets."""
-    own = [command] if command.type == "variable_assignment" else command.children
-    outer = command.parent.children if command.parent and command.parent.type == "redirected_statement" else []
-    later = [word for each in outer for word in each.children_by_field_name("destination")[1:]]
-    return [each for each in (*own, *later) if not each.type.endswith(("_redirect", "comment")) and not each.is_missing]
-
-
-def _unquoted(node: Node, text: bytes) -> str:
-    if node.type in _JOINED:
-        return "".join(_unquoted(each, text) for each in node.children)
-    written = text[node.start_byte : node.end_byte].decode("utf-8", "replace")
-    if node.type == "string":
-        return written[1:].removesuffix('"').replace('\\"', '"')
-    return written[1:].removesuffix("'") if node.type == "raw_string" else re.sub(r"""\\([ "'])""", r"\1", written)

@@ -2,14 +2,16 @@
 
 import posixpath
 import re
-import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from vetmark._releases.images.file_system import FileSystem
 from vetmark._releases.manifests import NODE_ENDINGS, Manifests
 from vetmark._untrusted.json_values import as_object, string
+from vetmark._untrusted.syntax.shell import commands_in
+from vetmark.errors import InputError
 from vetmark.model._node import PRELOAD_FLAGS
 
 
@@ -35,7 +37,6 @@ _NODE_MANAGERS = _names("npm pnpm yarn")
 _VALUED = _names(
     "--directory --project --with --extra --group --python --env-file --from --package --prefix -W -X --conditions"
 ).union(PRELOAD_FLAGS)
-_KEYWORDS = _names("if then elif else fi while until do done ! { }")
 # These start nothing, and reach no network.
 _INERT = _names(
     ": [ [[ ]] test true false set shift unset echo printf exit return wait sleep umask ulimit for local read"
@@ -44,7 +45,6 @@ _INERT = _names(
 _APPLICATION = re.compile(r"([^:]+\.py)(?::\w+)?|([A-Za-z_][\w.]*):[A-Za-z_].*")
 _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
 _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?::?[-=]([^{}$]*))?\}")
-_SUBSTITUTION = re.compile(r"\$\(([^()]*)\)|`([^`]*)`")
 
 
 class Started(NamedTuple):
@@ -112,7 +112,7 @@ class Follower:
         for at, word in enumerate(words):
             if assignment := _ASSIGNMENT.fullmatch(word):
                 self.environment[assignment[1]] = assignment[2][:_MAX_LINE]
-            elif word not in _KEYWORDS:
+            else:
                 return words[at:]
         return ()
 
@@ -159,14 +159,11 @@ class Follower:
     def _script(self, text: str, arguments: Sequence[str], depth: int, path: str = "") -> None:
         """Every command counts, whichever branch it stands in."""
         text = re.sub(r'\$\(dirname "?\$\{?0\}?"?\)', lambda _: posixpath.dirname(path), text)
-        text = re.sub(r"(?m)^[ \t]*#.*", "", text).replace("\\\n", " ")
-        inner = [one or other for one, other in _SUBSTITUTION.findall(text)]
-        try:
-            self._steps += len(text) // 100
-            if len(text) > _MAX_LINE:
-                raise ValueError
-            commands = [words for each in (*inner, _SUBSTITUTION.sub("$_", text)) for words in _commands(each)]
-        except ValueError:
+        self._steps += len(text) // 100
+        commands = None
+        with suppress(InputError):
+            commands = commands_in(text) if len(text) <= _MAX_LINE else None
+        if commands is None:
             self.unfollowed.append(f"{path or 'a shell line'}, which could not be parsed")
             return
         for words in (each[:_MAX_WORDS] for each in commands[:_MAX_STEPS]):
@@ -264,24 +261,3 @@ def _options(words: Sequence[str], valued: frozenset[str] = _VALUED) -> tuple[li
         options.append((flag, words[at + 1] if takes_next else value))
         at += 1 + takes_next
     return options, words[at:]
-
-
-def _commands(text: str) -> Iterator[list[str]]:
-    """Raises ValueError."""
-    lexer = shlex.shlex(text, posix=True, punctuation_chars=";&|()<>\n")
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    words: list[str] = []
-    is_redirection = expects_pattern = False
-    for token in [*lexer, "\n"]:
-        if not token or token.strip(";&|()<>\n"):
-            words += [] if is_redirection else [token]
-            is_redirection = False
-        elif token.strip("&") in ("<", ">", ">>", "<<"):
-            is_redirection = True
-        else:
-            if words[:1] in (["case"], ["esac"]):
-                expects_pattern = words[0] == "case"
-            elif words and not expects_pattern and not token.startswith("()"):
-                yield words
-            expects_pattern = ";;" in token or (expects_pattern and ")" not in token)
-            words = []
