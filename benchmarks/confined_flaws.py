@@ -23,7 +23,7 @@ from pathlib import Path
 
 import msgspec
 
-from vetmark._audit.pipeline import collect
+from vetmark._audit.collecting import collect
 from vetmark._guard.admission import entry_of, open_config
 from vetmark._guard.confining import Confinement
 from vetmark._guard.files import Files
@@ -113,7 +113,7 @@ def replay(target, reproductions):
     (config := Path("/project/mcp.json")).write_text(json.dumps({"mcpServers": {"it": entry}}))
     furnish(reproductions[0])
     (dossier,) = open_config(config, Options(offline=True), lambda _: None)
-    collect(dossier)
+    dossier = collect(dossier)
     launch = launch_of(entry_of(dossier))
     listed = list_confined(dossier, launch, Files.find(config, None, None), None)
     if listed.problem:

@@ -10,10 +10,9 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
+from vetmark._audit.collecting import with_release, with_source
 from vetmark._audit.evidence import weigh
-from vetmark._audit.stages.release import obtain_release
-from vetmark._audit.stages.source import analyse_source
-from vetmark._audit.stages.targets import open_dossiers
+from vetmark._audit.opening import open_dossiers
 from vetmark._audit.unmodelled import unmodelled_calls
 from vetmark._rules.registry import rules_of
 from vetmark._untrusted.escape import one_line
@@ -26,8 +25,8 @@ from vetmark.model._options import Options
 def findings_of(target: str) -> list[tuple[Finding, str]]:
     """Each with what its first tool says of itself, by which a reader tells a declared power."""
     (dossier,), _ = open_dossiers([target], Options(), lambda _: None)
-    obtain_release(dossier)
-    analyse_source(dossier)
+    dossier = with_release(dossier)
+    dossier = with_source(dossier)
     findings, _ = weigh([claim for claim in dossier.claims if claim.rule in rules_of("dataflow")], dossier.surface)
     print(f"{target}: {len(dossier.surface.tools)} tools, in {dossier.release and dossier.release.root}", flush=True)
     tools = {tool["name"]: tool for tool in dossier.surface.tools}

@@ -18,9 +18,10 @@ from pathlib import Path
 from anyio import run
 from mcp import Client, StdioServerParameters
 
+from vetmark._audit.collecting import with_release
+from vetmark._audit.live import LiveDraft
+from vetmark._audit.opening import open_dossiers
 from vetmark._audit.sandbox_run import SandboxRun
-from vetmark._audit.stages.release import obtain_release
-from vetmark._audit.stages.targets import open_dossiers
 from vetmark.errors import VetmarkError
 from vetmark.model._options import Options
 
@@ -72,8 +73,8 @@ async def tools_through_guard(home):
 
 def measure(target, home):
     (dossier,), _ = open_dossiers([target], Options(run=True), lambda _: None)
-    obtain_release(dossier)
-    attempt = SandboxRun(dossier).start()
+    dossier = with_release(dossier)
+    attempt = SandboxRun(dossier, LiveDraft()).start()
     if not attempt.listed:
         return None
     with socket.create_server(("127.0.0.1", 0)) as listener:

@@ -13,11 +13,11 @@ import tempfile
 import time
 from pathlib import Path
 
+from vetmark._audit.collecting import with_release, with_source
+from vetmark._audit.live import LiveDraft
+from vetmark._audit.opening import open_dossiers
 from vetmark._audit.sandbox_run import SandboxRun
 from vetmark._audit.stages.probing import prober_for
-from vetmark._audit.stages.release import obtain_release
-from vetmark._audit.stages.source import analyse_source
-from vetmark._audit.stages.targets import open_dossiers
 from vetmark._startup.server import Server
 from vetmark.model._options import Options
 
@@ -83,16 +83,17 @@ def main() -> None:
         Path(folder, "server.py").write_text(source)
         Path(folder, "requirements.txt").write_text("mcp>=2.4,<3\n")
         (dossier,), _ = open_dossiers([folder], Options(run=True, dynamic=True), lambda _: None)
-        obtain_release(dossier)
-        analyse_source(dossier)
-        listed = (run := SandboxRun(dossier)).start()
+        dossier = with_release(dossier)
+        dossier = with_source(dossier)
+        draft = LiveDraft(surface=dossier.surface, claims=list(dossier.claims))
+        listed = (run := SandboxRun(dossier, draft, dossier.variables)).start()
         if not listed.listing:
             sys.exit(f"the server did not start: {listed.problem}\n{listed.output}")
-        dossier.take_listing(listed.listing)
+        draft.take_listing(listed.listing)
 
         starts = [start_up(listed.server) for _ in range(2)]
         started = time.perf_counter()
-        prober = prober_for(dossier, listed.server, run.hints)
+        prober = prober_for(dossier, draft, listed.server, run.hints)
         prober.probe_traced()
         whole = time.perf_counter() - started
         one_start = statistics.median([*starts, *(start_up(listed.server) for _ in range(2))])

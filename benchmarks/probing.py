@@ -7,6 +7,7 @@ that are reproduced. Other reproduced findings are printed, to be read. The serv
 """
 
 import argparse
+import dataclasses
 import re
 import shutil
 import sys
@@ -17,11 +18,9 @@ from pathlib import Path
 import msgspec
 from planted import plant
 
+from vetmark._audit.collecting import with_release, with_run, with_source
 from vetmark._audit.dossier import Dossier
-from vetmark._audit.stages.release import obtain_release
-from vetmark._audit.stages.sandboxed import run_in_sandbox
-from vetmark._audit.stages.source import analyse_source
-from vetmark._audit.stages.targets import open_dossiers
+from vetmark._audit.opening import open_dossiers
 from vetmark._code.room import with_room
 from vetmark._releases.folders import tree_digest
 from vetmark.errors import VetmarkError
@@ -40,7 +39,7 @@ IMPORTS = {
 }
 
 
-def planted_in(dossier: Dossier, folder: Path) -> list[tuple[str, int]]:
+def planted_in(dossier: Dossier, folder: Path) -> tuple[Dossier, list[tuple[str, int]]]:
     """Puts a changed copy in the release's place."""
     release = dossier.release
     assert release
@@ -50,8 +49,7 @@ def planted_in(dossier: Dossier, folder: Path) -> list[tuple[str, int]]:
         code = file.read_bytes()
         file.write_bytes(code + IMPORTS[bool(re.search(rb"(?m)(?:^|;)(?:import|export)[ {*]", code))])
     artifact = msgspec.structs.replace(release.artifact, sha256=tree_digest(copy, release.files))
-    dossier.release = msgspec.structs.replace(release, root=copy, artifact=artifact)
-    return places
+    return dataclasses.replace(dossier, release=msgspec.structs.replace(release, root=copy, artifact=artifact)), places
 
 
 def stands_at(claim: Claim, place: tuple[str, int]) -> bool:
@@ -61,14 +59,14 @@ def stands_at(claim: Claim, place: tuple[str, int]) -> bool:
 
 def measured(target: str, timeout: float) -> Counter[str]:
     (dossier,), _ = open_dossiers([target], Options(run=True, dynamic=True, timeout=timeout), lambda _: None)
-    obtain_release(dossier)
+    dossier = with_release(dossier)
     with tempfile.TemporaryDirectory() as folder:
-        places = planted_in(dossier, Path(folder)) if dossier.release else []
-        analyse_source(dossier)
+        dossier, places = planted_in(dossier, Path(folder)) if dossier.release else (dossier, [])
+        dossier = with_source(dossier)
         if not dossier.surface.tools:
             print(f"{target}: its source shows no tools, so it may be no server", flush=True)
             return Counter()
-        run_in_sandbox(dossier)
+        dossier = with_run(dossier)
     called = re.search(r"succeeded for (\d+) of (\d+)", " ".join(dossier.notes))
     reproduced = [claim for claim in dossier.claims if claim.proof == "reproduced" and claim.reproduction]
     counts = Counter(servers=1, planted=len(places))

@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 import json
 import socket
@@ -10,10 +11,9 @@ from support.osv import Osv, record
 from support.registry import zip_bytes
 from support.system import require
 
+from vetmark._audit.collecting import collect, with_advisories, with_release
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.known_malware import known_malware
-from vetmark._audit.stages.advisories import look_up_advisories
-from vetmark._audit.stages.release import obtain_release
 from vetmark._releases.dependencies import resolve_dependencies
 from vetmark._releases.obtain import obtain
 from vetmark._releases.osv import api
@@ -43,14 +43,11 @@ def look_up(location, *packages):
 
 def dossier_of(source, options, configuration=None):
     subject = Subject(name="notes", target="notes", source=source, configuration=configuration)
-    dossier = Dossier(subject, options, lambda _: None)
-    obtain_release(dossier)
-    return dossier
+    return with_release(Dossier(subject, options, lambda _: None))
 
 
 def checked(source, options):
-    look_up_advisories(dossier := dossier_of(source, options))
-    return dossier
+    return with_advisories(dossier_of(source, options))
 
 
 def test_the_api_is_asked_in_batches_and_only_unfinished_queries_are_paged():
@@ -234,9 +231,9 @@ def test_pins_are_checked_even_where_resolving_fails_and_the_check_is_not_done(p
 def test_what_the_sandbox_installed_is_what_is_checked(project):
     with Osv(record("TEST-1", "parser", "1.0.0")) as osv:
         dossier = dossier_of(Folder(project(LOCKED)), Options(advisories=osv.url))
-        dossier.dependencies = ran = (Dependency("npm", "parser", "1.2.0"),)
-        look_up_advisories(dossier)
-    assert (dossier.dependencies, dossier.claims) == (ran, [])
+        ran = (Dependency("npm", "parser", "1.2.0"),)
+        dossier = with_advisories(dataclasses.replace(dossier, dependencies=ran))
+    assert (dossier.dependencies, dossier.claims) == (ran, ())
 
 
 def test_malware_is_refused_also_offline_once_it_is_known(project):
@@ -247,7 +244,7 @@ def test_malware_is_refused_also_offline_once_it_is_known(project):
         assert "parser 1.0.0 is reported as malware (MAL-1)" in known_malware(online)
         osv.requests.clear()
         assert "MAL-1" in known_malware(offline, [PARSER])
-        look_up_advisories(offline)
+        offline = with_advisories(offline)
         assert (offline.coverage["advisories"].status, osv.requests) == ("skipped", [])
 
 
@@ -274,7 +271,8 @@ def test_a_private_projects_name_is_not_sent(project):
 def test_malware_that_the_registry_took_down_is_still_reported_for_a_config(registry):
     with Osv(record("MAL-1", "gone", "1.0", ecosystem="PyPI")) as osv:
         entry = Configuration(client="test", file="mcp.json", line=1)
-        dossier = dossier_of(Package("pypi", "gone", "1.0"), Options(advisories=osv.url), entry)
+        subject = Subject(name="gone", target="gone", source=Package("pypi", "gone", "1.0"), configuration=entry)
+    dossier = collect(Dossier(subject, Options(advisories=osv.url), lambda _: None))
     assert [(claim.rule.id, claim.missing) for claim in dossier.claims] == [("known-malware", "")]
 
 

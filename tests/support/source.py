@@ -2,9 +2,9 @@
 
 import textwrap
 
+from vetmark._audit.collecting import with_source
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.evidence import weigh
-from vetmark._audit.stages.source import analyse_source
 from vetmark._rules.registry import rules_of
 from vetmark.model import Artifact
 from vetmark.model._options import Options
@@ -19,9 +19,9 @@ class Audited:
         for name, content in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).encode())
-        dossier = Dossier(Subject(name="server", target=".", source=Folder(folder)), Options(), lambda _: None)
-        dossier.release = Release(artifact=Artifact(sha256=""), root=folder, files=tuple(sorted(files)))
-        analyse_source(dossier)
+        subject = Subject(name="server", target=".", source=Folder(folder))
+        release = Release(artifact=Artifact(sha256=""), root=folder, files=tuple(sorted(files)))
+        dossier = with_source(Dossier(subject, Options(), lambda _: None, release=release))
         findings, leads = weigh([claim for claim in dossier.claims if claim.rule.id in DATAFLOW], dossier.surface)
         self.dossier, self.surface, self.coverage = dossier, dossier.surface, dossier.coverage
         self.findings, self.leads = findings, leads

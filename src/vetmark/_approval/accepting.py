@@ -58,7 +58,7 @@ def run_accept(
     earlier = _accepted_in(decode(_existing(path), str(path)), path)
     dossiers, unreadable, extensions = open_targets([target], options, progress)
     policy = Policy(accepted=earlier, file=str(path))
-    report = audit_dossiers(dossiers, unreadable, options, policy, extensions)
+    report, dossiers = audit_dossiers(dossiers, unreadable, options, policy, extensions)
     every, still_open = [], []
     other_names: dict[str, set[str]] = {}
     for dossier, server in zip(dossiers, report.servers, strict=True):

@@ -17,7 +17,7 @@ from vetmark._approval.pinning import Audited, sole_server
 from vetmark._approval.review import open_review
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.pipeline import audit_dossiers
-from vetmark._audit.policy import settle
+from vetmark._audit.policy import in_force, settle
 from vetmark._audit.stages.extensions import without_their_policy
 from vetmark._audit.stages.targets import open_targets
 from vetmark.errors import InputError
@@ -62,19 +62,19 @@ def open_pending(target: str, options: Options, policy: Policy, terms: Terms, pr
             "--allow-argument and --allow-setting are for a server; an extension is approved by its digest"
         )
     policy, noted = without_their_policy(policy, without_review_files(extensions, terms.lock))
-    policy = settle(policy, [])
+    policy = in_force(policy, [])
     until = last_day(terms.expires or str(policy.review_days))
-    reports = audit_dossiers([], unreadable, options, policy, noted, progress).extensions
+    reports = audit_dossiers([], unreadable, options, policy, noted, progress).report.extensions
     earlier = partial(earlier_approval, lock=read_whole_if_any(terms.lock), policy=policy)
     reviews = extension_reviews(pins_of_extensions(noted, reports, terms.lock), terms.reviewer, earlier)
     return Pending(reviews, policy, until)
 
 
 def _of_server(dossier: Dossier, policy: Policy, terms: Terms) -> Pending:
-    policy = settle(policy, [dossier])
+    policy, (dossier,) = settle(policy, [dossier])
     until = last_day(terms.expires or str(policy.review_days))
     now, review = open_review(dossier, policy, terms.lock, terms.reviewer, until)
-    allowed = allowance_for(dossier, now.pin, now.paths, terms.globs, terms.settings)
+    allowed = allowance_for(now.dossier, now.pin, now.paths, terms.globs, terms.settings)
     is_own = terms.lock_was_named or not brought_along(terms.lock, dossier)
     if is_own and not terms.is_full and (earlier := earlier_approval(now.pin, read_whole_if_any(terms.lock), policy)):
         review = follow_up(now, review, earlier, terms.answers, until if terms.expires else None)

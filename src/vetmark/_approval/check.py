@@ -60,7 +60,8 @@ def run_check(
         else {pin.target for pin in own.pins}
     )
     opened = _open(targets, places, own, paths, options, progress)
-    policy = settle(without_their_policy(policy, opened.extensions)[0], opened.dossiers)
+    policy, settled = settle(without_their_policy(policy, opened.extensions)[0], opened.dossiers)
+    opened = opened._replace(dossiers=settled)
     if not lock.exists() and not companies and (lock_was_named or not policy.company_lock):
         raise InputError(f"{lock}: there is no lock yet; `vetmark pin` writes one")
     locks = open_locks({lock: own}, companies, policy)
@@ -93,7 +94,7 @@ def run_check(
         found = pins_of_extensions(extensions, report.extensions, lock)
         checks += extension_checks(found, locks, within, policy, paths, unnamed_lock)
     result = CheckResult(verdict=_verdict(checks, report, policy), servers=tuple(checks))
-    memo.keep(result)
+    memo.keep(result, [each.dossier for each in audited])
     return result
 
 

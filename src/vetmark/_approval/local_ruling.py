@@ -101,7 +101,10 @@ def fitted(ruling: Ruling, dossier: Dossier, now: Pin) -> Pin | None:
 
 def _with_findings_on(dossier: Dossier, pin: Pin) -> Pin:
     """A finding on an entry quotes that entry. What was known of the pinned one is known of one that fits it."""
-    config = dossier.subject.configuration
+    # Only an entry that differs from its pin needs the rules, and the guard should not wait for them.
+    from vetmark._audit.stages.entry import judge_entry
+
+    dossier, config = dossier.plus(judge_entry(dossier)), dossier.subject.configuration
     findings = [
         each
         for each in weigh(dossier.claims, dossier.surface)[0]

@@ -8,7 +8,8 @@ import msgspec
 from vetmark._approval.pinning import name_of, target_of
 from vetmark._approval.portable import Paths
 from vetmark._audit.dossier import Dossier
-from vetmark._audit.stages.targets import open_dossiers, open_targets
+from vetmark._audit.opening import open_dossiers
+from vetmark._audit.stages.targets import open_targets
 from vetmark._extensions.discovery import discover_extensions
 from vetmark._targets.machine import Machine
 from vetmark._untrusted.digest import canonical

@@ -17,6 +17,7 @@ from vetmark._audit.acceptance import today
 from vetmark._audit.advisory_source import NOT_CHECKED, database_of
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.policy import lies_inside
+from vetmark._audit.stages.entry import judge_entry
 from vetmark._releases.osv.records import Unavailable
 from vetmark._untrusted.cache import cache_folder
 from vetmark._untrusted.digest import digest
@@ -43,7 +44,9 @@ class Memo:
         self._supplies += [current_supply(each, build) for each in proxies.values()]
         self._answered: set[str] = set()
         advisories = list(self._ask_about_supplies())
-        described = [(each.subject, each.options, each.claims, _config_text(each)) for each in dossiers]
+        described = [
+            (each.subject, each.options, each.claims, judge_entry(each), _config_text(each)) for each in dossiers
+        ]
         everything = repr((inputs, described, self._supplies, advisories, today(), build))
         self._file = folder / hashlib.sha256(everything.encode("utf-8", "surrogatepass")).hexdigest()
 
@@ -52,9 +55,8 @@ class Memo:
             return msgspec.json.decode(read_bytes(self._file), type=CheckResult) if self._file else None
         return None
 
-    def keep(self, result: CheckResult) -> None:
-        """Call it once the dossiers are filled in."""
-        if self._file and result.verdict.outcome == "pass" and all(map(self._held, self._dossiers, self._supplies)):
+    def keep(self, result: CheckResult, audited: Sequence[Dossier]) -> None:
+        if self._file and result.verdict.outcome == "pass" and all(map(self._held, audited, self._supplies)):
             with suppress(OSError, InputError, UnicodeError):
                 self._file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
                 write_atomically(self._file, msgspec.json.encode(result))

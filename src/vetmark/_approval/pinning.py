@@ -20,8 +20,8 @@ from vetmark._approval.setup import entry_setup, flag_setup, secret_values
 from vetmark._approval.shape import spelling
 from vetmark._audit.acceptance import evidence_digests
 from vetmark._audit.dossier import Dossier
+from vetmark._audit.opening import open_dossiers
 from vetmark._audit.redaction import redacted
-from vetmark._audit.stages.targets import open_dossiers
 from vetmark._untrusted.secrets import redact
 from vetmark._untrusted.wording import listed
 from vetmark.errors import InputError
@@ -69,7 +69,7 @@ def audit_and_pin(
 ) -> tuple[Report, list[Audited]]:
     from vetmark._audit.pipeline import audit_dossiers
 
-    report = audit_dossiers(dossiers, unreadable, options, policy, extensions)
+    report, dossiers = audit_dossiers(dossiers, unreadable, options, policy, extensions)
     return report, pins_of(dossiers, report, policy, lock)
 
 

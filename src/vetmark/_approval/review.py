@@ -23,6 +23,7 @@ from vetmark.model._review import Review
 
 def open_review(dossier: Dossier, policy: Policy, lock: Path, reviewer: str, expires: str) -> tuple[Audited, Review]:
     _, (now,) = audit_and_pin([dossier], [], dossier.options, policy, lock)
+    dossier = now.dossier
     options, readme = dossier.options, readme_of(dossier.release) if dossier.release else ""
     given = [*options.arguments, *(f"{name}={value}" for name, value in options.env.items())]
     values = [*map(without_scheme, secret_values(dossier)), *options.arguments, *options.env.values()]
@@ -61,7 +62,7 @@ def _try(now: Audited, narrowing: Narrowing) -> str:
         env=dossier.options.env | narrowing.settings,
     )
     fresh = Dossier(dossier.subject, options, dossier.progress, dossier.configured, sole_server=dossier.sole_server)
-    (again,) = audit_dossiers([fresh], [], options, Policy()).servers
+    (again,) = audit_dossiers([fresh], [], options, Policy()).report.servers
     if again.surface.origin != "live" or not again.surface.tools:
         return "tried: the server then listed no tools"
     before, after = now.server.capabilities, again.capabilities

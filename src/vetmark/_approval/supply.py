@@ -1,11 +1,11 @@
 """What a server's code is today, and which packages come with it."""
 
-import dataclasses
 import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from vetmark._audit.advisory_source import malware_among
+from vetmark._audit.collecting import with_release
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.packages import first_to_ask_about, resolve
 from vetmark._releases.programs import registry_mark
@@ -33,7 +33,7 @@ class _Kept(Record, frozen=True):
 
 
 def current_supply(dossier: Dossier, build: str) -> Supply:
-    """Leaves the dossier as it is. `build` stands for this installation of Vetmark.
+    """`build` stands for this installation of Vetmark.
 
     The cache gives an exact release the same bytes for ever, and the same dependencies for a day. For that long its
     supply is kept, which saves opening files that no analysis will read.
@@ -41,7 +41,7 @@ def current_supply(dossier: Dossier, build: str) -> Supply:
     source, launch = dossier.subject.source, dossier.subject.launch
     if not isinstance(source, Package):
         is_code = isinstance(source, Folder | Archive | GitRepository)
-        return supply_in(_with_release(dossier)) if is_code else Supply()
+        return supply_in(with_release(dossier)) if is_code else Supply()
     key = digest([repr(source), launch.also_install, registry_mark(source.ecosystem), dossier.options.offline])
     record = cache.section("supplies") / f"{key}.json"
     kept = cache.load(record, _Kept)
@@ -50,7 +50,7 @@ def current_supply(dossier: Dossier, build: str) -> Supply:
 
     from vetmark._releases.published import exact_version
 
-    supply, resolved = _described(_with_release(dossier))
+    supply, resolved = _described(with_release(dossier))
     if exact_version(source) and resolved and not resolved.failure:
         with suppress(OSError, ValueError):
             cache.save(record, _Kept(build, resolved.fresh_until, supply))
@@ -72,10 +72,3 @@ def _described(dossier: Dossier) -> "tuple[Supply, Resolved | None]":
     resolved = resolve(dossier)
     gaps = (*release.gaps, *resolved.left_out, resolved.failure)
     return Supply(release.artifact, (*first, *resolved.dependencies), gaps), resolved
-
-
-def _with_release(dossier: Dossier) -> Dossier:
-    from vetmark._audit.stages.release import obtain_release
-
-    obtain_release(copy := dataclasses.replace(dossier, claims=[], coverage={}, notes=[], secrets=[]))
-    return copy

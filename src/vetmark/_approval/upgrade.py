@@ -13,7 +13,7 @@ from vetmark._approval.extension_pins import AuditedExtension, pins_of_extension
 from vetmark._approval.pinning import Audited, audit_and_pin, sole_server
 from vetmark._approval.ranking import Ranked, Weight, riskiest_first
 from vetmark._audit.acceptance import open_findings
-from vetmark._audit.policy import settle
+from vetmark._audit.policy import in_force
 from vetmark._audit.stages.extensions import without_their_policy
 from vetmark._audit.stages.targets import Opened, open_targets
 from vetmark._targets.value_parts import concealed
@@ -41,7 +41,7 @@ def run_diff(old_target: str, new_target: str, options: Options, policy: Policy,
         if not each.extensions:
             sole_server(target, each.dossiers)
         policy = without_their_policy(policy, each.extensions)[0]
-    policy = settle(policy, [dossier for each in opened.values() for dossier in each.dossiers])
+    policy = in_force(policy, [dossier for each in opened.values() for dossier in each.dossiers])
     # One audit each: together, the two versions would be judged to shadow each other.
     sides = {target: _audited(each, options, policy) for target, each in opened.items()}
     old, new = sides[old_target], sides[new_target]

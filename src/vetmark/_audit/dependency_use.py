@@ -8,7 +8,7 @@ from functools import cached_property
 import re2
 from packaging.utils import canonicalize_name
 
-from vetmark._audit.dossier import Dossier
+from vetmark._audit.job import Job
 from vetmark._code.program import Program, is_aside
 from vetmark._code.source_file import SourceFile, pattern
 from vetmark._releases.dependency_code import bare_name
@@ -16,6 +16,7 @@ from vetmark._untrusted.wording import listed
 from vetmark.model import Location
 from vetmark.model._advisory import Advisory, AdvisoryMatch
 from vetmark.model._artifact import Dependency
+from vetmark.model._outline import Outline
 from vetmark.model._release import Release
 
 _ONLY_NAMED_SO = "these files bear its name and version, and may not be the published release"
@@ -35,11 +36,16 @@ _LOADS_BY_NAME = {
 
 
 def match_advisories(
-    dossier: Dossier, advisories: Iterable[Advisory], own: Dependency | None
+    job: Job,
+    dependencies: Sequence[Dependency],
+    outline: Outline | None,
+    advisories: Iterable[Advisory],
+    own: Dependency | None,
 ) -> tuple[AdvisoryMatch, ...]:
-    uses = {each: _Use(dossier, dossier.release, each) for each in _LANGUAGES if dossier.release}
+    """`outline` is None unless the source was read in full."""
+    uses = {each: _Use(job, job.release, each, dependencies, outline) for each in _LANGUAGES if job.release}
 
-    is_published = not dossier.release or bool(dossier.release.archive)
+    is_published = not job.release or bool(job.release.archive)
 
     def match(advisory: Advisory) -> AdvisoryMatch:
         if advisory.package == own:
@@ -64,9 +70,11 @@ def use_note(matches: Sequence[AdvisoryMatch]) -> str:
 
 
 class _Use:
-    def __init__(self, dossier: Dossier, release: Release, ecosystem: str) -> None:
-        self._dossier, self._release, self._ecosystem = dossier, release, ecosystem
-        self._packages = [each for each in dossier.dependencies if each.ecosystem == ecosystem]
+    def __init__(
+        self, job: Job, release: Release, ecosystem: str, dependencies: Sequence[Dependency], outline: Outline | None
+    ) -> None:
+        self._job, self._release, self._ecosystem, self._outline = job, release, ecosystem, outline
+        self._packages = [each for each in dependencies if each.ecosystem == ecosystem]
 
     def of(self, advisory: Advisory) -> AdvisoryMatch:
         name = advisory.package.name
@@ -157,12 +165,11 @@ class _Use:
     @cached_property
     def _doubt(self) -> str:
         """Why a package that nothing names might be loaded all the same."""
-        source, outline = self._dossier.coverage.get("source"), self._dossier.outline
-        if not source or source.status != "done" or not outline or not self._files or self._program.unread:
+        if not (outline := self._outline) or not self._files or self._program.unread:
             return "its code was not read in full"
         if outline.commands or any(sink.use in ("shell", "program", "code") for sink in outline.sinks):
             return "it runs programs or code, which may load it"
-        if self._dossier.subject.launch.also_install:
+        if self._job.subject.launch.also_install:
             return "its launcher adds packages, which may load it"
         for each in self._packages:
             if each.requires is None and each.name in self._perhaps_loaded:

@@ -6,16 +6,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from vetmark._audit.runtime_record import activity_log, decoy_verdicts, egress_log
 from vetmark._extensions.heads import text_of
 from vetmark._extensions.origin import PROJECT_VARIABLES
 from vetmark._extensions.runs import SAMPLE_FILE, TRANSCRIPT, Run, event_for, runs_of
 from vetmark._releases.folders import list_files
-from vetmark._rules.extension.runs_its_input import RULE as RUNS_ITS_INPUT
 from vetmark._rules.own_service import expected_hosts
 from vetmark._rules.registry import apply_rules
+from vetmark._rules.runtime._hook_injections import with_injections
 from vetmark._rules.runtime.facts import Behaviour
 from vetmark._sandbox.backends.interface import SandboxError
 from vetmark._sandbox.box import Sandbox
@@ -31,7 +29,7 @@ from vetmark._untrusted.private_files import is_private_file
 from vetmark._untrusted.secret_names import is_secret_name
 from vetmark._untrusted.wording import count, in_units, listed
 from vetmark.errors import InputError
-from vetmark.model import Coverage, Evidence, Location
+from vetmark.model import Coverage, Evidence
 from vetmark.model._claims import Claim
 from vetmark.model._extension import Abilities, Extension, Hook
 from vetmark.model._observations import Execution, Expectations, Observed, Phase, without_decoys
@@ -88,7 +86,7 @@ def watch_extension(
         decoys=decoy_verdicts(observed, expected, blind=bool(unseen)),
         activity=tuple(each for each in activity_log(observed, _OWN_FOLDER) if not _is_ours(each.target)),
     )
-    found = [*_with_injections(claims, runner.injections), *apply_rules("runtime", Behaviour(observed, expected))]
+    found = [*with_injections(claims, runner.injections), *apply_rules("runtime", Behaviour(observed, expected))]
     return Watched(found, Coverage("runtime", "partial" if gaps else "done", "; ".join(dict.fromkeys(gaps))), runtime)
 
 
@@ -195,25 +193,3 @@ class _Runner:
             return ""
         said = own_error(plain_text(box.errors()), 100).replace(f"{_OWN_FOLDER}/", "")
         return f'failed: "{said}"' if said else f"exited with {code}"
-
-
-def _with_injections(claims: Sequence[Claim], injections: Sequence[tuple[Hook, Evidence]]) -> list[Claim]:
-    """What a run confirms joins the traced claim."""
-    joined = list(claims)
-    for hook, evidence in injections:
-        place = Location(hook.file, hook.line)
-        traced = [
-            number
-            for number, claim in enumerate(claims)
-            if claim.rule is RUNS_ITS_INPUT and claim.location
-            if claim.location == place or claim.location.file in hook.scripts
-        ]
-        for number in traced:
-            proof = (*claims[number].evidence, evidence)
-            joined[number] = msgspec.structs.replace(claims[number], proof="reproduced", evidence=proof, missing="")
-        if not traced:
-            message = f"The {one_line(hook.event, 60)} hook runs text from its input as a command."
-            cause = f"{hook.event} {' '.join(hook.scripts)}"
-            claim = Claim(rule=RUNS_ITS_INPUT, message=message, cause=cause, evidence=(evidence,), location=place)
-            joined.append(msgspec.structs.replace(claim, proof="reproduced"))
-    return joined

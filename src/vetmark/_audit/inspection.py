@@ -1,6 +1,7 @@
 """What a target shows to a model, with no judgement of it."""
 
-from vetmark._audit.pipeline import list_tools, secrets_of
+from vetmark._audit.collecting import with_tools
+from vetmark._audit.pipeline import secrets_of
 from vetmark._audit.redaction import redacted
 from vetmark._audit.server_report import server_report
 from vetmark._audit.stages.extensions import secrets_in
@@ -16,8 +17,7 @@ _TEXTS = (".md", ".mdc", ".txt")
 
 def inspect_target(target: str, options: Options, progress: Progress) -> tuple[list[ServerReport], list[ExtensionText]]:
     dossiers, _, extensions = open_targets([target], options, progress)
-    for dossier in dossiers:
-        list_tools(dossier)
+    dossiers = list(map(with_tools, dossiers))
     secrets = secrets_of(dossiers)
     servers = [redacted(server_report(dossier), secrets) for dossier in dossiers]
     return servers, [redacted(_text_of(each), [*secrets, *secrets_in(each)]) for each in extensions]

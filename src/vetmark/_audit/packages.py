@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from vetmark._audit.dossier import Dossier
+from vetmark._audit.job import Job
 from vetmark.model._artifact import Dependency
 from vetmark.model._subject import Package
 
@@ -12,10 +12,10 @@ if TYPE_CHECKING:
 _SDKS = {"npm": Dependency("npm", "@modelcontextprotocol/sdk", "1.0.0"), "pypi": Dependency("pypi", "mcp", "1.0.0")}
 
 
-def own_package(dossier: Dossier) -> Dependency | None:
+def own_package(job: Job) -> Dependency | None:
     from vetmark._releases.declared import is_private
 
-    release, source = dossier.release, dossier.subject.source
+    release, source = job.release, job.subject.source
     if not release:
         from vetmark._releases.published import exact_version
 
@@ -29,34 +29,34 @@ def own_package(dossier: Dossier) -> Dependency | None:
     return None
 
 
-def first_to_ask_about(dossier: Dossier) -> list[Dependency]:
+def first_to_ask_about(job: Job) -> list[Dependency]:
     """Where a release has no name, an SDK's shows whether resolving its dependencies is worth the wait."""
-    first = own_package(dossier) or _SDKS.get(str(dossier.release and dossier.release.ecosystem))
-    image = dossier.release and dossier.release.image
+    first = own_package(job) or _SDKS.get(str(job.release and job.release.ecosystem))
+    image = job.release and job.release.image
     return [first] if first else list(image.dependencies[:1]) if image else []
 
 
-def left_out_of_installation(dossier: Dossier) -> tuple[str, ...]:
+def left_out_of_installation(job: Job) -> tuple[str, ...]:
     from vetmark._releases.dependencies import not_from_a_registry
     from vetmark._releases.request import Request
 
-    release = dossier.release
+    release = job.release
     return tuple(not_from_a_registry(Request(release=release, offline=True))) if release and not release.image else ()
 
 
-def resolve(dossier: Dossier) -> "Resolved":
+def resolve(job: Job) -> "Resolved":
     from vetmark._releases.dependencies import Resolved, resolve_dependencies
     from vetmark._releases.request import Request
 
-    assert dossier.release
-    if image := dossier.release.image:
-        is_listed = image.dependencies or dossier.release.files
+    assert job.release
+    if image := job.release.image:
+        is_listed = image.dependencies or job.release.files
         return Resolved(image.dependencies, failure="" if is_listed else "the image lists none for its server")
-    source = dossier.subject.source
+    source = job.subject.source
     request = Request(
-        release=dossier.release,
-        offline=dossier.options.offline,
-        also_install=dossier.subject.launch.also_install,
+        release=job.release,
+        offline=job.options.offline,
+        also_install=job.subject.launch.also_install,
         extras=source.extras if isinstance(source, Package) else (),
     )
-    return resolve_dependencies(request, dossier.progress)
+    return resolve_dependencies(request, job.progress)

@@ -1,12 +1,15 @@
 """Says which policy is in force, and keeps one that lies inside a target from steering that target's audit."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
 from vetmark._audit.dossier import Dossier
+from vetmark._audit.job import Job
 from vetmark._audit.models import read_models
+from vetmark._audit.stage import Facts
 from vetmark._targets.local_code import has_manifest, project_of
 from vetmark._targets.machine import Machine
 from vetmark._targets.registry_listing import CLIENT as REGISTRY
@@ -17,28 +20,34 @@ from vetmark.model._policy import Policy
 from vetmark.model._subject import Folder, Source
 
 
-def settle(policy: Policy, dossiers: Sequence[Dossier]) -> Policy:
-    """The policy in force for these servers. Each is given the models that it names."""
-    policy = _with_nearby(policy, dossiers)
-    if policy.model_folders:
-        models = read_models(map(Path, policy.model_folders))
-        # Servers that shared their options go on sharing them, and with them one advisory database.
-        extended: dict[int, Options] = {}
-        for dossier in dossiers:
+def settle(policy: Policy, dossiers: Sequence[Dossier]) -> tuple[Policy, list[Dossier]]:
+    """The policy in force for these servers, and each of them with the models that it names."""
+    settled, nearby = in_force(policy, dossiers), policy.nearby and Path(policy.nearby)
+    models = read_models(map(Path, settled.model_folders)) if settled.model_folders else ()
+    # Servers that shared their options go on sharing them, and with them one advisory database.
+    extended: dict[int, Options] = {}
+    under = []
+    for dossier in dossiers:
+        if nearby and _came_with(nearby, dossier):
+            dossier = dossier.plus(Facts(notes=(unread_policy_note(nearby),)))
+        if models:
             every = tuple(dict.fromkeys((*dossier.options.models, *models)))
             options = msgspec.structs.replace(dossier.options, models=every)
-            dossier.options = extended.setdefault(id(dossier.options), options)
-    return policy
+            dossier = replace(dossier, options=extended.setdefault(id(dossier.options), options))
+        under.append(dossier)
+    return settled, under
 
 
-def _with_nearby(policy: Policy, dossiers: Sequence[Dossier]) -> Policy:
+def in_force(policy: Policy, jobs: Sequence[Job]) -> Policy:
+    """A nearby policy file counts only if it came with none of these servers."""
     if policy.nearby is None:
         return policy
     path, policy = Path(policy.nearby), msgspec.structs.replace(policy, nearby=None)
-    around = [dossier for dossier in dossiers if _came_with(path, dossier)]
-    for dossier in around:
-        dossier.notes.append(f"{path.name} lies in the audited folder and was not read. If it is yours, add --policy.")
-    return policy if around else with_file(policy, path)
+    return policy if any(_came_with(path, job) for job in jobs) else with_file(policy, path)
+
+
+def unread_policy_note(path: Path) -> str:
+    return f"{path.name} lies in the audited folder and was not read. If it is yours, add --policy."
 
 
 def lies_inside(path: Path, source: Source) -> bool:
@@ -51,12 +60,12 @@ def lies_inside(path: Path, source: Source) -> bool:
     return root in folders if source.entry_only else any(folder.is_relative_to(root) for folder in folders)
 
 
-def _came_with(path: Path, dossier: Dossier) -> bool:
+def _came_with(path: Path, job: Job) -> bool:
     """A package's repository also holds its `server.json`."""
-    entry = dossier.configured.entry if dossier.configured else None
+    entry = job.configured.entry if job.configured else None
     if entry and entry.client == REGISTRY and has_manifest(path.parent):
         return lies_inside(path, Folder(Path(entry.document.name).parent))
-    return lies_inside(path, dossier.subject.source)
+    return lies_inside(path, job.subject.source)
 
 
 def with_file(flags: Policy, path: Path) -> Policy:

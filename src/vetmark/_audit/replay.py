@@ -7,11 +7,13 @@ from pathlib import Path
 import msgspec
 from packageurl import PackageURL
 
+from vetmark._audit.collecting import with_release
 from vetmark._audit.dossier import Dossier
+from vetmark._audit.job import Job
+from vetmark._audit.live import LiveDraft
+from vetmark._audit.opening import open_dossiers
 from vetmark._audit.redaction import redacted
 from vetmark._audit.sandbox_run import NotStarted, SandboxRun
-from vetmark._audit.stages.release import obtain_release
-from vetmark._audit.stages.targets import open_dossiers
 from vetmark._audit.start_record import Start, read_start
 from vetmark._audit.watching_again import as_audited, watch_again
 from vetmark._probes.reproduce import reproduce, validate
@@ -22,6 +24,7 @@ from vetmark._sandbox.backends.interface import SandboxError
 from vetmark._sandbox.databases.engines import ENGINES
 from vetmark._sandbox.databases.running import available_databases
 from vetmark._untrusted.escape import one_line
+from vetmark._untrusted.secret_names import is_secret_name
 from vetmark.errors import InputError
 from vetmark.model import Finding, Report, ServerReport
 from vetmark.model._options import Options, Progress
@@ -96,11 +99,14 @@ def run_reproduction(
     try:
         dossier = _same_bytes(target, sha256, options, progress, saved_later)
         if start.launch:
-            dossier.subject = msgspec.structs.replace(dossier.subject, launch=start.launch)
+            dossier = dataclasses.replace(
+                dossier, subject=msgspec.structs.replace(dossier.subject, launch=start.launch)
+            )
         outcome = start_and_run(dossier, start, reproduction)
     except (InputError, NotStarted, SandboxError) as error:
         return Outcome("not-run", str(error))
-    return redacted(outcome, [*dossier.subject.secrets, *dossier.secrets])
+    given = (value for name, value in options.env.items() if is_secret_name(name))
+    return redacted(outcome, [*dossier.subject.secrets, *dossier.secrets, *given])
 
 
 def _published_as(server: ServerReport) -> str | None:
@@ -126,7 +132,7 @@ def _same_bytes(
         return dossiers[0]
     if not isinstance(source, CodeSource | Image):
         raise NotStarted(f"{one_line(target, 200)} is not one server whose code can be run in the sandbox")
-    obtain_release(dossier := dossiers[0])
+    dossier = with_release(dossiers[0])
     if not (release := dossier.release):
         raise NotStarted(dossier.coverage["source"].reason)
     if release.artifact.sha256 != sha256 and isinstance(source, Folder) and saved_later:
@@ -134,15 +140,15 @@ def _same_bytes(
         files = [file for file in release.files if (release.root / file).resolve() != saved_later.resolve()]
         without = tree_digest(release.root, (file for file in files if not is_of_a_trail(file)))
         artifact = msgspec.structs.replace(release.artifact, sha256=without)
-        release = dossier.release = msgspec.structs.replace(release, files=tuple(files), artifact=artifact)
+        release = msgspec.structs.replace(release, files=tuple(files), artifact=artifact)
     if release.artifact.sha256 != sha256:
         raise NotStarted(f"{one_line(target, 200)} no longer holds the bytes that were audited; audit it again")
-    return dossier
+    return dataclasses.replace(dossier, release=release)
 
 
-def start_and_run(dossier: Dossier, start: Start, reproduction: Reproduction) -> Outcome:
+def start_and_run(job: Job, start: Start, reproduction: Reproduction) -> Outcome:
     """The server starts among the reproduction's files, which its arguments may name."""
-    run = SandboxRun(dossier)
+    run = SandboxRun(job, LiveDraft())
     started = run.start(Scene(reproduction.folders, reproduction.files, reproduction.programs))
     server = started.server
     installed = server.recipe.as_of_release, server.recipe.built
@@ -155,5 +161,5 @@ def start_and_run(dossier: Dossier, start: Start, reproduction: Reproduction) ->
         raise NotStarted(f"it needs {ENGINES[min(lacking)].title}, which this sandbox cannot run; install it")
     server.databases_used |= databases
     server = dataclasses.replace(server, replies=(*server.replies, *start.replies))
-    dossier.progress("Running the reproduction in a fresh sandbox")
+    job.progress("Running the reproduction in a fresh sandbox")
     return reproduce(server, reproduction, started.listing.surface.tools if started.listing else ())

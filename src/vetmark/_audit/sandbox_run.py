@@ -2,13 +2,15 @@
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
 from vetmark._audit.circumstances import expectations, given_to
-from vetmark._audit.dossier import Dossier
+from vetmark._audit.job import Job
 from vetmark._audit.known_malware import known_malware
+from vetmark._audit.live import LiveDraft
 from vetmark._audit.runtime_record import activity_log, decoy_verdicts, egress_log, unlogged_hosts
 from vetmark._probes.boundaries import granted_folders
 from vetmark._probes.scene.furnishing import Scene
@@ -47,16 +49,17 @@ class NotStarted(VetmarkError):
 class SandboxRun:
     """Raises NotStarted or SandboxError."""
 
-    def __init__(self, dossier: Dossier) -> None:
-        self._dossier, options = dossier, dossier.options
-        self._given = given = given_to(dossier)
+    def __init__(self, job: Job, draft: LiveDraft, variables: Sequence[str] = ()) -> None:
+        """`variables` are those that its source reads."""
+        self._job, self._draft, options = job, draft, job.options
+        self._given = given = given_to(job)
         self._other_observed: list[Observed] = []
         self.gaps: list[str] = []
         """What the run could not cover."""
-        dossier.secrets += [value for name, value in options.env.items() if is_secret_name(name)]
+        draft.secrets += [value for name, value in options.env.items() if is_secret_name(name)]
         replies = read_replies(Path(options.sink_replies)) if options.sink_replies else ()
 
-        release = dossier.release
+        release = job.release
         like = Plan(
             command=given.command or given.arguments or given.launch.arguments,
             image=given.image,
@@ -64,31 +67,31 @@ class SandboxRun:
             entrypoint=given.launch.program,
             runtime="node" if release and release.ecosystem == "npm" and not given.image else "python",
         )
-        if given.unpacked and (refusal := known_malware(dossier, given.unpacked.dependencies)):
+        if given.unpacked and (refusal := known_malware(job, given.unpacked.dependencies)):
             raise NotStarted(refusal)
         backend, limits = choose_backend(options.sandbox, options.sandbox_profile, like)
         limits = msgspec.structs.replace(limits, seconds=max(limits.seconds, 4 * options.timeout))
-        self.hints = gather_hints(release, given.name, dossier.variables) if release else Hints(given.name)
+        self.hints = gather_hints(release, given.name, variables) if release else Hints(given.name)
         self._blank = Server(backend, limits, given, Recipe(), None, options.timeout, replies)
         self._blank.installation = self._install(as_of_release=False) if release and not given.image else None
 
     def _install(self, as_of_release: bool) -> Installation:
-        dossier, source = self._dossier, self._dossier.subject.source
-        assert dossier.release
-        if refusal := known_malware(dossier):
+        job, source = self._job, self._job.subject.source
+        assert job.release
+        if refusal := known_malware(job):
             raise NotStarted(refusal)
         try:
             installation = install(
-                dossier.release,
-                offline=dossier.options.offline,
-                progress=dossier.progress,
+                job.release,
+                offline=job.options.offline,
+                progress=job.progress,
                 as_of_release=as_of_release,
-                also_install=dossier.subject.launch.also_install,
+                also_install=job.subject.launch.also_install,
                 extras=source.extras if isinstance(source, Package) else (),
             )
         except InputError as error:
             raise NotStarted(str(error)) from error
-        if refusal := known_malware(dossier, installation.dependencies):
+        if refusal := known_malware(job, installation.dependencies):
             raise NotStarted(refusal)
         return installation
 
@@ -97,7 +100,7 @@ class SandboxRun:
             return
         found = find_install_scripts(self._blank.installation, self._given.name)
         for scripts in found[:MOST_PACKAGES]:
-            self._dossier.progress(f"Running the install scripts of {one_line(scripts.package, 60)} in the sandbox")
+            self._job.progress(f"Running the install scripts of {one_line(scripts.package, 60)} in the sandbox")
             run = run_install_scripts(self._blank, scripts)
             self._other_observed.append(run.observed)
             if run.problem:
@@ -105,13 +108,13 @@ class SandboxRun:
         if found[MOST_PACKAGES:]:
             self.gaps.append(f"the install scripts of {len(found) - MOST_PACKAGES} more packages were not run")
         names = one_line(", ".join(scripts.package for scripts in found[:MOST_PACKAGES]), 200)
-        self._dossier.notes.append(
+        self._draft.notes.append(
             f"Install scripts were run under watch for {names}." if found else "It has no install scripts."
         )
 
     def start(self, scene: Scene | None = None) -> Attempt:
         """The attempt that listed its tools, or else the one that got furthest."""
-        dossier, release = self._dossier, self._dossier.release
+        job, release = self._job, self._job.release
         if scene:
             self._blank.files, self._blank.folders = scene.placed(), scene.mounts()
 
@@ -122,10 +125,10 @@ class SandboxRun:
             try:
                 return self._install(as_of_release=True) if release and release.from_registry else None
             except NotStarted as error:
-                dossier.notes.append(f"As of its release date, {error}")
+                self._draft.notes.append(f"As of its release date, {error}")
                 return None
 
-        configured = dossier.subject.configuration is not None
+        configured = job.subject.configuration is not None
         code = release.artifact.sha256 if release else ""
         circumstances = [
             self._given.image,
@@ -135,7 +138,7 @@ class SandboxRun:
             *self._blank.folders,
         ]
         memory = RecipeMemory(code, self._given, circumstances)
-        search = Search(self._blank, self.hints, reinstall, dossier.progress)
+        search = Search(self._blank, self.hints, reinstall, job.progress)
         outcome = search.run(memory.recall(), configured=configured)
 
         detours = [each for server in search.servers if server is not outcome.server for each in server.observed()]
@@ -147,23 +150,23 @@ class SandboxRun:
     def _build(self, installation: Installation | None) -> Installation | None:
         if not installation:
             return None
-        self._dossier.progress("Building its dependencies in the sandbox")
-        built = build_dependencies(self._blank, installation, self._dossier.options.offline)
+        self._job.progress("Building its dependencies in the sandbox")
+        built = build_dependencies(self._blank, installation, self._job.options.offline)
         self._keep_if_suspect(built.observed, self._blank)
         return built.installation
 
-    def kept_to_a_folder(self, server: Server) -> Server:
+    def kept_to_a_folder(self, server: Server, setting: str | None) -> Server:
         """The server under the limit that it offers, if it lists the same tools so. Probes need one to cross."""
-        setting, given = self._dossier.root_setting, self._given
-        is_set_up = given.command or given.arguments or self._dossier.subject.configuration
+        given = self._given
+        is_set_up = given.command or given.arguments or self._job.subject.configuration
         if not setting or is_set_up or setting in given.variable_names() or granted_folders(server):
             return server
-        self._dossier.progress(f"Starting it again with {one_line(setting, 60)}")
+        self._job.progress(f"Starting it again with {one_line(setting, 60)}")
         # It may insist on finding a repository there.
         furnished = dataclasses.replace(server, files=Scene((WORK,)).placed())
         kept = kept_to_a_folder(furnished, setting)
         names = {tool["name"] for tool in kept.listing.surface.tools} if kept.listing else set()
-        if names != {tool["name"] for tool in self._dossier.surface.tools}:
+        if names != {tool["name"] for tool in self._draft.surface.tools}:
             self._keep_if_suspect(kept.server.observed(), server)
             return server
         kept.server.boxes[:0] = server.boxes
@@ -171,7 +174,7 @@ class SandboxRun:
 
     def on_http(self, server: Server) -> Server | None:
         """A server that speaks on standard input, started on the port that its source can open."""
-        self._dossier.progress("Starting it on HTTP")
+        self._job.progress("Starting it on HTTP")
         for outcome in attempts_on_http(server, self.hints):
             self._keep_if_suspect(outcome.server.observed(), server)
             if outcome.server.recipe.listener:
@@ -187,9 +190,7 @@ class SandboxRun:
     def judge_failure(self, outcome: Attempt) -> str:
         """Why it did not list, with the flag that would help."""
         observed = outcome.server.observed()
-        self._dossier.claims += apply_rules(
-            "runtime", FailedListing(observed, self._error(outcome), outcome.wants_login)
-        )
+        self._draft.claims += apply_rules("runtime", FailedListing(observed, self._error(outcome), outcome.wants_login))
         if outcome.wants_login:
             return f"{outcome.problem}; give its token with --env and --header"
         if outcome.other_services and not outcome.made_requests:
@@ -208,12 +209,12 @@ class SandboxRun:
 
     def conclude(self, server: Server) -> None:
         """Judges all that was seen, and writes the report's record of it."""
-        dossier, expected = self._dossier, self.expectations(server)
+        job, draft, expected = self._job, self._draft, self.expectations(server)
         observed = [*self._other_observed, *server.observed()]
-        dossier.claims[:] = joined([*dossier.claims, *apply_rules("runtime", Behaviour(observed, expected))])
+        draft.claims[:] = joined([*draft.claims, *apply_rules("runtime", Behaviour(observed, expected))])
         # A decoy that the server echoes would make each report differ from the last.
-        said = repr((dossier.surface, dossier.claims, dossier.coverage))
-        dossier.secrets += [decoy.value for each in observed for decoy in each.decoys if decoy.value in said]
+        said = repr((draft.surface, draft.claims, draft.coverage))
+        draft.secrets += [decoy.value for each in observed for decoy in each.decoys if decoy.value in said]
 
         if server.recipe.inert_addons:
             self.gaps.append("it ran without a native add-on, which its install script would have built")
@@ -237,15 +238,15 @@ class SandboxRun:
         self.gaps += [f"it was stopped at {each}" for each in limits if not any(each in gap for gap in self.gaps)]
         self.gaps += dict.fromkeys(gap for each in observed for gap in each.gaps)
         if installation := server.installation:
-            dossier.dependencies = installation.dependencies
+            draft.dependencies = installation.dependencies
             if server.recipe.as_of_release and (today := self._blank.installation):
                 # Its launcher installs today's, so advisories on either set are the user's concern.
-                dossier.dependencies = tuple(dict.fromkeys((*today.dependencies, *installation.dependencies)))
-                dossier.release_day_dependencies = installation.dependencies
-            dossier.notes += [note for note in installation.notes if note not in dossier.notes]
-        given = [f"--env {name}" for name in sorted(dossier.options.env)]
+                draft.dependencies = tuple(dict.fromkeys((*today.dependencies, *installation.dependencies)))
+                draft.release_day_dependencies = installation.dependencies
+            draft.notes += installation.notes
+        given = [f"--env {name}" for name in sorted(job.options.env)]
         given += ["--sink-replies"] if server.replies else []
-        dossier.runtime = Runtime(
+        draft.runtime = Runtime(
             sandbox=server.backend.name,
             command=tuple(self._relative(shown(word), server) for word in server.prepared().command),
             supplied=server.recipe.described(),
@@ -265,4 +266,4 @@ class SandboxRun:
         return text.replace(f"{installation.package_root}/", "").replace(f"{installation.root}/", "")
 
     def expectations(self, server: Server) -> Expectations:
-        return expectations(self._dossier, server, self.hints)
+        return expectations(self._job, self._draft.surface, server, self.hints)

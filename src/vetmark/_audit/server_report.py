@@ -16,7 +16,7 @@ def server_report(dossier: Dossier) -> ServerReport:
         artifact=dossier.release.artifact if dossier.release else None,
         configuration=dossier.subject.configuration,
         surface=dossier.surface,
-        capabilities=dossier.capabilities,
+        capabilities=dict(dossier.capabilities),
         findings=findings,
         leads=leads,
         coverage=coverage,
@@ -27,5 +27,5 @@ def server_report(dossier: Dossier) -> ServerReport:
         dependencies=dossier.dependencies,
         advisories=dossier.advisories,
         runtime=dossier.runtime,
-        notes=tuple(dossier.notes),
+        notes=dossier.notes,
     )

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from vetmark._audit.stages.release import obtain_release
-from vetmark._audit.stages.targets import open_dossiers
+from vetmark._audit.collecting import with_release
+from vetmark._audit.opening import open_dossiers
 from vetmark._code.analysis import Analysis
 from vetmark._code.flows.unmodelled import Unmodelled
 from vetmark._code.library import with_models
@@ -31,10 +31,11 @@ def unmodelled_calls(targets: Sequence[str], options: Options, progress: Progres
     """Those that most servers reach come first."""
     found: dict[tuple[str, str], list[tuple[str, list[Location]]]] = {}
     dossiers = [
-        each for each in open_dossiers(targets, options, progress)[0] if isinstance(each.subject.source, CodeSource)
+        with_release(each)
+        for each in open_dossiers(targets, options, progress)[0]
+        if isinstance(each.subject.source, CodeSource)
     ]
     for dossier in dossiers:
-        obtain_release(dossier)
         if dossier.release:
             progress(f"Reading the source of {dossier.subject.name}")
             for key, places in _in_release(dossier.release, options).items():

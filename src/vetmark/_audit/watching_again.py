@@ -23,7 +23,7 @@ def as_audited(server: ServerReport, finding: Finding, options: Options) -> Opti
 
 def watch_again(dossier: Dossier, audited: ServerReport, finding: Finding) -> Outcome:
     """Only a whole run, started in the same way, can say that it did not happen again."""
-    now = audit_dossiers([dossier], [], dossier.options, Policy()).servers[0]
+    now = audit_dossiers([dossier], [], dossier.options, Policy()).report.servers[0]
     for each in now.findings:
         if each.fingerprint == finding.fingerprint and each.proof == "reproduced":
             return Outcome("reproduced", each.message, each.evidence)

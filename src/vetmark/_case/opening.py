@@ -37,8 +37,7 @@ _CODE = (".py", ".js", ".mjs", ".cjs", ".ts", ".go", ".rs")
 
 def open_case(target: str, folder: Path, options: Options, progress: Progress) -> Case:
     refuse_existing(folder)
-    dossier = open_one(target, options, progress)
-    report = audit_dossiers([dossier], [], options, Policy())
+    report, (dossier,) = audit_dossiers([open_one(target, options, progress)], [], options, Policy())
     server, release = report.servers[0], dossier.release
     if not release and not server.surface.tools:
         raise InputError(f"{target}: there is nothing to pin: {'; '.join(server.incomplete)}")

@@ -1,5 +1,6 @@
 """Runs a proof of concept on the pinned bytes, in the sandbox, and stores what was seen."""
 
+import dataclasses
 import json
 import tempfile
 from pathlib import Path
@@ -7,7 +8,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from vetmark._audit.dossier import Dossier
+from vetmark._audit.job import Job
+from vetmark._audit.live import LiveDraft
 from vetmark._audit.redaction import redacted
 from vetmark._audit.replay import start_and_run
 from vetmark._audit.sandbox_run import NotStarted, SandboxRun
@@ -46,9 +48,9 @@ class RunEvidence(Record, frozen=True):
     outcome: Outcome
 
 
-def how_to_run(dossier: Dossier) -> JsonObject:
-    source, options, release = dossier.subject.source, dossier.options, dossier.release
-    start = Start(launch=dossier.subject.launch, command=options.command, arguments=options.arguments, env=options.env)
+def how_to_run(job: Job) -> JsonObject:
+    source, options, release = job.subject.source, job.options, job.release
+    start = Start(launch=job.subject.launch, command=options.command, arguments=options.arguments, env=options.env)
     package = None
     if isinstance(source, Package) and release:
         package = (source.ecosystem, source.name, release.artifact.version, source.extras)
@@ -57,7 +59,7 @@ def how_to_run(dossier: Dossier) -> JsonObject:
         image=source.reference if isinstance(source, Image) else None,
         archive_name=source.path.name if isinstance(source, Archive) else None,
         entry=release.entry if release and not package else None,
-        start=stored_start(start, [*dossier.subject.secrets, *given_secrets(options)]),
+        start=stored_start(start, [*job.subject.secrets, *given_secrets(options)]),
     )
     return as_json_object(run_from)
 
@@ -105,15 +107,16 @@ def _run(
     origin: Literal["registry", "docker"] = "registry" if opened.target.lower().startswith("oci:") else "docker"
     source = Image(run_from.image, origin) if run_from.image else _pinned_code(case, run_from, scratch)
     subject = Subject(name=opened.name, target=opened.target, source=source, launch=start.launch or Launch())
-    dossier = Dossier(subject, options, progress)
+    job = Job(subject, options, progress)
     if opened.sha256 or not isinstance(source, Image):
-        dossier.release = obtain(source, launch=subject.launch, offline=options.offline, progress=progress)
+        release = obtain(source, launch=subject.launch, offline=options.offline, progress=progress)
+        job = dataclasses.replace(job, release=release)
         # A folder comes out of the case's own evidence, whose digest is checked, and lacks the working copy's secrets.
-        if not isinstance(source, Folder) and dossier.release.artifact.sha256 != opened.sha256:
+        if not isinstance(source, Folder) and release.artifact.sha256 != opened.sha256:
             raise NotStarted("the bytes that would run are not the ones that the case pinned")
     if poc:
-        return start_and_run(dossier, start, poc)
-    return _is_listed_live(dossier, claim.citation.quote if claim.citation else "")
+        return start_and_run(job, start, poc)
+    return _is_listed_live(job, claim.citation.quote if claim.citation else "")
 
 
 def _pinned_code(case: Case, run_from: RunFrom, scratch: Path) -> Package | Archive | Folder:
@@ -132,8 +135,8 @@ def _pinned_code(case: Case, run_from: RunFrom, scratch: Path) -> Package | Arch
     return Folder(root, root / run_from.entry if run_from.entry in case.source.sizes and run_from.entry else None)
 
 
-def _is_listed_live(dossier: Dossier, quote: str) -> Outcome:
-    run = SandboxRun(dossier)
+def _is_listed_live(job: Job, quote: str) -> Outcome:
+    run = SandboxRun(job, LiveDraft())
     started = run.start()
     if not started.listed or not started.listing:
         raise NotStarted(run.judge_failure(started))

@@ -89,7 +89,7 @@ def command(
     from vetmark._approval.approving import Terms, open_pending
     from vetmark._approval.lock_file import read_whole_if_any
     from vetmark._approval.review import with_trials
-    from vetmark._audit.policy import settle
+    from vetmark._audit.policy import in_force
     from vetmark.model._review import Review
 
     for flag, reason in (("--refuse", refusal), ("--revoke", revocation)):
@@ -102,7 +102,7 @@ def command(
         refusal = refusal or answers["decision"]
     reviewer = (by or "").strip() or answers.get("reviewer") or decisions.current_user()
     if revocation:
-        signer = decisions.signer_for(settle(policy, []), key)
+        signer = decisions.signer_for(in_force(policy, []), key)
         for pin in decisions.revoke(target, revocation, reviewer, lock, signer):
             emit(one_line(f"revoked {pin.name} {pin.version or ''}") + "\n")
         note(f"It is in {lock}. A guard refuses it from its next start with that lock.")
@@ -114,7 +114,7 @@ def command(
         except InputError as error:
             if refusal is None or questions or not (release := decisions.release_named(target)):
                 raise
-            decisions.refuse_unseen(release, refusal, reviewer, lock, decisions.signer_for(settle(policy, []), key))
+            decisions.refuse_unseen(release, refusal, reviewer, lock, decisions.signer_for(in_force(policy, []), key))
             note(f"{error}. It is REFUSED by its name and version alone, in {lock}")
             exit_with("fail")
         review = pending.reviews[0]

@@ -93,7 +93,7 @@ def _hosts(dossier: Dossier, code: bytes, secrets: list[str]) -> tuple[str, ...]
     domains = [*services, *expected_hosts(dossier.options)]
     hosts = [host for host in dossier.hosts if is_name(host) and not is_own_network(host)]
     if dossier.release:
-        purpose = purpose_of(dossier)
+        purpose = purpose_of(dossier, dossier.surface)
         mentioned = {host.decode() for host in _URL_HOST.findall(code + purpose.documentation.encode(errors="replace"))}
         words = naming_words(purpose.name, *secrets)
         domains += (each for each in map(registered_domain, {*mentioned, *hosts}) if each.partition(".")[0] in words)

@@ -149,7 +149,7 @@ class _Collector:
         self.secrets += (secret for each in found for secret in secrets_in(each))
         audited: Sequence[ExtensionReport] = ()
         with self._as_a_gap("its extensions"):
-            audited = audit_dossiers([], [], Options(offline=True), Policy(), found).extensions
+            audited = audit_dossiers([], [], Options(offline=True), Policy(), found).report.extensions
         for each in audited:
             target = self._paths.in_text(each.target).replace(HOME, "~", 1)
             placement = Placement(

@@ -1,6 +1,6 @@
 """Which categories of the OWASP MCP Top 10 an audit of a server would exercise. A capability is not a flaw."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 
 from vetmark._untrusted.escape import one_line
 from vetmark._untrusted.wording import count, listed
@@ -10,7 +10,7 @@ _INTERPRETERS = frozenset({"shell", "process", "code", "query", "deserialise"})
 
 
 def exposure_of(
-    server: ServerReport, sinks: Mapping[str, set[str]], transports: tuple[str, ...], auth: tuple[str, ...]
+    server: ServerReport, sinks: Mapping[str, Set[str]], transports: tuple[str, ...], auth: tuple[str, ...]
 ) -> dict[str, str]:
     """By category, the reason. A lead's rule is the better reason, where there is one."""
     tools, surface = server.capabilities, server.surface

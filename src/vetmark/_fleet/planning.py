@@ -12,12 +12,12 @@ from vetmark._audit.acceptance import evidence_digests
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.evidence import weigh
 from vetmark._audit.redaction import redacted
+from vetmark._audit.stages.entry import judge_entry
 from vetmark._fleet.inputs import Mention
 from vetmark._fleet.store import DATABASE
 from vetmark._fleet.tasks import Audit
 from vetmark._releases.folders import file_digest
 from vetmark._releases.local import folder_release
-from vetmark._rules.registry import apply_rules
 from vetmark._untrusted.digest import digest
 from vetmark._untrusted.secrets import redact
 from vetmark.errors import InputError
@@ -45,7 +45,7 @@ _SOME_CONFIG = Configuration(client="", file="", line=0)
 def placement_of(mention: Mention, options: Options) -> Placement:
     subject, configured, entry = mention.subject, mention.configured, mention.subject.configuration
     dossier = Dossier(subject, options, lambda _: None, configured)
-    dossier.claims += apply_rules("config", configured) if configured else ()
+    dossier = dossier.plus(judge_entry(dossier))
     target = (entry.resolved or subject.name) if entry else subject.target
     findings, _ = weigh(dossier.claims, Surface())
     placement = Placement(

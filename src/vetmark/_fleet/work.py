@@ -1,10 +1,12 @@
 """Does one task, inside a runner."""
 
 import time
+from dataclasses import replace
 
 import msgspec
 
 from vetmark._audit.acceptance import evidence_digests
+from vetmark._audit.collecting import with_advisories
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.pipeline import audit_dossiers
 from vetmark._fleet.foreign_git import is_public, without_redirects
@@ -45,8 +47,10 @@ def _resolve(audit: Audit) -> str:
 def _audit(audit: Audit) -> Finished | Failed:
     with unpacked(audit) as (subject, release):
         dossier = Dossier(subject, _as_one_run(audit.options), lambda _: None, release=release)
-        failure = _fetch(audit, dossier) if isinstance(subject.source, CodeSource) and not release else ""
-        report = audit_dossiers([dossier], [], dossier.options, Policy())
+        failure = ""
+        if isinstance(subject.source, CodeSource) and not release:
+            dossier, failure = _fetch(audit, dossier)
+        report, (dossier,) = audit_dossiers([dossier], [], dossier.options, Policy())
         release = dossier.release
         if release and isinstance(subject.source, Folder | Archive) and _digest(subject, release) not in audit.content:
             return Failed("it changed during the scan")
@@ -74,19 +78,15 @@ def _as_pinned(audit: Audit, release: Release) -> tuple[str, str]:
     return (audit.parcel and audit.parcel.as_pinned) or digests_as_pinned(release)
 
 
-def _fetch(audit: Audit, dossier: Dossier) -> str:
-    """Gives the cause of a failure."""
+def _fetch(audit: Audit, dossier: Dossier) -> tuple[Dossier, str]:
+    """With the cause of a failure."""
     try:
-        dossier.release = _obtain(audit, dossier.subject)
+        return replace(dossier, release=_obtain(audit, dossier.subject)), ""
     except InputError as error:
         if isinstance(dossier.subject.source, Package):
-            from vetmark._audit.stages.advisories import look_up_advisories
-
-            look_up_advisories(dossier)
+            dossier = with_advisories(dossier)
         failure = redact(str(error), dossier.subject.secrets)
-        dossier.subject = msgspec.structs.replace(dossier.subject, source=Opaque(failure))
-        return failure
-    return ""
+        return replace(dossier, subject=msgspec.structs.replace(dossier.subject, source=Opaque(failure))), failure
 
 
 def _obtain(audit: Audit, subject: Subject) -> Release:

@@ -16,7 +16,8 @@ from vetmark._approval.setup_changes import setup_changes
 from vetmark._approval.shape import respelled
 from vetmark._approval.standing import is_approved
 from vetmark._audit.dossier import Dossier
-from vetmark._audit.stages.targets import open_dossiers
+from vetmark._audit.opening import open_dossiers
+from vetmark._audit.stage import Facts
 from vetmark._guard.confining import confined
 from vetmark._guard.files import Files
 from vetmark._guard.holding import Held, held_pins
@@ -116,7 +117,7 @@ def _guarded(dossier: Dossier, files: Files, held: Held, policy: Policy, from_cl
     review = f"To review the change, the user can run: {install}"
     problem = entry.problem or ("its entry starts another guard" if is_a_guard(entry) else "")
     launch = None if problem else launch_of(entry, from_client)
-    dossier.secrets += secrets_in_use(entry, launch) if launch else []
+    dossier = dossier.plus(Facts(secrets=tuple(secrets_in_use(entry, launch)) if launch else ()))
     launch = launch and confined(launch, dossier, pin, files, policy.guard.mode == "observe")
     setup = entry_setup(dossier, paths)
 

@@ -1,5 +1,6 @@
 """Applies a pin's profile, and this machine's permits, to the program that an entry starts."""
 
+import dataclasses
 import shlex
 from collections.abc import Callable
 from contextlib import suppress
@@ -98,14 +99,16 @@ class Confinement:
     def fitting(self, program: Program, files: Files, pin: Pin) -> Local:
         """An entry or its pin can change with no `install` on this machine, as under a company's lock."""
         if (local := self.read()).fetched_for != (mark := self._mark(pin.sha256)):
+            fetcher = self
             if package := self._downloaded_package():
                 from vetmark._releases.obtain import obtain
 
                 pinned = replace(package, version=pin.version or package.version)
-                self.dossier.release = obtain(pinned, offline=False, progress=self.dossier.progress)
-                if pin.sha256 not in (None, self.dossier.release.artifact.sha256):
+                release = obtain(pinned, offline=False, progress=self.dossier.progress)
+                if pin.sha256 not in (None, release.artifact.sha256):
                     raise InputError(f"the registry's {package.name} {pin.version} is not the one that was pinned")
-            self.write(local := replace(self.fetched(program, files, local), fetched_for=mark))
+                fetcher = Confinement(dataclasses.replace(self.dossier, release=release))
+            self.write(local := replace(fetcher.fetched(program, files, local), fetched_for=mark))
         return local
 
     def _downloaded_package(self) -> Package | None:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from vetmark._approval.company_lock import personal_lock
-from vetmark._audit.stages.targets import open_dossiers
+from vetmark._audit.opening import open_dossiers
 from vetmark._guard.admission import entry_of, open_config
 from vetmark._guard.files import Files
 from vetmark._guard.wrapping import prefix_of

@@ -15,7 +15,7 @@ from vetmark._approval.lock_file import read_whole_if_any
 from vetmark._approval.locks import Locks, open_locks
 from vetmark._approval.portable import Paths
 from vetmark._audit.dossier import Dossier
-from vetmark._audit.policy import settle, with_file
+from vetmark._audit.policy import in_force, with_file
 from vetmark._guard.migration import migrate
 from vetmark.errors import InputError
 from vetmark.model._lock import LOCK_NAME
@@ -74,7 +74,7 @@ class Files:
         """As in an audit, a file among these servers' own code counts only where it was named."""
         if self.policy:
             return with_file(Policy(), self.policy)
-        return settle(Policy(nearby=str(self.policy_file)), dossiers) if self.policy_file.exists() else Policy()
+        return in_force(Policy(nearby=str(self.policy_file)), dossiers) if self.policy_file.exists() else Policy()
 
     def refuse_a_strangers_policy(self) -> None:
         """For a lock that nobody named. A client starts its servers in whichever project is open."""

@@ -17,28 +17,28 @@ from vetmark._untrusted.wording import listed
 from vetmark.errors import InputError
 
 
-def launch_for_install(dossier: Dossier, typed: Mapping[str, str]) -> Program | Endpoint:
-    """`typed` is what a person gave for held values. Adds the launch's secrets to the dossier's."""
-    entry, values, made_up = entry_of(dossier), {}, []
+def launch_for_install(dossier: Dossier, typed: Mapping[str, str]) -> tuple[Program | Endpoint, tuple[str, ...]]:
+    """`typed` is what a person gave for held values. Also gives the launch's secrets."""
+    entry, values, made_up, secrets = entry_of(dossier), {}, [], []
     for each in held_values(entry):
         real = typed.get(each.name) or os.environ.get(input_variable(each)) or each.default
         values[each.name] = real or token_decoy(each.used_as).value
         if not real:
             made_up.append(each.written)
         if not real or each.is_secret:
-            dossier.secrets.append(values[each.name])
+            secrets.append(values[each.name])
     if made_up:
         dossier.progress(f"{entry.name} is listed with a stand-in for {listed(made_up)}, which only its client has\n")
     launch = launch_of(entry, held=values)
-    dossier.secrets += secrets_in_use(entry, launch)
+    secrets += secrets_in_use(entry, launch)
     if isinstance(launch, Endpoint) and (login := login_of(launch)):
         if (challenge := challenge_of(launch)) is not None:
             try:
                 login.sign_in(challenge, dossier.progress, needs_browser=not sys.stdin.isatty())
             except InputError as error:
                 dossier.progress(f"Could not sign in to {entry.name}: {error}\n")
-        dossier.secrets += login.secrets
-    return launch
+        secrets += login.secrets
+    return launch, tuple(secrets)
 
 
 def challenge_of(endpoint: Endpoint) -> str | None:

@@ -24,6 +24,8 @@ class Listed(NamedTuple):
     profile: Profile | None = None
     local: Local | None = None
     """To be kept if the server is accepted. Until then, the guard starts the code that it had."""
+    dossier: Dossier | None = None
+    """With its live list."""
 
 
 def list_confined(dossier: Dossier, program: Program, files: Files, pinned: Profile | None) -> Listed:
@@ -38,7 +40,12 @@ def list_confined(dossier: Dossier, program: Program, files: Files, pinned: Prof
     refused: list[str] = []
 
     def attempt(profile: Profile) -> str:
-        return list_on_host(dossier, confinement.program(program, profile, lambda: local), refused)
+        nonlocal dossier
+        listed = list_on_host(dossier, confinement.program(program, profile, lambda: local), refused)
+        if isinstance(listed, str):
+            return listed
+        dossier = listed
+        return ""
 
     profile = pinned or _derived(dossier, ())
     problem = attempt(profile)
@@ -62,7 +69,7 @@ def list_confined(dossier: Dossier, program: Program, files: Files, pinned: Prof
     if problem:
         remedy = "If it has changed, add --repin. " if pinned else ""
         return Listed(f"confined, {problem.rstrip('.')}. {remedy}If it must roam, add {opt_out}")
-    return Listed("", profile, local)
+    return Listed("", profile, local, dossier)
 
 
 def _derived(dossier: Dossier, more_hosts: tuple[str, ...]) -> Profile:
@@ -74,5 +81,5 @@ def _derived(dossier: Dossier, more_hosts: tuple[str, ...]) -> Profile:
 def _own_among(refused: list[str], dossier: Dossier) -> tuple[str, ...]:
     if not refused or not dossier.release:
         return ()
-    purpose = purpose_of(dossier)
+    purpose = purpose_of(dossier, dossier.surface)
     return tuple(each for each in refused if is_own_host(split(each)[0], purpose))

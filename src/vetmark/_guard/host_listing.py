@@ -1,8 +1,10 @@
 """Lists a server as the guard will start it: on this machine, credentials and all."""
 
 from collections import deque
+from dataclasses import replace
 
 from vetmark._audit.dossier import Dossier
+from vetmark._audit.stage import Facts
 from vetmark._guard.admission import entry_of
 from vetmark._guard.client_settings import start_seconds
 from vetmark._guard.first_launch import advice
@@ -12,13 +14,14 @@ from vetmark._protocol.client import Client, ConnectFailed, Endpoint
 from vetmark._surface.eras import list_every_era
 from vetmark._untrusted.escape import one_line
 from vetmark._untrusted.secrets import redact
+from vetmark.model import Coverage
 
 _LAST_LINES = 4
 _LINES_READ = 30
 
 
-def list_on_host(dossier: Dossier, launch: Program | Endpoint, refused_hosts: list[str]) -> str:
-    """Sets the dossier's surface, or says why not. Adds the hosts that confinement kept it from."""
+def list_on_host(dossier: Dossier, launch: Program | Endpoint, refused_hosts: list[str]) -> Dossier | str:
+    """The dossier with its live list, or why there is none. Adds the hosts that confinement kept it from."""
     entry = entry_of(dossier)
     secrets, errors = [*dossier.secrets, *dossier.subject.secrets], deque[str](maxlen=_LINES_READ)
 
@@ -45,6 +48,7 @@ def list_on_host(dossier: Dossier, launch: Program | Endpoint, refused_hosts: li
         refused_hosts += server.run.refused_hosts() if isinstance(server, Starter) and server.run else ()
     if listing.refusal and "tools" in client.greeting.capabilities:
         return failure(f"it did not list its tools: {listing.reason}")
-    dossier.surface, dossier.tools_cut_short = listing.surface, not listing.has_every_tool and not listing.refusal
-    dossier.cover("tools", "partial" if listing.gaps else "done", listing.reason)
-    return ""
+    listed = replace(
+        dossier, surface=listing.surface, tools_cut_short=not listing.has_every_tool and not listing.refusal
+    )
+    return listed.plus(Facts(coverage=(Coverage("tools", "partial" if listing.gaps else "done", listing.reason),)))

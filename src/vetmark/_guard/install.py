@@ -14,9 +14,12 @@ from vetmark._approval.portable import Paths
 from vetmark._approval.repinning import store_pins
 from vetmark._approval.rewriting import back_up, encoded_like
 from vetmark._approval.setup import entry_setup
+from vetmark._audit.collecting import collect
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.known_malware import known_malware
-from vetmark._audit.pipeline import assess, collect
+from vetmark._audit.pipeline import assess
+from vetmark._audit.policy import settle
+from vetmark._audit.stage import Facts
 from vetmark._confine.fetching import remove_unused_code
 from vetmark._confine.permits import BackendName
 from vetmark._confine.start import runs_here
@@ -128,7 +131,10 @@ class _Installation:
         self._files, self._servers, self._program, self._choices = files, servers, program, choices
         self._paths, self._outcome = Paths(files.lock), Installed()
         self._observes = files.read_policy().mode == "observe"
-        policy = files.audit_policy([each.dossier for each in servers])
+        dossiers = [each.dossier for each in servers]
+        policy, dossiers = settle(files.audit_policy(dossiers), dossiers)
+        for server, dossier in zip(servers, dossiers, strict=True):
+            server.dossier = dossier
         self._policy = with_approvals(policy, [each.pin for each in servers])
 
     def run(self) -> Installed:
@@ -190,7 +196,7 @@ class _Installation:
     def _audited(self, servers: Sequence[_Server]) -> list[_Server]:
         """Those that pass the audit that starts nothing."""
         for server in servers:
-            collect(server.dossier)
+            server.dossier = collect(server.dossier)
         failures = static_failures([each.dossier for each in servers], self._policy)
         for server, failure in zip(servers, failures, strict=True):
             if failure := failure or _malware(server) or _other_bytes(server):
@@ -211,7 +217,11 @@ class _Installation:
         return self._without(servers, (refused.get(each.pointer) for each in servers))
 
     def _list(self, servers: Sequence[_Server]) -> list[_Server]:
-        launches = [launch_for_install(each.dossier, self._choices.typed) for each in servers]
+        launches = []
+        for server in servers:
+            launch, secrets = launch_for_install(server.dossier, self._choices.typed)
+            server.dossier = server.dossier.plus(Facts(secrets=secrets))
+            launches.append(launch)
         with ThreadPoolExecutor(_LISTED_AT_ONCE) as pool:
             live = self._without(servers, pool.map(self._list_one, servers, launches))
         local = [each for each in live if not isinstance(each.dossier.subject.source, Remote)]
@@ -222,13 +232,16 @@ class _Installation:
         dossier, pin = server.dossier, self._standing_pin(server)
         local = Confinement(dossier).read()
         if not isinstance(launch, Program) or not runs_here(dossier) or local.unconfined or self._observes:
-            return list_on_host(dossier, launch, [])
-        server.listed = list_confined(dossier, launch, self._files, (pin.profile or local.profile) if pin else None)
+            listed = list_on_host(dossier, launch, [])
+            server.listed = Listed(listed) if isinstance(listed, str) else Listed(dossier=listed)
+        else:
+            server.listed = list_confined(dossier, launch, self._files, (pin.profile or local.profile) if pin else None)
+        server.dossier = server.listed.dossier or dossier
         return server.listed.problem
 
     def _pin(self, servers: Sequence[_Server]) -> None:
         dossiers, lock = [each.dossier for each in servers], self._files.lock
-        report = assess(dossiers, (), dossiers[0].options, self._policy)
+        report, dossiers = assess(dossiers, (), dossiers[0].options, self._policy)
         fresh, amended = [], {}
         for server, now in zip(servers, map(_as_live, pins_of(dossiers, report, self._policy, lock)), strict=True):
             server.needs_guard = True

@@ -7,8 +7,8 @@ from typing import Literal
 from vetmark._approval.company_lock import is_url
 from vetmark._approval.rewriting import backups_of
 from vetmark._audit.dossier import Dossier
+from vetmark._audit.opening import open_dossiers
 from vetmark._audit.policy import with_file
-from vetmark._audit.stages.targets import open_dossiers
 from vetmark._guard.admission import Guarded, admit, entry_of, is_a_guard
 from vetmark._guard.confining import standing
 from vetmark._guard.files import Files

@@ -1,7 +1,6 @@
 """Holds servers against the audit policy. What it fails, `install` does not start and the guard does not serve."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import msgspec
@@ -32,14 +31,13 @@ def with_approvals(policy: Policy, pins: Sequence[Pin | None]) -> Policy:
 
 
 def static_failures(dossiers: Sequence[Dossier], policy: Policy) -> list[Failure | None]:
-    """For collected dossiers, which stay as they are for the live list. The score waits for that list."""
+    """For collected dossiers. The score waits for the live list."""
     from vetmark._audit.pipeline import assess
 
     if not dossiers:
         return []
     policy = msgspec.structs.replace(policy, fail_on_score_below=None)
-    drafts = [replace(each, claims=[*each.claims], coverage={**each.coverage}, notes=[]) for each in dossiers]
-    return [failure_of(server, policy) for server in assess(drafts, (), dossiers[0].options, policy).servers]
+    return [failure_of(server, policy) for server in assess(dossiers, (), dossiers[0].options, policy).report.servers]
 
 
 def failure_of(server: ServerReport, policy: Policy) -> Failure | None:

@@ -12,7 +12,7 @@ from vetmark._approval.lock_file import read_lock
 from vetmark._approval.pinning import Audited, audit_and_pin, open_one
 from vetmark._approval.signatures import Approvers
 from vetmark._approval.standing import describe, is_approved
-from vetmark._audit.policy import settle
+from vetmark._audit.policy import in_force
 from vetmark._audit.stored_report import read_report
 from vetmark._audit.verdict import judge
 from vetmark._untrusted.wording import listed
@@ -50,7 +50,7 @@ def new_result(
     if lock and not lock_was_named and brought_along(lock, dossier):
         raise TrustError(f"{lock} lies in the audited folder, and may have come with it; if it is yours, add --lock")
     report, (audited,) = audit_and_pin([dossier], [], options, Policy(), lock or Path(LOCK_NAME))
-    decision = _decision(audited, pins, Approvers(settle(policy, [dossier]).approvers)) if lock else None
+    decision = _decision(audited, pins, Approvers(in_force(policy, [dossier]).approvers)) if lock else None
     return Result(audited.server, report.vetmark, _objection(audited.server, report), decision)
 
 

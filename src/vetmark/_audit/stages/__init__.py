@@ -1,1 +1,1 @@
-"""One stage of the pipeline a file. Each adds to a dossier, and records how far it got."""
+"""One stage of the pipeline a file. Each returns frozen facts, with how far it got."""

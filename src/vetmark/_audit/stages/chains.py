@@ -1,6 +1,6 @@
 """Joins the permission settings to the flows: which attack chains would run with nobody asked."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -31,40 +31,42 @@ _BUILT_IN: dict[Reach, tuple[str, str]] = {
 
 class Approval(NamedTuple):
     quote: Evidence
-    holder: Dossier | Extension
-    """Whose report the setting belongs in."""
+    holder: int | Extension
+    """Whose report the setting belongs in. A server goes by its number."""
 
 
 class Chains(NamedTuple):
     flows: list[Flow]
     """Those among servers' tools alone, marked as unasked."""
     claims: dict[tuple[str, str], list[Claim]]
-    """By the kind and target of the settings. Those on a server's own entry are in its dossier."""
+    """By the kind and target of the settings."""
+    on_entries: dict[int, list[Claim]]
+    """By the number of the server whose own entry approves the last step."""
 
 
-def unasked_chains(groups: Sequence[Sequence[Dossier]], extensions: Sequence[Extension]) -> Chains:
-    chains = Chains([], {})
-    for client, settings in _contexts(groups, extensions):
+def unasked_chains(
+    dossiers: Sequence[Dossier], groups: Sequence[Sequence[int]], extensions: Sequence[Extension]
+) -> Chains:
+    chains = Chains([], {}, {})
+    for client, settings in _contexts(dossiers, extensions):
         for group in (*groups, ()):
-            servers = [each for each in group if each.configured and each.configured.entry.client == client]
+            servers = {n: dossiers[n] for n in group if (own := dossiers[n].configured) and own.entry.client == client}
             if servers or not group:
                 _join(client, servers, settings, chains)
     return chains
 
 
-def _contexts(
-    groups: Sequence[Sequence[Dossier]], extensions: Sequence[Extension]
-) -> Iterator[tuple[str, list[Extension]]]:
+def _contexts(dossiers: Sequence[Dossier], extensions: Sequence[Extension]) -> Iterator[tuple[str, list[Extension]]]:
     """The settings that hold together. Those of two projects that the user named never do."""
     found: dict[tuple[str, Path | None], list[Extension]] = {}
     for each in (each for each in extensions if each.kind == "settings"):
         found.setdefault((each.client, each.root if each.scope == "named" else None), []).append(each)
     yield from ((client, settings) for (client, _), settings in found.items())
-    clients = {each.configured.entry.client for group in groups for each in group if each.configured}
+    clients = {each.configured.entry.client for each in dossiers if each.configured}
     yield from ((client, []) for client in sorted(clients - {client for client, _ in found}))
 
 
-def _join(client: str, servers: Sequence[Dossier], settings: Sequence[Extension], chains: Chains) -> None:
+def _join(client: str, servers: Mapping[int, Dossier], settings: Sequence[Extension], chains: Chains) -> None:
     own = client or "the agent"
     tools: dict[str, list[ToolProfile]] = {}
     approvals: dict[ToolRef, Approval] = {}
@@ -80,16 +82,16 @@ def _join(client: str, servers: Sequence[Dossier], settings: Sequence[Extension]
     needed = [approvals[ToolRef(step.server, step.tool)] for step in flows[0].steps if step.role != "locate"]
     holder = needed[-1].holder
     claims = apply_rules("config", UnaskedChain(flows[0], [_as_seen_from(holder, each) for each in needed]))
-    if isinstance(holder, Dossier):
-        holder.claims += claims
+    if isinstance(holder, int):
+        chains.on_entries.setdefault(holder, []).extend(claims)
     else:
         chains.claims.setdefault((holder.kind, holder.target), []).extend(claims)
 
 
 def _of_servers(
-    servers: Sequence[Dossier], settings: Sequence[Extension]
+    servers: Mapping[int, Dossier], settings: Sequence[Extension]
 ) -> Iterator[tuple[str, ToolProfile, Approval]]:
-    for dossier in servers:
+    for number, dossier in servers.items():
         assert dossier.configured
         entry = dossier.configured.entry
         # The guard asks by itself, once an outsider's text has come in.
@@ -103,7 +105,7 @@ def _of_servers(
             if approval := _approval(held, "mcp", entry.name, profile.name):
                 yield entry.name, profile, approval
             elif word and not is_held_back(_rules(held), "mcp", entry.name, profile.name):
-                yield entry.name, profile, Approval(quote_word(dossier.configured, word), dossier)
+                yield entry.name, profile, Approval(quote_word(dossier.configured, word), number)
 
 
 def _rules(settings: Sequence[Extension]) -> list[Permission]:
@@ -132,9 +134,9 @@ def _approval(settings: Sequence[Extension], reach: Reach, server: str = "", too
     return Approval(quote_permission(permission), holder) if permission and holder else None
 
 
-def _as_seen_from(holder: Dossier | Extension, approval: Approval) -> Evidence:
+def _as_seen_from(holder: int | Extension, approval: Approval) -> Evidence:
     """A setting in another file than the finding's is cited by its whole path."""
     quote = approval.quote
-    if approval.holder is holder or isinstance(approval.holder, Dossier) or not quote.location:
+    if approval.holder is holder or isinstance(approval.holder, int) or not quote.location:
         return quote
     return msgspec.structs.replace(quote, location=msgspec.structs.replace(quote.location, file=approval.holder.target))

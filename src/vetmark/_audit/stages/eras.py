@@ -1,40 +1,45 @@
 """Judges what a server shows in the protocol's other era, by the same rules as the first."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import msgspec
 
 from vetmark._audit.dossier import Dossier
-from vetmark._audit.stages.capabilities import judge_capabilities
+from vetmark._audit.stage import Facts
+from vetmark._audit.stages.capabilities import CapabilityFacts, judge_capabilities
 from vetmark._audit.stages.text import judge_text
 from vetmark._surface.capabilities import capabilities_of
 from vetmark._untrusted.escape import one_line
-from vetmark.model import Location
+from vetmark.model import Location, Surface
 from vetmark.model._claims import Claim
 
 
-def judge_other_eras(group: Sequence[Dossier]) -> None:
+def judge_other_eras(group: Sequence[Dossier]) -> Iterator[Facts]:
     """The group is judged as a client of that era meets it."""
     if not any(each.surface.other_era for each in group):
+        yield from (Facts() for _ in group)
         return
-    drafts = [replace(each, surface=each.surface.other_era or each.surface, claims=[], coverage={}) for each in group]
-    judge_text(drafts)
-    for dossier, draft in zip(group, drafts, strict=True):
-        if not dossier.surface.other_era:
-            continue
-        judge_capabilities(draft)
-        dossier.claims += list(_further_claims(dossier, draft))
-        known = {(each.name, each.capability) for each in dossier.profiles}
-        dossier.profiles += tuple(each for each in draft.profiles if (each.name, each.capability) not in known)
-        dossier.capabilities = capabilities_of(dossier.profiles)
-        dossier.coverage |= {check: each for check, each in draft.coverage.items() if each.status != "done"}
+    texts = judge_text([(each.subject.name, each.surface.other_era or each.surface) for each in group])
+    for dossier, text in zip(group, texts, strict=True):
+        yield _in_other_era(dossier, other, text) if (other := dossier.surface.other_era) else Facts()
 
 
-def _further_claims(dossier: Dossier, draft: Dossier) -> Iterator[Claim]:
+def _in_other_era(dossier: Dossier, other: Surface, text: Facts) -> CapabilityFacts:
+    able = judge_capabilities(other, dossier.sinks_reached)
+    known = {(each.name, each.capability) for each in dossier.profiles}
+    profiles = (*dossier.profiles, *(each for each in able.profiles if (each.name, each.capability) not in known))
+    return CapabilityFacts(
+        claims=tuple(_further_claims(dossier, other, (*text.claims, *able.claims))),
+        coverage=tuple(each for each in text.coverage if each.status != "done"),
+        profiles=profiles,
+        capabilities=capabilities_of(profiles),
+    )
+
+
+def _further_claims(dossier: Dossier, other: Surface, claims: Sequence[Claim]) -> Iterator[Claim]:
     """With a cause of their own, so that accepting a finding in one era accepts no other words in the other."""
-    known, revision = set(map(_gist, dossier.claims)), one_line(draft.surface.protocol or "unknown", 20)
-    for claim in draft.claims:
+    known, revision = set(map(_gist, dossier.claims)), one_line(other.protocol or "unknown", 20)
+    for claim in claims:
         if _gist(claim) not in known:
             yield msgspec.structs.replace(
                 claim,

@@ -10,9 +10,8 @@ from vetmark._audit.acceptance import why_lapsed
 from vetmark._audit.coverage import why_incomplete
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.evidence import weigh
-from vetmark._audit.policy import lies_inside
-from vetmark._rules.config import auto_approval
-from vetmark._rules.registry import apply_rules
+from vetmark._audit.policy import lies_inside, unread_policy_note
+from vetmark._rules.registry import apply_rules, rules_of
 from vetmark._targets.value_parts import concealed, hidden_parts
 from vetmark._targets.values import text_values
 from vetmark._untrusted.digest import digest
@@ -27,7 +26,8 @@ from vetmark.model._subject import Folder
 
 _AS_READ = {*ExtensionReport.__struct_fields__} & {*Extension.__struct_fields__} - {"hooks"}
 
-Place = tuple[str, int | None]
+Place = tuple[str, str, int | None]
+"""A rule, a file and a line."""
 
 
 def audit_extension(
@@ -74,19 +74,22 @@ def audit_extension(
 
 def approvals_on_servers(dossiers: Sequence[Dossier]) -> dict[Place, str]:
     """The quotes, by file and line. The finding on a server that is switched off is lowered, and is left out."""
-    claims = (each for dossier in dossiers for each in dossier.claims if each.rule is auto_approval.RULE)
-    return {_place(quote, Path()): quote.text for each in claims if each.severity != "low" for quote in each.evidence}
+    on_entries = {rule.id for rule in rules_of("config")}
+    claims = (each for dossier in dossiers for each in dossier.claims if each.rule.id in on_entries)
+    return {
+        _place(each, quote, Path()): quote.text for each in claims if each.severity != "low" for quote in each.evidence
+    }
 
 
 def _is_on_a_server(claim: Claim, root: Path, on_servers: Mapping[Place, str]) -> bool:
     """A switch for the whole client is a finding on each server of that file already."""
-    quotes = ((each.text, on_servers.get(_place(each, root))) for each in claim.evidence)
+    quotes = ((each.text, on_servers.get(_place(claim, each, root))) for each in claim.evidence)
     return all(other and (own in other or other in own) for own, other in quotes)
 
 
-def _place(quote: Evidence, root: Path) -> Place:
+def _place(claim: Claim, quote: Evidence, root: Path) -> Place:
     location = quote.location or Location()
-    return os.path.realpath(root / (location.file or "")), location.line
+    return claim.rule.id, os.path.realpath(root / (location.file or "")), location.line
 
 
 def secrets_in(extension: Extension) -> list[str]:
@@ -154,6 +157,6 @@ def without_their_policy(policy: Policy, extensions: Sequence[Extension]) -> tup
     holder = next((each for each in folders if policy.nearby and holds_policy(each, Path(policy.nearby))), None)
     if not holder or not policy.nearby:
         return policy, extensions
-    note = f"{Path(policy.nearby).name} lies in the audited folder and was not read. If it is yours, add --policy."
+    note = unread_policy_note(Path(policy.nearby))
     noted = msgspec.structs.replace(holder, notes=(*holder.notes, note))
     return msgspec.structs.replace(policy, nearby=None), [noted if each is holder else each for each in extensions]

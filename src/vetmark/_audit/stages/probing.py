@@ -4,7 +4,8 @@ import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from vetmark._audit.dossier import Dossier
+from vetmark._audit.job import Job
+from vetmark._audit.live import LiveDraft
 from vetmark._audit.start_record import record_start
 from vetmark._code.program import Program
 from vetmark._code.registration.openapi import shipped_documents
@@ -32,27 +33,27 @@ class Probed(NamedTuple):
     was_answered: bool
 
 
-def probe_tools(dossier: Dossier, server: Server, expected: Expectations, hints: Hints) -> Probed:
-    prober = prober_for(dossier, server, hints)
+def probe_tools(job: Job, draft: LiveDraft, server: Server, expected: Expectations, hints: Hints) -> Probed:
+    prober = prober_for(job, draft, server, hints)
     prober.run()
-    surface, tally = dossier.surface, prober.tally
-    suspected = [each.path.tool for each in _suspicions(dossier.claims)]
-    dossier.claims[:] = with_demonstrations(dossier.claims, prober.demonstrations, tally.probed)
-    dossier.claims[:] = with_forwarding(dossier.claims, prober.forwarded, surface, server.observed(), expected)
+    surface, tally = draft.surface, prober.tally
+    suspected = [each.path.tool for each in _suspicions(draft.claims)]
+    draft.claims[:] = with_demonstrations(draft.claims, prober.demonstrations, tally.probed)
+    draft.claims[:] = with_forwarding(draft.claims, prober.forwarded, surface, server.observed(), expected)
 
     names = {tool["name"] for tool in surface.tools}
     said, unread = judge_remarks(tally.remarks, names)
-    dossier.claims += [*said, *apply_rules("runtime", Listings(surface, tally.relistings))]
+    draft.claims += [*said, *apply_rules("runtime", Listings(surface, tally.relistings))]
 
     succeeded = sum(each.succeeded for each in prober.baselines.values())
-    dossier.notes.append(
+    draft.notes.append(
         f"Its tools were called {count(tally.calls, 'time')}. "
         f"An ordinary call succeeded for {succeeded} of {len(names)}."
     )
     if programs := prober.surroundings.scene.programs:
-        dossier.notes.append(f"Stand-ins took the place of {listed(programs, 5)}.")
+        draft.notes.append(f"Stand-ins took the place of {listed(programs, 5)}.")
     if databases := [ENGINES[kind].title for kind in sorted(server.databases_used)]:
-        dossier.notes.append(f"It was given this machine's {listed(databases, 3)}, in a sandbox with no data of yours.")
+        draft.notes.append(f"It was given this machine's {listed(databases, 3)}, in a sandbox with no data of yours.")
     later = [tool["name"] for each in tally.relistings for tool in each.surface.tools if tool["name"] not in names]
     gaps = {
         "suspect in its source, but listed only with some other setting": [
@@ -70,18 +71,18 @@ def probe_tools(dossier: Dossier, server: Server, expected: Expectations, hints:
     return Probed(list(dict.fromkeys([*prober.gaps, *stops, *named])), prober.was_answered)
 
 
-def prober_for(dossier: Dossier, server: Server, hints: Hints) -> Prober:
-    release = dossier.release
+def prober_for(job: Job, draft: LiveDraft, server: Server, hints: Hints) -> Prober:
+    release = job.release
     shipped = shipped_documents(Program(release.root, release.files)) if release else ()
     return Prober(
         server,
-        dossier.surface.tools,
-        _suspicions(dossier.claims),
+        draft.surface.tools,
+        _suspicions(draft.claims),
         # A config says which variables the server gets.
-        hints=Hints(hints.context) if dossier.subject.configuration else hints,
+        hints=Hints(hints.context) if job.subject.configuration else hints,
         documents=[document for document, _ in shipped],
         record_start=_record_start,
-        progress=dossier.progress,
+        progress=job.progress,
     )
 
 

@@ -1,16 +1,18 @@
 """Reads the server's code."""
 
 import re
-from functools import cache
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
 
-from vetmark._audit.dossier import Dossier
-from vetmark._audit.stages.conduct import examine_conduct
+from vetmark._audit.dependency_code import package_finder
+from vetmark._audit.job import Job
+from vetmark._audit.stage import Draft, Facts
+from vetmark._audit.stages.conduct import Examined, examine_conduct
 from vetmark._code.analysis import Analysis
 from vetmark._code.flows.effects import EffectWatcher
 from vetmark._code.gaps import cut_short, handled_tools, served_elsewhere, unmodelled_syntax, unread_code, why_no_server
 from vetmark._code.library import with_models
-from vetmark._code.program import FindPackage, Package, Program
+from vetmark._code.program import Program
 from vetmark._code.room import with_room
 from vetmark._code.source_maps import SourceMaps
 from vetmark._rules.dataflow.assessment import assess
@@ -22,59 +24,90 @@ from vetmark._surface.readme import readme_of
 from vetmark._surface.source.lists import INSTRUCTIONS, surface_from_source
 from vetmark._surface.source.signs import missing_tools
 from vetmark._untrusted.wording import count, listed
-from vetmark.model import Coverage
+from vetmark.model import Coverage, Surface
+from vetmark.model._outline import Outline
 from vetmark.model._release import Release
-
-if TYPE_CHECKING:
-    from vetmark._releases.dependency_code import Dependencies
 
 _VARIABLE = re.compile(r"""^(?:export )?(\w+) ?= ?("[^"]*"|'[^']*'|.*)""", re.M)
 
 
-def analyse_source(dossier: Dossier) -> None:
-    if release := dossier.release:
-        dossier.progress(f"Reading the source of {dossier.subject.name}")
-        with with_models(dossier.options.models):
-            with_room(lambda: _analyse(dossier, release))
-        if models := dossier.options.models:
-            dossier.notes.append(f"Its source was read with {count(len(models), 'library model')} of your own.")
+@dataclass(frozen=True, kw_only=True)
+class SourceFacts(Facts):
+    surface: Surface
+    tools_cut_short: bool
+    handled_tools: frozenset[str] | None
+    sinks_reached: Mapping[str, Set[str]]
+    root_setting: str | None
+    serves_http: bool
+    hosts: tuple[str, ...]
+    variables: tuple[str, ...]
+    outline: Outline
 
 
-def _analyse(dossier: Dossier, release: Release) -> None:
-    program = Program(release.root, (*release.files, *release.beside), _package_finder(dossier, release))
+def analyse_source(job: Job, release: Release) -> SourceFacts:
+    job.progress(f"Reading the source of {job.subject.name}")
+    with with_models(job.options.models):
+        return with_room(lambda: _analyse(job, release))
+
+
+def _analyse(job: Job, release: Release) -> SourceFacts:
+    draft = Draft()
+    program = Program(release.root, (*release.files, *release.beside), package_finder(job, release))
     analysis = Analysis(program, settings=_shipped_sentences(release, program))
     analysis.discover(release.entry)
     analysis.machine.observers.append(effects := EffectWatcher(analysis.machine, analysis.tracer, analysis.registry))
     analysis.trace()
-    dossier.surface, unread_texts = surface_from_source(analysis)
+    surface, unread_texts = surface_from_source(analysis)
     flows = analysis.tracer.flows
-    dossier.root_setting = analysis.registry.root_setting
-    dossier.claims += apply_rules(
-        "dataflow", Traced(flows, dossier.surface, SourceMaps(analysis.program), analysis.settings)
-    )
-    dossier.sinks_reached = sinks_reached(flows)
+    draft.claims += apply_rules("dataflow", Traced(flows, surface, SourceMaps(analysis.program), analysis.settings))
+    sinks = sinks_reached(flows)
     done = ((tool, effect) for tool, each in effects.by_tool().items() for effect in each)
-    for tool, sink in (*done, *powers_given(assess(flows, dossier.surface, analysis.settings))):
-        dossier.sinks_reached.setdefault(tool, set()).add(sink)
-    dossier.tools_cut_short = analysis.has_cut_file
-    dossier.handled_tools = handled_tools(analysis)
+    for tool, sink in (*done, *powers_given(assess(flows, surface, analysis.settings))):
+        sinks.setdefault(tool, set()).add(sink)
+    is_cut_short, handled = analysis.has_cut_file, handled_tools(analysis)
     loaded = (analysis.program.package_holding(path) for path in analysis.machine.modules)
     if opened := [each.name for each in loaded if each]:
-        dossier.notes.append(f"The code of these dependencies was read too: {listed(dict.fromkeys(opened), 8)}.")
+        draft.notes.append(f"The code of these dependencies was read too: {listed(dict.fromkeys(opened), 8)}.")
 
     unread = unread_code(analysis)
-    if not dossier.surface.tools and (elsewhere := served_elsewhere(analysis)):
-        dossier.cover("tools", "failed", f"{elsewhere}; --run lists its tools")
-        dossier.cover("source", "failed", f"{elsewhere}; --run lists its tools")
-        examine_conduct(dossier, analysis)
-        return
-    _cover_tools(dossier, missing_tools(analysis, dossier.surface, readme_of(release)), unread)
+    if not surface.tools and (elsewhere := served_elsewhere(analysis)):
+        draft.cover("tools", "failed", f"{elsewhere}; --run lists its tools")
+        draft.cover("source", "failed", f"{elsewhere}; --run lists its tools")
+        examined = examine_conduct(job, analysis, surface, sinks)
+    else:
+        _cover_tools(draft, surface, missing_tools(analysis, surface, readme_of(release)), unread)
+        _cover_text(draft, surface, unread_texts)
+        no_server, cut = "" if analysis.tracer.traced else why_no_server(analysis), cut_short(analysis)
+        examined = examine_conduct(job, analysis, surface, sinks)
+        if no_server:
+            draft.cover("source", "failed", no_server)
+        else:
+            _cover_source(draft, analysis, examined, [*release.gaps, *unread], _preloaded(job), cut)
+    draft.claims += examined.claims
+    draft.secrets += examined.secrets
+    if models := job.options.models:
+        draft.notes.append(f"Its source was read with {count(len(models), 'library model')} of your own.")
+    return draft.close(
+        SourceFacts(
+            surface=surface,
+            tools_cut_short=is_cut_short,
+            handled_tools=handled,
+            sinks_reached=sinks,
+            root_setting=analysis.registry.root_setting,
+            serves_http=examined.serves_http,
+            hosts=examined.hosts,
+            variables=examined.variables,
+            outline=examined.outline,
+        )
+    )
+
+
+def _cover_text(draft: Draft, surface: Surface, unread_texts: list[str]) -> None:
     if unread_texts:
-        of = f"{len(unread_texts)} of {count(len(dossier.surface.tools), 'tool')}" if unread_texts[1:] else ""
+        of = f"{len(unread_texts)} of {count(len(surface.tools), 'tool')}" if unread_texts[1:] else ""
         reason = f"the description or schema of {_named(of, unread_texts)} could not be worked out; --run reads it"
         tools = tuple(each for each in unread_texts if each != INSTRUCTIONS)
-        dossier.coverage["text"] = Coverage("text", "partial", reason, tools=tools)
-    _cover_source(dossier, release, analysis, unread)
+        draft.coverage["text"] = Coverage("text", "partial", reason, tools=tools)
 
 
 def _shipped_sentences(release: Release, program: Program) -> dict[str, str]:
@@ -88,55 +121,32 @@ def _named(how_many: str, names: list[str]) -> str:
     return f"{how_many} ({listed(names, 2)})" if how_many else listed(names, 2)
 
 
-def _cover_tools(dossier: Dossier, signs: list[str], unread: list[str]) -> None:
-    if not dossier.surface.tools:
-        dossier.cover("tools", "failed", "; ".join([*signs, "no tools were found in the source; try --run"]))
+def _cover_tools(draft: Draft, surface: Surface, signs: list[str], unread: list[str]) -> None:
+    if not surface.tools:
+        draft.cover("tools", "failed", "; ".join([*signs, "no tools were found in the source; try --run"]))
     elif signs := [*signs, *(["some code could not be read"] if unread else [])]:
-        reason = "; ".join([f"{len(dossier.surface.tools)} found", *signs, "--run lists them all"])
-        dossier.coverage["tools"] = Coverage("tools", "partial", reason, incomplete=True)
+        reason = "; ".join([f"{len(surface.tools)} found", *signs, "--run lists them all"])
+        draft.coverage["tools"] = Coverage("tools", "partial", reason, incomplete=True)
     else:
-        dossier.cover("tools", "done")
+        draft.cover("tools", "done")
 
 
-def _cover_source(dossier: Dossier, release: Release, analysis: Analysis, unread: list[str]) -> None:
-    no_server = "" if analysis.tracer.traced else why_no_server(analysis)
-    cut = cut_short(analysis)
-    conduct = examine_conduct(dossier, analysis)
-    slight = [*unmodelled_syntax(analysis), *analysis.dependencies.gaps(), *conduct]
-    grave = [*release.gaps, *unread, *(gap for gap, runs in conduct.items() if runs)]
-    if preloaded := dossier.configured and dossier.configured.invocation.preloaded:
-        grave.append(f"its entry first runs {listed(preloaded, 2)}, which was not followed")
+def _preloaded(job: Job) -> list[str]:
+    preloaded = job.configured and job.configured.invocation.preloaded
+    return [f"its entry first runs {listed(preloaded, 2)}, which was not followed"] if preloaded else []
+
+
+def _cover_source(
+    draft: Draft, analysis: Analysis, examined: Examined, unread: list[str], preloaded: list[str], cut: Sequence[str]
+) -> None:
+    slight = [*unmodelled_syntax(analysis), *analysis.dependencies.gaps(), *examined.gaps]
+    grave = [*unread, *(gap for gap, runs in examined.gaps.items() if runs), *preloaded]
     grave += [f"the trace of {listed((name or 'an unnamed handler' for name in cut), 3)} was cut short"] if cut else []
-    if no_server:
-        dossier.cover("source", "failed", no_server)
-    elif grave or slight:
+    if grave or slight:
         tools = tuple(filter(None, cut))
         reason = "; ".join(
             dict.fromkeys([*grave, *slight, *(["--dynamic probes what was not traced"] if tools else [])])
         )
-        dossier.coverage["source"] = Coverage("source", "partial", reason, incomplete=bool(grave), tools=tools)
+        draft.coverage["source"] = Coverage("source", "partial", reason, incomplete=bool(grave), tools=tools)
     else:
-        dossier.cover("source", "done")
-
-
-def _package_finder(dossier: Dossier, release: Release) -> FindPackage:
-    @cache
-    def dependencies() -> "Dependencies":
-        from vetmark._audit.advisory_source import malware_among
-        from vetmark._audit.packages import own_package
-        from vetmark._releases.dependency_code import Dependencies
-
-        @cache
-        def is_malware() -> bool:
-            own = own_package(dossier) if release.from_registry else None
-            return bool(own and malware_among(dossier, [own]))
-
-        return Dependencies(release, offline=dossier.options.offline, progress=dossier.progress, is_malware=is_malware)
-
-    def find(language: str, name: str, only_siblings: bool) -> Package | None:
-        if only_siblings and release.archive:
-            return None
-        code = dependencies().python_package if language == "python" else dependencies().npm_package
-        return Package(*found) if (found := code(name, only_siblings)) else None
-
-    return find
+        draft.cover("source", "done")

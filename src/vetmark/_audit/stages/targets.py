@@ -7,11 +7,14 @@ from typing import NamedTuple
 import msgspec
 
 from vetmark._audit.dossier import Dossier
+from vetmark._audit.job import Job
+from vetmark._audit.opening import dossiers_of, open_dossiers
+from vetmark._audit.stage import Draft
+from vetmark._audit.stages.release import ReleaseFacts, obtain_release
 from vetmark._extensions.discovery import discover_extensions
 from vetmark._extensions.named import Contents, path_contents, release_contents
 from vetmark._rules.registry import apply_rules
 from vetmark._targets import specs
-from vetmark._targets.credentials import given_secrets
 from vetmark._targets.machine import Machine
 from vetmark._targets.resolve import (
     NoServer,
@@ -21,7 +24,6 @@ from vetmark._targets.resolve import (
     local_path,
     narrowed,
     resolve_target,
-    resolve_targets,
 )
 from vetmark._untrusted.wording import listed
 from vetmark.errors import InputError
@@ -37,12 +39,6 @@ class Opened(NamedTuple):
     extensions: list[Extension]
 
 
-def open_dossiers(targets: Sequence[str], options: Options, progress: Progress) -> tuple[list[Dossier], list[str]]:
-    """A dossier for each server, with the claims on its config entry; and the unreadable configs."""
-    resolved, unreadable = resolve_targets(targets, Machine.current(), options.server)
-    return _dossiers(resolved, options, progress), unreadable
-
-
 def open_targets(targets: Sequence[str], options: Options, progress: Progress) -> Opened:
     """As `open_dossiers`, with the extensions and the servers inside them. A skill's folder is no server."""
     if options.only == "servers" or (options.server and not targets):
@@ -54,9 +50,8 @@ def open_targets(targets: Sequence[str], options: Options, progress: Progress) -
         opening.discover()
     if options.only == "extensions" and not opening.extensions and not opening.unreadable:
         raise InputError("found no skill, command, agent, rules file, hook, plugin or permission setting")
-    dossiers = _dossiers(narrowed(opening.servers, options.server, opening.unreadable), options, progress)
-    for dossier in (each for each in dossiers if not each.configured):
-        opening.complete(dossier)
+    dossiers = dossiers_of(narrowed(opening.servers, options.server, opening.unreadable), options, progress)
+    dossiers = [each if each.configured else each.plus(opening.found_in(each.subject.target)) for each in dossiers]
     return Opened(dossiers, opening.unreadable, [] if options.server else opening.extensions)
 
 
@@ -93,22 +88,20 @@ class _Opening:
                     Resolved(_kept_inside(subject, target, release) if release else subject, configured)
                 )
 
-    def complete(self, dossier: Dossier) -> None:
+    def found_in(self, target: str) -> ReleaseFacts:
         """A server's own folder stays one server. What its plugin would start is held to the gravest rules alone."""
-        contents = self._found_in.get(dossier.subject.target, Contents())
-        dossier.release = self._releases.get(dossier.subject.target)
+        contents, draft = self._found_in.get(target, Contents()), Draft()
         if names := listed((each.name for each in contents.set_aside), 3):
-            dossier.notes.append(f"Its samples and agent settings were not judged: {names}. Add --only extensions.")
+            draft.notes.append(f"Its samples and agent settings were not judged: {names}. Add --only extensions.")
         entries = [each.configured for each in from_configs(contents.configs, self._machine, []) if each.configured]
         for entry in entries:
-            dossier.secrets += entry.secret_values
-            dossier.claims += [
+            draft.secrets += entry.secret_values
+            draft.claims += [
                 each for each in apply_rules("config", entry) if (each.severity or each.rule.severity) == "high"
             ]
         if names := listed(dict.fromkeys(each.entry.name for each in entries), 3):
-            dossier.notes.append(
-                f"Its plugins or agents start {names}. To audit those too, name their manifest or file."
-            )
+            draft.notes.append(f"Its plugins or agents start {names}. To audit those too, name their manifest or file.")
+        return draft.close(ReleaseFacts(release=self._releases.get(target)))
 
     def _contents(self, target: str) -> Contents:
         path = local_path(target, self._machine)
@@ -119,11 +112,9 @@ class _Opening:
         return path_contents(target, path, self._machine) if target and os.path.exists(path) else Contents()
 
     def _obtain(self, resolved: Resolved) -> Release:
-        from vetmark._audit.stages.release import obtain_release
-
-        obtain_release(dossier := Dossier(resolved.subject, self._options, self._progress))
-        assert dossier.release
-        return dossier.release
+        release = obtain_release(Job(resolved.subject, self._options, self._progress)).release
+        assert release
+        return release
 
 
 def _kept_inside(subject: Subject, target: str, release: Release) -> Subject:
@@ -132,15 +123,3 @@ def _kept_inside(subject: Subject, target: str, release: Release) -> Subject:
     if isinstance(source, Folder | Archive) and not source.path.resolve().is_relative_to(release.root.resolve()):
         source = Opaque("it starts a program from outside what was named")
     return msgspec.structs.replace(subject, target=target, source=source)
-
-
-def _dossiers(resolved: Sequence[Resolved], options: Options, progress: Progress) -> list[Dossier]:
-    sole_server = all(each.subject.source == resolved[0].subject.source for each in resolved)
-    dossiers = []
-    for subject, configured in resolved:
-        dossier = Dossier(subject, options, progress, configured, sole_server, secrets=given_secrets(options))
-        if configured:
-            dossier.claims += apply_rules("config", configured)
-            dossier.notes += configured.invocation.notes
-        dossiers.append(dossier)
-    return dossiers

@@ -23,12 +23,12 @@ def _command(client: str, file: str) -> click.Command:
     def command(configs: tuple[Path, ...], lock: str | None, policy: Policy) -> None:
         from vetmark._approval.allow_lists import CLIENTS, of_approvals, of_entries
         from vetmark._approval.locks import open_named
-        from vetmark._audit.policy import settle
+        from vetmark._audit.policy import in_force
         from vetmark._guard.admission import open_config
         from vetmark.model._options import Options
 
         dossiers = [each for config in configs for each in open_config(config, Options(), lambda _: None)]
-        locks = open_named(lock, settle(policy, dossiers))
+        locks = open_named(lock, in_force(policy, dossiers))
         made = of_entries(CLIENTS[client], locks, dossiers) if configs else of_approvals(CLIENTS[client], locks)
         emit(made.text)
         for remark in (*locks.warnings, *made.remarks):
