@@ -272,7 +272,7 @@ def test_malware_that_the_registry_took_down_is_still_reported_for_a_config(regi
     with Osv(record("MAL-1", "gone", "1.0", ecosystem="PyPI")) as osv:
         entry = Configuration(client="test", file="mcp.json", line=1)
         subject = Subject(name="gone", target="gone", source=Package("pypi", "gone", "1.0"), configuration=entry)
-    dossier = collect(Dossier(subject, Options(advisories=osv.url), lambda _: None))
+        dossier = collect(Dossier(subject, Options(advisories=osv.url), lambda _: None))
     assert [(claim.rule.id, claim.missing) for claim in dossier.claims] == [("known-malware", "")]
 
 
