@@ -10,11 +10,12 @@ from typing import NamedTuple
 from tree_sitter import Tree
 
 from vetmark._code import ir
+from vetmark._code.decoding import decoded_code, decoded_text
 from vetmark._code.frontends import FRONT_ENDS
 from vetmark._code.frontends.base import FrontEnd
 from vetmark._code.frontends.shell import Shell
 from vetmark._code.source_file import CUT_SHORT, SourceFile
-from vetmark._untrusted.files import decode_lossily, read_bytes, read_head
+from vetmark._untrusted.files import read_bytes, read_head
 from vetmark.errors import InputError
 
 MAX_FILE_BYTES = 16 * 2**20
@@ -134,7 +135,7 @@ class Program:
         """Any file of the release, as text. One that is missing or too large reads as empty."""
         path = posixpath.normpath(path)
         try:
-            return _decoded(read_bytes(self.on_disk(path), MAX_FILE_BYTES)) if path in self.known else ""
+            return decoded_text(read_bytes(self.on_disk(path), MAX_FILE_BYTES)) if path in self.known else ""
         except InputError:
             return ""
 
@@ -170,12 +171,10 @@ class Program:
         if path not in self.known:
             return SourceFile(path, language, b"")
         try:
-            data = read_bytes(self.on_disk(path), MAX_FILE_BYTES)
+            data = decoded_code(read_bytes(self.on_disk(path), MAX_FILE_BYTES), language).encode("utf-8", "replace")
         except InputError as error:
             self.unread[path] = str(error).rpartition(": ")[2]
             return None
-        if not data.isascii() or b"\0" in data[:2] or b"\r" in data:
-            data = _decoded(data).encode()
         if len(data) > MAX_TOKENS and _count_tokens(data) > MAX_TOKENS:
             self.unread[path] = f"more words and signs than the limit of {MAX_TOKENS:,}"
             return None
@@ -212,8 +211,3 @@ class Program:
 def _count_tokens(data: bytes) -> int:
     classes = data.translate(_CLASSES)
     return classes.count(b".") + classes.count(b" a") + classes.count(b".a")
-
-
-def _decoded(data: bytes) -> str:
-    text = decode_lossily(data).replace("\r\n", "\n")
-    return text if "\n" in text else text.replace("\r", "\n")
