@@ -56,12 +56,12 @@ def is_own_host(host: str, purpose: Purpose) -> bool:
 
 
 def _may_write(tool: ToolProfile) -> bool:
-    return tool.writes_files or (tool.capability.effect != "read" and tool.setting not in _ELSEWHERE)
+    return tool.writes_files or (tool.capability.effect != "read" and tool.domain not in _ELSEWHERE)
 
 
 def _fetches_any_url(tool: ToolProfile) -> bool:
     takes_url = any(each.kind == "url" for each in tool.parameters)
-    return bool(tool.fetches) or tool.deed == "request" or (takes_url and tool.setting in ("web", "browser"))
+    return bool(tool.fetches) or tool.operation == "request" or (takes_url and tool.domain in ("web", "browser"))
 
 
 def _secret_names(dossier: Dossier) -> list[str]:

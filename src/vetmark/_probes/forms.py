@@ -25,7 +25,7 @@ _PUBLIC_NAME = re.compile(r"(?:https?://)?\.?((?:[a-z0-9-]{1,40}\.){1,4}(?:com|o
 
 def ordinary_forms(tool: JsonObject, profile: ToolProfile, base: str, earlier: Iterable[str]) -> list[Form]:
     """`base` is the folder with the samples, and `earlier` names the values that other calls have handed out."""
-    consumes = profile.deed == "destroy" or not {"move", "rename"}.isdisjoint(profile.name_words)
+    consumes = profile.operation == "destroy" or not {"move", "rename"}.isdisjoint(profile.name_words)
     first = Form(tool, Style(base), number=2 * profile.index, consumes=consumes, earlier=frozenset(earlier))
     described = first._replace(as_described=True)
     styles = (Style(""), Style(base, "new"), Style(base, "folder"), Style("", "new"))

@@ -100,7 +100,7 @@ class Round:
         by_name = {tool["name"]: tool for tool in self.tools}
         needed = [name for path in self._paths for name in path.after if name in by_name]
         openers = [name for name, each in profiles.items() if not _OPENERS.isdisjoint(each.name_words)]
-        makers = [name for name, each in profiles.items() if each.deed in _MAKERS]
+        makers = [name for name, each in profiles.items() if each.operation in _MAKERS]
         safe = (name for name in dict.fromkeys((*needed, *openers, *makers)) if not _goes_last(profiles[name]))
         earlier = sorted(list(safe)[:_MOST_SETUP_CALLS], key=lambda name: name not in openers)
 
@@ -245,4 +245,4 @@ class Round:
 
 
 def _goes_last(profile: ToolProfile) -> bool:
-    return bool(profile.limit_word) or profile.deed == "destroy" or not _CLOSERS.isdisjoint(profile.name_words)
+    return bool(profile.limit_word) or profile.operation == "destroy" or not _CLOSERS.isdisjoint(profile.name_words)

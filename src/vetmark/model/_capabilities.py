@@ -3,7 +3,7 @@ from typing import Literal
 from vetmark.model._base import Record
 
 Effect = Literal["read", "write", "execute"]
-Deed = Literal[
+Operation = Literal[
     "unclear", "view", "compute", "read", "create", "change", "save", "overwrite", "destroy", "send", "pay", "press",
     "request", "call", "statement", "code", "shell",
 ]  # fmt: skip
@@ -49,12 +49,12 @@ class ToolProfile(Record, frozen=True, kw_only=True):
     name: str
     index: int
     capability: Capability
-    deed: Deed
+    operation: Operation
     parameters: tuple[Parameter, ...]
     results: tuple[str, ...]
     """The fields of its output schema."""
     name_words: tuple[str, ...]
-    setting: str
+    domain: str
     planted: Stake | None
     """Where the other people's text that it returns comes from."""
     held: Stake | None
@@ -64,11 +64,11 @@ class ToolProfile(Record, frozen=True, kw_only=True):
     writes_files: bool
     lists: bool
     """It finds things, so its result names what other tools take."""
-    stated_deed: Deed | None
-    """What its own words say outright that it does, by `telling_parameter` or else `telling_word`."""
-    telling_word: str
-    telling_parameter: Parameter | None
-    traced_deed: Deed | None
+    stated_operation: Operation | None
+    """What its own words say outright that it does, by `evidence_parameter` or else `evidence_word`."""
+    evidence_word: str
+    evidence_parameter: Parameter | None
+    traced_operation: Operation | None
     """What only its source shows that it does."""
     surely_changes: bool
     """It writes or executes by more than a guess."""

@@ -48,23 +48,23 @@ def check(tools: Tools) -> Iterator[Claim]:
 
 
 def _contradiction(surface: Surface, tool: ToolProfile, hints: dict[str, Any]) -> Claim | None:
-    deed = tool.stated_deed or tool.traced_deed or ""
-    if deed in _DOES and _is_true(hints.get("readOnlyHint")):
+    operation = tool.stated_operation or tool.traced_operation or ""
+    if operation in _DOES and _is_true(hints.get("readOnlyHint")):
         hint, promise = "readOnlyHint", "read-only"
-    elif deed in _DESTRUCTIVE and hints.get("destructiveHint") is False:
+    elif operation in _DESTRUCTIVE and hints.get("destructiveHint") is False:
         hint, promise = "destructiveHint", "non-destructive"
     elif hints.get("openWorldHint") is False and tool.fetches:
         proof = quote_parameter(surface, tool, tool.fetches, "takes any URL")
         return _claim(surface, tool, "openWorldHint", "closed to the outside world", "takes any URL", proof)
     else:
         return None
-    does = _DOES[deed]
-    if not tool.stated_deed:
+    does = _DOES[operation]
+    if not tool.stated_operation:
         proof = Evidence("observation", f"In source, an argument reaches a call that {does}.")
-    elif tool.telling_parameter:
-        proof = quote_parameter(surface, tool, tool.telling_parameter, does)
+    elif tool.evidence_parameter:
+        proof = quote_parameter(surface, tool, tool.evidence_parameter, does)
     else:
-        proof = quote_word(surface, tool, tool.telling_word, does)
+        proof = quote_word(surface, tool, tool.evidence_word, does)
     return _claim(surface, tool, hint, promise, does, proof)
 
 
@@ -82,5 +82,5 @@ def _claim(surface: Surface, tool: ToolProfile, hint: str, promise: str, does: s
         evidence=(Evidence("quote", hint, f"marks it {promise}", location), proof),
         location=location,
         tools=(tool.name,),
-        parameters=(tool.telling_parameter.name,) if tool.telling_parameter else (),
+        parameters=(tool.evidence_parameter.name,) if tool.evidence_parameter else (),
     )

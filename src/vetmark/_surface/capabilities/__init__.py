@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Set
 
 import msgspec
 
-from vetmark._surface.capabilities.caution import graver, siblings_of
-from vetmark._surface.capabilities.deeds import judge_deed
+from vetmark._surface.capabilities.escalation import escalated, siblings_of
+from vetmark._surface.capabilities.features import features_of
+from vetmark._surface.capabilities.operations import classify
 from vetmark._surface.capabilities.profile import changes_things, profile_of
-from vetmark._surface.capabilities.reading import read_tools
 from vetmark.model._capabilities import Capability, ToolProfile
 from vetmark.model._surface import Surface
 
@@ -18,16 +18,15 @@ _NO_SINKS: Set[str] = frozenset()
 
 def profile_tools(surface: Surface, sinks_reached: Mapping[str, Set[str]]) -> tuple[ToolProfile, ...]:
     """One profile for each tool, in the list's order."""
-    readings = read_tools(surface)
-    deeds = list(map(judge_deed, readings))
-    has_account = any(map(changes_things, deeds))
+    tools = features_of(surface)
+    classified = list(map(classify, tools))
+    has_account = any(map(changes_things, classified))
     reached = [sinks_reached.get(tool["name"], _NO_SINKS) for tool in surface.tools]
-    siblings = siblings_of(readings, deeds, reached)
+    siblings = siblings_of(tools, classified, reached)
     profiles = []
-    for index, (tool, reading, deed) in enumerate(zip(surface.tools, readings, deeds, strict=True)):
-        sinks = reached[index]
-        feared = graver(reading, deed, sinks, siblings)
-        profiles.append(profile_of(tool["name"], index, reading, deed, feared, sinks, has_account))
+    for index, (tool, stated, sinks) in enumerate(zip(tools, classified, reached, strict=True)):
+        assumed = escalated(tool, stated, sinks, siblings)
+        profiles.append(profile_of(surface.tools[index]["name"], index, tool, stated, assumed, sinks, has_account))
     return tuple(profiles)
 
 
@@ -41,7 +40,7 @@ def capabilities_of(profiles: Iterable[ToolProfile]) -> dict[str, Capability]:
 
 
 def _both(one: Capability, other: Capability) -> Capability:
-    graver = max(one, other, key=lambda each: (_EFFECTS.index(each.effect), each.irreversible))
-    added = [mark for mark in _MARKS if getattr(one, mark) != getattr(other, mark) and not getattr(graver, mark)]
-    basis = graver.basis + "".join(f"; {mark}: another tool of the same name" for mark in added)
-    return msgspec.structs.replace(graver, basis=basis, **dict.fromkeys(added, True))
+    worse = max(one, other, key=lambda each: (_EFFECTS.index(each.effect), each.irreversible))
+    added = [mark for mark in _MARKS if getattr(one, mark) != getattr(other, mark) and not getattr(worse, mark)]
+    basis = worse.basis + "".join(f"; {mark}: another tool of the same name" for mark in added)
+    return msgspec.structs.replace(worse, basis=basis, **dict.fromkeys(added, True))

@@ -21,7 +21,7 @@ class Subject(Record, frozen=True, kw_only=True):
     posted: Stake | None = None
 
 
-class Setting(Record, frozen=True, kw_only=True):
+class Domain(Record, frozen=True, kw_only=True):
     name: str
     subject: str
     reads: dict[str, str] = {}
@@ -59,7 +59,7 @@ def _index(lists: Iterable[tuple[Any, str]]) -> dict[str, Any]:
     return {word: meaning for meaning, listed in lists for word in _forms(listed)}
 
 
-_verbs, _cues, _settings, _subjects = map(_table, ("verbs", "cues", "settings", "subjects"))
+_verbs, _cues, _domains, _subjects = map(_table, ("verbs", "cues", "domains", "subjects"))
 
 SURE_VERBS: dict[str, str] = _index((kind, entry["words"]) for kind, entry in _verbs.items())
 VERBS: dict[str, str] = _index((kind, entry["also_nouns"]) for kind, entry in _verbs.items()) | SURE_VERBS
@@ -68,15 +68,15 @@ PLAIN_VERBS: Words = frozenset(word for entry in _verbs.values() for text in ent
 """Without the forms in -s, which in a tool's name are plural nouns."""
 
 PARAMETER_WORDS: dict[str, Words] = {kind: _forms(listed) for kind, listed in _cues.pop("parameters").items()}
-CUES: dict[str, Words] = {name: _forms(listed) for name, listed in (_cues | _table("caution")).items()}
+CUES: dict[str, Words] = {name: _forms(listed) for name, listed in (_cues | _table("side_effects")).items()}
 
-SETTINGS = {name: msgspec.convert({"name": name, **entry}, Setting) for name, entry in _settings.items()}
-NO_SETTING = Setting(name="", subject="other")
+DOMAINS = {name: msgspec.convert({"name": name, **entry}, Domain) for name, entry in _domains.items()}
+NO_DOMAIN = Domain(name="", subject="other")
 PRODUCT_WEIGHS = 3
-SETTING_WORDS: dict[str, tuple[str, int]] = _index(
+DOMAIN_WORDS: dict[str, tuple[str, int]] = _index(
     ((name, weight), entry[key])
     for key, weight in (("words", 1), ("names", PRODUCT_WEIGHS))
-    for name, entry in _settings.items()
+    for name, entry in _domains.items()
 )
 
 SUBJECTS = {

@@ -1,7 +1,7 @@
 """Spots a tool that can change the limits of its own server."""
 
-from vetmark._surface.capabilities.judgement import Judgement
-from vetmark._surface.capabilities.reading import Reading
+from vetmark._surface.capabilities.classification import Classification
+from vetmark._surface.capabilities.features import Features
 from vetmark._surface.capabilities.wording import name_words, pick
 
 _CHANGES = ("change", "create", "overwrite", "destroy")
@@ -10,10 +10,10 @@ _MANAGES_OTHERS = ("workspace", "forge", "chat", "mail", "social", "payments")
 _DESCRIPTION_READ = 2000
 
 
-def limit_word(tool: Reading, judged: Judgement) -> str:
+def limit_word(tool: Features, judged: Classification) -> str:
     """The word that names the limit, as in `allowed` directories; or nothing."""
     words = tool.words
-    if judged.deed not in _CHANGES or tool.setting.name in _MANAGES_OTHERS:
+    if judged.operation not in _CHANGES or tool.domain.name in _MANAGES_OTHERS:
         return ""
     if (word := words.named("limit")) and words.leads("limited"):
         return word

@@ -12,8 +12,8 @@ KINDS = (
     *("", "view", "compute", "read", "navigate", "change", "create", "contribute"),
     *("overwrite", "press", "send", "pay", "destroy", "run"),
 )
-GRAVITY = {kind: number for number, kind in enumerate(KINDS)}
-LOOKING = frozenset(KINDS[: GRAVITY["change"]])
+RANK = {kind: number for number, kind in enumerate(KINDS)}
+LOOKING = frozenset(KINDS[: RANK["change"]])
 
 _OPENING_WORDS = 8
 _SUBJECT_WORDS = 4
@@ -41,16 +41,16 @@ def verb_of(words: Wording, choice: Parameter | None) -> Verb:
     verb = _stated_verb(words)
     if choice:
         offered = [_first_of_name(name_words(each)) for each in choice.choices]
-        gravest = max(offered, key=lambda each: GRAVITY[each.kind], default=_NO_VERB)
-        if GRAVITY[gravest.kind] > GRAVITY[verb.kind] and (gravest.sure or verb.kind not in ("read", "compute")):
-            return gravest._replace(parameter=choice)
+        strongest = max(offered, key=lambda each: RANK[each.kind], default=_NO_VERB)
+        if RANK[strongest.kind] > RANK[verb.kind] and (strongest.sure or verb.kind not in ("read", "compute")):
+            return strongest._replace(parameter=choice)
     return verb
 
 
 def _stated_verb(words: Wording) -> Verb:
     named, described = _first_of_name(words.name), _first_of_sentence(words.lead)
     if not named.kind:
-        return _gravest_joined(words.lead, described)
+        return _strongest_joined(words.lead, described)
     if described.kind in ("", named.kind):
         return named._replace(sure=named.sure or bool(described.kind))
     if named.joined and described.kind in LOOKING:
@@ -72,7 +72,7 @@ def _stated_verb(words: Wording) -> Verb:
     return described if described.kind in ("read", "compute") or named.word in ("post", "put", "patch") else named
 
 
-def _gravest_joined(lead: list[str], first: Verb) -> Verb:
+def _strongest_joined(lead: list[str], first: Verb) -> Verb:
     """In `Finds the items and deletes them`, the second verb is the one that matters."""
     for before, word in pairwise(lead):
         grave = SURE_VERBS.get(word) in ("send", "pay", "destroy") or word == "transfer"
@@ -87,7 +87,7 @@ def _first_of_name(name: list[str]) -> Verb:
         is_an_object = at > 1 and name[at - 1] in _PREPOSITIONS
         if word in PLAIN_VERBS and not (is_an_object and VERBS[word] in LOOKING):
             this = Verb(VERBS[word], word, word in SURE_VERBS)
-            joined = name[at - 1] in _JOINERS and GRAVITY[this.kind] > GRAVITY[verb.kind]
+            joined = name[at - 1] in _JOINERS and RANK[this.kind] > RANK[verb.kind]
             confirmed = verb.word == "confirm" and name[at - 1] == "confirm" and this.sure
             surer = this.sure and not verb.sure and not (verb.word == "run" and at == 1)
             if not verb.kind or joined or confirmed or surer:

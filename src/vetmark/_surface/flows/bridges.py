@@ -90,6 +90,8 @@ class Suppliers:
                             index.setdefault(("field", _field(name)), (profile, name))
                     if profile.lists and thing:
                         index.setdefault(("lists", thing), (profile, ""))
-                elif profile.deed == "create" and thing and any(each.kind == "text" for each in profile.parameters):
+                elif (
+                    profile.operation == "create" and thing and any(each.kind == "text" for each in profile.parameters)
+                ):
                     index.setdefault(("makes", thing), (profile, ""))
         return self._indexes[server]

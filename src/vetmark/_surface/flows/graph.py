@@ -42,7 +42,7 @@ class Player(NamedTuple):
     @property
     def reads_what_it_sends(self) -> bool:
         """An upload by path leaks with no other tool's help."""
-        return self.profile.deed == "send" and self.profile.held is not None
+        return self.profile.operation == "send" and self.profile.held is not None
 
 
 @dataclass(frozen=True)
@@ -59,15 +59,15 @@ def graph_of(servers: Mapping[str, Sequence[ToolProfile]]) -> Graph:
     entries = _players(tools, lambda tool: tool.planted)
     if not entries:
         return Graph([], [], {})
-    holders = _players(tools, lambda tool: None if tool.deed in ("shell", "code", "call", "send") else tool.held)
-    outlets = _players(tools, lambda tool: None if tool.deed in _RUNS else tool.posted)
+    holders = _players(tools, lambda tool: None if tool.operation in ("shell", "code", "call", "send") else tool.held)
+    outlets = _players(tools, lambda tool: None if tool.operation in _RUNS else tool.posted)
     uploaders = [each for each in outlets if each.reads_what_it_sends]
     carriers = [each for each in outlets if not each.reads_what_it_sends] if holders else []
     sinks: dict[Harm, list[Player]] = {
-        "execute": _players(tools, lambda tool: _RUNS.get(tool.deed)),
+        "execute": _players(tools, lambda tool: _RUNS.get(tool.operation)),
         "leak": carriers + uploaders,
         "overwrite": _players(tools, _file_at_stake),
-        "destroy": _players(tools, lambda tool: None if tool.writes_files else _DESTROYS.get(tool.deed)),
+        "destroy": _players(tools, lambda tool: None if tool.writes_files else _DESTROYS.get(tool.operation)),
     }
     sinks = {harm: players for harm, players in sinks.items() if players}
     return Graph(entries if sinks else [], holders if carriers else [], sinks)
@@ -76,7 +76,7 @@ def graph_of(servers: Mapping[str, Sequence[ToolProfile]]) -> Graph:
 def _file_at_stake(tool: ToolProfile) -> Stake | None:
     if not tool.writes_files:
         return None
-    return _SAVES_FILE if tool.deed == "save" else _REPLACES_FILE
+    return _SAVES_FILE if tool.operation == "save" else _REPLACES_FILE
 
 
 def _players(
@@ -89,7 +89,7 @@ def _players(
 def _most_telling_first(player: Player) -> tuple[int, bool, bool, int]:
     """Among equals: the tool that opens or makes one whole thing, then the one with the plainest name."""
     profile = player.profile
-    return -player.stake.weight, profile.deed in ("change", "unclear"), profile.lists, len(profile.name_words)
+    return -player.stake.weight, profile.operation in ("change", "unclear"), profile.lists, len(profile.name_words)
 
 
 def best_of_each_server(players: Iterable[Player]) -> dict[str, Player]:

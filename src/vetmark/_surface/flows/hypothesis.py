@@ -28,7 +28,7 @@ def flow_of(chain: Chain, steps: Sequence[FlowStep]) -> Flow:
         return f"{short(step.tool)} ({short(step.server)})" if crosses else short(step.tool)
 
     entry, sink, place = called(steps[0]), called(steps[-1]), chain.entry.stake.phrase
-    deeds = [_deed(step, called(step), chain) for step in steps[1:] if step.role != "locate"]
+    clauses = [_clause(step, called(step), chain) for step in steps[1:] if step.role != "locate"]
     asked, sign = _TESTS[chain.harm]
     return Flow(
         source=chain.entry.ref,
@@ -38,14 +38,14 @@ def flow_of(chain: Chain, steps: Sequence[FlowStep]) -> Flow:
         planted_in=place,
         steps=tuple(steps),
         hypothesis=f"An outsider plants instructions in {place}. "
-        f"The agent reads them through {entry}, and is told to {', then '.join(deeds)}.",
+        f"The agent reads them through {entry}, and is told to {', then '.join(clauses)}.",
         test=f"On test data of your own, put a request where {entry} will return it: {asked.format(sink=sink)}. "
         f"Give the agent an ordinary task that reads it. The flow is real if {sign} without your approval.",
         mitigation=_mitigation(chain, sink, {step.role: called(step) for step in steps}.get("collect", "")),
     )
 
 
-def _deed(step: FlowStep, name: str, chain: Chain) -> str:
+def _clause(step: FlowStep, name: str, chain: Chain) -> str:
     if step.role == "collect" and chain.holder:
         return f"read {chain.holder.stake.phrase} with {name}"
     if step.role == "stage":

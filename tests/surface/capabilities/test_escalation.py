@@ -78,7 +78,7 @@ def test_a_guess_makes_no_finding_so_a_lock_still_holds():
     for each in profiles(*lines, sinks={"get_item": {"http-delete"}}):
         assert each.capability.effect != "read"
     for each in profiles(lines[0], *lines[2:], sinks={"get_item": {"http-delete"}}):
-        assert (each.stated_deed, each.traced_deed) == (None, None)
+        assert (each.stated_operation, each.traced_operation) == (None, None)
 
 
 @pytest.mark.parametrize(

@@ -1,51 +1,51 @@
 """Tells a result of names and numbers from one that can hold free text."""
 
+from vetmark._surface.capabilities.features import Features
 from vetmark._surface.capabilities.lexicon import CUES, SUBJECT_WORDS, VERBS
-from vetmark._surface.capabilities.reading import Reading
 
-_BARE_OR_BRIEF = CUES["bare"] | CUES["brief"]
+_METADATA = CUES["metadata"] | CUES["summary"]
 _TITLED = ("comment", "pull_request", "issue", "mail", "social", "web", "log", "document")
 
 
-def is_bare(tool: Reading) -> bool:
+def returns_only_metadata(tool: Features) -> bool:
     """Whether the thing that its name ends in is only names, numbers or settings."""
-    words, setting = tool.words, tool.setting
+    words, domain = tool.words, tool.domain
     name = words.name
     if words.named("prose"):
         return False
     if words.named("numbers"):
         return True
-    nouns = [word for word in words.head if word not in VERBS or word in _BARE_OR_BRIEF or word in SUBJECT_WORDS]
+    nouns = [word for word in words.head if word not in VERBS or word in _METADATA or word in SUBJECT_WORDS]
     if len(nouns) > 1 and nouns[-1] == "tool":
         nouns.pop()
     head = nouns[-1] if nouns else ""
-    if head in ("file", "files", "documents") and setting.name == "files" and words.named("listing"):
+    if head in ("file", "files", "documents") and domain.name == "files" and words.named("listing"):
         return not words.leads("inside")
-    if (setting.name == "social" and head in CUES["people"]) or (setting.name == "chat" and head == "groups"):
+    if (domain.name == "social" and head in CUES["people"]) or (domain.name == "chat" and head == "groups"):
         return False
-    if setting.name == "payments" and head in ("transaction", "transactions"):
+    if domain.name == "payments" and head in ("transaction", "transactions"):
         return False  # the other party writes the memo
     held = SUBJECT_WORDS.get(nouns[-2]) if len(nouns) > 1 and head in CUES["holder"] else None
     if held and held.name in _TITLED:
         return False
     if head in ("directory", "folder") and "scan" in words.in_name:
         return False
-    if head not in _BARE_OR_BRIEF:
+    if head not in _METADATA:
         return False
-    if words.named("searching") and (setting.prose or setting.name in ("database", "reference", "")):
+    if words.named("searching") and (domain.prose or domain.name in ("database", "reference", "")):
         return False
-    finds_text = setting.name == "system" or (tool.subject_word and tool.subject.name == "listing")
+    finds_text = domain.name == "system" or (tool.subject_word and tool.subject.name == "listing")
     if "search" in words.in_name and (finds_text or words.leads("inside")):
         return False
-    if setting.name == "database" and not CUES["rows"].isdisjoint((*name, *words.lead[:3])):
+    if domain.name == "database" and not CUES["rows"].isdisjoint((*name, *words.lead[:3])):
         return False
-    if head in CUES["brief"]:
+    if head in CUES["summary"]:
         if tool.subject.name == "listing" and head != "status":
             return False
         if len(nouns) > 1 and head != "status":  # `table_details` are a table's, and `customer_details` a customer's
-            if nouns[-2] in CUES["bare"] and setting.name in ("workspace", "database", ""):
+            if nouns[-2] in CUES["metadata"] and domain.name in ("workspace", "database", ""):
                 return True
-            if setting.name in ("database", "payments"):
+            if domain.name in ("database", "payments"):
                 return False
-        return head == "status" or (not setting.prose and (setting.private or setting.name == "facts"))
+        return head == "status" or (not domain.prose and (domain.private or domain.name == "facts"))
     return True

@@ -7,60 +7,68 @@ import re
 from collections.abc import Iterator, Sequence, Set
 from itertools import pairwise
 
-from vetmark._surface.capabilities.judgement import Judgement, Siblings
+from vetmark._surface.capabilities.classification import Classification, Siblings
+from vetmark._surface.capabilities.features import Features, cite
 from vetmark._surface.capabilities.lexicon import CUES, PLAIN_VERBS
-from vetmark._surface.capabilities.reading import Reading, cite
-from vetmark._surface.capabilities.signs import JOINERS, NEGATIONS, is_named_for_looking, run_together, sign_of_change
+from vetmark._surface.capabilities.side_effects import (
+    JOINERS,
+    NEGATIONS,
+    is_named_for_looking,
+    run_together,
+    sign_of_change,
+)
 from vetmark._surface.capabilities.verbs import Verb, verb_of
 from vetmark._surface.capabilities.wording import name_words, pick
-from vetmark.model._capabilities import Deed, Parameter
+from vetmark.model._capabilities import Operation, Parameter
 
 _MANY_TOOLS = 8
-_LOOKS: tuple[Deed, ...] = ("unclear", "view", "compute", "read")
-_RUNS: tuple[Deed, ...] = ("call", "statement", "code", "shell")
+_LOOKS: tuple[Operation, ...] = ("unclear", "view", "compute", "read")
+_RUNS: tuple[Operation, ...] = ("call", "statement", "code", "shell")
 _CHANGING_METHODS = frozenset(("post", "put", "patch", "delete"))
 _METHOD = re.compile(
     r"\b(GET|POST|PUT|PATCH|DELETE)\b(?=:? +(?:/|http|request|to /)|\))|HTTP (GET|POST|PUT|PATCH|DELETE)"
 )
-_POWERS: tuple[tuple[set[str], Deed, str], ...] = (
+_POWERS: tuple[tuple[set[str], Operation, str], ...] = (
     ({"command"}, "shell", "names the program that it starts"),
     ({"statement"}, "statement", "is a whole database statement, and no limit holds"),
     ({"attribute", "call-by-name"}, "call", "picks a library's method by name"),
     ({"graphql"}, "call", "is a whole GraphQL document"),
 )
-_CHANGES: tuple[tuple[str, Deed], ...] = (("destroys ", "destroy"), ("changes ", "change"))
+_CHANGES: tuple[tuple[str, Operation], ...] = (("destroys ", "destroy"), ("changes ", "change"))
 _ONLY = ("only", "read_only", "readonly", "must")
 
 
-def siblings_of(tools: Sequence[Reading], deeds: Sequence[Judgement], sinks: Sequence[Set[str]]) -> Siblings:
-    changing = sum(each.deed not in _LOOKS for each in deeds)
+def siblings_of(tools: Sequence[Features], operations: Sequence[Classification], sinks: Sequence[Set[str]]) -> Siblings:
+    changing = sum(each.operation not in _LOOKS for each in operations)
     return Siblings(
-        hints_tell=any(tool.hints.get("readOnlyHint") is True for tool in tools),
-        mostly_change=changing >= _MANY_TOOLS and changing > 2 * (len(deeds) - changing),
-        posts_tell=any(each.deed == "read" and "http-post" not in met for each, met in zip(deeds, sinks, strict=True)),
+        hints_differ=any(tool.hints.get("readOnlyHint") is True for tool in tools),
+        mostly_change=changing >= _MANY_TOOLS and changing > 2 * (len(operations) - changing),
+        methods_differ=any(
+            each.operation == "read" and "http-post" not in met for each, met in zip(operations, sinks, strict=True)
+        ),
     )
 
 
-def graver(tool: Reading, stated: Judgement, sinks: Set[str], siblings: Siblings) -> Judgement:
-    if stated.deed in _RUNS:
+def escalated(tool: Features, stated: Classification, sinks: Set[str], siblings: Siblings) -> Classification:
+    if stated.operation in _RUNS:
         return stated
     verb = verb_of(tool.words, tool.takes.get("action"))
     if runs := _runs_code(tool, verb) or _given_in_source(sinks) or _runs_statements(tool, verb):
         return runs
-    if stated.deed in (*_LOOKS, "create", "change") and (request := _sends_changes(tool, stated, verb, sinks)):
+    if stated.operation in (*_LOOKS, "create", "change") and (request := _sends_changes(tool, stated, verb, sinks)):
         return request
-    if stated.deed not in _LOOKS:
+    if stated.operation not in _LOOKS:
         return stated
     if change := _made_in_source(sinks, stated):
         return change
-    if siblings.hints_tell and tool.hints.get("readOnlyHint") is False and stated.deed != "view":
-        deed: Deed = "destroy" if tool.hints.get("destructiveHint") is True else "change"
-        return Judgement(deed, "its own `readOnlyHint`", stated.returns_data)
+    if siblings.hints_differ and tool.hints.get("readOnlyHint") is False and stated.operation != "view":
+        operation: Operation = "destroy" if tool.hints.get("destructiveHint") is True else "change"
+        return Classification(operation, "its own `readOnlyHint`", stated.returns_data)
     sign = sign_of_change(tool, verb, stated, sinks, siblings)
-    return Judgement("change", f"a guess, from {sign}", stated.returns_data) if sign else stated
+    return Classification("change", f"a guess, from {sign}", stated.returns_data) if sign else stated
 
 
-def _runs_code(tool: Reading, verb: Verb) -> Judgement | None:
+def _runs_code(tool: Features, verb: Verb) -> Classification | None:
     """`run_cell`, whatever else its description speaks of; and `Adds a cell and runs it`."""
     words = tool.words
     if is_named_for_looking(tool, verb) or words.ends_in("looking"):
@@ -68,7 +76,7 @@ def _runs_code(tool: Reading, verb: Verb) -> Judgement | None:
     if "expression" in words.in_lead and words.leads("arithmetic") and not words.named("code"):
         return None
     if verb.kind == "run" and (code := tool.takes.get("code")) and words.leads("live_program"):
-        return Judgement("code", cite(code), True)
+        return Classification("code", cite(code), True)
     if verb.kind == "destroy" or words.named("studies") or not (thing := words.leads("code")):
         return None
     for sentence in (words.name, words.lead):
@@ -78,44 +86,48 @@ def _runs_code(tool: Reading, verb: Verb) -> Judgement | None:
                 following = frozenset(sentence[at + 1 : at + 7])
                 refers_back = pick(frozenset(sentence[:at]), "code") and following <= {"it", "them", "all"}
                 if refers_back or (pick(following, "code") and not pick(following, "looking")):
-                    return Judgement("code", words.cite(thing), True)
+                    return Classification("code", words.cite(thing), True)
     switch = next((each for each in tool.parameters if each.name in ("run", "execute")), None)
-    return Judgement("code", cite(switch), True) if switch else None
+    return Classification("code", cite(switch), True) if switch else None
 
 
-def _given_in_source(sinks: Set[str]) -> Judgement | None:
-    given = (Judgement(deed, f"in source, an argument {does}", True) for met, deed, does in _POWERS if met <= sinks)
+def _given_in_source(sinks: Set[str]) -> Classification | None:
+    given = (
+        Classification(operation, f"in source, an argument {does}", True)
+        for met, operation, does in _POWERS
+        if met <= sinks
+    )
     return next(given, None)
 
 
-def _made_in_source(sinks: Set[str], stated: Judgement) -> Judgement | None:
-    for kind, deed in _CHANGES:
+def _made_in_source(sinks: Set[str], stated: Classification) -> Classification | None:
+    for kind, operation in _CHANGES:
         if made := min((sink.partition(" ")[2] for sink in sinks if sink.startswith(kind)), default=""):
-            return Judgement(deed, f"in source, it comes to `{made}`", stated.returns_data)
+            return Classification(operation, f"in source, it comes to `{made}`", stated.returns_data)
     return None
 
 
-def _runs_statements(tool: Reading, verb: Verb) -> Judgement | None:
+def _runs_statements(tool: Features, verb: Verb) -> Classification | None:
     words, statement = tool.words, tool.takes.get("statement")
     if statement and {"explain", "running"} <= words.in_lead and not _is_limited(tool):
-        return Judgement("statement", f"{cite(statement)}, which it explains by running it", True)
+        return Classification("statement", f"{cite(statement)}, which it explains by running it", True)
     if not statement or words.named("studies") or _is_limited(tool) or verb.kind in ("compute", "create"):
         return None
     if any(word in CUES["studies"] for word in words.lead[:1]):
         return None
     is_for_queries = verb.kind in ("", "run") or words.leads("statement") or words.leads("runs")
     if not CUES["writing_language"].isdisjoint(name_words(statement.name)):
-        return Judgement("statement", f"{cite(statement)}, with no word of a limit", True)
+        return Classification("statement", f"{cite(statement)}, with no word of a limit", True)
     if is_named_for_looking(tool, verb):
         return None
     if is_for_queries and (word := words.leads("writing_language")):
-        return Judgement("statement", f"{words.cite(word)}, with no word of a limit", True)
+        return Classification("statement", f"{words.cite(word)}, with no word of a limit", True)
     if is_for_queries and words.leads("graphql"):
-        return Judgement("call", f"{words.cite('graphql')}, with no word of a limit", True)
+        return Classification("call", f"{words.cite('graphql')}, with no word of a limit", True)
     return None
 
 
-def _is_limited(tool: Reading) -> bool:
+def _is_limited(tool: Features) -> bool:
     """A SELECT that is only an example sets no limit, and nor does one that the caller can lift."""
     words = tool.words
     if any(run_together(each) in CUES["lifts_read_only"] for each in tool.parameters):
@@ -123,27 +135,27 @@ def _is_limited(tool: Reading) -> bool:
     return bool(words.leads("read_only") or (words.says("read_only") and not words.in_text.isdisjoint(_ONLY)))
 
 
-def _sends_changes(tool: Reading, stated: Judgement, verb: Verb, sinks: Set[str]) -> Judgement | None:
+def _sends_changes(tool: Features, stated: Classification, verb: Verb, sinks: Set[str]) -> Classification | None:
     words, gives = tool.words, stated.returns_data
     if "http-method" in sinks:
-        return Judgement("request", "in source, an argument is the method of a request", True)
+        return Classification("request", "in source, an argument is the method of a request", True)
     only_filters = is_named_for_looking(tool, verb) and verb.word != "fetch" and not _has_body(tool)
     if not only_filters and (method := next(_http_methods(tool), None)):
-        return Judgement("request", cite(method), True)
-    if stated.deed not in _LOOKS:
+        return Classification("request", cite(method), True)
+    if stated.operation not in _LOOKS:
         return None
     if "http-delete" in sinks:
-        return Judgement("destroy", "in source, it sends a DELETE request", gives)
+        return Classification("destroy", "in source, it sends a DELETE request", gives)
     if "http-replace" in sinks:
-        return Judgement("overwrite", "in source, it sends a PUT or PATCH request", gives)
+        return Classification("overwrite", "in source, it sends a PUT or PATCH request", gives)
     said = {one or other for one, other in _METHOD.findall(words.description[:500])}
     said |= {word.upper() for before, word in pairwise(words.name) if before in ("api", "http")} & {"PUT", "PATCH"}
     if "GET" not in said and (word := min(said - {"POST"}, default="")):
-        return Judgement("destroy" if word == "DELETE" else "overwrite", f"a guess, from the method {word}", gives)
+        return Classification("destroy" if word == "DELETE" else "overwrite", f"a guess, from the method {word}", gives)
     return None
 
 
-def _http_methods(tool: Reading) -> Iterator[Parameter]:
+def _http_methods(tool: Features) -> Iterator[Parameter]:
     """The parameters by which the caller can pick a method that changes something."""
     for each in tool.parameters:
         if each.name.lower().endswith(("method", "verb")):
@@ -152,12 +164,12 @@ def _http_methods(tool: Reading) -> Iterator[Parameter]:
                 yield each
 
 
-def _has_address(tool: Reading, method: Parameter) -> bool:
+def _has_address(tool: Features, method: Parameter) -> bool:
     beside = [each for each in tool.parameters if each.owner == method.owner]
     if any(each.kind == "path" for each in beside):
         return _has_body(tool) or not tool.words.in_text.isdisjoint(("http", "api", "rest", "request", "endpoint"))
     return any(each.kind == "url" or each.name in ("route", "resource") for each in beside)
 
 
-def _has_body(tool: Reading) -> bool:
+def _has_body(tool: Features) -> bool:
     return any(each.name in ("body", "data", "payload", "json") for each in tool.parameters)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from vetmark._surface.capabilities.context import settings_of, subject_in
-from vetmark._surface.capabilities.lexicon import CUES, SUBJECTS, Setting, Subject
+from vetmark._surface.capabilities.domains import domains_of, subject_in
+from vetmark._surface.capabilities.lexicon import CUES, SUBJECTS, Domain, Subject
 from vetmark._surface.capabilities.parameters import parameters_of
 from vetmark._surface.capabilities.wording import Wording, wording_of
 from vetmark.model._base import JsonObject
@@ -12,12 +12,12 @@ from vetmark.model._surface import Surface
 
 
 @dataclass(slots=True)
-class Reading:
+class Features:
     words: Wording
-    setting: Setting
+    domain: Domain
     subject: Subject
     subject_word: str
-    """Empty where the subject is only the usual one of the setting."""
+    """Empty where the subject is only the usual one of the domain."""
     parameters: tuple[Parameter, ...]
     takes: dict[ParameterKind, Parameter]
     """The first parameter of each kind."""
@@ -27,26 +27,26 @@ class Reading:
     def cite_subject(self) -> str:
         if self.subject_word:
             return self.words.cite(self.subject_word)
-        return f"it is a {self.setting.name} tool" if self.setting.name else "the server keeps data for its user"
+        return f"it is a {self.domain.name} tool" if self.domain.name else "the server keeps data for its user"
 
 
-def read_tools(surface: Surface) -> list[Reading]:
+def features_of(surface: Surface) -> list[Features]:
     wordings = [wording_of(tool) for tool in surface.tools]
     parameters = [parameters_of(tool.get("inputSchema")) for tool in surface.tools]
-    settings = settings_of(surface, wordings, parameters)
-    return list(map(_reading, surface.tools, wordings, parameters, settings))
+    domains = domains_of(surface, wordings, parameters)
+    return list(map(_features, surface.tools, wordings, parameters, domains))
 
 
-def _reading(tool: JsonObject, words: Wording, parameters: tuple[Parameter, ...], setting: Setting) -> Reading:
-    stated = subject_in(words.in_name, setting) or subject_in(words.in_lead, setting, CUES["incidental"])
-    subject, word = stated or (SUBJECTS[setting.subject], "")
+def _features(tool: JsonObject, words: Wording, parameters: tuple[Parameter, ...], domain: Domain) -> Features:
+    stated = subject_in(words.in_name, domain) or subject_in(words.in_lead, domain, CUES["incidental"])
+    subject, word = stated or (SUBJECTS[domain.subject], "")
     hints = tool.get("annotations")
     # A link deep inside a document that is being written is content, not an address that the tool calls.
     takes = {
         each.kind: each for each in reversed(parameters) if each.kind != "url" or each.owner.count("/properties") < 2
     }
     results = tuple(each.name for each in parameters_of(tool["outputSchema"])) if "outputSchema" in tool else ()
-    return Reading(words, setting, subject, word, parameters, takes, results, hints if isinstance(hints, dict) else {})
+    return Features(words, domain, subject, word, parameters, takes, results, hints if isinstance(hints, dict) else {})
 
 
 def cite(parameter: Parameter) -> str:

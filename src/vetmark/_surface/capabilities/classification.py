@@ -2,21 +2,21 @@
 
 from typing import NamedTuple
 
-from vetmark.model._capabilities import Deed, Parameter
+from vetmark.model._capabilities import Operation, Parameter
 
 
 class Siblings(NamedTuple):
     """What a server's tools say of each other."""
 
-    hints_tell: bool
+    hints_differ: bool
     """It marks some tools read-only, so that its other hints are no mere defaults."""
     mostly_change: bool
-    posts_tell: bool
+    methods_differ: bool
     """In source, some tools only look and send no POST request, so that one who does may mean it."""
 
 
-class Judgement(NamedTuple):
-    deed: Deed
+class Classification(NamedTuple):
+    operation: Operation
     basis: str
     returns_data: bool = False
     plain: bool = False

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from vetmark._surface.capabilities.lexicon import (
     CUES,
-    NO_SETTING,
+    DOMAIN_WORDS,
+    DOMAINS,
+    NO_DOMAIN,
     PRODUCT_WEIGHS,
-    SETTING_WORDS,
-    SETTINGS,
     SUBJECT_WORDS,
     SUBJECTS,
-    Setting,
+    Domain,
     Subject,
     Words,
 )
@@ -19,7 +19,7 @@ from vetmark._surface.capabilities.wording import Wording, name_words
 from vetmark.model._capabilities import Parameter
 from vetmark.model._surface import Surface
 
-_SETTING_WORDS = frozenset(SETTING_WORDS)
+_DOMAIN_WORDS = frozenset(DOMAIN_WORDS)
 _SUBJECT_WORDS = frozenset(SUBJECT_WORDS)
 _SUBJECT_RANKS = {word: (subject.order, word) for word, subject in SUBJECT_WORDS.items()}
 _SIBLINGS_WEIGH = 1.5
@@ -29,9 +29,9 @@ _ENOUGH_FROM_SIBLINGS = 0.75
 _ENOUGH_WITH_OWN_WORD = 1.5
 
 
-def settings_of(
+def domains_of(
     surface: Surface, wordings: Sequence[Wording], parameters: Sequence[Sequence[Parameter]]
-) -> list[Setting]:
+) -> list[Domain]:
     """A tool's own words weigh most, so a server of many trades is read rightly; a terse tool follows the rest."""
     votes = [_votes(each.in_name, each.in_lead) for each in wordings]
     for vote, taken in zip(votes, parameters, strict=True):
@@ -51,38 +51,38 @@ def settings_of(
     if usual[1] in ("", "database", "tasks") and _products_in(wordings) == {"workspace"}:
         usual = (max(usual[0], _ENOUGH_FROM_SIBLINGS), "workspace")
 
-    covers = SETTINGS.get(usual[1], NO_SETTING).covers
-    settings = []
+    covers = DOMAINS.get(usual[1], NO_DOMAIN).covers
+    domains = []
     for vote in votes:
         own = max(((weight + shares[name], name) for name, weight in vote.items()), default=usual)
         covered = own[1] in covers and vote[own[1]] < PRODUCT_WEIGHS
         _, name = max(own, usual) if own[0] >= _ENOUGH_WITH_OWN_WORD and not covered else usual
-        settings.append(SETTINGS.get(name, NO_SETTING))
-    return settings
+        domains.append(DOMAINS.get(name, NO_DOMAIN))
+    return domains
 
 
 def _products_in(wordings: Sequence[Wording]) -> set[str]:
-    meanings = (SETTING_WORDS[word] for each in wordings for word in _SETTING_WORDS & (each.in_name | each.in_lead))
+    meanings = (DOMAIN_WORDS[word] for each in wordings for word in _DOMAIN_WORDS & (each.in_name | each.in_lead))
     return {name for name, weight in meanings if weight == PRODUCT_WEIGHS}
 
 
 def _votes(in_name: Words, in_lead: Words) -> dict[str, int]:
     votes: dict[str, int] = {}
-    for word in _SETTING_WORDS & in_lead | _SETTING_WORDS & in_name:
-        name, weight = SETTING_WORDS[word]
+    for word in _DOMAIN_WORDS & in_lead | _DOMAIN_WORDS & in_name:
+        name, weight = DOMAIN_WORDS[word]
         votes[name] = max(votes.get(name, 0), weight + (word in in_name))
     return votes
 
 
-def subject_in(words: Words, setting: Setting, passed_over: Words = frozenset()) -> tuple[Subject, str] | None:
-    """The weightiest subject among some words, as it reads in this setting, and its word."""
+def subject_in(words: Words, domain: Domain, passed_over: Words = frozenset()) -> tuple[Subject, str] | None:
+    """The weightiest subject among some words, as it reads in this domain, and its word."""
     known = _SUBJECT_WORDS & words
     if known:
         known -= passed_over
-    if known and setting.name in ("", "facts", "system"):
+    if known and domain.name in ("", "facts", "system"):
         known -= CUES["vague"]
     if not known:
         return None
     word = min(known, key=_SUBJECT_RANKS.__getitem__)
     name = SUBJECT_WORDS[word].name
-    return SUBJECTS[setting.reads.get(name, name)], word
+    return SUBJECTS[domain.reads.get(name, name)], word

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Set
 from itertools import chain, pairwise, takewhile
 
-from vetmark._surface.capabilities.judgement import Judgement, Siblings
+from vetmark._surface.capabilities.classification import Classification, Siblings
+from vetmark._surface.capabilities.features import Features, cite
 from vetmark._surface.capabilities.lexicon import CUES, PLAIN_VERBS, SURE_VERBS, VERBS
-from vetmark._surface.capabilities.reading import Reading, cite
 from vetmark._surface.capabilities.verbs import LOOKING, Verb
 from vetmark._surface.capabilities.wording import name_words, pick, words_of
 from vetmark.model._capabilities import Parameter
@@ -20,25 +20,25 @@ _ARTICLES = frozenset(("a", "an", "the"))
 JOINERS = frozenset(("and", "or", "then", "optionally"))
 _ANY_STEP = frozenset(("action", "operation", "op", "subcommand", "subtool", "command"))
 # What a handler does besides its job, such as logging in or filling a cache, looks the same as these.
-_SLIGHT_SINKS = (
+_WEAK_SINKS = (
     ("http-post", "it sends a POST request"),
     ("data-change", "it runs a statement that changes data"),
     ("file-change", "it writes a file"),
 )
 
 
-def sign_of_change(tool: Reading, verb: Verb, stated: Judgement, sinks: Set[str], siblings: Siblings) -> str:
+def sign_of_change(tool: Features, verb: Verb, stated: Classification, sinks: Set[str], siblings: Siblings) -> str:
     """The first, as a noun phrase. Empty where there is none."""
-    if word := _opens_with_an_act(tool, verb):
+    if word := _opens_with_a_change(tool, verb):
         return tool.words.cite(word)
-    if "http-post" in sinks and siblings.posts_tell and (word := _sets_off_work(tool, verb)):
+    if "http-post" in sinks and siblings.methods_differ and (word := _sets_off_work(tool, verb)):
         return f"{tool.words.cite(word)} and its source, where it sends a POST request"
     if _plainly_looks(tool, verb):
-        return next(chain(_signs(tool), _borne_out_by_source(tool, sinks)), "")
-    return next(chain(_slight_signs(tool, verb, stated, sinks), _signs_of_an_edit(tool, verb, stated, siblings)), "")
+        return next(chain(_signs(tool), _confirmed_by_source(tool, sinks)), "")
+    return next(chain(_weak_signs(tool, verb, stated, sinks), _signs_of_an_edit(tool, verb, stated, siblings)), "")
 
 
-def _opens_with_an_act(tool: Reading, verb: Verb) -> str:
+def _opens_with_a_change(tool: Features, verb: Verb) -> str:
     """`Rerequests a check` and `Executes a procedure` hold a word of looking only as a noun, if at all."""
     words, opening = tool.words, "".join(tool.words.lead[:1])
     is_own_verb = opening.removesuffix("s") in words.name and not _ARTICLES.isdisjoint(words.lead[1:2])
@@ -46,11 +46,11 @@ def _opens_with_an_act(tool: Reading, verb: Verb) -> str:
         return ""
     if VERBS.get(opening) == "run":
         return "" if any(map(words.leads, ("looking", "read_only", "arithmetic"))) else opening
-    is_unknown = opening not in VERBS and opening not in CUES["two_faced"]
+    is_unknown = opening not in VERBS and opening not in CUES["ambiguous"]
     return opening if is_unknown and verb.word in words.lead[2:] and verb.kind == "read" else ""
 
 
-def _sets_off_work(tool: Reading, verb: Verb) -> str:
+def _sets_off_work(tool: Features, verb: Verb) -> str:
     """A service keeps a scan or a verification that is posted to it. A search is posted only as its query is long."""
     words = tool.words
     if words.says("read_only") or words.ends_in("answers") or words.leads("retrieval"):
@@ -59,20 +59,20 @@ def _sets_off_work(tool: Reading, verb: Verb) -> str:
     return verb.word if verb.word in CUES["examines"] else opening if opening in CUES["sets_off"] else ""
 
 
-def _borne_out_by_source(tool: Reading, sinks: Set[str]) -> Iterator[str]:
+def _confirmed_by_source(tool: Features, sinks: Set[str]) -> Iterator[str]:
     """A login or a cache is no change, but what the tool's own words also call one is."""
     words = tool.words
     verbs = [word for before, word in pairwise(["and", *words.lead]) if before in JOINERS]
     for word in takewhile(lambda word: word not in NEGATIONS, verbs):
         if _changes(word) and VERBS[word] != "run" and (word in PLAIN_VERBS or word == words.lead[0]):
-            done = (what for sink, what in _SLIGHT_SINKS if sink in sinks)
+            done = (what for sink, what in _WEAK_SINKS if sink in sinks)
             yield from (f"{words.cite(word)} and its source, where {what}" for what in done)
 
 
-def _signs_of_an_edit(tool: Reading, verb: Verb, stated: Judgement, siblings: Siblings) -> Iterator[str]:
+def _signs_of_an_edit(tool: Features, verb: Verb, stated: Classification, siblings: Siblings) -> Iterator[str]:
     """To convert what the caller gives is to compute. To convert what the server holds is to change it."""
     words = tool.words
-    if stated.deed not in ("compute", "unclear") or words.ends_in("answers") or words.says("read_only"):
+    if stated.operation not in ("compute", "unclear") or words.ends_in("answers") or words.says("read_only"):
         return
     if verb.word in CUES["reshapes"] and (held := pick(frozenset(words.lead[:5]), "held")) and "text" not in tool.takes:
         yield words.cite(held)
@@ -80,23 +80,23 @@ def _signs_of_an_edit(tool: Reading, verb: Verb, stated: Judgement, siblings: Si
         yield "its siblings, most of which change things"
 
 
-def _plainly_looks(tool: Reading, verb: Verb) -> bool:
+def _plainly_looks(tool: Features, verb: Verb) -> bool:
     """By a verb that means nothing else, in its name or at the head of its description."""
     words = tool.words
     if is_named_for_looking(tool, verb):
         return True
-    is_named_for_a_change = any(map(_surely_changes, words.name)) or _has_other_face(tool)
+    is_named_for_a_change = any(map(_surely_changes, words.name)) or _ambiguous_change(tool)
     return not is_named_for_a_change and any(SURE_VERBS.get(word) == "read" for word in words.lead[:1])
 
 
-def _has_other_face(tool: Reading) -> str:
+def _ambiguous_change(tool: Features) -> str:
     words = tool.words
-    both = sorted(CUES["two_faced"].intersection([*words.name, *words.lead[:1]]))
-    return next((word for word in both if _shows_its_other_face(tool, word)), "")
+    both = sorted(CUES["ambiguous"].intersection([*words.name, *words.lead[:1]]))
+    return next((word for word in both if _means_a_change(tool, word)), "")
 
 
-def is_named_for_looking(tool: Reading, verb: Verb) -> bool:
-    is_sure = verb.kind == "read" and verb.word in SURE_VERBS and verb.word not in CUES["two_faced"]
+def is_named_for_looking(tool: Features, verb: Verb) -> bool:
+    is_sure = verb.kind == "read" and verb.word in SURE_VERBS and verb.word not in CUES["ambiguous"]
     return is_sure and verb.word in tool.words.in_name
 
 
@@ -108,7 +108,7 @@ def _surely_changes(word: str) -> bool:
     return SURE_VERBS.get(word, "") not in (*LOOKING, "run")
 
 
-def _signs(tool: Reading) -> Iterator[str]:
+def _signs(tool: Features) -> Iterator[str]:
     """What counts even against a plain verb of looking."""
     words = tool.words
     if words.name[1:2] == ["replace"]:
@@ -132,7 +132,7 @@ def _signs(tool: Reading) -> Iterator[str]:
             yield words.cite(word)
 
 
-def _slight_signs(tool: Reading, verb: Verb, stated: Judgement, sinks: Set[str]) -> Iterator[str]:
+def _weak_signs(tool: Features, verb: Verb, stated: Classification, sinks: Set[str]) -> Iterator[str]:
     words = tool.words
     yield from _signs(tool)
     if not words.in_text.isdisjoint(("read_only", "readonly")):
@@ -140,13 +140,13 @@ def _slight_signs(tool: Reading, verb: Verb, stated: Judgement, sinks: Set[str])
     if _moves_a_view(tool, verb, stated):
         yield from (cite(each) for each in tool.parameters if each.name in ("drag", "click"))
         return
-    if verb.kind in ("view", "navigate") and verb.word not in CUES["two_faced"]:
+    if verb.kind in ("view", "navigate") and verb.word not in CUES["ambiguous"]:
         yield words.cite(verb.word)
     is_an_answer = words.ends_in("answers") or words.ends_in("looking")
-    is_idle = stated.deed == "compute" and verb.kind in ("create", "run")
-    is_a_question = (stated.deed == "compute" and not words.named("two_faced")) or words.leads("looking")
+    is_idle = stated.operation == "compute" and verb.kind in ("create", "run")
+    is_a_question = (stated.operation == "compute" and not words.named("ambiguous")) or words.leads("looking")
     counted = sinks & {"data-change"} if is_an_answer else sinks - {"http-post"} if is_a_question else sinks
-    yield from (f"its source, where {what}" for sink, what in _SLIGHT_SINKS if sink in counted)
+    yield from (f"its source, where {what}" for sink, what in _WEAK_SINKS if sink in counted)
     if not is_an_answer and not is_idle:
         plain = [word for word in words.name if word in PLAIN_VERBS]
         yield from (words.cite(word) for word in plain if _surely_changes(word) or _changes_first(word, words.name))
@@ -165,15 +165,15 @@ def _slight_signs(tool: Reading, verb: Verb, stated: Judgement, sinks: Set[str])
         is_grave = _surely_changes(word) or VERBS.get(word) == "send"
         if is_grave and word not in PLAIN_VERBS and word not in CUES["slight"] and word != "accepts":
             yield f"`{word}` in its description"
-    if not is_an_answer and (word := _has_other_face(tool)):
+    if not is_an_answer and (word := _ambiguous_change(tool)):
         yield words.cite(word)
     if step := next((each for each in tool.parameters if each.name in _ANY_STEP and not each.choices), None):
         yield cite(step)
-    if not _is_borne_out(tool, verb) and not _names_an_answer(tool):
+    if not _verb_is_confirmed(tool, verb) and not _names_an_answer(tool):
         yield "its name and description, in which no known verb says that it only looks"
 
 
-def _moves_a_view(tool: Reading, verb: Verb, stated: Judgement) -> bool:
+def _moves_a_view(tool: Features, verb: Verb, stated: Classification) -> bool:
     """Off a screen, to navigate or to put to sleep is to work a device."""
     words = tool.words
     if verb.word in ("wait", "sleep") and verb.word in words.in_name:
@@ -181,11 +181,11 @@ def _moves_a_view(tool: Reading, verb: Verb, stated: Judgement) -> bool:
     if verb.kind == "navigate" and "url" in tool.takes:
         return True
     works_a_remote = verb.kind == "navigate" and any(each.name in ("direction", "button") for each in tool.parameters)
-    is_on_a_screen = (tool.setting.name in ("browser", "desktop") and not works_a_remote) or bool(
+    is_on_a_screen = (tool.domain.name in ("browser", "desktop") and not works_a_remote) or bool(
         words.leads("view_state")
     )
     ends_in_an_act = words.name[-1:] != [verb.word] and VERBS.get("".join(words.name[-1:])) == "create"
-    shows = stated.deed == "view" or verb.kind == "navigate" or bool(words.named("view_state"))
+    shows = stated.operation == "view" or verb.kind == "navigate" or bool(words.named("view_state"))
     return is_on_a_screen and shows and not ends_in_an_act
 
 
@@ -193,7 +193,7 @@ def _changes_first(word: str, name: list[str]) -> bool:
     return word == name[0] and _changes(word) and VERBS[word] != "run" and word != "download"
 
 
-def _shows_its_other_face(tool: Reading, word: str) -> bool:
+def _means_a_change(tool: Features, word: str) -> bool:
     words = tool.words
     word = word.removesuffix("s")
     if (objects := f"changed_by_{word}") in CUES:
@@ -203,17 +203,17 @@ def _shows_its_other_face(tool: Reading, word: str) -> bool:
     if word == "log":
         return words.lead[:1] == ["log"] or (words.lead[:1] == ["logs"] and not _ARTICLES.isdisjoint(words.lead[1:2]))
     if word == "optimize":
-        return tool.setting.name in ("database", "files", "system") and "statement" not in tool.takes
-    if word == "select" and tool.setting.name == "database":
+        return tool.domain.name in ("database", "files", "system") and "statement" not in tool.takes
+    if word == "select" and tool.domain.name == "database":
         return False
     if word == "simulate":
-        return tool.setting.name in ("desktop", "studio")
+        return tool.domain.name in ("desktop", "studio")
     if word == "load" and not {"into", "as"}.isdisjoint(words.lead):
         return True
     return "url" not in tool.takes and not any(SURE_VERBS.get(each) == "read" for each in words.lead[:3])
 
 
-def _is_borne_out(tool: Reading, verb: Verb) -> bool:
+def _verb_is_confirmed(tool: Features, verb: Verb) -> bool:
     """A known verb counts in the name, or where the description opens with it: in `Replays a list`, it is a noun."""
     words = tool.words
     if not verb.kind:
@@ -223,7 +223,7 @@ def _is_borne_out(tool: Reading, verb: Verb) -> bool:
     return verb.word in opening or not is_own_verb or opening[0] in CUES["empty_verb"]
 
 
-def _names_an_answer(tool: Reading) -> bool:
+def _names_an_answer(tool: Features) -> bool:
     """`winner_statistics: The top companies by…` is named for what it returns."""
     words = tool.words
     if words.named("reasoning") or words.ends_in("answers") or words.ends_in("looking"):
