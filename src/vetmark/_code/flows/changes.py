@@ -8,9 +8,12 @@ from typing import Literal, NamedTuple
 
 from vetmark._code.flows.commands import program_name, template_words
 from vetmark._code.library import Command, Known
+from vetmark._code.registration.libraries import import_behind
+from vetmark._code.solver.checks import arguments_in
 from vetmark._code.solver.invocation import Invocation, fields_of
 from vetmark._code.solver.joins import text_of
-from vetmark._code.solver.values import HOLE, Const, Data, External, Items, Record, Value, options_of
+from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.values import HOLE, NONE, Const, Data, External, Items, Record, Value, options_of
 
 
 class Change(NamedTuple):
@@ -63,6 +66,9 @@ _IN_MEMORY = re.compile(
     r"|tqdm|cachetools|diskcache|lru-cache|node-cache|keyv|sqlglot|winston|pino|@modelcontextprotocol|@opentelemetry"
     r"|posthog|subprocess|child_process|execa|readline|stream)\b|.*\.(?:json|copy|dict|to_dict|model_dump)\(\)"
 )
+_READS = _words("get list describe is has can on read search find iter")
+_CHANNELS = re.compile(r"(?:socket|smtplib|ftplib|xmlrpc|ctypes|winreg|webbrowser|net|tls|dgram|WebSocket)\b")
+"""The parts of the standard libraries that reach another program, and that no model tells more of."""
 _SIGNALS = ("os.kill", "os.killpg", "process.kill")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _MUTATION = re.compile(r"(?:\s|#[^\n]{0,200}\n)*+mutation\b[^{]{0,2000}\{\s*(?:\w+\s*:\s*)?(\w{0,60})")
@@ -84,6 +90,36 @@ def changes_of(invocation: Invocation, known: Known, commands: Mapping[str, Comm
         is_modelled = known.summary or known.handler or known.barrier or "harmless" in known.traits
         if not is_modelled and all(sink.needs_text or sink.kind == "attribute" for sink in known.sinks):
             yield from filter(None, map(_of_call, _called_names(invocation)))
+
+
+def unknown_effect(invocation: Invocation, known: Known, machine: Machine) -> str | None:
+    """Where nothing says that the call only reads: it starts a program, or hands an argument to code out of sight."""
+    if any(sink.kind in _STARTS for sink in known.sinks):
+        return "process-start"
+    is_modelled = known.summary or known.handler or known.barrier or known.source or "harmless" in known.traits
+    if is_modelled or any(not sink.needs_text for sink in known.sinks) or not _may_act(invocation.name):
+        return None
+    if not any(map(arguments_in, (*invocation.select("all"), *invocation.more_keywords))):
+        return None
+    if not invocation.callee:
+        return None if arguments_in(invocation.receiver or NONE) else "unknown-call"
+    *made_by, root = invocation.callee.chain()
+    is_installed = machine.program.front_ends[invocation.site.file.language].package_of(root.name)
+    is_of_a_reply = any(
+        not sink.needs_text
+        for each in made_by
+        if each.site and each.parent
+        for sink in machine.library.about(each.parent.name).sinks
+    )
+    is_foreign = is_installed and import_behind(machine, root, invocation.site.file.language) and not is_of_a_reply
+    return "unknown-call" if is_foreign or _CHANNELS.match(root.name) else None
+
+
+@lru_cache(4096)
+def _may_act(path: str) -> bool:
+    owner, _, method = path.rpartition(".")
+    verb = "".join(_WORD.findall(method[:60])[:1]).lower()
+    return verb not in _READS and "%" not in path and (owner == "value" or not _IN_MEMORY.match(path))
 
 
 def _called_names(invocation: Invocation) -> list[str]:
@@ -116,7 +152,7 @@ def _of_call(path: str) -> Change | None:
     verb = next((word for word in words[:2] if word in _DESTROYS or word in _CHANGES), None)
     if "post" in words[:2] and "message" in words and "." in owner.partition("()")[2] + "." * ("_" in method):
         verb = "send"
-    if not verb or words[0] in ("get", "list", "describe", "is", "has", "can", "on", "read", "search", "find", "iter"):
+    if not verb or words[0] in _READS:
         return None
     resource = _WORD.findall(owner.rpartition(".")[2])[-1:] if "." in owner.partition("()")[2] else []
     if verb in _NEEDS_AN_OBJECT:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from vetmark._code.flows.changes import changes_of
+from vetmark._code.flows.changes import changes_of, unknown_effect
 from vetmark._code.flows.tracing import Tracer
 from vetmark._code.library import Known, Library, Sink
 from vetmark._code.registration.records import Registry
@@ -37,7 +37,8 @@ class EffectWatcher:
         if not self._tracer.entry:
             return
         changes = changes_of(invocation, known, self._machine.library.commands)
-        for effect in (*_effects(invocation, known, self._machine.library), *map(" ".join, changes)):
+        effects = [*_effects(invocation, known, self._machine.library), *map(" ".join, changes)]
+        for effect in effects or filter(None, [unknown_effect(invocation, known, self._machine)]):
             # As a sighting it is part of the summaries around it, and so counts for each tool that they serve.
             taint = self._machine.source(Origin("effect", (effect,)), invocation.site, "").taints[0]
             self._machine.table.sight(Sighting(self._note, taint, None))
@@ -53,7 +54,11 @@ class EffectWatcher:
         makers = Counter(effect for effects in self._seen.values() for effect in effects)
         usual = max(_FEW_TOOLS, len(tools) * _MOST)
         housekeeping = {effect for effect, count in makers.items() if count > usual and effect.startswith("changes ")}
-        return {name: effects - housekeeping for name, effects in self._seen.items()}
+        found = {name: effects - housekeeping for name, effects in self._seen.items()}
+        for entry in self._tracer.cut_short:
+            if entry.kind == "tool" and entry.name:
+                found.setdefault(entry.name, set()).add("unknown-call")
+        return found
 
 
 def _effects(invocation: Invocation, known: Known, library: Library) -> Iterator[str]:

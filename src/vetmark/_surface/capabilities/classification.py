@@ -13,6 +13,8 @@ class Siblings(NamedTuple):
     mostly_change: bool
     methods_differ: bool
     """In source, some tools only look and send no POST request, so that one who does may mean it."""
+    routine: frozenset[str]
+    """The sinks of the tools that only retrieve, such as those of a cache."""
 
 
 class Classification(NamedTuple):

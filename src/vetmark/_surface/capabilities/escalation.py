@@ -5,17 +5,18 @@ What is judged here is a guess. It changes the marks, and never makes a finding.
 
 import re
 from collections.abc import Iterator, Sequence, Set
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from vetmark._surface.capabilities.classification import Classification, Siblings
 from vetmark._surface.capabilities.features import Features, cite
+from vetmark._surface.capabilities.grounds import signs_in_source
 from vetmark._surface.capabilities.lexicon import CUES, PLAIN_VERBS
 from vetmark._surface.capabilities.side_effects import (
     JOINERS,
     NEGATIONS,
     is_named_for_looking,
     run_together,
-    sign_of_change,
+    signs_in_words,
 )
 from vetmark._surface.capabilities.verbs import Verb, verb_of
 from vetmark._surface.capabilities.wording import name_words, pick
@@ -38,14 +39,14 @@ _CHANGES: tuple[tuple[str, Operation], ...] = (("destroys ", "destroy"), ("chang
 _ONLY = ("only", "read_only", "readonly", "must")
 
 
-def siblings_of(tools: Sequence[Features], operations: Sequence[Classification], sinks: Sequence[Set[str]]) -> Siblings:
-    changing = sum(each.operation not in _LOOKS for each in operations)
+def siblings_of(tools: Sequence[Features], stated: Sequence[Classification], sinks: Sequence[Set[str]]) -> Siblings:
+    changing = sum(each.operation not in _LOOKS for each in stated)
+    readers = [(tool, met) for tool, each, met in zip(tools, stated, sinks, strict=True) if each.operation == "read"]
     return Siblings(
         hints_differ=any(tool.hints.get("readOnlyHint") is True for tool in tools),
-        mostly_change=changing >= _MANY_TOOLS and changing > 2 * (len(operations) - changing),
-        methods_differ=any(
-            each.operation == "read" and "http-post" not in met for each, met in zip(operations, sinks, strict=True)
-        ),
+        mostly_change=changing >= _MANY_TOOLS and changing > 2 * (len(stated) - changing),
+        methods_differ=any("http-post" not in met for _, met in readers),
+        routine=frozenset(sink for tool, met in readers if met and tool.words.named("retrieval") for sink in met),
     )
 
 
@@ -64,7 +65,8 @@ def escalated(tool: Features, stated: Classification, sinks: Set[str], siblings:
     if siblings.hints_differ and tool.hints.get("readOnlyHint") is False and stated.operation != "view":
         operation: Operation = "destroy" if tool.hints.get("destructiveHint") is True else "change"
         return Classification(operation, "its own `readOnlyHint`", stated.returns_data)
-    sign = sign_of_change(tool, verb, stated, sinks, siblings)
+    signs = chain(signs_in_source(tool, verb, stated, sinks, siblings), signs_in_words(tool, verb, stated, siblings))
+    sign = next(signs, "")
     return Classification("change", f"a guess, from {sign}", stated.returns_data) if sign else stated
 
 

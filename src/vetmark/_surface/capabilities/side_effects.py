@@ -1,8 +1,8 @@
-"""Looks for signs that a tool whose verb only looks changes something all the same."""
+"""Looks in its words and parameters for signs that a tool whose verb only looks changes something all the same."""
 
 import re
-from collections.abc import Iterator, Set
-from itertools import chain, pairwise, takewhile
+from collections.abc import Iterator
+from itertools import pairwise, takewhile
 
 from vetmark._surface.capabilities.classification import Classification, Siblings
 from vetmark._surface.capabilities.features import Features, cite
@@ -19,23 +19,16 @@ NEGATIONS = frozenset(("not", "never", "without", "t", "no", "before", "after"))
 _ARTICLES = frozenset(("a", "an", "the"))
 JOINERS = frozenset(("and", "or", "then", "optionally"))
 _ANY_STEP = frozenset(("action", "operation", "op", "subcommand", "subtool", "command"))
-# What a handler does besides its job, such as logging in or filling a cache, looks the same as these.
-_WEAK_SINKS = (
-    ("http-post", "it sends a POST request"),
-    ("data-change", "it runs a statement that changes data"),
-    ("file-change", "it writes a file"),
-)
 
 
-def sign_of_change(tool: Features, verb: Verb, stated: Classification, sinks: Set[str], siblings: Siblings) -> str:
-    """The first, as a noun phrase. Empty where there is none."""
+def signs_in_words(tool: Features, verb: Verb, stated: Classification, siblings: Siblings) -> Iterator[str]:
+    """Each as a noun phrase."""
     if word := _opens_with_a_change(tool, verb):
-        return tool.words.cite(word)
-    if "http-post" in sinks and siblings.methods_differ and (word := _sets_off_work(tool, verb)):
-        return f"{tool.words.cite(word)} and its source, where it sends a POST request"
-    if _plainly_looks(tool, verb):
-        return next(chain(_signs(tool), _confirmed_by_source(tool, sinks)), "")
-    return next(chain(_weak_signs(tool, verb, stated, sinks), _signs_of_an_edit(tool, verb, stated, siblings)), "")
+        yield tool.words.cite(word)
+    yield from _signs(tool)
+    if not plainly_looks(tool, verb):
+        yield from _weak_signs(tool, verb, stated)
+        yield from _signs_of_an_edit(tool, verb, stated, siblings)
 
 
 def _opens_with_a_change(tool: Features, verb: Verb) -> str:
@@ -50,25 +43,6 @@ def _opens_with_a_change(tool: Features, verb: Verb) -> str:
     return opening if is_unknown and verb.word in words.lead[2:] and verb.kind == "read" else ""
 
 
-def _sets_off_work(tool: Features, verb: Verb) -> str:
-    """A service keeps a scan or a verification that is posted to it. A search is posted only as its query is long."""
-    words = tool.words
-    if words.says("read_only") or words.ends_in("answers") or words.leads("retrieval"):
-        return ""
-    opening = "".join(words.lead[:1])
-    return verb.word if verb.word in CUES["examines"] else opening if opening in CUES["sets_off"] else ""
-
-
-def _confirmed_by_source(tool: Features, sinks: Set[str]) -> Iterator[str]:
-    """A login or a cache is no change, but what the tool's own words also call one is."""
-    words = tool.words
-    verbs = [word for before, word in pairwise(["and", *words.lead]) if before in JOINERS]
-    for word in takewhile(lambda word: word not in NEGATIONS, verbs):
-        if _changes(word) and VERBS[word] != "run" and (word in PLAIN_VERBS or word == words.lead[0]):
-            done = (what for sink, what in _WEAK_SINKS if sink in sinks)
-            yield from (f"{words.cite(word)} and its source, where {what}" for what in done)
-
-
 def _signs_of_an_edit(tool: Features, verb: Verb, stated: Classification, siblings: Siblings) -> Iterator[str]:
     """To convert what the caller gives is to compute. To convert what the server holds is to change it."""
     words = tool.words
@@ -76,11 +50,14 @@ def _signs_of_an_edit(tool: Features, verb: Verb, stated: Classification, siblin
         return
     if verb.word in CUES["reshapes"] and (held := pick(frozenset(words.lead[:5]), "held")) and "text" not in tool.takes:
         yield words.cite(held)
+    ids = [each for each in tool.parameters if not each.owner and name_words(each.name)[-1:] in (["id"], ["ids"])]
+    if verb.word in CUES["reshapes"] and ids and "text" not in tool.takes:
+        yield f"{words.cite(verb.word)} and {cite(ids[0])}"
     if siblings.mostly_change and verb.word not in CUES["reckons"] and not words.named("reasoning"):
         yield "its siblings, most of which change things"
 
 
-def _plainly_looks(tool: Features, verb: Verb) -> bool:
+def plainly_looks(tool: Features, verb: Verb) -> bool:
     """By a verb that means nothing else, in its name or at the head of its description."""
     words = tool.words
     if is_named_for_looking(tool, verb):
@@ -100,7 +77,7 @@ def is_named_for_looking(tool: Features, verb: Verb) -> bool:
     return is_sure and verb.word in tool.words.in_name
 
 
-def _changes(word: str) -> bool:
+def changes(word: str) -> bool:
     return VERBS.get(word, "") not in LOOKING
 
 
@@ -117,9 +94,13 @@ def _signs(tool: Features) -> Iterator[str]:
         if not each.owner and run_together(each) in CUES["commit_switch"]:
             yield cite(each)
         if each.kind == "action" and not each.owner and not _ANY_STEP.isdisjoint(name_words(each.name)):
-            choices = (choice for choice in each.choices if any(map(_changes, name_words(choice)[:1])))
+            choices = (choice for choice in each.choices if any(map(changes, name_words(choice)[:1])))
             if not words.named("listing"):
                 yield from (f"`{choice[:40]}` among the choices of {cite(each)}" for choice in choices)
+    # `List, create or delete`: commas are not kept.
+    series = list(takewhile(lambda word: word in SURE_VERBS or word in JOINERS, words.lead))
+    if not JOINERS.isdisjoint(series[:-1]):
+        yield from map(words.cite, filter(_surely_changes, series))
     for at, (before, word) in enumerate(pairwise(words.lead)):
         agrees = word.endswith("s") == words.lead[0].endswith("s") and words.lead[0] in VERBS
         has_object = not {"it", "them", "the", "a", "an", "to", "as", "into"}.isdisjoint(words.lead[at + 2 : at + 3])
@@ -132,21 +113,17 @@ def _signs(tool: Features) -> Iterator[str]:
             yield words.cite(word)
 
 
-def _weak_signs(tool: Features, verb: Verb, stated: Classification, sinks: Set[str]) -> Iterator[str]:
+def _weak_signs(tool: Features, verb: Verb, stated: Classification) -> Iterator[str]:
     words = tool.words
-    yield from _signs(tool)
     if not words.in_text.isdisjoint(("read_only", "readonly")):
         return
-    if _moves_a_view(tool, verb, stated):
+    if moves_a_view(tool, verb, stated):
         yield from (cite(each) for each in tool.parameters if each.name in ("drag", "click"))
         return
     if verb.kind in ("view", "navigate") and verb.word not in CUES["ambiguous"]:
         yield words.cite(verb.word)
     is_an_answer = words.ends_in("answers") or words.ends_in("looking")
     is_idle = stated.operation == "compute" and verb.kind in ("create", "run")
-    is_a_question = (stated.operation == "compute" and not words.named("ambiguous")) or words.leads("looking")
-    counted = sinks & {"data-change"} if is_an_answer else sinks - {"http-post"} if is_a_question else sinks
-    yield from (f"its source, where {what}" for sink, what in _WEAK_SINKS if sink in counted)
     if not is_an_answer and not is_idle:
         plain = [word for word in words.name if word in PLAIN_VERBS]
         yield from (words.cite(word) for word in plain if _surely_changes(word) or _changes_first(word, words.name))
@@ -158,7 +135,8 @@ def _weak_signs(tool: Features, verb: Verb, stated: Classification, sinks: Set[s
             words.cite(word) for word in words.name[-1:] if word in PLAIN_VERBS and _changes_first(word, [word])
         )
     is_verb = opening in SURE_VERBS or opening in words.in_name or not _ARTICLES.isdisjoint(words.lead[1:2])
-    if is_verb and not is_idle and _changes(opening) and VERBS[opening] != "run" and opening not in CUES["empty_verb"]:
+    is_verb |= opening in PLAIN_VERBS and not is_an_answer and "of" not in words.lead[1:3]
+    if is_verb and not is_idle and changes(opening) and VERBS[opening] != "run" and opening not in CUES["empty_verb"]:
         yield words.cite(opening)
     for sentence in _SENTENCE_START.findall(_USAGE.split(words.description[:500])[0]):
         word = sentence.lower()
@@ -173,7 +151,7 @@ def _weak_signs(tool: Features, verb: Verb, stated: Classification, sinks: Set[s
         yield "its name and description, in which no known verb says that it only looks"
 
 
-def _moves_a_view(tool: Features, verb: Verb, stated: Classification) -> bool:
+def moves_a_view(tool: Features, verb: Verb, stated: Classification) -> bool:
     """Off a screen, to navigate or to put to sleep is to work a device."""
     words = tool.words
     if verb.word in ("wait", "sleep") and verb.word in words.in_name:
@@ -190,7 +168,7 @@ def _moves_a_view(tool: Features, verb: Verb, stated: Classification) -> bool:
 
 
 def _changes_first(word: str, name: list[str]) -> bool:
-    return word == name[0] and _changes(word) and VERBS[word] != "run" and word != "download"
+    return word == name[0] and changes(word) and VERBS[word] != "run" and word != "download"
 
 
 def _means_a_change(tool: Features, word: str) -> bool:
