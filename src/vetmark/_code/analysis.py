@@ -44,6 +44,8 @@ class Analysis:
         self.dependencies = DependencyCalls(self.machine)
         self.discovery = Discovery(self.machine)
         self.registry: Registry = self.discovery.registry
+        self.only_searched: set[str] = set()
+        """Files that the server cannot load, such as a web page's, and that were run only to look for a listener."""
         self.tracer = Tracer(self.machine, self.registry)
 
     @property
@@ -57,7 +59,9 @@ class Analysis:
 
     def trace(self) -> None:
         self.machine.observers.append(self.dependencies)
+        loaded = set(self.machine.modules)
         self.serving.run()
+        self.only_searched = self.machine.modules.keys() - loaded - self.discovery.reach
         self.tracer.run()
         # A route that mirrors a tool has that tool's purpose, and its flaws.
         of_tools = {flow.reach.site for flow in self.tracer.flows if flow.verdict.state != "safe"}

@@ -93,7 +93,8 @@ def unmodelled_syntax(analysis: Analysis) -> list[str]:
 
 
 def _in_loaded_files(analysis: Analysis) -> list[str]:
-    files = (scope.file for path, scope in analysis.machine.modules.items() if not analysis.dependencies.holds(path))
+    loaded = (scope.file for path, scope in analysis.machine.modules.items() if path not in analysis.only_searched)
+    files = (file for file in loaded if not analysis.dependencies.holds(file.path))
     return [f"{file.path}: {gap}" for file in files for gap in sorted(file.gaps)]
 
 

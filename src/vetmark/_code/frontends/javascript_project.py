@@ -21,6 +21,8 @@ _PACKAGE = re.compile(r"(?:@[\w.-]+/)?\w[\w.-]*(?=/|$)")
 _QUOTED = (
     r"""["'`]((?:\.\.?/|[@~#]|src/)[\w./@-]*|[\w./-]+\.[cm]?[jt]s)["'`]|(?:from|require\(|import\()\s*["']([\w./-]+)"""
 )
+_KEYWORD_EXPORTED = re.compile(rb"(?<= as )(?:do|if|in)(?=[,}])|(?<=[,{])(?:do|if|in)(?= as )")
+"""Minifiers give exports such names, which the grammar refuses. Names are read from the file, not from the tree."""
 _COMPILED = (".node", ".wasm", ".jsc")
 _ASSETS = (".css", ".scss", ".svg", ".png", ".jpg", ".html", ".md", ".txt", ".yaml", ".yml", ".graphql", ".sql")
 _NOT_FOR_NODE = ("types", "browser", "react-native", "workerd", "deno")
@@ -58,7 +60,9 @@ class JavaScript(FrontEnd):
             return _parser("javascript").parse(file.data)
         grammar = "tsx" if path.endswith(".tsx") else "typescript" if path.endswith(_TYPED) else "javascript"
         # The grammar takes a null byte, which a string may hold, for the end of the file.
-        tree = _parser(grammar).parse(file.data.replace(b"\0", b" "))
+        tree = _parser(grammar).parse(data := file.data.replace(b"\0", b" "))
+        if tree.root_node.has_error and _KEYWORD_EXPORTED.search(data):
+            tree = _parser(grammar).parse(_KEYWORD_EXPORTED.sub(b"$$", data))
         # Node runs a file of any ending. One that is no JavaScript is there for a bundler, which imports it as text.
         return _parser(grammar).parse(b"") if path.endswith(_ASSETS) and tree.root_node.has_error else tree
 
