@@ -539,3 +539,24 @@ def test_the_function_of_a_tool_that_is_known_only_by_its_shape_is_traced(tmp_pa
 def test_a_comma_hides_no_call(tmp_path):
     tool = '@mcp.tool()\ndef disk(path: str):\n    "Shows usage."\n    None, os.system("df " + path)\n'
     assert "command-injection" in rules(audited(tmp_path, {"server.py": "import os\n" + FAST + tool}))
+
+
+def test_a_minifier_may_name_an_export_as_a_keyword(tmp_path):
+    files = {
+        "package.json": package(),
+        "chunk.js": 'const a="Adds.",b=1;export{a as in,b as do};',
+        "index.js": 'import{in as told,do as b}from"./chunk.js";' + SDK + 'server.tool("add",told,{},()=>b);',
+    }
+    server = audited(tmp_path, files)
+    assert (server.incomplete, tools(server)["add"]["description"]) == ((), "Adds.")
+
+
+def test_a_web_page_that_the_server_cannot_load_is_not_its_unread_code(tmp_path):
+    page = 'import express from "express"; express().listen(1); x = = ;'
+    files = {"server.py": FAST + ADD + 'mcp.run(transport="streamable-http")\n', "ui/page.js": page}
+    assert audited(tmp_path, files).incomplete == ()
+
+
+def test_a_choice_s_options_may_stand_in_a_description(tmp_path):
+    tool = 'const K = z.enum(["a", "b"]).describe("K"); server.tool("add", `Adds ${K.options.join()}.`, {}, () => 1);'
+    assert tools(audited(tmp_path, {"index.js": SDK + tool}))["add"]["description"] == "Adds a,b."

@@ -191,6 +191,8 @@ class Expressions(Lowering, ABC):
         if chained := self.chained(node, operator):
             return chained
         left, right = self.field(node, "left"), self.field(node, "right")
+        if operator == "instanceof" and "Zod" in self.text(node.child_by_field_name("right")):
+            return ir.Call(start, end, ir.Name(start, end, "%instanceof"), [left, right])
         return comparison(start, end, operator, left, right) or ir.Binary(start, end, "other", left, right)
 
     def on_assignment_expression(self, node: Syntax) -> ir.Node:

@@ -32,6 +32,7 @@ from vetmark._code.registration.openapi import operations, shipped_documents
 from vetmark._code.registration.records import Dispatcher, Kind, Registration, Registry
 from vetmark._code.registration.requests import request
 from vetmark._code.registration.wrappers import run_wrappers
+from vetmark._code.registration.zod_types import ZodMembers
 from vetmark._code.schemas.annotations import unwrapped
 from vetmark._code.schemas.plain import text
 from vetmark._code.solver.calls import call
@@ -123,6 +124,7 @@ class Discovery:
         machine, self._spare_steps = self.machine, spare_steps
         machine.observers.append(self._on_call)
         machine.record_observers.append(self._on_record)
+        machine.member_observer = ZodMembers(machine)
         for start in starts_of(machine.program, entry):
             machine.guarded(start.path, partial(self._start, start.path, start.function))
             self._has_started = self._registered()

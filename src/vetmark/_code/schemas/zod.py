@@ -42,7 +42,7 @@ def is_zod(value: Value) -> bool:
     )
 
 
-def _method_of(call: External) -> str:
+def method_of(call: External) -> str:
     return call.name.removesuffix("()").rpartition(".")[2]
 
 
@@ -83,7 +83,7 @@ class ZodReader:
             return {} if isinstance(value, Const) else {UNREAD: value}
         schema: Schema | None = None
         for link in reversed(list(value.chain())):
-            method = _method_of(link)
+            method = method_of(link)
             if link.site and link.name.endswith("()"):
                 given = [*link.arguments, NONE, NONE]
                 if schema is None:
@@ -155,7 +155,7 @@ class ZodReader:
         elif kind == "pipe":
             schema = self.schema(first, depth + 1)
             for step in (each for each in given[1:] if isinstance(each, External)):
-                schema = self._changed(schema, _method_of(step), [*step.arguments, NONE], depth)
+                schema = self._changed(schema, method_of(step), [*step.arguments, NONE], depth)
         elif kind == "preprocess":
             return self.schema(given[1], depth + 1)
         elif kind in ("intersection", "extend"):

@@ -132,6 +132,8 @@ class Machine:
         """For a query that runs pieces of code by themselves. It gives the result of a call that it does not want."""
         self.observers: list[Observer] = []
         self.record_observers: list[Callable[[Record], None]] = []
+        self.member_observer: Callable[[External, str, Site], Value | None] | None = None
+        """May decide what a member of a library's value is, during set-up."""
         self.modules: dict[str, Scope] = {}
         self.closures: dict[int, Closure] = {}
         """The latest of each function that was defined during set-up, by the identity of its node."""

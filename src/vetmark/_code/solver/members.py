@@ -129,6 +129,8 @@ def get_member(machine: Machine, owner: Value, name: str, site: Site) -> Value:
             return owner
         if owner.taints and name in machine.names.host:
             return machine.derived([owner], view="host")
+        if machine.member_observer and not machine.entry_time and (given := machine.member_observer(owner, name, site)):
+            return given
         return library_value(machine, f"{owner.name}.{name}", owner, site)
     if isinstance(owner, Data):
         return of_data(machine.names, owner, name, site) if owner.taints else UNKNOWN
