@@ -73,7 +73,7 @@ def _refusal_of(path: Path, is_writing: bool, plan: Plan) -> Refusal | None:
 def _permit(place: Path, path: Path, access: str, plan: Plan) -> Permits | None:
     """None for what is sealed. A permit for the home folder would not cover a file that lies right in it."""
     view = plan.view
-    if not can_be_shown(path, view.machine, plan.state) or {path, view.holder_of(path)} & view.sealed:
+    if not can_be_shown(path, view.machine) or {path, view.holder_of(path)} & view.sealed:
         return None
     place = path if view.machine.home.resolve().is_relative_to(place) else place
     return Permits(write=(str(place),)) if access == "write" else Permits(read=(str(place),))

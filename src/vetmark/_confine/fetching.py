@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.known_malware import known_malware
+from vetmark._confine.data_beside_code import adopt, carry_over, data_folders
 from vetmark._confine.egress.reach import Reach
 from vetmark._confine.egress.stand_ins import made_up_like
 from vetmark._confine.launcher_cache import cached_code
@@ -97,6 +98,19 @@ def without_launcher(code: Code, start: Start) -> Code:
     return code
 
 
+def keep_data(old: Code | None, new: Code, start: Start, state: Path) -> list[Path]:
+    """Brings over what the server has stored beside its code. Returns where that lies which has no place in `new`."""
+    try:
+        if old and old.data_folders:
+            return list(carry_over(old, new, state))
+        package = _plain_package(start)
+        if package and (cached := cached_code(package, None, start.server.invocation.program, start.machine)):
+            adopt(cached, package, new)
+    except OSError as error:
+        raise InputError(f"what it has stored beside its code cannot be copied: {error}") from error
+    return []
+
+
 def remove_unused_code(state: Path, code: Code | None) -> None:
     for folder in state.resolve().glob(f"{CODE_PREFIX}*"):
         if not code or str(folder) not in (*code.paths, code.cache):
@@ -115,7 +129,7 @@ def _of_package(package: Package, dossier: Dossier, start: Start, state: Path) -
     """At best the release that was audited, installed by us. That cannot be had where it must be built."""
     installation = _installed(package, dossier)
     if installation and _is_whole(installation, package, start):
-        return _own_copy(installation, dossier, state)
+        return _own_copy(installation, package, dossier, state)
     asked_for = package.version if pinning_of(package) == "exact" else None
     if code := cached_code(
         package,
@@ -124,7 +138,7 @@ def _of_package(package: Package, dossier: Dossier, start: Start, state: Path) -
         start.machine,
     ):
         return code
-    return _own_copy(installation, dossier, state) if installation and dossier.options.offline else None
+    return _own_copy(installation, package, dossier, state) if installation and dossier.options.offline else None
 
 
 def _installed(package: Package, dossier: Dossier) -> Installation | None:
@@ -154,7 +168,7 @@ def _is_whole(installation: Installation, package: Package, start: Start) -> boo
     return not (is_steered or needs_build or any(map(_SHORTFALL.search, installation.notes)))
 
 
-def _own_copy(installation: Installation, dossier: Dossier, state: Path) -> Code:
+def _own_copy(installation: Installation, package: Package, dossier: Dossier, state: Path) -> Code:
     """The cache is pruned, and renewed by other audits."""
     old, new = str(installation.root), _new_folder(state)
     shutil.copytree(old, new, symlinks=True, dirs_exist_ok=True)
@@ -165,12 +179,13 @@ def _own_copy(installation: Installation, dossier: Dossier, state: Path) -> Code
     command = programs.get(launch.program or "") or next(iter(programs.values()))
     command = (str(installation.interpreter), "-m", launch.module) if launch.module else command
     environment = {name: value.replace(old, new) for name, value in installation.environment.items()}
-    return Code(
+    code = Code(
         command=tuple(word.replace(old, new) for word in command),
         programs=tuple(each for each in environment.pop("PATH").split(os.pathsep) if each not in os.defpath),
         environment=environment,
         paths=(new, *map(str, installation.runtime_paths)),
     )
+    return replace(code, data_folders=data_folders(package, code))
 
 
 def _new_folder(state: Path) -> str:

@@ -41,6 +41,15 @@ class Permits(Record, frozen=True, kw_only=True, omit_defaults=True):
         return words + ["--any-public-host"] * self.any_public_host
 
 
+class DataFolder(Record, frozen=True):
+    """A folder of the server's own copy of its package, to which it may add files."""
+
+    name: str
+    """The same in every version."""
+    path: str
+    shipped: tuple[str, ...]
+
+
 class Code(Record, frozen=True, kw_only=True):
     """Where a server's code lay when it was installed. A launcher such as `npx` then fetches nothing at a start."""
 
@@ -52,6 +61,7 @@ class Code(Record, frozen=True, kw_only=True):
     """Where the launcher itself has to run, a folder of its own for it to write in."""
     programs: tuple[str, ...] = ()
     """Folders to put first on the PATH."""
+    data_folders: tuple[DataFolder, ...] = ()
 
 
 class Local(Record, frozen=True, kw_only=True, omit_defaults=True):

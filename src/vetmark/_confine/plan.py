@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from vetmark._confine.data_beside_code import show_data_folders
 from vetmark._confine.egress.reach import Reach
 from vetmark._confine.egress.stand_ins import StandIn, can_stand_in, made_up_like
 from vetmark._confine.hosts import naming_words
@@ -62,7 +63,8 @@ def make_plan(start: Start, profile: Profile, local: Local, state: Path, sealed:
     command = (*code.command, *start.arguments) if code.command else tuple(start.command)
     swaps = {each.real: each.made_up for each in stand_ins}
     view = view_of_code(start, local)
-    _show_entry_paths(view, start, profile.entry_paths, local, state)
+    show_data_folders(view, code)
+    _show_entry_paths(view, start, profile.entry_paths, local)
     seal(view, sealed)
     return Plan(
         command=tuple(swapped(word, swaps) for word in command),
@@ -135,13 +137,13 @@ def make_missing(start: Start, profile: Profile, local: Local) -> None:
                     path.touch(0o600)
 
 
-def _show_entry_paths(view: View, start: Start, access: Access, local: Local, state: Path) -> None:
+def _show_entry_paths(view: View, start: Start, access: Access, local: Local) -> None:
     wanted: dict[Path, Access] = dict.fromkeys(map(Path, local.permits.read), "read")
     wanted |= entry_paths(start, local, access)
     wanted |= dict.fromkeys(map(Path, local.permits.write), "write")
     for path in sorted(wanted, key=lambda each: not each.is_dir()):
         real = path.resolve()
-        if not _leads_where_it_did(path, local) or not can_be_shown(real, start.machine, state):
+        if not _leads_where_it_did(path, local) or not can_be_shown(real, start.machine):
             continue
         if (
             wanted[path] == "read"

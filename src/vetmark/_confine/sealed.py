@@ -10,7 +10,6 @@ from pathlib import Path
 
 import platformdirs
 
-from vetmark._confine.permits import CODE_PREFIX
 from vetmark._confine.runtime import SYSTEM
 from vetmark._confine.view import View, is_within
 from vetmark._targets.discovery import discover
@@ -40,10 +39,8 @@ def sealed_folders(machine: Machine) -> list[Path]:
     return [each.resolve() for each in (*own, *map(machine.home.joinpath, (".vetmark", *_CACHES, *moved)))]
 
 
-def can_be_shown(real: Path, machine: Machine, state: Path) -> bool:
-    """Of what is sealed, only its own copy of its code."""
-    is_own = any(each.parent == state.resolve() and each.name.startswith(CODE_PREFIX) for each in real.parents)
-    return is_own or not is_within(real, sealed_folders(machine))
+def can_be_shown(real: Path, machine: Machine) -> bool:
+    return not is_within(real, sealed_folders(machine))
 
 
 def seal(view: View, files: Iterable[Path]) -> None:

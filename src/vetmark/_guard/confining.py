@@ -15,7 +15,8 @@ from vetmark._approval.pinning import name_of
 from vetmark._approval.portable import Paths
 from vetmark._approval.setup import secret_values
 from vetmark._audit.dossier import Dossier
-from vetmark._confine.permits import Local, read_local, write_local
+from vetmark._confine.data_beside_code import set_code_aside
+from vetmark._confine.permits import Code, Local, read_local, write_local
 from vetmark._confine.plan import Plan, make_missing, make_plan, noting_paths
 from vetmark._confine.start import Start, runs_here
 from vetmark._guard.client_settings import env_file
@@ -71,6 +72,7 @@ class Confinement:
 
         def plan() -> Plan:
             make_missing(start, profile, now := local())
+            set_code_aside(now.code or Code(), self.folder)
             made = self.plan(start, profile, now)
             return self.plan(start, profile, now) if _forestall(made, now, env_file(start.server.entry)) else made
 
@@ -78,11 +80,13 @@ class Confinement:
 
     def fetched(self, program: Program, files: Files, local: Local) -> Local:
         """Gets its code, and notes where that and its paths are. Raises InputError."""
-        from vetmark._confine.fetching import code_of, fetching_plan, without_launcher
+        from vetmark._confine.fetching import code_of, fetching_plan, keep_data, without_launcher
         from vetmark._protocol.client import Client, ConnectFailed
 
         start, state = self.start_of(program), state_folder(_SERVERS, self.folder.name)
         release, code = self.dossier.release, code_of(self.dossier, start, state)
+        for kept in keep_data(local.code, code, start, state):
+            self.dossier.progress(f"{self.dossier.subject.name} had stored a file beside its code. It is now {kept}\n")
         own = (files.config, files.lock, files.named_lock, files.policy_file, env_file(start.server.entry))
         sealed = tuple(str(each) for each in own if each)
         mark = self._mark(release.artifact.sha256 if release else None)

@@ -33,7 +33,7 @@ class Permitting:
                 raise InputError(f"{pattern} is not a host; write api.example.com, *.example.com or 127.0.0.1:5432")
         warnings = []
         for path in map(Path, (*wanted.read, *wanted.write)):
-            if path in sealed or not can_be_shown(path, machine, first.folder):
+            if path in sealed or not can_be_shown(path, machine):
                 raise InputError(f"{path} is the guard's own or a package cache, which no server may reach")
             if not path.exists() and not (str(path) in wanted.write and path.parent.is_dir()):
                 raise InputError(f"{path}: no such file or folder")

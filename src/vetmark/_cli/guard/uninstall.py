@@ -17,6 +17,7 @@ def command(config: Path | None, server: str | None) -> None:
 
     Exits with 3 where one of every client's configs could not be read or changed.
     """
+    from vetmark._guard.files import state_path
     from vetmark._guard.uninstall import uninstall
     from vetmark._targets.discovery import discover
     from vetmark._targets.machine import Machine
@@ -35,6 +36,8 @@ def command(config: Path | None, server: str | None) -> None:
             restored = " It is as it was before, and its backup is removed." if backup else ""
             note(f"{path} starts {listed(names)} directly again.{restored}")
             has_changed = True
+    if has_changed and any(state_path().glob("servers/*/home")):
+        note(f"What a server stored while it was confined stays in its folder under {state_path() / 'servers'}.")
     if not has_changed:
         where = f"{config} has no" if config else "no client has a"
         note(f"Nothing to do: {where} guard before {server or 'any server'}.")
