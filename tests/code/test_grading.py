@@ -149,10 +149,10 @@ def test_a_tool_that_calls_the_others_does_not_merge_their_flaws(tmp_path):
     [
         ("Validates a playlist.", "open(path)", "low"),
         ("Validates a playlist and shows its text.", "open(path)", "medium"),
-        ("Validates a playlist and uploads it.", "open(path)", "high"),
+        ("Validates a playlist and uploads it.", "open(path)", "medium"),
         ("Validates a playlist.", "open(ROOT / path)", "high"),
         ("分析播放列表。", "open(path)", "low"),
-        ("上传播放列表。", "open(path)", "high"),
+        ("上传播放列表。", "open(path)", "medium"),
         ("写入指定的文件。", 'open(path, "w")', "info"),
         ("Opens a project.", 'open(path + "-lock", "w")', "low"),
         ("Opens a project.", 'open(ROOT / (path + ".lock"), "w")', "medium"),
@@ -177,7 +177,8 @@ def test_a_file_that_the_tool_asks_for_is_graded_by_what_the_caller_gains(tmp_pa
 def test_reading_back_a_saved_file_is_no_worse_than_saving_it(tmp_path):
     body = '"""Saves an attachment.\n\ntarget: An absolute path.\n"""\nopen(target, "wb")\nopen(target)'
     (finding,) = python_tool(tmp_path, body, "target: str").findings
-    assert (finding.severity, finding.message) == ("medium", "`target` chooses the file that is written.")
+    assert finding.severity == "medium"
+    assert finding.message.startswith("`target` chooses the file that is written.")
 
 
 @pytest.mark.parametrize(("description", "severity"), [("Writes text to a file.", "info"), ("Saves a chart.", "high")])
@@ -298,7 +299,7 @@ def test_a_tool_that_runs_any_code_gives_nothing_more_by_a_files_name(tmp_path):
 @pytest.mark.parametrize(("example", "severity"), [("out/page.html", "high"), ("C:/out/page.html", "medium")])
 def test_an_example_can_invite_an_absolute_path(tmp_path, example, severity):
     signature = f'path: Annotated[str, Field(description="Where to save it, such as {example}")]'
-    assert grades(python_tool(tmp_path, 'open(path, "w")', signature)) == [("path-traversal", severity)]
+    assert grades(python_tool(tmp_path, 'open(path, "w")', signature, "save_chart")) == [("path-traversal", severity)]
 
 
 @pytest.mark.parametrize(("listed", "is_finding"), [("file_path", True), ("user_id", False)])

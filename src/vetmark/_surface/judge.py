@@ -12,12 +12,12 @@ from vetmark.model import Severity, Surface
 from vetmark.model._base import JsonObject
 from vetmark.model._findings import rank
 
-Boundary = Literal["none", "screen", "elsewhere", "optional", "passed"]
-"""`screen` is a defensive check, which by itself promises nothing. `elsewhere` is one that other tools keep to.
-`passed` is a folder, an allow-list or a read-only mode that this value gets past. `optional` is one that is
-not there until the operator sets it."""
+Boundary = Literal["none", "screen", "elsewhere", "uneven", "optional", "passed"]
+"""`screen` is a defensive check, which by itself promises nothing. `elsewhere` is one that other tools keep to,
+and `uneven` one that this tool keeps another of its paths to. `passed` is a folder, an allow-list or a read-only mode
+that this value gets past. `optional` is one that is not there until the operator sets it."""
 
-Reason = Literal["offered", "boundary", "promise", "narrower", "elsewhere", "web", "beside", "forced", "mode"]
+Reason = Literal["offered", "boundary", "promise", "narrower", "asked", "elsewhere", "web", "beside", "forced", "mode"]
 
 _SCREENED: tuple[Power, ...] = ("command", "arguments", "code")
 _INCLUDES: dict[Power, tuple[Power, ...]] = {
@@ -103,6 +103,8 @@ class Judge:
         if exposure.boundary == "optional":
             promised = said.promises(power) or power in self._screens
             offered = offered or _reads_its_kind(exposure, said)
+            if not offered and power in FILE_POWERS and said.discloses_its_reach:
+                return Grade("medium", "boundary")
             return Grade("high", "boundary") if not offered else Grade("medium", "promise") if promised else OFFERED
         if said.promises(power) or (offered and exposure.boundary == "screen" and power in self._screens):
             return Grade("high", "promise")
@@ -127,16 +129,21 @@ def _reads_its_kind(exposure: Exposure, said: Statement) -> bool:
 
 
 def _unconfined_file(exposure: Exposure, said: Statement, offered: bool) -> Grade:
+    """A path that the tool asks for is high only where a user who approves the tool is misled about its reach."""
+    reads, is_an_oversight = exposure.power == "read", exposure.boundary in ("elsewhere", "uneven")
     if offered or _reads_its_kind(exposure, said) or exposure.power == "list":
-        is_an_oversight = exposure.boundary == "elsewhere" and not said.offers_any_file
-        return Grade("medium", "elsewhere") if is_an_oversight else OFFERED
+        return Grade("medium", "elsewhere") if is_an_oversight and not said.offers_any_file else OFFERED
     if said.invites_any_path and exposure.boundary == "screen" and not said.passes_files_on:
         # One who asks for any path and screens it has chosen to offer it.
         return Grade("low", "narrower")
-    if exposure.power == "read" and exposure.boundary in ("none", "screen") and said.keeps_the_file:
+    if reads and said.keeps_the_file and (said.discloses_its_reach or not is_an_oversight):
         return Grade("low", "narrower")
-    says_so = said.studies_a_file if exposure.power == "read" else said.invites_any_path
-    return Grade("medium" if says_so and exposure.boundary != "elsewhere" else "high", "narrower")
+    is_asked = said.asks_for_a_location or said.invites_any_path or (reads and said.studies_a_file)
+    misleads = said.names_a_kind_of_file and (is_an_oversight or not said.discloses_its_reach)
+    is_uneven = exposure.boundary == "uneven" and not said.discloses_its_reach
+    if not is_asked or is_uneven or (misleads and (said.passes_files_on or not reads)):
+        return Grade("high", "narrower")
+    return Grade("medium", "elsewhere" if is_an_oversight else "asked")
 
 
 def _lowered(grade: Grade, limit: Grade) -> Grade:

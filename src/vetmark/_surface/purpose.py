@@ -1,7 +1,7 @@
 """What a tool says of itself: the powers that it offers, and the boundaries that it promises."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from vetmark._surface.glossary import in_english
@@ -89,6 +89,7 @@ _PROMISES: dict[Power, re.Pattern[str]] = {
     "query": _any(
         r"read ?only|only (?:select|read)|select (?:queries |statements )?only",
         r"^(?:\w+ ){0,3}select (?:sql )?(?:quer|statement)\w+",
+        rf"^{_RUNS} an? read (?:\w+ )?quer\w+",
     ),
     "read": _any(r"(?:allowed|permitted|configured|base|sandbox\w*) (?:director(?:y|ies)|folders?|paths?|roots?)"),
     "request": _any(_ALLOW_LIST, r"(?:allowed|permitted|trusted|approved) (?:domains?|hosts?|urls?)|only public"),
@@ -105,6 +106,7 @@ _INSIDE = _any(
     r"(?:workspace|vault|sandbox|project|repository|repo|root)"
 )
 _ANYWHERE = _any(r"absolute|full (?:\w+ )?path|anywhere|any (?:\w+ )?(?:file|path|location|directory|folder)")
+_THIS_MACHINE = _any(r"local (?:\w+ )?(?:files?|paths?|director(?:y|ies)|folders?)|disk|file ?system")
 _ABSOLUTE_EXAMPLE = re.compile(r"""(?<![\w./~>}])(?:[A-Z]:[/\\]|~/|/(?:tmp|home|Users|path/to|var)/)""")
 _FOLDER = _any("dir|directory|folder|root|cwd|workspace|project|repo|repository")
 _WRITES = _any(r"write|insert|update|delete|create|alter|drop|ddl|dml|modif\w+|mutat\w+")
@@ -115,9 +117,20 @@ _PASSES_ON = _any(r"upload\w*|attach\w*|send\w*|posts?|publish\w*|shares?|submit
 _TAKES_IN = _any(
     r"(?:import|load|install|inspect|check|lint|scan|count|detect|audit|review|build|test)(?:s|ing)?",
     r"(?:analy[sz]|validat|verif|pars|compar|recogni[sz]|transcrib|compil|profil|evaluat|summari[sz])\w+",
+    r"(?:index|benchmark|triag|measur|diagnos|classif|identif|refactor)\w*|definitions?|references",
     "schema|status|statistics|metadata|checksum|hash",
 )
 _MEDIA = _any(r"(?:image|img|picture|photo|mask|audio|video|pdf)s?|png|jpe?g|mp[34]|wav")
+_KINDS = _any(
+    _MEDIA.pattern,
+    r"(?:screenshot|snapshot|recording|sound|speech|avatar|logo|icon|thumbnail|chart|plot|diagram|report|log)s?",
+    r"(?:spreadsheet|workbook|presentation|notebook|certificate|receipt|invoice|backup|script)s?",
+    "csv|json|ya?ml|xml|html|markdown|svg|gif|xlsx|docx|pptx|zip|javascript|python|sql",
+)
+_PERCEIVES = _any(r"(?:transcrib|recogni[sz])\w+|ocr")
+"""These get nothing out of a file that is no picture or recording."""
+_BARE_NAME = re.compile(r"\bfile ?names?$")
+_DENIAL = re.compile(r"\b(?:not|no|non|without|isn't) (?:(?:an?|any|in|in an?) )?$")
 _SHOWS = _any(
     r"(?:show|view|preview|display|print|extract|convert|tail|content|line)s?|base64|raw",
     r"(?:to|as|into|returns?|read) (?:\w+ )?(?:text|markdown)",
@@ -147,14 +160,23 @@ _ANY_FILE = re.compile(
 
 def words(text: object) -> str:
     """Lower case, with identifiers split into words."""
-    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z][a-z])", " ", text[:_MAX_TEXT]) if isinstance(text, str) else ""
+    return _words(text[:_MAX_TEXT]) if isinstance(text, str) else ""
+
+
+@lru_cache(4096)
+def _words(text: str) -> str:
+    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z][a-z])", " ", text)
     return " ".join(re.sub(r"[_/`*-]", " ", in_english(spaced)).lower().split())
+
+
+def _affirms(claim: re.Pattern[str], text: str) -> bool:
+    return any(not _DENIAL.search(text, max(0, each.start() - 20), each.start()) for each in claim.finditer(text))
 
 
 def promises_a_screen(text: object, power: Power) -> bool:
     """Whether a text that the server shows says that some uses of this power are refused."""
     said = words(text)
-    return bool(_REFUSALS.search(said) or _PROMISES[power].search(said))
+    return _affirms(_REFUSALS, said) or _affirms(_PROMISES[power], said)
 
 
 def offers_any_sql(tool: JsonObject) -> bool:
@@ -228,7 +250,7 @@ class Statement:
     def promises(self, power: Power) -> bool:
         """Whether it says that it is confined: to some folders, commands or hosts, to reading, or to a sandbox."""
         promise = _PROMISES.get(power)
-        if promise and any(map(promise.search, (self._description, self._own))):
+        if promise and _affirms(promise, f"{self._description}. {self._own}"):
             in_passing = self.offers_writing and not promise.search(f"{self._summary}. {self._own}")
             return power != "query" or not (self.is_for_writing or in_passing or _BOTH_WAYS.search(self._description))
         if power in FILE_POWERS:
@@ -241,6 +263,24 @@ class Statement:
     def invites_any_path(self) -> bool:
         own = str(self._schemas[-1].get("description"))[:_MAX_TEXT] if self._schemas else ""
         return bool(_ANYWHERE.search(self._own) or _ABSOLUTE_EXAMPLE.search(own))
+
+    @property
+    def discloses_its_reach(self) -> bool:
+        """It tells its user that the path is one of this machine's, wherever that lies."""
+        said = f"{self._summary}. {self._parameter}. {self._own}"
+        return self.invites_any_path or bool(_THIS_MACHINE.search(said) or _ANYWHERE.search(self._summary))
+
+    @property
+    def names_a_kind_of_file(self) -> bool:
+        """In what it calls the file. Examples, and what it is used for, come later in a sentence."""
+        starts = (" ".join(each.partition("(")[0].split()[:6]) for each in (self._summary, self._own))
+        return any(map(_KINDS.search, (self._name, self._parameter, *starts)))
+
+    @property
+    def asks_for_a_location(self) -> bool:
+        """A file's name alone says nothing of where the file is."""
+        is_a_name = _BARE_NAME.search(self._parameter) and not re.search(r"\bpaths?\b", self._own)
+        return self.asks_for_a_path and not is_a_name
 
     @property
     def asks_for_a_path(self) -> bool:
@@ -263,8 +303,13 @@ class Statement:
     def keeps_the_file(self) -> bool:
         """It asks for a file to work on, and neither shows what that holds nor sends it on."""
         job, asked = f"{self._name}. {self._summary}", f"{self._parameter}. {self._own}"
-        works_on_it = (_TAKES_IN.search(job) or _MEDIA.search(asked)) and not _SHOWS.search(job)
+        shows_it = _SHOWS.search(job) and not _PERCEIVES.search(self._name)
+        works_on_it = (_TAKES_IN.search(job) or _MEDIA.search(asked)) and not shows_it
         return self.asks_for_a_path and bool(works_on_it or _DATA_FORMAT.search(asked)) and not self.passes_files_on
+
+    @property
+    def is_an_address(self) -> bool:
+        return self._parameter.endswith(("url", "urls"))
 
     @property
     def is_a_number(self) -> bool:

@@ -50,6 +50,7 @@ _WEAKNESSES = {
 _DOUBTS = {
     "some-paths": "a path that skips the check at {place}, which holds wherever it runs",
     "unknown-check": "a value that passes the check at {place}, which could not be judged",
+    "stored-name": "a harmful name that the look-up at {place} finds",
     "writing-select": "a statement that passes the test at {place} and still writes",
     "stage-list": "a way past the server's list of the stages that write",
     "quotes": "that the value, which is escaped for quotes, stands outside them",
@@ -63,6 +64,7 @@ _REASONS: dict[Reason, str] = {
     "offered": "The tool says that it does this.",
     "promise": "The server says that this is restricted.",
     "elsewhere": "The server keeps to a folder elsewhere, but not here.",
+    "asked": "The tool asks for a path, and keeps it to no folder.",
     "web": "That includes loopback and the private network.",
     "beside": "The server offers as much openly.",
     "mode": "That takes a mode which is off by default.",

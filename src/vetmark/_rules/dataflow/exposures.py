@@ -39,10 +39,12 @@ _SCHEME = re.compile(r"(?!file:)[a-z0-9]{2,20}:")
 _SETS_THE_SCENE = re.compile(r"(?:&&|;|-c|\bshell|\bsudo|\bssh .*|\bexec .*|--|-[Cc]ommand|send-keys.*)\s*[\"']?$")
 """A fixed start such as `cd x &&`, `ssh host` or `sudo`, which still leaves the command to the caller."""
 _BEFORE_A_CLAUSE = re.compile(r"\b(?:where|and|having|order by)\s*\(?$", re.I)
+_AFTER_THE_HOST = re.compile(r"\w+://[^/]+/")
 _CHANGES = re.compile(r"\s*(?:insert|update|delete|replace|merge|create|alter|drop|truncate|grant|revoke)\s", re.I)
 _COMMAND_LISTS = ("first-word", "prefix", "allow-list")
 _HOST_LISTS = ("url-prefix", "host-suffix", "off-by-default")
 _FOLDER_TESTS = ("prefix-without-separator", "prefix-before-resolving", "off-by-default")
+_READING = ("file-read", "file-list")
 _UNCHECKED = Verdict("open")
 _NO_FOLDER = ("", "%cwd/", "~/", "~")
 
@@ -63,7 +65,9 @@ class Exposures:
         # Set-up also runs functions blind, so a place that a caller's path reaches says nothing of the operator.
         sites = {flow.reach.site for flow in files}
         self._opened = {call for site, call in settings.opened.items() if site not in sites}
-        self._confines_paths = any(_is_kept_to_a_folder(flow) or flow.reach.call in self._opened for flow in files)
+        confined = [flow for flow in files if _is_kept_to_a_folder(flow) or flow.reach.call in self._opened]
+        self._confining = {flow.entry for flow in confined}
+        self._confines_reading = any(flow.reach.use in _READING for flow in confined)
         self._unchecked = _unchecked_commands(flows)
         self._joined = {flow.source for flow in files if flow.verdict.state != "safe" and _is_joined(flow.reach)}
         self._documents = {
@@ -105,7 +109,8 @@ class Exposures:
             whole=not reach.taint.before.strip(HOLE + " \n"),
             boundary="screen" if flow.verdict.state == "open" and flow.verdict.weakness else "none",
             off_by_default=bool(reach.needs & self._settings.switches),
-            remote="remote" in reach.traits and not reach.use.startswith("file"),
+            # A client for another machine takes local paths too. A program that it starts there does not.
+            remote="remote" in reach.traits and bool(reach.program or not reach.use.startswith("file")),
         )
         if exposure.power == "query":
             exposure = replace(exposure, changes=flow.source not in self._asking)
@@ -171,7 +176,7 @@ class Exposures:
             harm = "medium"
         in_chosen_folder = is_leading_folder(reach.taint) or ("/" in reach.text[1:] and not reach.taint.before)
         typed = reach.forced == "ending" or "by-ending" in reach.traits
-        free = boundary in ("none", "screen") or (boundary == "elsewhere" and exposure.statement.invites_any_path)
+        free = boundary in ("none", "screen") or (boundary != "passed" and exposure.statement.invites_any_path)
         opens_its_kind = typed and power == "read" and "one-format" in reach.traits and boundary != "passed"
         as_it_says = opens_its_kind or (typed and free and exposure.statement.asks_for_a_path)
         its_own = flow.source not in self._any_name and _is_named_by_the_server(reach, exposure)
@@ -218,7 +223,10 @@ class Exposures:
                 return "passed"
         if exposure.boundary == "screen":
             return "passed" if weakness in _FOLDER_TESTS or not (tidy or weakness == "denied-folder") else "screen"
-        return "elsewhere" if self._confines_paths else "none"
+        if flow.entry in self._confining:
+            return "uneven"
+        # A server that limits only where it writes has said nothing of what it reads.
+        return "elsewhere" if self._confines_reading or (self._confining and reach.use not in _READING) else "none"
 
 
 def _unchecked_commands(flows: Sequence[Flow]) -> set[object]:
@@ -326,7 +334,9 @@ def _request(flow: Flow, exposure: Exposure) -> Exposure:
 
 
 def _endpoint(flow: Flow, exposure: Exposure) -> Exposure:
-    return replace(exposure, at_most="medium", whole=False)
+    # A service that takes a whole address after its own, as a reader or a proxy does, has no other endpoints there.
+    relays = exposure.statement.is_an_address and _AFTER_THE_HOST.fullmatch(flow.reach.taint.before)
+    return replace(exposure, at_most="low" if relays else "medium", whole=False)
 
 
 def _never_offered(flow: Flow, exposure: Exposure) -> Exposure:

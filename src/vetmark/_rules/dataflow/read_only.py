@@ -16,7 +16,7 @@ from vetmark.model import Surface
 _TEXT_TESTS = (*TESTS_OF_A_START, "deny-list")
 _REFUSAL = (
     r"""(?i)["'`][^"'`\n]{0,120}(?:read[- ]?only (?:mode|quer|statement|operation|access|sql)"""
-    r"|only (?:\w+,? ){0,2}(?:select|read)\b[^\n]{0,60}\b(?:allowed|permitted|supported)"
+    r"|only (?:\w+,? ){0,2}(?:select|match|read)\b[^\n]{0,60}\b(?:allowed|permitted|supported)"
     r"|(?:write|modif\w+|mutat\w+) (?:\w+ ){0,2}(?:not allowed|not permitted|disabled))"
 )
 """How a server tells a caller that it refuses changes."""
