@@ -158,3 +158,30 @@ def test_a_sound_guard_is_quiet(tmp_path, body):
 @pytest.mark.parametrize(("guard", "writes"), [("", True), ("if !filepath.IsLocal(f.Name) { continue }\n", False)])
 def test_the_names_in_an_archive_are_the_callers_too(tmp_path, guard, writes):
     assert any("os.Create" in str(finding) for finding in audit(tmp_path, UNZIP % guard).alarms) == writes
+
+
+SEND = 'r, _ := http.NewRequest("GET", "https://api.example.test/notes/"+value, nil)\n%s\nhttp.DefaultClient.Do(r)'
+
+
+@pytest.mark.parametrize(
+    ("rule", "package", "body"),
+    [
+        ("ssrf", "io", SEND % 'r.Header.Add("Authorization", os.Getenv("KEY"))'),
+        ("ssrf", "io", SEND % 'r.SetBasicAuth("notes", os.Getenv("KEY"))'),
+        ("ssrf", "github.com/imroc/req/v3", "req.C().R().Get(value)"),
+        ("ssrf", "github.com/valyala/fasthttp", "fasthttp.Get(nil, value)"),
+        ("path-traversal", "io", "template.ParseFiles(filepath.Join(root, value))"),
+        ("path-traversal", "github.com/go-resty/resty/v2", "resty.New().R().SetOutput(filepath.Join(root, value))"),
+        ("query-injection", "example.test/store", 'store.Open().Pool().QueryContext(ctx, "SELECT * FROM "+value)'),
+        ("query-injection", "cloud.google.com/go/spanner", 'spanner.NewStatement("SELECT * FROM " + value)'),
+        ("path-traversal", "io", "zip.OpenReader(filepath.Join(root, value))"),
+        ("code-injection", "plugin", "plugin.Open(filepath.Join(root, value))"),
+    ],
+)
+def test_libraries_are_known_and_a_plain_word_is_safe_in_them(tmp_path, rule, package, body):
+    def rules(folder, guard):
+        source = (SERVER % (guard + body)).replace("import (", f'import "{package}"\nimport (', 1)
+        return {each.rule for each in Audited(tmp_path / folder, {"main.go": source}).alarms}
+
+    assert rules("flawed", "") == {rule}
+    assert rules("fixed", f"if !word.MatchString(value) {STOP}") == set()

@@ -5,7 +5,6 @@ value is `value.NAME`. In a pattern, `{a,b}` lists alternatives and `*` stands f
 """
 
 import re
-import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -15,6 +14,7 @@ from importlib.resources.abc import Traversable
 from typing import Annotated, Literal, TypeVar
 
 import msgspec
+import tomli
 
 from vetmark._code.ir import Scalar
 from vetmark._code.names import Names, united
@@ -63,6 +63,7 @@ Trait = Literal[
     "backslash-escapes",
     "plain-backslash",
     "writes",
+    "finds-by-key",
     "runs-anything",
     "remote",
     "delegates",
@@ -76,6 +77,7 @@ for another call to send with these headers.
 `backslash-escapes`, `plain-backslash`: whether a backslash escapes a quote in its query language.
 `delegates`: it is a program that has commands run on another machine or in a container.
 `by-ending`: it takes the format from the file's ending, and refuses an ending that it does not know.
+`finds-by-key`: it gives the stored object that its arguments name, or nothing.
 `remote`: it acts on another machine. `harmless`: it is left out of the list of unmodelled calls."""
 
 
@@ -299,8 +301,8 @@ _BRACES = re.compile(r"\{([^{}]*)\}")
 
 def read_model(text: str, name: str) -> Model:
     try:
-        return msgspec.convert(tomllib.loads(text), Model)
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        return msgspec.convert(tomli.loads(text), Model)
+    except (tomli.TOMLDecodeError, msgspec.ValidationError) as error:
         raise InputError(f"the library model {name} is not valid: {error}") from error
 
 

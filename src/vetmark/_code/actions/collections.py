@@ -5,7 +5,7 @@ from functools import partial
 
 from vetmark._code.schemas.plain import from_json
 from vetmark._code.solver.branching import Fork
-from vetmark._code.solver.checks import EMPTY, MAYBE, negated, outcomes, result, when_absent
+from vetmark._code.solver.checks import EMPTY, MAYBE, PARSED, negated, outcomes, result, when_absent
 from vetmark._code.solver.containers import element_of, entries_of, one_item, spread_items, store
 from vetmark._code.solver.fixed_point import placements
 from vetmark._code.solver.joins import any_of, either, informed, not_text
@@ -428,7 +428,7 @@ def _parse_json(use: Use) -> Value:
         return request
     if isinstance(use[0], Data) and all(t.origin.kind == ARGUMENT and CHANGED not in t.marks for t in use[0].taints):
         return not_text(use[0])
-    return not_text(use.machine.derived([use[0]]))
+    return not_text(use.machine.derived([use[0]], PARSED))
 
 
 @action("maybe-call")

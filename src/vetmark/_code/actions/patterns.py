@@ -1,6 +1,7 @@
 """Actions that match text against a pattern, or replace parts of it."""
 
 import re
+from zlib import crc32
 
 from msgspec.structs import replace
 
@@ -29,6 +30,7 @@ from vetmark._code.solver.knowledge import (
     Check,
     Facts,
     Knowledge,
+    both,
     escaped,
     lacks,
     quoted,
@@ -133,8 +135,20 @@ def _captured(use: Use, subject: Value, source: str) -> tuple[Taint, ...]:
     """A match's groups hold only what the pattern admits."""
     inner = re.findall(r"\((?!\?[:=!])(?:\?P?<\w+>)?((?:\\.|\[[^\]]{0,99}\]|[^()\\\[]){1,200})\)", source[:2000])
     known = Knowledge(patterns.when_matched("|".join(inner) or source, "both") or EMPTY)
-    part = use.machine.derived([subject], view=f"part.{use.site.start}")
+    # One call may try several patterns.
+    part = use.machine.derived([subject], view=f"part.{use.site.start}-{crc32(source.encode('utf-8', 'replace')):x}")
+    if not _gives_a_list(use):
+        groups = patterns.in_groups(source)
+        facts = {(t.origin, f"{t.view}.{key}"): Knowledge(gives) for t in arguments_in(part) for key, gives in groups}
+        facts = {key: each for key, each in facts.items() if not each.holds <= known.holds}
+        use.machine.facts = both(use.machine.facts, facts)
     return tuple(replace(taint, known=taint.known.plus(known), before="") for taint in part.taints)
+
+
+def _gives_a_list(use: Use) -> bool:
+    """Its positions are then not those of the groups."""
+    method = use.invocation.name.rpartition(".")[2]
+    return method == "findall" or (method == "match" and isinstance(use[1], Pattern) and "g" in use[1].flags)
 
 
 @action("replace", pure=True)

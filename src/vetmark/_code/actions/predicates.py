@@ -141,8 +141,8 @@ def _one_start(use: Use, value: Value, prefix: Value) -> Value:
         return tested(machine, value, site, "dash", frozenset({NO_DASH, *[AT_START] * is_unsplit}), on=False)
     if text and text.startswith("-"):
         return tested(machine, value, site, "deny-list", EMPTY, on=False)
-    if text == "/" and not all(ROOTED in taint.marks for taint in taints):
-        return is_absolute(machine, value, site)
+    if text == "/":
+        return MAYBE if all(ROOTED in taint.marks for taint in taints) else is_absolute(machine, value, site)
     if text in ("..", "../"):
         normal = all(NORMALISED in taint.marks for taint in taints)
         return tested(machine, value, site, "deny-list", lacks("..") if normal else EMPTY, on=False)

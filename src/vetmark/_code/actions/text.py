@@ -47,6 +47,7 @@ from vetmark._code.solver.values import (
 )
 
 _MAX_JOINED = 400
+_MAX_GROUPS = 16
 _ENCODINGS = ("base64", "base64url", "hex")
 _FOLDS: dict[object, Callable[[str], str]] = {
     "lower": str.lower,
@@ -166,9 +167,17 @@ def _split_path(use: Use) -> Value:
 @action("group", pure=True)
 def _group(use: Use) -> Value:
     """A test of one group of a match says nothing of another."""
-    if not isinstance(use[0], Data) or not isinstance(use[1], Const):
+    if not isinstance(use[0], Data) or not isinstance(use[1], Const) or use.operands[2:]:
         return use[0]
     return Data(tuple(replace(t, view=f"{t.view}.{use[1].value}") for t in use[0].taints), use[0].text, use[0].truthy)
+
+
+@action("groups", pure=True)
+def _groups(use: Use) -> Value:
+    """All of a match's, whose number is not known here."""
+    if not isinstance(use[0], Data) or not use[0].taints:
+        return use[0]
+    return use.items([use.then("group", use[0], Const(number)) for number in range(1, _MAX_GROUPS)], True)
 
 
 @action("number", pure=True)

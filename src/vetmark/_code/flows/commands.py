@@ -37,6 +37,8 @@ from vetmark._code.solver.values import (
 _SHELL_WORD = re.compile(r"""[;&|\n]|(?:"(?:\\.|[^"\\])*"?|'[^']*'?|\\.|[^\s;&|"'])+""", re.S)
 _QUOTED = re.compile(r"""'([^']*)'?|"((?:\\.|[^"\\])*)"?|\\(.)""", re.S)
 _MAX_LINE = 1000
+_SCRIPTED: dict[str, Use] = {"tmux": "shell", "sed": "code", "awk": "code", "gawk": "code"}
+_VALUED = ("-v", "-F")
 _OUTPUT = re.compile(r"-o|--(?:out|output|dest|destination)(?:-?(?:file|dir|path))?")
 
 
@@ -83,6 +85,11 @@ def place_arguments(
             if taint.before.endswith("/"):
                 yield Placed("program", taint, text_of(vector[1]), program, None)
 
+    if command and (at := _script_position(vector, program)):
+        for taint in taints_of(vector[at]):
+            if taint.before or program != "tmux":
+                yield Placed(_SCRIPTED[program], taint, text_of(vector[at]), program, command)
+
     if inner := _inner_interpreter(vector, command, commands):
         yield from place_arguments(vector[:inner], commands)
         yield from place_arguments(vector[inner:], commands)
@@ -118,6 +125,18 @@ def place_arguments(
         options_ended = options_ended or any(string_of(each) in ("--", "--end-of-options") for each in options_of(word))
 
 
+def _script_position(vector: Sequence[Value], program: str) -> int:
+    """Of the first word that is neither an option nor a subcommand, where the program runs that."""
+    if program not in _SCRIPTED:
+        return 0
+    words = [text_of(usual_value(word)) for word in vector[:12]]
+    if program == "tmux":
+        runs_it = words[1:] and words[1].startswith(("send", "new", "split", "run", "respawn"))
+        return next((at for at, word in enumerate(words) if runs_it and " " in word and HOLE in word), 0)
+    operands = (at for at in range(1, len(words)) if words[at][:1] not in ("-", "") and words[at - 1] not in _VALUED)
+    return 0 if "-f" in words else next(operands, 0)
+
+
 def _named_file(taint: Taint, word: str, previous: str, command: Command | None) -> tuple[Use, Taint, str] | None:
     """For the value of an option that names a file. Of any program, one that is made as a path and is its output."""
     option, skipped = previous, 0
@@ -149,7 +168,7 @@ def place_in_line(taint: Taint, commands: Mapping[str, Command], splits: bool = 
 
 def _is_for_a_shell(previous: str, position: int, program: str) -> bool:
     """A program that is not known, and that starts with `-c`, is taken for a shell."""
-    return not program and previous in ("-c", "/c") and position <= 4
+    return not program and previous in ("-c", "-lc", "-ic", "-ilc", "/c") and position <= 4
 
 
 def _for_listed_program(vector: Sequence[Value], programs: Set[str]) -> Iterator[Placed]:

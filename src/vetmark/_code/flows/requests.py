@@ -42,7 +42,8 @@ _REDIRECT_OPTIONS = (
 )
 _CREDENTIAL = re.compile(r"auth|token|api.?key|cookie|secret|password|(?<!idempotency)-key$", re.I)
 _KEY_IN_A_QUERY = re.compile(r"[?&](?:(?:access_|api_?)?token|(?:api_?)?key)=\0", re.I)
-_SETTERS = (".update", ".set", ".append", ".add_header", "=")
+_SETTERS = (".update", ".set", ".append", ".add_header", ".SetHeader", "=")
+_LOGS_IN = (".SetBasicAuth", ".SetAuthToken")
 _SET_LATER = "%credential"
 _PREPARED = "prepared with a credential"
 _HOOK_METHODS = (
@@ -77,11 +78,12 @@ def follows_redirects(invocation: Invocation, sink: Sink) -> bool:
 def note_credential(invocation: Invocation) -> None:
     """Keeps with a client one that is set later: `session.headers.update(...)`, `headers.set(...)` and the like."""
     name = invocation.name
-    if "eader" not in name or not name.endswith(_SETTERS) or not invocation.arguments:
+    logs_in = name.endswith(_LOGS_IN)
+    if not (logs_in or ("eader" in name and name.endswith(_SETTERS))) or not invocation.arguments:
         return
     first, last = invocation.arguments[0], invocation.arguments[-1]
     key = name.rpartition(".")[2] if name.endswith("=") and not name.endswith("[]=") else string_of(first) or ""
-    for secret in [last] if _CREDENTIAL.search(key) else _credentials_in(first):
+    for secret in [last] if logs_in or _CREDENTIAL.search(key) else _credentials_in(first):
         for link in links_of(invocation.receiver):
             if link.site:
                 link.keywords[_SET_LATER] = secret
@@ -103,7 +105,10 @@ def _credentials(invocation: Invocation) -> list[Value]:
     """Those of the call, and of the client that it is made on."""
     given = (each for link in links_of(invocation.receiver) for each in (link, *link.arguments))
     headers = [invocation.option("headers"), *(found for each in given for found in fields_of(each, "headers"))]
-    others = (_option(invocation, name) for name in ("auth", _SET_LATER))
+    others = [_option(invocation, name) for name in ("auth", _SET_LATER)]
+    if isinstance(request := invocation.first("arg[0]"), External):
+        headers += fields_of(request, "headers")
+        others += fields_of(request, _SET_LATER)
     return [*(value for each in headers if each for value in _credentials_in(each)), *filter(None, others)]
 
 
@@ -132,16 +137,19 @@ def is_authenticated(invocation: Invocation, address: Taint, url: str) -> bool:
         return True
     if _KEY_IN_A_QUERY.search(url[-500:]) and any(map(_reads_a_setting, invocation.arguments)):
         return True
-    return any(not is_none(each) and not _is_the_callers(each) for each in _credentials(invocation))
+    return any(not is_none(each) and not _is_the_callers(each, address) for each in _credentials(invocation))
 
 
 def _reads_a_setting(value: Value) -> bool:
     return any(taint.origin.kind == ENVIRONMENT for taint in taints_of(value, 0))
 
 
-def _is_the_callers(value: Value) -> bool:
+def _is_the_callers(value: Value, address: Taint) -> bool:
+    """A model writes a tool's arguments and not the headers. Whoever writes a route's address or body writes both."""
     origins = {taint.origin for taint in taints_of(value)}
-    return bool(origins) and all(each.kind == ARGUMENT and each.path[:1] != (HEADERS,) for each in origins)
+    writes_headers = "".join(address.origin.path[:1]).startswith("HTTP ")
+    given = (each.kind == ARGUMENT and (writes_headers or each.path[:1] != (HEADERS,)) for each in origins)
+    return bool(origins) and all(given)
 
 
 def sends_own_credential(invocation: Invocation, address: Taint | None = None) -> bool:

@@ -27,6 +27,7 @@ from vetmark._code.flows.requests import (
     with_its_credential,
 )
 from vetmark._code.flows.scripts import WrittenScripts
+from vetmark._code.flows.sent_queries import SentQueries, encodes
 from vetmark._code.flows.settings import needed, obeyed
 from vetmark._code.flows.traits import (
     forced_part,
@@ -39,7 +40,7 @@ from vetmark._code.flows.traits import (
 )
 from vetmark._code.flows.verdicts import SAFE, judge, open_quote
 from vetmark._code.library import Command, Known, Sink
-from vetmark._code.solver.checks import DOUBLED
+from vetmark._code.solver.checks import ANSWER, DOUBLED
 from vetmark._code.solver.containers import spread_items
 from vetmark._code.solver.invocation import Invocation, fields_of
 from vetmark._code.solver.joins import concatenated, known_of, text_of, usual_value
@@ -95,18 +96,23 @@ class SinkWatcher:
         self._origins = origins
         self._report = report
         self._entry_time = 0
-        self._scripts = WrittenScripts()
+        self._scripts, self._queries = WrittenScripts(), SentQueries()
         self._transaction: Site | None = None
         """Where this handler began a read-only transaction."""
 
     def __call__(self, invocation: Invocation, known: Known) -> Value | None:
+        if self._entry_time != self._machine.entry_time:
+            self._entry_time, self._transaction = self._machine.entry_time, None
+            self._scripts, self._queries = WrittenScripts(), SentQueries()
         if known.sinks:
             self._examine(invocation, known)
+        elif encodes(known):
+            self._queries.note(invocation)
         return with_its_credential(invocation) if "prepares-request" in known.traits else None
 
     def _examine(self, invocation: Invocation, known: Known) -> None:
-        if self._entry_time != self._machine.entry_time:
-            self._entry_time, self._scripts, self._transaction = self._machine.entry_time, WrittenScripts(), None
+        if any(sink.kind == "request" for sink in known.sinks):
+            self._examine_sent_queries(invocation)
         stacks = any(sink.stacks for sink in known.sinks) and _may_bind_nothing(invocation)
         if stacks and _READ_ONLY_TRANSACTION.match(text_of(invocation.arguments[0])):
             self._transaction = invocation.site
@@ -132,6 +138,13 @@ class SinkWatcher:
                 if sink.kind == "request":
                     self._note_urls(values)
 
+    def _examine_sent_queries(self, request: Invocation) -> None:
+        """Such an interface seldom takes more than one statement."""
+        for taint, text in self._queries.carried_by(request):
+            traits = frozenset({"cannot-write"} if text.lstrip()[:1] in "sSwW" else ())
+            for reach in self._reach(request, "query", taint, text, dialect="SQL", traits=traits):
+                self._report(dataclasses.replace(reach, needs=needed([self._machine.facts])))
+
     def _in_context(self, reach: Reach, invocation: Invocation, known: Known) -> Reach:
         machine, asks = self._machine, reach.use in ("query", "pipeline")
         return dataclasses.replace(
@@ -149,15 +162,18 @@ class SinkWatcher:
         ]
         self._machine.facts = both(self._machine.facts, {(t.origin, ""): Knowledge(frozenset({IS_URL})) for t in whole})
 
+    def _reach(self, call: Invocation, use: Use, taint: Taint, text: str, **details: object) -> Iterator[Reach]:
+        if taint.origin.kind in self._origins and ANSWER not in taint.marks:
+            informed = replace(taint, known=known_of(taint, self._machine.facts))
+            yield Reach(use, informed, call.site, call.name, self._machine.caller, text, **details)  # type: ignore[arg-type]
+
     def _reaches(
         self, sink: Sink, invocation: Invocation, values: list[Value], no_shell: bool = False
     ) -> Iterator[Reach]:
         machine = self._machine
 
         def reach(use: Use, taint: Taint, text: str, **details: object) -> Iterator[Reach]:
-            if taint.origin.kind in self._origins:
-                informed = replace(taint, known=known_of(taint, machine.facts))
-                yield Reach(use, informed, invocation.site, invocation.name, machine.caller, text, **details)  # type: ignore[arg-type]
+            return self._reach(invocation, use, taint, text, **details)
 
         def as_placed(placed: Placed, programs: frozenset[str] | None = None) -> Iterator[Reach]:
             model = placed.command or _ANY_PROGRAM

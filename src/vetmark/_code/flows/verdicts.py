@@ -21,6 +21,7 @@ from vetmark._code.solver.knowledge import (
     NOT_ABSOLUTE,
     PROGRAM_FIXED,
     QUOTED_WITH_OTHERS,
+    STORED,
     Check,
     escaped,
     lacks,
@@ -31,6 +32,7 @@ from vetmark._code.source_file import Site
 SAFE = Verdict("safe")
 _QUOTES_COUNTED = 4000
 _SECOND_SHELL = re.compile(r"\b(?:(?:ba|z)?sh -l?c|ssh|adb .*shell) ")
+_OPENING_QUOTE = re.compile(r"""[\s(=,]["'`]""")
 _FILE_USES = ("file-read", "file-write", "file-delete", "file-list", "extract")
 _GUARDS_OF = {
     "path": (
@@ -81,6 +83,9 @@ def let_through(reach: Reach, holds: frozenset[str]) -> tuple[str, ...]:
         return passing("{", False)
     quote = open_quote(before, '"' if reach.dialect == "AppleScript" else "\"'`")
     if reach.use == "query":
+        if HOLE in before and _OPENING_QUOTE.search(before[-2:]):
+            # Text that is not known may have left the count of quotes wrong.
+            quote = before[-1]
         if before.rstrip(HOLE).endswith("["):
             return passing("]", False) and passing("[", False) and ("]",)
         if quote in ("'", '"') and f"escaped:{quote}" in holds and BACKSLASHED in holds and DOUBLED not in holds:
@@ -161,6 +166,8 @@ def judge(reach: Reach, refusing: Set[Site]) -> Verdict:
         tests = (check for check in checks if check.kind in ("host-lookup", "host-text"))
         if (first := next(tests, None)) and first.kind == "host-lookup":
             verdict = replace(verdict, first_test=first.site)
+    if verdict.state == "open" and STORED in holds and not verdict.weakness:
+        return Verdict("unsure", "stored-name", next((each.site for each in checks if STORED in each.gives), None))
     if verdict.state == "open" and _may_stand_in_quotes(reach, holds):
         return Verdict("unsure", "quotes")
     if verdict.state == "open" and reach.dialect == QUOTED_FOR_WINDOWS:

@@ -124,7 +124,7 @@ class Passage:
         """`keep` is given the request while the function's writes still stand."""
         machine, site = self.machine, self.function.site
         with machine.handling():
-            self.request = request_value(machine, site, self._header, self._asked.add, self.route is not None)
+            self.request = request_value(machine, site, self._header, self._asked.add, self.route)
             machine.observers.append(self)
             with suppress(_Refused):
                 machine.guarded(site.file.path, self._call)

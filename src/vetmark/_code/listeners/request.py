@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from vetmark._code import ir
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import concatenated
-from vetmark._code.solver.knowledge import ARGUMENT, HEADERS, Origin
+from vetmark._code.solver.knowledge import ARGUMENT, HEADERS, Knowledge, Origin, lacks
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import UNKNOWN, Const, Data, External, Native, Record, Value, string_of
 from vetmark._code.source_file import Site, SourceFile
@@ -22,6 +24,7 @@ ADDRESS = "HTTP address"
 BODY = "HTTP body"
 _IN_THE_ADDRESS = ("query", "query-params", "param", "params", "path-params", "match-info", "formvalue", "pathvalue")
 _IN_THE_BODY = ("body", "json", "text", "form", "formdata", "parsebody", "post", "payload")
+_TAKES_SLASHES = re.compile(rb"\w:path\}")
 _GETTERS = ("get", "Get", "getlist", "getHeader", "Values", "contains_key", "has")
 
 Read = Callable[[str, Site], Value]
@@ -49,9 +52,9 @@ def _name_in(call: Invocation) -> str:
 
 
 def request_value(
-    machine: Machine, site: Site, read: Read, ask: Callable[[str], object] = str, with_body: bool = False
+    machine: Machine, site: Site, read: Read, ask: Callable[[str], object] = str, route: str | None = None
 ) -> Record:
-    """`ask` is told the name of each other member that is read."""
+    """`ask` is told the name of each other member that is read. `route` is the path of a plain route."""
     request, headers, state = (Record(machine.heap.clock, site) for _ in range(3))
     get = Native(lambda call: read(_name_in(call), call.site) if call.arguments else headers)
     field = Native(lambda call: read(_name_in(call), call.site))
@@ -85,11 +88,14 @@ def request_value(
             return read("host", call.site)
         ask(name)
         unknown = External(f"{EXCHANGE}.{string_of(call.first('arg[0]'))}")
+        if name == "path-params" and not _TAKES_SLASHES.search(route.encode() if route else site.file.data):
+            segments = part_of_request(machine, ADDRESS, call.site)
+            return Data(tuple(replace(taint, known=Knowledge(lacks("/"))) for taint in segments.taints))
         if name in _IN_THE_ADDRESS:
             return part(ADDRESS, call.site)
         if name in ("url", "originalurl") and site.file.language == "javascript":
             return concatenated([Const("/"), part_of_request(machine, ADDRESS, call.site, "path")])
-        if with_body and name in (*_IN_THE_BODY, "on"):
+        if route is not None and name in (*_IN_THE_BODY, "on"):
             return Native(listen) if name == "on" else part(BODY, call.site, unknown)
         if name == "basicauth":
             read("authorization", call.site)

@@ -37,7 +37,7 @@ from vetmark._code.solver.values import (
 from vetmark._code.source_file import Site
 
 _PLAIN_TYPES = ("number", "integer", "boolean", "null")
-_PLAIN_FORMATS = ("uuid", "date", "date-time", "ipv4")
+_PLAIN_FORMATS = ("uuid", "date", "date-time", "time", "duration", "ip", "ipv4", "ipv6", "cuid", "cuid2", "ulid")
 
 
 def validated(machine: Machine, schema: Schema, value: Value, site: Site, depth: int = 0) -> Value:

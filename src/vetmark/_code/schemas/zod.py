@@ -31,6 +31,8 @@ _TYPES = {
     "null": "null",
 }
 _FORMATS = {"url": "uri", "email": "email", "uuid": "uuid", "datetime": "date-time", "date": "date", "ipv4": "ipv4"}
+_FORMATS |= dict.fromkeys(("guid", "uuidv4", "uuidv6", "uuidv7"), "uuid")
+_FORMATS |= {name: name for name in ("ip", "ipv6", "cuid", "cuid2", "ulid", "time", "duration")}
 _ALPHABETS = {"alphanum": "^[a-zA-Z0-9]+$", "token": r"^\w+$", "hostname": "^[a-zA-Z0-9][a-zA-Z0-9.-]*$"}
 _MADE_OF_AN_OBJECT = ("object", "strictObject", "looseObject", "enum", "nativeEnum", "literal")
 _BOUNDS = {"string": "Length", "array": "Items"}

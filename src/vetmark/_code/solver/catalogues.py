@@ -1,12 +1,20 @@
-"""A name that is looked up in a database's catalogue. A test of the answer is a test of the name."""
+"""A name that is looked up in a database's catalogue or in a table. A test of the answer is a test of the name."""
 
 import re
+from collections.abc import Sequence
 
+from vetmark._code.solver.checks import ANSWER, arguments_in
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.machine import Machine
-from vetmark._code.solver.values import UNCERTAIN, External, Taint, string_of
+from vetmark._code.solver.values import REPLY, UNCERTAIN, Data, External, Taint, Value, string_of
 
 _ASKED = "%asked"
+_BY_KEY = re.compile(r"\s*select\s(?!\s*(?:count|exists))[^;]{1,2000}\swhere\s+[\w.\"]+ ?= ?(?:\?|%s|[:@$]\w+)", re.I)
+
+
+def answer_to(machine: Machine, keys: Sequence[Value]) -> Data:
+    """What a look-up by these gives, where nothing is known of what is stored."""
+    return machine.derived([Data(tuple(arguments_in(machine.derived(keys))))], UNCERTAIN, REPLY, ANSWER, view=REPLY)
 
 
 def looked_up(machine: Machine, callee: External, invocation: Invocation) -> tuple[Taint, ...]:
@@ -16,14 +24,19 @@ def looked_up(machine: Machine, callee: External, invocation: Invocation) -> tup
         return ()
     if method in machine.names.read_rows and (asked := cursor.keywords.pop(_ASKED, None)):
         return machine.derived([asked]).taints
+    if "finds-by-key" in machine.library.about(callee.name).traits:
+        return answer_to(machine, invocation.select("all")).taints
     if method not in machine.names.ask:
         return ()
     cursor.keywords.pop(_ASKED, None)
-    texts = (string_of(each) for each in (*invocation.arguments[:1], *cursor.arguments[:1]))
-    words = {word for text in texts for word in re.findall(r"\w+", (text or "").lower())}
-    if words.isdisjoint(machine.names.catalogue):
+    texts = [string_of(each) or "" for each in (*invocation.arguments[:1], *cursor.arguments[:1])]
+    words = {word for text in texts for word in re.findall(r"\w+", text.lower())}
+    if not words.isdisjoint(machine.names.catalogue):
+        names = machine.derived(invocation.arguments, UNCERTAIN, view=f"part.{invocation.site.start}")
+    elif any(map(_BY_KEY.match, texts)):
+        names = answer_to(machine, invocation.arguments)
+    else:
         return ()
-    names = machine.derived(invocation.arguments, UNCERTAIN, view=f"part.{invocation.site.start}")
     if cursor.name.endswith(machine.names.cursor):
         cursor.keywords[_ASKED] = names
     return names.taints

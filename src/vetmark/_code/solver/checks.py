@@ -10,6 +10,7 @@ from vetmark._code.solver.knowledge import (
     HOST_FIXED,
     NO_DASH,
     NO_FACTS,
+    STORED,
     Check,
     Facts,
     Key,
@@ -52,6 +53,10 @@ FIXED_ORIGIN = safe_for("origin")
 """As a Host or Origin header, in which no user name can stand, it names a host of the server's choice."""
 DOUBLED, BACKSLASHED = "doubled", "backslashed"
 """How its quotes were escaped, which suits some dialects only."""
+ANSWER = "answer"
+"""A mark. The value is what a look-up by the argument gave, and holds none of its text."""
+PARSED = "parsed"
+"""A mark. It was read as JSON or the like, so it may be an object."""
 _OF_THE_WHOLE = {
     "host": Knowledge(frozenset({HOST_FIXED})),
     "ending": Knowledge(FIXED_ENDING),
@@ -124,6 +129,13 @@ def among_fixed(value: Value) -> Facts:
     return facts
 
 
+def when_found(answer: Value, site: Site) -> Facts:
+    """What follows from a look-up having given something."""
+    asked = [each for each in taints_of(answer, 0) if ANSWER in each.marks and each.origin.kind == ARGUMENT]
+    known = Knowledge(frozenset({STORED}), frozenset({Check("look-up", site, True, frozenset({STORED}))}))
+    return {(taint.origin, ""): known for taint in asked} if asked else NO_FACTS
+
+
 def when_absent(field: Value, name: str | None) -> Facts:
     """What follows from a default being taken for the caller's field of this name."""
     own = tuple(each for each in taints_of(field, 0) if each.origin.path[-1:] == (name,) and CHANGED not in each.marks)
@@ -179,6 +191,8 @@ def outcomes(machine: Machine, value: Value, site: Site) -> tuple[Facts | None, 
         if (address := address_test(machine, value, site)) is not None:
             return address, address
         taints = arguments_in(value)
+        if not taints and (found := when_found(value, site)):
+            return found, NO_FACTS
         if any(INSPECTED in taint.marks for taint in taints):
             return outcomes(machine, tested(machine, value, site, "host-text", EMPTY, on=False, whole=True), site)
         if any(taint.view == "relative" for taint in taints):

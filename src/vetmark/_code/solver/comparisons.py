@@ -9,6 +9,7 @@ from vetmark._code.solver.branching import over_options
 from vetmark._code.solver.checks import (
     EMPTY,
     MAYBE,
+    PARSED,
     address_test,
     among_fixed,
     arguments_in,
@@ -17,12 +18,14 @@ from vetmark._code.solver.checks import (
     result,
     same_folder,
     tested,
+    when_found,
 )
 from vetmark._code.solver.conditions import note_test
 from vetmark._code.solver.containers import is_old, spread_items
 from vetmark._code.solver.joins import either
 from vetmark._code.solver.knowledge import (
     CONFIGURED_LIST,
+    HEADERS,
     IS_URL,
     MAY_BE,
     NO_DASH,
@@ -61,6 +64,7 @@ from vetmark._code.solver.values import (
     Holder,
     Items,
     Record,
+    Taint,
     Value,
     holds_argument,
     is_none,
@@ -136,6 +140,8 @@ def _equal(machine: Machine, left: Value, right: Value, site: Site, operator: st
     if isinstance(left, Data) and isinstance(right, Const) and not right.value and (left.truthy or _is_setting(left)):
         return FALSE
     taints = arguments_in(left) if isinstance(left, (Data, External)) else []
+    if not taints and isinstance(right, Const) and right.value in (None, 0) and (found := when_found(left, site)):
+        return result(NO_FACTS, found)
     if not taints:
         note_test(machine, left, "equals", [string_of(right) or ""])
         return TRUE if left is right and isinstance(left, Holder) else MAYBE
@@ -219,11 +225,18 @@ def type_test(names: Names, value: Value, types: list[str]) -> Value:
         return FALSE
     if kinds <= not_text.union(names.large_number_type):
         return result(among_fixed(value), NO_FACTS)
+    if kinds <= set(names.mapping_type) and value.taints and all(map(_is_of_one_header, value.taints)):
+        return FALSE
     if not kinds.isdisjoint(names.text_type):
         if value.taints and all(taint.marks - {CHANGED} == {STRING} and not taint.view for taint in value.taints):
             return result(NO_FACTS, among_fixed(value))
         return result(NO_FACTS, {key_of(taint): Knowledge(frozenset({VACUOUS})) for taint in arguments_in(value)})
     return MAYBE
+
+
+def _is_of_one_header(taint: Taint) -> bool:
+    """Text, until a parser has read it."""
+    return taint.origin.path[:1] == (HEADERS,) and taint.marks & {CHANGED, PARSED, UNCERTAIN} == {CHANGED}
 
 
 def _type_names(names: Names, value: Value) -> Spellings | None:

@@ -1,5 +1,6 @@
 """The fields of text and of unknown values, such as a URL's host or a path's ending."""
 
+import re
 from pathlib import PurePosixPath
 
 from msgspec.structs import replace
@@ -25,6 +26,7 @@ from vetmark._code.solver.values import (
 from vetmark._code.source_file import Site
 
 _MAX_FIELD_PATH = 4
+_OF_A_MATCH = re.compile(r".*part\.\d+-\w+")
 _A_WORD = Knowledge(lacks(*TOKENS) | {NO_DASH})
 
 
@@ -70,12 +72,19 @@ def of_data(names: Names, owner: Data, name: str, site: Site) -> Value:
             taints.append(replace(taint, view="scheme", known=_A_WORD, before=""))
         elif name in names.pieces or name in names.folders:
             taints.append(replace(taint, view="piece" if name in names.pieces else "parents", before=""))
-        elif name not in names.inert:
+        elif name not in names.inert and (PATH in taint.marks or not _is_a_sentence(owner.text)):
             known, view = taint.known, f"part.{name}"
             if PATH in taint.marks and name in (*names.base_name, *names.stem, *names.ending):
                 known, view = known._replace(holds=known.holds | lacks("/")), "ending" if name in names.ending else view
             elif name in names.url_path and NO_DASH in known.holds:
                 # The parser that refuses all but URLs also takes each step up.
                 known = known._replace(holds=known.holds | lacks(".."))
+            elif _OF_A_MATCH.fullmatch(taint.view):
+                view = taint.view if name == "groups" else f"{taint.view}.{name}"
             taints.append(replace(taint, view=view, known=known, before=""))
     return Data(tuple(taints)) if taints else UNKNOWN
+
+
+def _is_a_sentence(text: str) -> bool:
+    """A message that is given in place of an object has none of its fields."""
+    return text[:1].isalpha() and " " in text[:200]

@@ -50,6 +50,8 @@ BY_PATTERN = "by-pattern"
 """The test that could not be judged is one of the text, and not of what a parser makes of it."""
 QUOTED_WITH_OTHERS = "quoted-with-others"
 """Quoted only as part of a whole command, so that the shell which runs that command finds it bare."""
+STORED = "stored"
+"""A look-up by it found something, so it is a name that the server has stored."""
 BY_QUOTING = "by-quoting:"
 
 TOKENS = (*";&|`$\n()<>'\"\\ /%#?@:.[]{_=*", "..")

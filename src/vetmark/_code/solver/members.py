@@ -5,7 +5,8 @@ from msgspec.structs import replace
 from vetmark._code.ir import SETTER
 from vetmark._code.names import Spellings
 from vetmark._code.solver.branching import over_options
-from vetmark._code.solver.checks import among_fixed, if_filled
+from vetmark._code.solver.catalogues import answer_to
+from vetmark._code.solver.checks import among_fixed, if_filled, learn
 from vetmark._code.solver.containers import element_of, forced, is_old, note_read, one_item, spread_items, store
 from vetmark._code.solver.fields import of_data, of_text
 from vetmark._code.solver.invocation import Invocation
@@ -14,6 +15,7 @@ from vetmark._code.solver.knowledge import (
     ARGUMENT,
     HEADERS,
     NO_FACTS,
+    STORED,
     TOOL_NAME,
     Origin,
     lacks,
@@ -309,6 +311,8 @@ def get_item(machine: Machine, owner: Value, key: Value, site: Site) -> Value:
             return get_member(machine, owner, text, site)
         if index is not None and any(f"{IN_COLUMN}{index}" in taint.marks for taint in owner.taints):
             return one_item(of_data(machine.names, owner, str(index), site))
+        if not owner.taints and holds_argument(key):
+            return answer_to(machine, [key])
         if index and owner.truthy and all(taint.view.startswith("part.") for taint in owner.taints):
             # A test of one group of a match says nothing of another.
             return Data(tuple(replace(taint, view=f"{taint.view[:40]}.{index}") for taint in owner.taints))
@@ -363,6 +367,8 @@ def _any_field(machine: Machine, owner: Holder, key: Value, site: Site) -> Value
         found += [machine.derived([each]) for each in owner.includes]
     if any(taint.origin.kind == ARGUMENT for taint in taints_of(key, 0)) and names and Record.ANY not in owner.slots:
         return either([*((value, among_fixed(key)) for value in found), (NONE, NO_FACTS)])
+    if is_old(machine, owner) and (stored := learn(key, site, "look-up", frozenset({STORED}))):
+        return either([*((value, stored) for value in (*found, UNKNOWN)), (NONE, NO_FACTS)])
     return any_of([*found, UNKNOWN if machine.entry_time else NONE])
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from vetmark._code.library import Barrier, Known, Summary
 from vetmark._code.solver.branching import Fork, over_options
 from vetmark._code.solver.carried import COLLECTS
-from vetmark._code.solver.catalogues import looked_up
+from vetmark._code.solver.catalogues import answer_to, looked_up
 from vetmark._code.solver.checks import arguments_in, learn, tested
 from vetmark._code.solver.instances import some_instance
 from vetmark._code.solver.invocation import Invocation
@@ -66,7 +66,7 @@ def call_library(machine: Machine, callee: External, invocation: Invocation) -> 
         return result
 
     given = [*invocation.arguments, *invocation.keywords.values()]
-    if callee.parent and _HELD.search(callee.parent.name) and not _is_sink(known) and any(map(arguments_in, given)):
+    if _is_held(machine, callee) and any(map(arguments_in, given)):
         # What a library's cache or context gives back may be an object of the server's own.
         own = replace(invocation, name="", callee=None)
         if (result := _call_by_name(machine, name.rpartition(".")[2], own)) is not None:
@@ -95,6 +95,13 @@ def call_library(machine: Machine, callee: External, invocation: Invocation) -> 
     made = External(name + "()", callee, taints, invocation.arguments, dict(invocation.keywords), invocation.site)
     _run_callbacks(machine, invocation, External(name + "().%given", made, taints))
     return made
+
+
+def _is_held(machine: Machine, method: External) -> bool:
+    """What came from a web server or a database is only data."""
+    if not (method.parent and _HELD.search(method.parent.name)):
+        return False
+    return not any(_is_sink(machine.library.about(link.name)) for link in method.chain() if link.name[-2:] != "[]")
 
 
 def _holds_more_than_a_reply(value: External) -> bool:
@@ -140,7 +147,9 @@ def call_value_method(machine: Machine, name: str, invocation: Invocation) -> Va
     if (result := _by_model(machine, invocation, known, known.summary, [owner, *invocation.arguments])) is not None:
         return result
     derived = UNKNOWN if _is_sink(known) else machine.derived([owner], view=f"part.{invocation.site.start}")
-    if not _is_sink(known) and (reply := _reply(machine, invocation)):
+    if blank and known.summary and known.summary.does == "get" and len(invocation.select("all")) == 1:
+        derived = Data((*derived.taints, *answer_to(machine, invocation.arguments).taints))
+    elif not _is_sink(known) and (reply := _reply(machine, invocation)):
         derived = Data(distinct((*derived.taints, *reply)))
     if known.source:
         derived = machine.source(Origin(known.source.origin, (text_of(owner),)), invocation.site, f"comes from {name}")

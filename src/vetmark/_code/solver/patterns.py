@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Iterator
 from functools import lru_cache
 from re import _constants as op  # type: ignore[attr-defined]
 from re import _parser  # type: ignore[attr-defined]
@@ -12,6 +13,7 @@ import re2
 from vetmark._code.solver.knowledge import HARMLESS, HOST_FIXED, NO_DASH, NOT_ABSOLUTE, TOKENS, lacks
 
 _MAX_PATTERN = 2000
+_UNREADABLE = (re.error, RecursionError, OverflowError, ValueError)
 _PROBES = frozenset(token for token in (*TOKENS, "-", "a") if len(token) == 1)
 _FIXED_HOST = re.compile(r"\^?https?\??:\\?/\\?/(?:\\\.|[\w()|?:-]|\[[\w-]+\][+*]){1,200}\\?/")
 
@@ -60,25 +62,56 @@ def when_unmatched(source: str) -> frozenset[str]:
 def when_matched(source: str, anchoring: str) -> frozenset[str] | None:
     """`anchoring` is what the call adds: `start`, `both` or nothing. None for a pattern that cannot be read."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            tree = list(_parser.parse(_portable(source[:_MAX_PATTERN]), re.VERBOSE if "\n " in source else 0))
+        tree = list(_parsed(source))
         starts = anchoring in ("start", "both") or _anchored(tree, 0)
         ends = anchoring == "both" or _anchored(tree, -1)
-        alphabet, first = _alphabet(tree), _first(tree)[0]
-    except (re.error, RecursionError, OverflowError, ValueError):
+        gives = _admitted(tree, starts, ends)
+    except _UNREADABLE:
         return None
+    gives |= {NO_DASH} if starts and "(?!-" in source else set()
+    gives |= {HOST_FIXED} if starts and _FIXED_HOST.match(source) else set()
+    return gives | lacks("..") if starts and ends and r"(?!.*\.\.)" in source else gives
+
+
+def _parsed(source: str) -> Any:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return _parser.parse(_portable(source[:_MAX_PATTERN]), re.VERBOSE if "\n " in source else 0)
+
+
+def _admitted(tree: list[Any], starts: bool, ends: bool) -> frozenset[str]:
+    """What is known of a text whose start, or whose whole, is a match."""
+    alphabet, first = _alphabet(tree), _first(tree)[0]
     gives: set[str] = set()
     if starts:
-        gives |= {NO_DASH} if "-" not in first or "(?!-" in source else set()
+        gives |= {NO_DASH} if "-" not in first else set()
         gives |= {NOT_ABSOLUTE} if "/" not in first else set()
-        gives |= {HOST_FIXED} if _FIXED_HOST.match(source) else set()
     if starts and ends:
         gives |= lacks(*(token for token in TOKENS if token[0] not in alphabet))
         gives |= lacks("a") if not alphabet & {"a", "_", "\\"} else set()
-        gives |= lacks("..") if r"(?!.*\.\.)" in source or not _may_double_dot(tree) else set()
+        gives |= lacks("..") if not _may_double_dot(tree) else set()
         gives |= {HARMLESS} if not alphabet - {"a"} else set()
     return frozenset(gives)
+
+
+@lru_cache(maxsize=2048)
+def in_groups(source: str) -> tuple[tuple[str, frozenset[str]], ...]:
+    """What each group of a match can hold, by its number and by its name."""
+    try:
+        parsed = _parsed(source)
+        names = {number: name for name, number in parsed.state.groupdict.items()}
+        groups = [(number, _admitted(tree, True, True)) for number, tree in _groups(list(parsed))]
+    except _UNREADABLE:
+        return ()
+    return tuple((str(key), gives) for number, gives in groups for key in (number, names.get(number)) if key and gives)
+
+
+def _groups(tree: list[Any]) -> Iterator[tuple[int, list[Any]]]:
+    for kind, detail in tree:
+        if kind is op.SUBPATTERN and detail[0]:
+            yield detail[0], list(detail[3])
+        for inner in _inner(kind, detail) or ():
+            yield from _groups(inner)
 
 
 def _anchored(tree: list[Any], end: int) -> bool:

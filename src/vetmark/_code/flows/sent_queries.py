@@ -1,0 +1,40 @@
+"""Queries that a handler encodes, and then sends to a database's web interface."""
+
+import re
+from collections.abc import Iterator
+
+from vetmark._code.library import Known
+from vetmark._code.solver.invocation import Invocation
+from vetmark._code.solver.values import Data, Taint, options_of, taints_of
+
+_STATEMENT = re.compile(
+    r"\s*(?:(?:select|with)\s.{0,2000}\sfrom|insert\s+into|update\s.{0,200}\sset|delete\s+from)\s", re.I | re.S
+)
+
+
+def encodes(known: Known) -> bool:
+    """As JSON or for a URL, which the other end undoes before it reads the query."""
+    is_for_a_url = known.barrier is not None and "request-path" in known.barrier.clears
+    return is_for_a_url or (known.summary is not None and known.summary.does in ("quote", "percent-encode"))
+
+
+def _statements(call: Invocation, *selectors: str) -> Iterator[Data]:
+    for value in call.select_all(selectors):
+        yield from (e for e in options_of(value) if isinstance(e, Data) and e.taints and _STATEMENT.match(e.text))
+
+
+class SentQueries:
+    def __init__(self) -> None:
+        self._encoded: list[Data] = []
+
+    def note(self, encoding: Invocation) -> None:
+        self._encoded += _statements(encoding, "arg[0]", "arg[0].query|sql|statement|stmt|q")
+
+    def carried_by(self, request: Invocation) -> Iterator[tuple[Taint, str]]:
+        """Each value in a statement that this request sends, with the statement's text."""
+        encoded, self._encoded = self._encoded, []
+        carried = {taint.origin for value in request.select("all") for taint in taints_of(value)} if encoded else ()
+        for statement in encoded:
+            yield from ((taint, statement.text) for taint in statement.taints if taint.origin in carried)
+        for statement in _statements(request, "arg[1].body", "arg[content|data]"):
+            yield from ((taint, statement.text) for taint in statement.taints)
