@@ -42,8 +42,10 @@ def test_each_place_is_held_against_the_lock(tmp_path, out, registry):
     run("approve", ours, "--server", "banned", "--refuse", "Too wide.", "--by", "the reviewer", code=1)
     run("pin", ours, "--server", "pinned")
     entries = {
-        "mac": npx("notes-mcp@1.0.0", "/Users/someone/notes"),
-        "windows": {"command": "cmd", "args": ["/c", "npx", "notes-mcp@1.0.0", "C:\\Users\\other\\notes"]},
+        "someone-mac": npx("notes-mcp@1.0.0", "/Users/someone/notes"),
+        "Other@windows": {"command": "cmd", "args": ["/c", "npx", "notes-mcp@1.0.0", "C:\\Users\\other\\notes"]},
+        "anyones": npx("notes-mcp@1.0.0", "/home/another/notes"),
+        "auditors": npx("notes-mcp@1.0.0", f"{tmp_path}/home/notes"),
         "wider": npx("notes-mcp@1.0.0", "/"),
         "latest": npx("notes-mcp", "/home/third/notes"),
         "banned": npx("banned-mcp@1.0.0", "--quiet"),
@@ -58,8 +60,10 @@ def test_each_place_is_held_against_the_lock(tmp_path, out, registry):
 
     rows = {row["machine"]: row for row in table(out)}
     assert {machine: row["standing"] for machine, row in rows.items()} == {
-        "mac": "approved",
-        "windows": "approved",
+        "someone-mac": "approved",
+        "Other@windows": "approved",
+        "anyones": "unknown",
+        "auditors": "reconfigured",
         "wider": "reconfigured",
         "latest": "drifted",
         "banned": "refused",
@@ -70,14 +74,15 @@ def test_each_place_is_held_against_the_lock(tmp_path, out, registry):
     }
     assert rows["latest"]["version"] == "1.1.0"
     assert "version 1.0.0 → 1.1.0" in rows["latest"]["drift"] and "add_notes" in rows["latest"]["drift"]
+    assert rows["anyones"]["drift"].startswith("it would be approved if the home folder in it is its user's")
     assert rows["wider"]["drift"].endswith("→ /")
-    assert rows["mac"]["decision"].startswith("approved by the reviewer")
-    assert "no approval holds for 7" in run("fleet", "report", out, "--require-approval", code=1).output
+    assert rows["someone-mac"]["decision"].startswith("approved by the reviewer")
+    assert "no approval holds for 9" in run("fleet", "report", out, "--require-approval", code=1).output
 
     lock = json.loads(Path("vetmark.lock").read_text())
     next(pin for pin in lock["servers"] if pin["name"] == "notes")["decision"]["expires"] = "2020-01-01"
     expired = table(out, "--lock", write(tmp_path / "old.lock", lock))
-    assert {row["machine"] for row in expired if row["standing"] == "expired"} == {"mac", "windows"}
+    assert {row["machine"] for row in expired if row["standing"] == "expired"} == {"someone-mac", "Other@windows"}
 
 
 def test_local_code_and_a_remote_list_drift_from_their_pins_and_from_an_earlier_scan(tmp_path, out):

@@ -11,9 +11,9 @@ from vetmark._approval.rewriting import encoded_like
 from vetmark._audit.acceptance import acceptances_for, evidence_digests, has_passed, name_to_accept, today
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.pipeline import audit_dossiers
-from vetmark._audit.policy import lies_inside
+from vetmark._audit.policy import lies_inside, settle, with_file
 from vetmark._audit.policy_file import POLICY_SCHEMA, read_settings
-from vetmark._audit.stages.extensions import acceptance_name, evidence_digest, holds_policy
+from vetmark._audit.stages.extensions import acceptance_name, evidence_digest, holds_policy, without_their_policy
 from vetmark._audit.stages.targets import open_targets
 from vetmark._untrusted.documents import Document
 from vetmark._untrusted.editing import edited_toml
@@ -47,6 +47,7 @@ def run_accept(
     terms: Acceptance,
     options: Options,
     path: Path,
+    is_named: bool,
     progress: Progress,
     found_before: Callable[[Dossier], Sequence[KnownFinding]] = lambda _: (),
 ) -> tuple[list[Acceptance], bool]:
@@ -57,6 +58,10 @@ def run_accept(
     """
     earlier = _accepted_in(decode(_existing(path), str(path)), path)
     dossiers, unreadable, extensions = open_targets([target], options, progress)
+    if path.exists():
+        # Its models can make findings, which an audit under it then has.
+        own = with_file(Policy(), path) if is_named else Policy(nearby=str(path))
+        _, dossiers = settle(without_their_policy(own, extensions)[0], dossiers)
     policy = Policy(accepted=earlier, file=str(path))
     report, dossiers = audit_dossiers(dossiers, unreadable, options, policy, extensions)
     every, still_open = [], []

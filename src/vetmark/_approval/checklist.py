@@ -2,44 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from itertools import starmap
 
 from vetmark._approval import drafts
 from vetmark._approval.dependencies import release_day_remark
 from vetmark._approval.floating import floating_specs
 from vetmark._approval.pinning import Audited
-from vetmark._audit.acceptance import open_findings
+from vetmark._approval.questions import SERVER_LINES, WHY_ANYWAY, Line, on_findings, question
 from vetmark._rules.own_service import expected_hosts, under
 from vetmark._untrusted.secret_names import is_secret_name
 from vetmark._untrusted.wording import count, listed
 from vetmark.model._coverage import Check
 from vetmark.model._credentials import UNKNOWN, Credential
 from vetmark.model._report import coverage_of
-from vetmark.model._review import Needs, Question, Step, flagged_text
+from vetmark.model._review import Question, flagged_text
 from vetmark.model._subject import Image
 
-LINES: dict[str, tuple[Step, str]] = {
-    "tools-enumerated": ("tools", "Tools are enumerated in full"),
-    "tools-read": ("text", "Tools are read for embedded instructions"),
-    "tools-grouped": ("capabilities", "Tools are grouped as read, write and execute"),
-    "tools-irreversible": ("capabilities", "Irreversible tools are named"),
-    "credentials-listed": ("credentials", "All credentials are listed"),
-    "credentials-narrowest": ("credentials", "The narrowest scope of each is identified"),
-    "credentials-gap": ("credentials", "The gap is documented and accepted"),
-    "credentials-not-personal": ("credentials", "No personal admin token is used"),
-    "runtime-decoys": ("runtime", "It was exercised with decoys only"),
-    "runtime-destinations": ("runtime", "Destinations are logged and expected"),
-    "runtime-contained": ("runtime", "No decoy left"),
-    "supply-version": ("pin", "The version is pinned"),
-    "supply-hash": ("pin", "The content hash is recorded"),
-    "supply-trigger": ("pin", "A trigger for the next review is agreed"),
-    "decision-blast-radius": ("decision", "The blast radius is written down"),
-    "decision-scope": ("decision", "The scope is recorded beside the version"),
-    "decision-owner": ("decision", "An owner is named"),
-}
-FINDING_PREFIX = "finding-"
-
-_WHY_ANYWAY = "Why is that acceptable?"
 _BY_HAND = ("read its tools for instructions", "grouped its tools", "named its irreversible tools")
 _OF_ANY_CREDENTIAL = (
     "have you identified the narrowest scope of each",
@@ -49,119 +27,95 @@ _OF_ANY_CREDENTIAL = (
 _NOT_RUN = "Vetmark did not watch it run."
 
 
-class _Line(NamedTuple):
-    needs: Needs
-    evidence: str = ""
-    ask: str = ""
-    draft: str = ""
-
-
-_shown = partial(_Line, "nothing")
+_shown = partial(Line, "nothing")
 
 
 def questions(now: Audited, credentials: Sequence[Credential], reviewer: str, expires: str) -> tuple[Question, ...]:
     lines = [*_tools(now), *_credentials(now, credentials), *_runtime(now), *_supply(now, expires)]
     lines += [
-        _Line(
+        Line(
             "text",
             "",
             "In two or three plain sentences: what is the worst that it could do?",
             drafts.blast_radius(now, credentials),
         ),
-        _Line("text", "", "What use is approved, in which configuration?", drafts.scope(now.pin)),
-        _Line("text", "", "Who answers for this server?", reviewer),
+        Line("text", "", "What use is approved, in which configuration?", drafts.scope(now.pin)),
+        Line("text", "", "Who answers for this server?", reviewer),
     ]
-    checklist = (
-        Question(id=name, step=step, title=title, **line._asdict())
-        for (name, (step, title)), line in zip(LINES.items(), lines, strict=True)
-    )
-    return (*checklist, *_findings(now))
-
-
-def _findings(now: Audited) -> Iterator[Question]:
-    for finding in open_findings(now.server):
-        if finding.severity != "info":
-            yield Question(
-                id=FINDING_PREFIX + finding.fingerprint,
-                step="text",
-                title=f"The {finding.severity} finding {finding.rule} is accepted",
-                needs="reason",
-                evidence=f"{finding.message.rstrip('.')}.",
-                ask=_WHY_ANYWAY,
-            )
+    return (*starmap(question, zip(SERVER_LINES, lines, strict=True)), *on_findings(now.server))
 
 
 def _is_done(now: Audited, check: Check) -> bool:
     return coverage_of(now.server, check).status == "done"
 
 
-def _tools(now: Audited) -> Iterator[_Line]:
+def _tools(now: Audited) -> Iterator[Line]:
     server, tools = now.server, count(len(now.server.surface.tools), "tool")
     why = coverage_of(server, "tools").reason
     if not server.surface.tools:
-        yield _Line("reason", f"No tool list was obtained: {why}.", _WHY_ANYWAY)
-        yield from (_Line("yes", "There is no list to judge.", f"Have you {deed} yourself?") for deed in _BY_HAND)
+        yield Line("reason", f"No tool list was obtained: {why}.", WHY_ANYWAY)
+        yield from (Line("yes", "There is no list to judge.", f"Have you {task} yourself?") for task in _BY_HAND)
         return
     if now.pin.listed == "source":
-        yield _Line("yes", f"{tools}, read from source; --run lists them live.", "Is that all of its tools?")
+        yield Line("yes", f"{tools}, read from source; --run lists them live.", "Is that all of its tools?")
     elif remark := release_day_remark(now.pin):
-        yield _Line("yes", f"{tools}, but {remark}.", "Will it run with those of its release date?")
+        yield Line("yes", f"{tools}, but {remark}.", "Will it run with those of its release date?")
     elif _is_done(now, "tools"):
         yield _shown(f"{tools}, {'listed live' if now.pin.listed == 'live' else 'from the saved list'}.")
     else:
-        yield _Line("yes", f"{tools}, and the list is incomplete: {why}.", "Have you seen the rest?")
+        yield Line("yes", f"{tools}, and the list is incomplete: {why}.", "Have you seen the rest?")
     if flagged := flagged_text(server):
         rules = listed(dict.fromkeys(each.rule for each in flagged), 4)
-        yield _Line("yes", f"{count(len(flagged), 'passage')} flagged: {rules}.", "Have you read them, and the rest?")
+        yield Line("yes", f"{count(len(flagged), 'passage')} flagged: {rules}.", "Have you read them, and the rest?")
     elif _is_done(now, "text"):
         yield _shown("The text rules read every string, and flagged none.")
     else:
-        yield _Line("yes", "The text rules did not read all of it.", "Have you read it all for instructions?")
+        yield Line("yes", "The text rules did not read all of it.", "Have you read it all for instructions?")
     effects = [capability.effect for capability in server.capabilities.values()]
     yield _shown(", ".join(f"{effects.count(effect)} {effect}" for effect in ("read", "write", "execute")) + ".")
     yield _shown(f"{listed(name for name, each in server.capabilities.items() if each.irreversible) or 'None'}.")
 
 
-def _credentials(now: Audited, rows: Sequence[Credential]) -> Iterator[_Line]:
+def _credentials(now: Audited, rows: Sequence[Credential]) -> Iterator[Line]:
     names = listed((name for row in rows for name in row.names), 12)
     if _is_done(now, "source"):
         yield _shown(f"From its code and configuration: {names or 'none'}.")
     else:
         found = f"Its code was not read in full. Known: {names or 'none'}."
-        yield _Line("yes", found, "Are those all of its credentials, files and logins included?")
+        yield Line("yes", found, "Are those all of its credentials, files and logins included?")
     if not rows and _is_done(now, "source"):
         yield from [_shown("Its code and configuration name no credential.")] * 3
         return
     if not rows:
         unseen = "No credential is known, but its code was not read in full."
-        yield from (_Line("yes", unseen, f"Does it use none, or {question}?") for question in _OF_ANY_CREDENTIAL)
+        yield from (Line("yes", unseen, f"Does it use none, or {ask}?") for ask in _OF_ANY_CREDENTIAL)
         return
     least = "; ".join(f"{row.service}: {row.minimum}" for row in rows if row.minimum != UNKNOWN)
     if unknown := [row.names[0] for row in rows if UNKNOWN in row.minimum]:
         evidence = " ".join(filter(None, [least and f"{least}.", f"Not known in full for {listed(unknown, 6)}."]))
-        yield _Line("yes", evidence, "Have you identified the narrowest scope of each? Say what it is.")
+        yield Line("yes", evidence, "Have you identified the narrowest scope of each? Say what it is.")
     else:
         yield _shown(f"{least}.")
     gaps = "; ".join(f"{row.names[0]}: {row.gap}" for row in rows[:12])
-    yield _Line("yes", f"{gaps}.", "Do you accept the gap between what it is given and what it needs?")
+    yield Line("yes", f"{gaps}.", "Do you accept the gap between what it is given and what it needs?")
     if personal := [row for row in rows if row.personal]:
-        yield _Line("reason", "; ".join(f"{row.service}: {row.asks_for}" for row in personal) + ".", _WHY_ANYWAY)
+        yield Line("reason", "; ".join(f"{row.service}: {row.asks_for}" for row in personal) + ".", WHY_ANYWAY)
     else:
         unseen = "A credential's rights cannot be seen offline."
-        yield _Line("yes", unseen, "Is each credential made for this server, and none a person's admin token?")
+        yield Line("yes", unseen, "Is each credential made for this server, and none a person's admin token?")
 
 
-def _runtime(now: Audited) -> Iterator[_Line]:
+def _runtime(now: Audited) -> Iterator[Line]:
     runtime, options = now.server.runtime, now.dossier.options
     if runtime is None or now.pin.listed != "live":
-        yield _Line("yes", _NOT_RUN, "Was it exercised elsewhere, with made-up secrets only?")
-        yield _Line("yes", _NOT_RUN, "Were its destinations logged, and all expected?")
-        yield _Line("yes", _NOT_RUN, "Did every made-up secret stay where it belongs?")
+        yield Line("yes", _NOT_RUN, "Was it exercised elsewhere, with made-up secrets only?")
+        yield Line("yes", _NOT_RUN, "Were its destinations logged, and all expected?")
+        yield Line("yes", _NOT_RUN, "Did every made-up secret stay where it belongs?")
         return
     called = "its tools were called" if options.dynamic else "no tool was called, which --dynamic does"
     ran = f"It ran in {runtime.sandbox} with {count(len(runtime.decoys), 'decoy')}; {called}."
     if given := list(filter(is_secret_name, options.env)):
-        yield _Line("yes", f"{ran} --env gave it {listed(given)}.", "Was that value made up?")
+        yield Line("yes", f"{ran} --env gave it {listed(given)}.", "Was that value made up?")
     else:
         yield _shown(ran)
     hosts = list(dict.fromkeys(each.host for each in runtime.egress))
@@ -170,30 +124,30 @@ def _runtime(now: Audited) -> Iterator[_Line]:
         yield _shown(reached)
     else:
         partly = "" if _is_done(now, "runtime") else " The run was not watched in full."
-        yield _Line("yes", reached + partly, "Is that what you expect?")
+        yield Line("yes", reached + partly, "Is that what you expect?")
     left = [each for each in runtime.decoys if each.verdict not in ("not-sent", "read")]
     fates = "; ".join(f"{each.name}: {each.verdict} {listed(each.hosts, 3)}".strip() for each in left[:12])
     if any(each.verdict == "leaked" for each in left):
-        yield _Line("reason", f"{fates}.", _WHY_ANYWAY)
+        yield Line("reason", f"{fates}.", WHY_ANYWAY)
     elif any(each.verdict != "expected" for each in left):
-        yield _Line("yes", f"{fates}.", "Did each go only to its own service?")
+        yield Line("yes", f"{fates}.", "Did each go only to its own service?")
     else:
         yield _shown(f"Each went only to its own service. {fates}." if left else "None was sent anywhere.")
 
 
-def _supply(now: Audited, expires: str) -> Iterator[_Line]:
+def _supply(now: Audited, expires: str) -> Iterator[Line]:
     pin, source = now.pin, now.dossier.subject.source
     if specs := floating_specs(now.dossier):
         loose = f"The config lets {listed(specs)} change at any start; see `vetmark pin --fix`."
-        yield _Line("reason", loose, _WHY_ANYWAY)
+        yield Line("reason", loose, WHY_ANYWAY)
     elif pin.sha256 or isinstance(source, Image):
         version = source.reference if isinstance(source, Image) else pin.commit or pin.version
         yield _shown(f"{version}." if version else "Local code, pinned by its digest.")
     else:
-        yield _Line("yes", "Its code is out of Vetmark's reach.", "Is its version held fixed in some other way?")
+        yield Line("yes", "Its code is out of Vetmark's reach.", "Is its version held fixed in some other way?")
     parts = [pin.sha256 and f"its code, sha256 {pin.sha256}", pin.tools and f"each of {count(len(pin.tools), 'tool')}"]
     if any(parts):
         yield _shown(f"Of {' and of '.join(part for part in parts if part)}.")
     else:
-        yield _Line("reason", "Neither its code nor its tools were obtained.", _WHY_ANYWAY)
-    yield _Line("text", "", "When is it reviewed again?", f"When `vetmark check` fails, and by {expires}.")
+        yield Line("reason", "Neither its code nor its tools were obtained.", WHY_ANYWAY)
+    yield Line("text", "", "When is it reviewed again?", f"When `vetmark check` fails, and by {expires}.")

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Protocol
 import msgspec
 
 from vetmark._approval.answers import judge_answer
-from vetmark._approval.checklist import FINDING_PREFIX
 from vetmark._approval.comparison import outlives
 from vetmark._approval.identity import code_of, extension_place, match, package_of
 from vetmark._approval.lock_file import update_whole
 from vetmark._approval.pinning import RECORDS_FOLDER
+from vetmark._approval.questions import FINDING_PREFIX
 from vetmark._approval.signatures import Approvers, sign
 from vetmark._approval.standing import is_approved
 from vetmark._audit.acceptance import today

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from vetmark._approval.checklist import FINDING_PREFIX
+from msgspec.structs import replace
+
 from vetmark._approval.extension_changes import compare_extension
 from vetmark._approval.extension_pins import AuditedExtension
-from vetmark._audit.acceptance import open_findings
+from vetmark._approval.questions import WHY_ANYWAY, Line, on_findings, question
 from vetmark._untrusted.wording import count, listed
 from vetmark.model import ExtensionReport
 from vetmark.model._changes import Comparison
@@ -27,35 +28,14 @@ def extension_reviews(
 ) -> list[ExtensionReview]:
     reports = [each.report for each in audited]
     files = count(sum(len(each.files) for each in reports), "file")
+    labels = listed((each.label for each in reports), 8)
+    scope = Line("text", "", "What use is approved?", "These files, unchanged, wherever they are installed.")
     questions = [
-        Question(
-            id="extension-read",
-            step="text",
-            title="Its text and its code are read",
-            needs="yes",
-            evidence=f"{listed((each.label for each in reports), 8)}: {files}.",
-            ask="Have you read them?",
-        ),
+        question("extension-read", Line("yes", f"{labels}: {files}.", "Have you read them?")),
         *_reach(audited),
-        *_findings(audited),
-        Question(
-            id="decision-scope",
-            step="decision",
-            title="The scope is recorded",
-            needs="text",
-            evidence="",
-            ask="What use is approved?",
-            draft="These files, unchanged, wherever they are installed.",
-        ),
-        Question(
-            id="decision-owner",
-            step="decision",
-            title="An owner is named",
-            needs="text",
-            evidence="",
-            ask="Who answers for it?",
-            draft=reviewer,
-        ),
+        *(asked for each in reports for asked in on_findings(each, f"In {each.label}: ")),
+        replace(question("decision-scope", scope), title="The scope is recorded"),
+        question("decision-owner", Line("text", "", "Who answers for it?", reviewer)),
     ]
     shared = tuple({each.id: each for each in questions}.values())
     pairs = ((each, earlier(each.pin)) for each in audited)
@@ -74,34 +54,6 @@ def _reach(audited: Sequence[AuditedExtension]) -> Iterator[Question]:
         "Reads the variables": [name for each in reports for name in each.abilities.variables],
     }
     if said := [f"{label}: {listed(dict.fromkeys(texts), 8)}." for label, texts in reach.items() if texts]:
-        yield Question(
-            id="extension-reach",
-            step="capabilities",
-            title="What it can do is expected",
-            needs="yes",
-            evidence=" ".join(said),
-            ask="Is that what you expect?",
-        )
+        yield question("extension-reach", Line("yes", " ".join(said), "Is that what you expect?"))
     if gaps := [gap for each in reports for gap in each.incomplete]:
-        yield Question(
-            id="extension-gaps",
-            step="text",
-            title="What was not audited is accepted",
-            needs="reason",
-            evidence=f"{listed(gaps, 5)}.",
-            ask="Why is that acceptable?",
-        )
-
-
-def _findings(audited: Sequence[AuditedExtension]) -> Iterator[Question]:
-    for each in audited:
-        for finding in open_findings(each.report):
-            if finding.severity != "info":
-                yield Question(
-                    id=FINDING_PREFIX + finding.fingerprint,
-                    step="text",
-                    title=f"The {finding.severity} finding {finding.rule} is accepted",
-                    needs="reason",
-                    evidence=f"In {each.report.label}: {finding.message.rstrip('.')}.",
-                    ask="Why is that acceptable?",
-                )
+        yield question("extension-gaps", Line("reason", f"{listed(gaps, 5)}.", WHY_ANYWAY))

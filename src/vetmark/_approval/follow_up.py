@@ -6,9 +6,9 @@ import msgspec
 
 from vetmark._approval import drafts
 from vetmark._approval.answers import judge_answer
-from vetmark._approval.checklist import FINDING_PREFIX
 from vetmark._approval.comparison import compare_with, drift, lists_compare
 from vetmark._approval.pinning import Audited
+from vetmark._approval.questions import FINDING_PREFIX
 from vetmark._audit.acceptance import how_changed
 from vetmark._untrusted.escape import one_line
 from vetmark._untrusted.wording import count, listed

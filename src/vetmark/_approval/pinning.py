@@ -17,7 +17,7 @@ from vetmark._approval.lock_file import read_lock
 from vetmark._approval.portable import Paths
 from vetmark._approval.rewriting import backups_of
 from vetmark._approval.setup import entry_setup, flag_setup, secret_values
-from vetmark._approval.shape import spelling
+from vetmark._approval.shape import own_home
 from vetmark._audit.acceptance import evidence_digests
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.opening import open_dossiers
@@ -116,7 +116,7 @@ def folder_of(dossier: Dossier, paths: Paths) -> str | None:
     source, configuration = dossier.subject.source, dossier.subject.configuration
     if not isinstance(source, Folder) or not configuration:
         return None
-    words = (paths.out_of_text(spelling(is_foreign=False)(word)) for word in configuration.command)
+    words = (paths.out_of_text(own_home(word)) for word in configuration.command)
     return paths.in_text(str(source.path)) if any(str(source.path) in word for word in words) else None
 
 

@@ -10,15 +10,14 @@ HOME = "${userHome}"
 
 
 class Paths:
-    def __init__(self, lock: Path) -> None:
+    def __init__(self, lock: Path, *, spells_home: bool = True) -> None:
         self.folder = lock.absolute().parent.resolve()
         self._home = Path.home().resolve()
         roots = {
             str(lock.absolute().parent): LOCK_FOLDER,
             str(self.folder): LOCK_FOLDER,
-            str(Path.home()): HOME,
-            str(self._home): HOME,
         }
+        roots |= {str(Path.home()): HOME, str(self._home): HOME} if spells_home else {}
         self._roots = {root: mark for root, mark in roots.items() if Path(root) != Path(root).parent}
 
     def of_file(self, path: str | Path) -> str:
@@ -69,6 +68,6 @@ def replace_paths(text: str, spellings: dict[str, str]) -> str:
     return text
 
 
-def without_lock() -> Paths:
+def without_lock(*, spells_home: bool = True) -> Paths:
     """Spells the home folder alone."""
-    return Paths(Path("/"))
+    return Paths(Path("/"), spells_home=spells_home)

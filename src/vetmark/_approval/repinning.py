@@ -16,6 +16,8 @@ from vetmark._approval.pinned_entry import pinned_entry
 from vetmark._approval.pinning import Audited, audit_and_pin
 from vetmark._audit.acceptance import open_findings
 from vetmark._audit.dossier import Dossier
+from vetmark._audit.policy import settle
+from vetmark._audit.stages.extensions import without_their_policy
 from vetmark._audit.stages.targets import open_targets
 from vetmark._untrusted.wording import count, listed
 from vetmark.model import Verdict
@@ -33,12 +35,16 @@ class PinResult(NamedTuple):
     fixes: list[Fix]
 
 
-def run_pin(targets: Sequence[str], options: Options, lock: Path, fix: bool, progress: Progress) -> PinResult:
+def run_pin(
+    targets: Sequence[str], options: Options, policy: Policy, lock: Path, fix: bool, progress: Progress
+) -> PinResult:
     read_lock_if_any(lock)
     fixes = fix_configs(open_targets(targets, options, progress).dossiers) if fix else []
     dossiers, unreadable, extensions = open_targets(targets, options, progress)
+    policy, dossiers = settle(without_their_policy(policy, extensions)[0], dossiers)
     extensions = without_review_files(extensions, lock)
-    report, audited = audit_and_pin(dossiers, unreadable, options, Policy(), lock, extensions)
+    # A pin records what is there, whatever the policy accepts.
+    report, audited = audit_and_pin(dossiers, unreadable, options, Policy(file=policy.file), lock, extensions)
     result = store_pins(audited, lock, unreadable, is_whole=options.server is None)._replace(fixes=fixes)
     if options.server or options.only == "servers":
         return result

@@ -25,6 +25,6 @@ class Seen:
     here: Pin | None = None
     """The user's own pin of this very place."""
     is_foreign: bool = False
-    """It runs on another machine, where any home folder is the user's."""
+    """Its set-up was spelled elsewhere, so the home folder of this machine means nothing in it."""
     is_unfetched: bool = False
     """Nobody tried to download its code, so the version that its entry names stands for that."""

@@ -14,7 +14,7 @@ from vetmark._approval.locks import Locked
 from vetmark._approval.portable import LOCK_FOLDER, Paths, replace_paths
 from vetmark._approval.seen import Seen
 from vetmark._approval.setup_changes import setup_changes
-from vetmark._approval.shape import comparable, floating_drift, in_words, respelled, spelling
+from vetmark._approval.shape import comparable, floating_drift, in_words, own_home, respelled
 from vetmark.model._lock import Allowance, Item, Pin
 
 
@@ -28,20 +28,20 @@ def setup_fit(seen: Seen, locked: Locked, home: Paths) -> tuple[list[str], dict[
         return home.in_text(text.replace(LOCK_FOLDER, str(locked.folder)) if locked.folder else text)
 
     def now_here(text: str) -> str:
-        return home.in_text(seen.paths.out_of_text(text))
+        return text if seen.is_foreign else home.in_text(seen.paths.out_of_text(text))
 
     if pin is seen.here and not pin.decision:
         # A bare pin is there to notice any edit of its entry.
         return in_words(setup_changes(respelled(pin.setup, here), respelled(seen.pin.setup, now_here))), {}
-    spelled, package = spelling(seen.is_foreign), package_of(pin)
+    package = package_of(pin)
     written = respelled(as_an_entry(pin), here)
-    was, now = (comparable(each, package, spelled) for each in (written, respelled(seen.setup, now_here)))
-    moved = code_moved(spelled(here(pin.folder)), was, now) if pin.folder and seen.pin.sha256 else {}
+    was, now = (comparable(each, package, own_home) for each in (written, respelled(seen.setup, now_here)))
+    moved = code_moved(own_home(here(pin.folder)), was, now) if pin.folder and seen.pin.sha256 else {}
     was = respelled(was, lambda text: replace_paths(text, moved))
     allowed = pin.decision.allowed if pin.decision else Allowance()
     if seen.disk and allowed != Allowance():
-        paths = tuple(replace_paths(spelled(here(each)), moved) for each in allowed.paths)
-        filled_in = {spelled(now_here(word)): value for word, value in seen.disk.filled_in.items()}
+        paths = tuple(replace_paths(own_home(here(each)), moved) for each in allowed.paths)
+        filled_in = {own_home(now_here(word)): value for word, value in seen.disk.filled_in.items()}
         disk = seen.disk._replace(filled_in=filled_in)
         was, replaced = admitted(was, now, msgspec.structs.replace(allowed, paths=paths), disk)
         moved |= replaced

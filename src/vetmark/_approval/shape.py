@@ -12,7 +12,7 @@ from vetmark._targets.specs import npm_package, pinning_of, pypi_package
 from vetmark.model._lock import Setup
 
 _OWN_HOME = re.compile(r"(?i)\$\{(?:env:)?(?:HOME|USERPROFILE)\}|%USERPROFILE%|(?<![^=])~(?=/|$)")
-_ANY_HOME = re.compile(rf"""{_OWN_HOME.pattern}|(?:/home|/Users|[A-Z]:[\\/]+Users)[\\/]+[^\\/\s"':.][^\\/\s"':]*""")
+_SOME_HOME = re.compile(r"""(?i)(?<![\w.}-])(?:/home|/Users|[A-Z]:[\\/]+Users)[\\/]+([^\\/\s"':.][^\\/\s"':]*)""")
 # Where installers put programs. One in any other folder, such as a project's, is not the program of its name.
 _INSTALLED = re.compile(
     r"(?i)(?:(?:/usr|/usr/local|/opt/homebrew|/snap|\$\{userHome\}(?:/\.\w+)(?:/\w[\w.-]*)*)?/bin/"
@@ -25,8 +25,7 @@ _WITHOUT_EFFECT = frozenset({"/c", "dlx", "exec", "x", "tool", "run", "-y", "--y
 
 def setup_drift(old: Setup, new: Setup, server: str) -> list[str]:
     """People differ in their launchers and home folders, and neither is the server's set-up."""
-    spelled = spelling(is_foreign=True)
-    return in_words(setup_changes(comparable(old, server, spelled), comparable(new, server, spelled)))
+    return in_words(setup_changes(comparable(old, server, as_home), comparable(new, server, as_home)))
 
 
 def in_words(changes: Iterable[Ranked]) -> list[str]:
@@ -54,14 +53,15 @@ def floating_version(command: tuple[str, ...], server: str) -> str | None:
     return (spec["version"] or "").strip("@ ") or "latest"
 
 
-def spelling(is_foreign: bool) -> Callable[[str], str]:
-    """Gives the user's home folder one name. On another machine, it is not known which folder that is."""
+def own_home(text: str) -> str:
+    """Gives one name to each way of saying "the user's home folder"."""
+    homely = _OWN_HOME.sub(HOME, text)
+    return homely.replace("\\", "/") if HOME in homely else homely
 
-    def spelled(text: str) -> str:
-        homely = (_ANY_HOME if is_foreign else _OWN_HOME).sub(HOME, text)
-        return homely.replace("\\", "/") if HOME in homely else homely
 
-    return spelled
+def as_home(text: str, is_the_user: Callable[[str], bool] = lambda _: True) -> str:
+    """As `own_home`, also for the home folder of each user who passes the test."""
+    return own_home(_SOME_HOME.sub(lambda found: HOME if is_the_user(found[1]) else found[0], text))
 
 
 def respelled(setup: Setup, spelled: Callable[[str], str]) -> Setup:

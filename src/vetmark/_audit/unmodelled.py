@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from vetmark._audit.collecting import with_release
 from vetmark._audit.opening import open_dossiers
+from vetmark._audit.policy import settle
 from vetmark._code.analysis import Analysis
 from vetmark._code.flows.unmodelled import Unmodelled
 from vetmark._code.library import with_models
@@ -14,6 +15,7 @@ from vetmark.errors import InputError
 from vetmark.model import Location
 from vetmark.model._base import Record
 from vetmark.model._options import Options, Progress
+from vetmark.model._policy import NO_POLICY, Policy
 from vetmark.model._release import Release
 
 
@@ -27,18 +29,17 @@ class UnmodelledCall(Record, frozen=True, kw_only=True):
     """Of one such call, in `server`."""
 
 
-def unmodelled_calls(targets: Sequence[str], options: Options, progress: Progress) -> list[UnmodelledCall]:
+def unmodelled_calls(
+    targets: Sequence[str], options: Options, progress: Progress, policy: Policy = NO_POLICY
+) -> list[UnmodelledCall]:
     """Those that most servers reach come first."""
     found: dict[tuple[str, str], list[tuple[str, list[Location]]]] = {}
-    dossiers = [
-        with_release(each)
-        for each in open_dossiers(targets, options, progress)[0]
-        if isinstance(each.subject.source, CodeSource)
-    ]
+    _, opened = settle(policy, open_dossiers(targets, options, progress)[0])
+    dossiers = [with_release(each) for each in opened if isinstance(each.subject.source, CodeSource)]
     for dossier in dossiers:
         if dossier.release:
             progress(f"Reading the source of {dossier.subject.name}")
-            for key, places in _in_release(dossier.release, options).items():
+            for key, places in _in_release(dossier.release, dossier.options).items():
                 found.setdefault(key, []).append((dossier.subject.name, places))
     if not any(dossier.release for dossier in dossiers):
         raise InputError(

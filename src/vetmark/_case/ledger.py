@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from vetmark._signing.hash_chain import Position, check_position, next_position, time_stamp
 from vetmark._untrusted.digest import digest
 from vetmark._untrusted.files import read_text
 from vetmark._untrusted.storage import write_atomically
@@ -44,11 +45,12 @@ def read_ledger(folder: Path) -> list[LedgerEntry]:
 
 
 def next_entry(before: Sequence[LedgerEntry], event: Event) -> LedgerEntry:
+    number, previous = next_position(before)
     entry = LedgerEntry(
         schema=LEDGER_SCHEMA,
-        number=len(before) + 1,
-        previous=before[-1].sha256 if before else None,
-        at=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        number=number,
+        previous=previous,
+        at=time_stamp(datetime.now(UTC)),
         event=event,
         sha256="",
     )
@@ -83,6 +85,5 @@ def _entry(parsed: tuple[Any, list[Any]], before: Sequence[LedgerEntry], path: P
     if fields.get("sha256") != _hash(fields):
         raise ValueError("the entry does not match its hash")
     entry = msgspec.convert(fields, LedgerEntry)
-    if (entry.number, entry.previous) != (len(before) + 1, before[-1].sha256 if before else None):
-        raise ValueError("the entry does not follow the one before it")
+    check_position(Position(entry.number, entry.previous), before)
     return entry

@@ -8,6 +8,7 @@ from vetmark._approval.dependencies import resolved_dependencies
 from vetmark._approval.pinning import open_one
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.pipeline import audit_dossiers
+from vetmark._audit.policy import settle
 from vetmark._case.case import Case, refuse_existing, start_ledger
 from vetmark._case.citations import citation_problem
 from vetmark._case.evidence_store import EvidenceStore
@@ -21,7 +22,7 @@ from vetmark.errors import InputError
 from vetmark.model import Finding, Location, ServerReport
 from vetmark.model._ledger import Citation, Claimed, Event, Opened, PocProposed, Recon
 from vetmark.model._options import Options, Progress
-from vetmark.model._policy import Policy
+from vetmark.model._policy import NO_POLICY, Policy
 from vetmark.model._report import coverage_of
 from vetmark.model._subject import Archive, Remote
 
@@ -35,9 +36,10 @@ _TRANSPORTS = {
 _CODE = (".py", ".js", ".mjs", ".cjs", ".ts", ".go", ".rs")
 
 
-def open_case(target: str, folder: Path, options: Options, progress: Progress) -> Case:
+def open_case(target: str, folder: Path, options: Options, progress: Progress, policy: Policy = NO_POLICY) -> Case:
     refuse_existing(folder)
-    report, (dossier,) = audit_dossiers([open_one(target, options, progress)], [], options, Policy())
+    _, dossiers = settle(policy, [open_one(target, options, progress)])
+    report, (dossier,) = audit_dossiers(dossiers, [], options, Policy())
     server, release = report.servers[0], dossier.release
     if not release and not server.surface.tools:
         raise InputError(f"{target}: there is nothing to pin: {'; '.join(server.incomplete)}")

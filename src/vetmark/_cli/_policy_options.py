@@ -35,12 +35,9 @@ _FLAGS = (
         "--require", type=click.Choice(CHECKS), multiple=True, help="Exit with 3 unless this check was done in full."
     ),
 )
-_FILE_FLAG = _flag(
-    "--policy",
-    "policy_file",
-    type=FILE,
-    help="Settings and accepted findings.  [default: ./vetmark.toml, unless it lies inside a target]",
-)
+_NEARBY = "[default: ./vetmark.toml, unless it lies inside a target]"
+_FILE_FLAG = _flag("--policy", "policy_file", type=FILE, help=f"Settings and accepted findings.  {_NEARBY}")
+_MODELS_FLAG = click.option("--policy", "policy_file", type=FILE, help=f"For the models that it names.  {_NEARBY}")
 
 
 def policy_options_failing_on(default: str) -> _Decorator:
@@ -58,10 +55,15 @@ def policy_options_failing_on(default: str) -> _Decorator:
 policy_options = policy_options_failing_on("high")
 
 
-def policy_file_option(command: Callable[..., None]) -> Callable[..., None]:
+def models_policy_option(command: Callable[..., None]) -> Callable[..., None]:
+    """For a command that gives no verdict on findings."""
+    return policy_file_option(command, _MODELS_FLAG)
+
+
+def policy_file_option(command: Callable[..., None], flag: _Decorator = _FILE_FLAG) -> Callable[..., None]:
     """As `policy_options`, with `--policy` alone. Any flag that is named after a field of `Policy` joins it."""
 
-    @_FILE_FLAG
+    @flag
     @functools.wraps(command)
     def with_policy(policy_file: Path | None, **values: Any) -> None:
         flags = {name: values.pop(name) for name in Policy.__struct_fields__ if name in values}

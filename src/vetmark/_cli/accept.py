@@ -21,7 +21,7 @@ from vetmark.model._policy import NEVER, Acceptance
     "--false-alarm", is_flag=True, help="It is wrong: it costs no score, and holds until its evidence changes."
 )
 @click.option("--by", metavar="NAME", default="", help="Who accepts it.")
-@click.option("--policy", "path", type=FILE, default=POLICY_FILE, help="The file to write.  [default: ./vetmark.toml]")
+@click.option("--policy", "path", type=FILE, help="The file to write.  [default: ./vetmark.toml]")
 @audit_options
 def command(
     target: str,
@@ -31,7 +31,7 @@ def command(
     expires: str | None,
     false_alarm: bool,
     by: str,
-    path: Path,
+    path: Path | None,
     options: Options,
 ) -> None:
     """Accept a finding, so that it no longer fails a run, until it expires or its evidence changes.
@@ -47,6 +47,7 @@ def command(
         raise click.BadParameter("say why", param_hint="--reason")
     if false_alarm and (expires or baseline):
         raise click.UsageError("--false-alarm is for findings that you name, and does not expire")
+    is_named, path = path is not None, path or POLICY_FILE
     day = NEVER if false_alarm else last_day(expires or "90d")
     terms = Acceptance(
         server="",
@@ -60,7 +61,7 @@ def command(
     )
     with progress() as update:
         accepted, is_inside = run_accept(
-            target, findings, terms, options, path, update, lambda each: last_audit(each).failing
+            target, findings, terms, options, path, is_named, update, lambda each: last_audit(each).failing
         )
     for each in accepted:
         emit(one_line(f"accepted {each.rule} {each.fingerprint} in {each.server}") + "\n")

@@ -15,7 +15,7 @@ from vetmark.model._policy import Policy
 @read_lock_option
 @click.option("--require-approval", is_flag=True, default=None, help="Fail on a server that is only pinned.")
 @changes_options
-@policy_options_failing_on("low")
+@policy_options_failing_on("low for a new finding, high where there is no pin")
 @only_option
 @audit_options
 def command(

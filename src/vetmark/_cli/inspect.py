@@ -4,12 +4,15 @@ import msgspec
 from vetmark._cli._audit_options import TargetCommand, listing_options, only_option
 from vetmark._cli._options import target_argument
 from vetmark._cli._output import emit_json, exit_with, progress, show_lines
+from vetmark._cli._policy_options import models_policy_option
 from vetmark.errors import InputError
 from vetmark.model._options import Options
+from vetmark.model._policy import Policy
 
 
 @click.command("inspect", cls=TargetCommand)
 @target_argument
+@models_policy_option
 @only_option
 @listing_options
 @click.option(
@@ -20,18 +23,18 @@ from vetmark.model._options import Options
     help="json saves one server's list, which audit takes as a target.",
 )
 @click.option("--unmodelled", is_flag=True, help="List instead the calls with no model that its arguments reach.")
-def command(target: str, options: Options, form: str, unmodelled: bool) -> None:
+def command(target: str, policy: Policy, options: Options, form: str, unmodelled: bool) -> None:
     """Show what the model reads: every word verbatim, with hidden characters made visible.
 
     Exits with 3 where a server's tools could not all be listed, or an extension could not be read.
     """
     if unmodelled:
-        _list_unmodelled(target, options, form)
+        _list_unmodelled(target, policy, options, form)
         return
     from vetmark._audit.inspection import inspect_target
 
     with progress() as update:
-        servers, extensions = inspect_target(target, options, update)
+        servers, extensions = inspect_target(target, options, update, policy)
     if form == "json" and extensions and not servers:
         emit_json({"extensions": msgspec.to_builtins(extensions)})
     elif form == "json":
@@ -55,11 +58,11 @@ def command(target: str, options: Options, form: str, unmodelled: bool) -> None:
     exit_with("pass" if is_read and all(is_whole) else "incomplete")
 
 
-def _list_unmodelled(target: str, options: Options, form: str) -> None:
+def _list_unmodelled(target: str, policy: Policy, options: Options, form: str) -> None:
     from vetmark._audit.unmodelled import unmodelled_calls
 
     with progress() as update:
-        calls = unmodelled_calls([target], options, update)
+        calls = unmodelled_calls([target], options, update, policy)
     if form == "json":
         emit_json(msgspec.to_builtins(calls))
         return

@@ -159,7 +159,9 @@ class Inputs:
 
         def mention(placement: Placement, subject: Subject, audited: ServerReport | None = None) -> Mention:
             file = f"{folder}/{placement.file.removeprefix('~').lstrip('/')}"
-            placed = msgspec.structs.replace(placement, origin="collected", machine=machine, file=file, listing=None)
+            placed = msgspec.structs.replace(
+                placement, origin="collected", machine=machine, file=file, listing=None, knows_home=True
+            )
             return Mention(subject, "collected", file, placement.line, machine, placement=placed, audited=audited)
 
         for cause in collection.unreadable:

@@ -58,7 +58,7 @@ def placement_of(mention: Mention, options: Options) -> Placement:
         machine=mention.machine,
         client=entry.client if entry and mention.origin != "registry" else "",
         disabled=bool(entry and entry.disabled),
-        setup=entry_setup(dossier, without_lock()) if configured else None,
+        setup=entry_setup(dossier, without_lock(spells_home=not mention.machine)) if configured else None,
         unreadable=bool(mention.problem),
         listing=mention.listing,
         findings=tuple(map(_without_lines, findings)) if mention.listing else findings,

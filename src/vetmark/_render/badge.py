@@ -4,7 +4,7 @@ from xml.sax.saxutils import escape
 
 from vetmark._untrusted.escape import one_line
 from vetmark.model._score import band_of
-from vetmark.model._trust import Entry
+from vetmark.model._trust import TrailEntry
 
 _COLOURS = {"green": "#1a7f37", "yellow": "#9a6700", "red": "#cf222e"}
 _GREY = "#6e7781"
@@ -12,7 +12,7 @@ _LETTER_WIDTH = 6.6
 _LABEL = "vetmark"
 
 
-def render_badge(entry: Entry) -> str:
+def render_badge(entry: TrailEntry) -> str:
     """It names the version and the day, as a score holds for nothing else."""
     audit = entry.credential_subject
     if audit.decision and audit.decision.outcome == "refused":

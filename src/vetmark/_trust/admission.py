@@ -8,7 +8,7 @@ from vetmark._trust.chain import signed_at
 from vetmark._trust.trail import open_trail
 from vetmark._trust.verification import verify_trail
 from vetmark.errors import InputError, TrustError
-from vetmark.model._trust import Entry
+from vetmark.model._trust import TrailEntry
 
 
 def admit(
@@ -19,7 +19,7 @@ def admit(
     server: str | None,
     min_score: int | None,
     max_age: timedelta,
-) -> Entry:
+) -> TrailEntry:
     """The newest record of these bytes. Every doubt raises TrustError, a trail that cannot be read included."""
     try:
         history = verify_trail(open_trail(location, server), issuers)
@@ -35,12 +35,12 @@ def admit(
     return newest
 
 
-def _digest_of(entry: Entry) -> str:
+def _digest_of(entry: TrailEntry) -> str:
     """A remote server has no artefact, so what it lists stands for it."""
     return entry.credential_subject.artifact_sha256 or entry.credential_subject.surface_sha256
 
 
-def standing_refusal(entries: Sequence[Entry]) -> str:
+def standing_refusal(entries: Sequence[TrailEntry]) -> str:
     """Of the bytes of the last entry. A later scan does not lift a person's refusal."""
     same = (entry for entry in entries if _digest_of(entry) == _digest_of(entries[-1]))
     decisions = [decision for entry in same if (decision := entry.credential_subject.decision)]
@@ -49,14 +49,14 @@ def standing_refusal(entries: Sequence[Entry]) -> str:
     return ""
 
 
-def _expiry_problem(entry: Entry) -> str:
+def _expiry_problem(entry: TrailEntry) -> str:
     newest = entry.credential_subject.decision
     return (
         f"its approval expired on {newest.expires}" if newest and newest.expires and has_passed(newest.expires) else ""
     )
 
 
-def _score_problem(entry: Entry, min_score: int | None, max_age: timedelta) -> str:
+def _score_problem(entry: TrailEntry, min_score: int | None, max_age: timedelta) -> str:
     score = entry.credential_subject.score
     if min_score is not None and score is None:
         return f"its score was withheld, so it does not reach {min_score}"

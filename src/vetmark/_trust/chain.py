@@ -7,11 +7,12 @@ from typing import NamedTuple
 import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
+from vetmark._signing.hash_chain import Position, check_position
 from vetmark._signing.proofs import canonical_sha256, check_proof
 from vetmark._trust.trail import Trail, refuse_later_schema
 from vetmark.errors import TrustError
 from vetmark.model._base import JsonObject
-from vetmark.model._trust import Entry, Head
+from vetmark.model._trust import Head, TrailEntry
 
 CREDENTIAL_TYPE = "McpServerAuditCredential"
 CLOCK_SKEW = timedelta(minutes=10)
@@ -21,15 +22,11 @@ KeysOf = Callable[[str], Mapping[str, Ed25519PublicKey] | None]
 
 
 class Link(NamedTuple):
-    entry: Entry
+    entry: TrailEntry
     sha256: str
 
 
-def time_stamp(time: datetime) -> str:
-    return f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
-
-
-def signed_at(entry: Entry | Head) -> datetime:
+def signed_at(entry: TrailEntry | Head) -> datetime:
     time = datetime.fromisoformat(entry.valid_from)
     if time.tzinfo is None:
         raise ValueError("its date has no time zone")
@@ -50,17 +47,14 @@ def check_chain(trail: Trail, keys_of: KeysOf) -> list[Link]:
 
 
 def _link(credential: JsonObject, before: list[Link], server: str, keys_of: KeysOf) -> Link:
-    entry = msgspec.convert(credential, Entry)
+    entry = msgspec.convert(credential, TrailEntry)
     if (keys := keys_of(entry.issuer)) is not None:
         check_proof(credential, keys)
     if not isinstance(types := credential.get("type"), list) or CREDENTIAL_TYPE not in types:
         raise ValueError("it is not the record of an audit")
     if entry.credential_subject.id != server:
         raise ValueError(f"it is about {entry.credential_subject.id}, not {server}")
-    if entry.sequence != len(before) + 1:
-        raise ValueError(f"it was signed as entry {entry.sequence}, so entries were reordered or removed")
-    if entry.previous != (before[-1].sha256 if before else None):
-        raise ValueError("it was signed after another entry than the one that stands before it")
+    check_position(Position(entry.sequence, entry.previous), before)
     if signed_at(entry) > datetime.now(UTC) + CLOCK_SKEW:
         raise ValueError("it is dated in the future")
     if before and signed_at(entry) + CLOCK_SKEW < signed_at(before[-1].entry):

@@ -9,9 +9,10 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from vetmark._signing import multibase
 from vetmark._signing.dids import key_named
+from vetmark._signing.hash_chain import time_stamp
 from vetmark._signing.keys import Signer
 from vetmark._signing.proofs import CONTEXT, check_proof, signed, with_signature
-from vetmark._trust.chain import CLOCK_SKEW, KeysOf, Link, signed_at, time_stamp
+from vetmark._trust.chain import CLOCK_SKEW, KeysOf, Link, signed_at
 from vetmark._trust.trail import Trail
 from vetmark._untrusted.json_values import as_object
 from vetmark.errors import TrustError

@@ -11,16 +11,17 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from vetmark._protocol.urls import origin_of
 from vetmark._signing.dids import assertion_keys
+from vetmark._signing.hash_chain import next_position, time_stamp
 from vetmark._signing.keys import Signer
 from vetmark._signing.proofs import CONTEXT, canonical_sha256, signed
-from vetmark._trust.chain import CREDENTIAL_TYPE, Link, check_chain, time_stamp
+from vetmark._trust.chain import CREDENTIAL_TYPE, Link, check_chain
 from vetmark._trust.head import check_head, signed_head
 from vetmark._trust.memory import hold_against_memory
 from vetmark._trust.server_ids import folder_name
 from vetmark._trust.trail import INDEX, MAX_ENTRIES, Trail, entry_name, trail_at, write_file
 from vetmark._untrusted.writing import make_folder, sole_writer
 from vetmark.errors import InputError, TrustError
-from vetmark.model._trust import TRAIL_SCHEMA, Anchor, AnchorCheck, Assessment, Entry, Head, Index
+from vetmark.model._trust import TRAIL_SCHEMA, Anchor, AnchorCheck, Assessment, Head, Index, TrailEntry
 
 
 class Published(NamedTuple):
@@ -38,10 +39,11 @@ def publish(assessment: Assessment, signer: Signer, trails: Path) -> Published:
         chain = _chain_to_extend(trail, signer)
         if len(chain) >= MAX_ENTRIES:
             raise InputError(f"{folder}: a trail has at most {MAX_ENTRIES:,} entries; start another with --dir")
-        entry = Entry(
+        sequence, previous = next_position(chain)
+        entry = TrailEntry(
             trail_schema=TRAIL_SCHEMA,
-            sequence=len(chain) + 1,
-            previous=chain[-1].sha256 if chain else None,
+            sequence=sequence,
+            previous=previous,
             issuer=signer.did,
             valid_from=time_stamp(datetime.now(UTC)),
             credential_subject=assessment,

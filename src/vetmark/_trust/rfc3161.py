@@ -16,7 +16,8 @@ from rfc3161_client import (
 )
 
 from vetmark._protocol.download import download
-from vetmark._trust.chain import CLOCK_SKEW, Link, signed_at, time_stamp
+from vetmark._signing.hash_chain import time_stamp
+from vetmark._trust.chain import CLOCK_SKEW, Link, signed_at
 from vetmark._untrusted.files import read_bytes
 from vetmark.errors import InputError
 from vetmark.model._trust import RFC3161, Anchor, AnchorCheck

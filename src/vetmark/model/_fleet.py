@@ -58,6 +58,8 @@ class Placement(Record, frozen=True, kw_only=True):
     """Where the paths in `setup` lead on its machine, if not where they say."""
     guard: GuardState = ""
     why_guard: str = ""
+    knows_home: bool = False
+    """`setup` has its user's home folder as `${userHome}`."""
 
 
 class Traits(Record, frozen=True, kw_only=True):

@@ -81,3 +81,6 @@ class Policy(Record, frozen=True, kw_only=True):
     """The policy file that was read."""
     nearby: str | None = None
     """A policy file that nobody named. It stays unread until it is known to lie outside the targets."""
+
+
+NO_POLICY = Policy()

@@ -46,7 +46,7 @@ class Assessment(Record, frozen=True, kw_only=True, omit_defaults=True, rename="
     findings: tuple[SignedFinding, ...] = ()
 
 
-class Entry(Record, frozen=True, kw_only=True, rename="camel"):
+class TrailEntry(Record, frozen=True, kw_only=True, rename="camel"):
     """The fields of a credential that Vetmark reads."""
 
     trail_schema: int
@@ -126,7 +126,7 @@ class History(Record, frozen=True, kw_only=True):
     """A trail whose signatures and chain hold."""
 
     server: str
-    entries: tuple[Entry, ...]
+    entries: tuple[TrailEntry, ...]
     anchors: tuple[AnchorCheck, ...] = ()
     head: Head | None = None
     """None where no signed head names the last entry, so that the trail's end is unproved."""

@@ -9,7 +9,7 @@ from rich.text import Text
 from vetmark._render.terminal import BLANK, OUTCOME_STYLES, Row, indented, joined, labelled, line
 from vetmark._untrusted.wording import count, listed
 from vetmark.model._score import band_of
-from vetmark.model._trust import AnchorCheck, Assessment, ChainCheck, Entry, Head, History
+from vetmark.model._trust import AnchorCheck, Assessment, ChainCheck, Head, History, TrailEntry
 
 
 def render_history(history: History) -> RenderableType:
@@ -26,7 +26,7 @@ def render_outcome(history: History) -> RenderableType:
     issuers = dict.fromkeys(entry.issuer for entry in history.entries)
     outcome = line("VERIFIED" if history.outcome == "pass" else "INCOMPLETE", OUTCOME_STYLES[history.outcome])
     signed = f"{count(len(history.entries), 'entry', 'entries')} of {history.server}, signed by {listed(issuers)}"
-    anchors = (joined(line(f"Entry {each.entry}:"), anchor_line(each), separator=" ") for each in history.anchors)
+    anchors = (joined(line(f"TrailEntry {each.entry}:"), anchor_line(each), separator=" ") for each in history.anchors)
     newest = joined(line("Newest:"), _heading(history.entries[-1]))
     on_chain = [_chain_line(history.chain)] if history.chain else []
     return Group(joined(outcome, line(signed)), indented(newest, _end_line(history.head), *anchors, *on_chain))
@@ -54,13 +54,13 @@ def anchor_line(check: AnchorCheck) -> Text:
     return line(f"existed by {check.time}")
 
 
-def _heading(entry: Entry) -> Text:
+def _heading(entry: TrailEntry) -> Text:
     audit = entry.credential_subject
     score = line("no score") if audit.score is None else line(f"{audit.score}/100", f"bold {band_of(audit.score)}")
     return joined(line(f"#{entry.sequence}", "bold"), line(entry.valid_from), line(audit.version or ""), score)
 
 
-def _rows(entry: Entry, before: Assessment | None) -> Iterator[Row]:
+def _rows(entry: TrailEntry, before: Assessment | None) -> Iterator[Row]:
     audit = entry.credential_subject
     yield "Issuer", line(f"{entry.issuer}, with {audit.scanner}")
     if audit.server_did:

@@ -8,9 +8,10 @@ import msgspec
 from cryptography.exceptions import InvalidSignature
 
 from vetmark._signing.dids import key_of_jwk
+from vetmark._signing.hash_chain import time_stamp
 from vetmark._signing.proofs import canonical_sha256
 from vetmark._trust.agentgraph.api import AgentGraph, connect
-from vetmark._trust.chain import CLOCK_SKEW, time_stamp
+from vetmark._trust.chain import CLOCK_SKEW
 from vetmark._untrusted.json_values import as_object, objects, string
 from vetmark.errors import InputError, TrustError
 from vetmark.model._agentgraph import AgentGraphProfile

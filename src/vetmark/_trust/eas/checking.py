@@ -3,7 +3,8 @@
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime, timedelta
 
-from vetmark._trust.chain import CLOCK_SKEW, KeysOf, Link, signed_at, time_stamp
+from vetmark._signing.hash_chain import time_stamp
+from vetmark._trust.chain import CLOCK_SKEW, KeysOf, Link, signed_at
 from vetmark._trust.eas.heads import attested_heads
 from vetmark._trust.eas.networks import NETWORKS
 from vetmark._trust.eas.node import NodeFailed

@@ -13,7 +13,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from eth_abi.abi import decode, encode
 from eth_abi.exceptions import DecodingError
 
-from vetmark._trust.chain import CLOCK_SKEW, KeysOf, Link, signed_at, time_stamp
+from vetmark._signing.hash_chain import time_stamp
+from vetmark._trust.chain import CLOCK_SKEW, KeysOf, Link, signed_at
 from vetmark._trust.eas.node import NodeFailed, NodeRefused
 from vetmark._trust.eas.service import ContractCall, Service
 from vetmark._trust.head import is_signed_by
