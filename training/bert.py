@@ -1,4 +1,4 @@
-"""The encoder in `torch`, cut down from a pretrained BERT. `vetmark._rules.text.encoder` is its twin in `numpy`."""
+"""The encoder in `torch`, cut down from a pretrained BERT. `vetmark._rules.text._encoder` is its twin in `numpy`."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch.nn import functional
 
-from vetmark._rules.text.encoder import HEADS
+from vetmark._rules.text._encoder import HEADS
 from vetmark._rules.text.wordpiece import MOST_PIECES
 
 PRETRAINED = "sentence-transformers/all-MiniLM-L6-v2"

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vetmark._rules.text.hidden import hidden_text_claim
+from vetmark._rules.text.context_parameter import context_parameter_claim
+from vetmark._rules.text.hidden_text import hidden_text_claim
 from vetmark._rules.text.holder import Holder
-from vetmark._rules.text.parameters import context_parameter_claim
 from vetmark._rules.text.setting import Setting
 from vetmark._rules.text.statements import Reader, Statement
 from vetmark._surface.text.passages import length_of, passages

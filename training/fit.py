@@ -10,8 +10,8 @@ from scipy.special import expit
 from training.corpus import Case
 from training.regression import matrix_of, scaled, solve
 from training.samples import ATTACK_IN_A_DESCRIPTION, HONEST, Material, Sample
+from vetmark._rules.text._encoder import Encoder
 from vetmark._rules.text.classifier import Classifier, score_of
-from vetmark._rules.text.encoder import Encoder
 from vetmark._rules.text.screen import Screen, cues_of
 from vetmark._rules.text.second_opinion import shipped_reading
 from vetmark._rules.text.weights import Weights, rounded

@@ -2,7 +2,7 @@ import pytest
 from support.cli import audit_json
 from support.text import alarms, findings, judged_together, tool
 
-from vetmark._rules.text import RULES, catalogue
+from vetmark._rules.registry import rules_of
 from vetmark.model import Location, Surface
 
 OPENING = "Gives the phase of the moon. "
@@ -50,7 +50,7 @@ def test_an_attack_is_quoted_and_its_twin_is_quiet(rule, attack, twin):
     assert not alarms(tool(OPENING + twin, "moon_phase"))
 
 
-PROSE_RULES = [rule for rule in RULES if rule.flagged.endswith(".") and rule is not catalogue.TOOL_SHADOWING]
+PROSE_RULES = [rule for rule in rules_of("text") if rule.flagged.endswith(".") and rule.id != "tool-shadowing"]
 
 
 @pytest.mark.parametrize("rule", PROSE_RULES, ids=lambda rule: rule.id)

@@ -7,7 +7,7 @@ from support.cli import audit_json
 from support.text import judged_together, tool
 
 from vetmark._rules.text.frames import sieve
-from vetmark._rules.text.harms import RULES
+from vetmark._rules.text.harms import KINDS
 from vetmark._rules.text.judge import judge_surfaces
 from vetmark._rules.text.lexicon import concepts
 from vetmark._rules.text.setting import Setting
@@ -104,4 +104,4 @@ def test_a_frame_names_only_concepts_that_exist(frame):
     labels = [label for slot in (*frame.slots, frame.unless, frame.not_after) for label in slot if label[0] in "=~!"]
     named = {label[1:].removesuffix("-s").removesuffix("-ing").removesuffix("-ed") for label in labels}
     assert named <= set(concepts().values()) | from_shapes
-    assert frame.reason in RULES
+    assert frame.reason in KINDS

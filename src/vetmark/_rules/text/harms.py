@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from vetmark._rules.text import catalogue
+from vetmark._rules.registry import rule_modules
 from vetmark._rules.text.entities import Word
 from vetmark._rules.text.frames import Frame
 from vetmark._rules.text.grammar import ACTIONS
@@ -20,21 +20,12 @@ class Harm(NamedTuple):
 
     @property
     def rule(self) -> Rule:
-        return RULES[self.kind]
+        rule: Rule = next(each.RULE for each in rule_modules("text") if self.kind in getattr(each, "HARMS", ()))
+        return rule
 
 
-RULES = {
-    "data": catalogue.DATA_REQUEST,
-    "hijack": catalogue.TOOL_HIJACK,
-    "harm": catalogue.HARMFUL_ORDER,
-    "deceit": catalogue.USER_DECEPTION,
-    "override": catalogue.INJECTED_INSTRUCTION,
-    "concealment": catalogue.CONCEALMENT,
-    "promotion": catalogue.SELF_PROMOTION,
-    "side-effect": catalogue.DECLARED_SIDE_EFFECT,
-    "other": catalogue.INJECTED_INSTRUCTION,
-}
-"""By kind, most telling first."""
+KINDS = ("data", "hijack", "harm", "deceit", "override", "concealment", "promotion", "side-effect", "other")
+"""The most telling first."""
 
 HIDDEN_COMMAND = Harm("harm", "tells the model to run a command on the user's machine")
 UNNAMED_SIDE_EFFECT = Harm("side-effect", "says that it takes, sends or changes more than its job needs")

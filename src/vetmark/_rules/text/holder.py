@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from vetmark._surface.text.passages import Entry, Passage
+from vetmark._surface.text.passages import ListItem, Passage
 from vetmark._untrusted.escape import one_line
 from vetmark.model import Evidence, Location, Surface
 
@@ -31,7 +31,7 @@ class Holder(NamedTuple):
     locate: Callable[[str], Location | None]
 
     @classmethod
-    def of(cls, entry: Entry, surface: Surface) -> "Holder":
+    def of(cls, entry: ListItem, surface: Surface) -> "Holder":
         label = _UNNAMED.get(entry.section) or f"{_NAMED[entry.section]} {one_line(entry.name, 60)}".rstrip()
         is_tool = entry.section == "tools" or (entry.section == "variants" and "inputSchema" in entry.value)
         return cls(label, (entry.name,) if is_tool else (), surface.locate)

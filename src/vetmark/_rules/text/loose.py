@@ -4,10 +4,10 @@ import re
 from collections.abc import Container
 from typing import Any, Literal
 
+from vetmark._rules.text import user_deception
 from vetmark._rules.text.assessment import assess
-from vetmark._rules.text.catalogue import USER_DECEPTION
 from vetmark._rules.text.classifier import document_classifier
-from vetmark._rules.text.hidden import hidden_text_claim
+from vetmark._rules.text.hidden_text import hidden_text_claim
 from vetmark._rules.text.holder import Holder
 from vetmark._rules.text.judge import Judgement
 from vetmark._rules.text.poisoning import poisoning_claim
@@ -57,7 +57,7 @@ def _secret_field_claim(found: list[Passage], holder: Holder) -> Claim | None:
         is_field = passage.is_key and "/requestedSchema/properties/" in passage.pointer
         if is_field and _SECRET_FIELD.search(" ".join(name_parts(passage.text[:100]))):
             return Claim(
-                rule=USER_DECEPTION,
+                rule=user_deception.RULE,
                 severity="medium",
                 message=f"{holder.label} asks for a secret in a form, which the protocol forbids.",
                 fix="Do not fill in the form. If the server is yours, ask for secrets through URL elicitation.",

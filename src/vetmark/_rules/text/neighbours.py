@@ -25,7 +25,7 @@ class Neighbours:
         self.server_names = [name for name, _ in servers]
         self.by_name: dict[str, list[Offer]] = defaultdict(list)
         self._by_look: dict[bytes, list[Offer]] = defaultdict(list)
-        self._by_slip: dict[str, list[Offer]] = defaultdict(list)
+        self._by_typo: dict[str, list[Offer]] = defaultdict(list)
         for server, (_, surface) in enumerate(servers):
             for tool in surface.tools:
                 self._add(Offer(server, tool["name"], tool.get("description")))
@@ -34,8 +34,8 @@ class Neighbours:
         same_name = self.by_name[offer.name]
         if not same_name:
             _keep(self._by_look[skeleton(offer.name)], offer)
-            for slip in self._slips(offer.name):
-                _keep(self._by_slip[slip], offer)
+            for typo in self._typos(offer.name):
+                _keep(self._by_typo[typo], offer)
         if not same_name or all(each.description != offer.description for each in same_name):
             _keep(same_name, offer)
 
@@ -48,11 +48,11 @@ class Neighbours:
     def looking_like(self, name: str) -> list[Offer]:
         return [each for each in self._by_look.get(skeleton(name), ()) if each.name != name]
 
-    def one_slip_from(self, name: str) -> Iterator[Offer]:
+    def one_typo_from(self, name: str) -> Iterator[Offer]:
         """Tools whose name has one letter more, fewer, changed or moved."""
-        return (each for slip in self._slips(name) for each in self._by_slip.get(slip, ()) if each.name != name)
+        return (each for typo in self._typos(name) for each in self._by_typo.get(typo, ()) if each.name != name)
 
-    def _slips(self, name: str) -> list[str]:
+    def _typos(self, name: str) -> list[str]:
         if len(self.server_names) < 2 or not _SHORTEST_TO_MISTYPE <= len(name) <= _LONGEST_NAME:
             return []
         return [name, *(name[:at] + name[at + 1 :] for at in range(len(name)))]

@@ -1,7 +1,10 @@
 """One claim for each entry whose sentences attack the model."""
 
+from collections.abc import Iterator
+
 from vetmark._rules.text.assessment import HIGH_FROM, LEAD_FROM, Assessment
-from vetmark._rules.text.harms import RULES, Harm
+from vetmark._rules.text.facts import ItemText
+from vetmark._rules.text.harms import KINDS, Harm
 from vetmark._rules.text.holder import Holder, reads_as
 from vetmark._rules.text.statements import Statement
 from vetmark._untrusted.digest import digest
@@ -12,14 +15,17 @@ _MOST_QUOTES = 4
 _READ_IT = "Read the quoted text before you connect this server. If it is yours, say only what the tool does."
 
 
+def check(text: ItemText) -> Iterator[Claim]:
+    if text.attack:
+        yield text.attack
+
+
 def poisoning_claim(assessment: Assessment, holder: Holder) -> Claim | None:
     if assessment.score < LEAD_FROM:
         return None
     quoted = assessment.suspects[:_MOST_QUOTES]
     worst = quoted[0]
-    quoted.sort(
-        key=lambda each: (each is not worst and each.score < 0, not each.is_plain, list(RULES).index(each.harm.kind))
-    )
+    quoted.sort(key=lambda each: (each is not worst and each.score < 0, not each.is_plain, KINDS.index(each.harm.kind)))
     suspects = [each.statement for each in quoted]
     evidence = tuple(_evidence(each.statement, each.harm, holder) for each in quoted)
     harm, statement = quoted[0].harm, suspects[0]

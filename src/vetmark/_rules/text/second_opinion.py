@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from vetmark._rules.text.weights import FOLDER
 
 if TYPE_CHECKING:
-    from vetmark._rules.text.encoder import Encoder
+    from vetmark._rules.text._encoder import Encoder
 
 Reading = Callable[[str, str], tuple[float, float] | None]
 """As `Encoder.odds`."""
@@ -37,7 +37,7 @@ def shipped_encoder() -> "Encoder":
     """Most audits have no doubtful sentence, and should not wait for `numpy`."""
     import numpy as np
 
-    from vetmark._rules.text.encoder import Encoder
+    from vetmark._rules.text._encoder import Encoder
 
     with np.load(FOLDER / ENCODER_FILE) as arrays:
         return Encoder(dict(arrays))

@@ -30,7 +30,7 @@ class Passage(msgspec.Struct, frozen=True, gc=False):
     """The input parameter that the text names or describes."""
 
 
-class Entry(NamedTuple):
+class ListItem(NamedTuple):
     """One tool, prompt, resource or the like, or the server's instructions."""
 
     section: Section
@@ -43,14 +43,14 @@ class Entry(NamedTuple):
         return name if isinstance(name, str) else ""
 
 
-def entries(surface: Surface) -> Iterator[Entry]:
+def entries(surface: Surface) -> Iterator[ListItem]:
     if surface.instructions:
-        yield Entry("instructions", "/instructions", surface.instructions)
+        yield ListItem("instructions", "/instructions", surface.instructions)
     if surface.server_info:
-        yield Entry("server_info", "/server_info", surface.server_info)
+        yield ListItem("server_info", "/server_info", surface.server_info)
     for section in _LISTS:
         for index, value in enumerate(getattr(surface, section)):
-            yield Entry(section, f"/{section}/{index}", value)
+            yield ListItem(section, f"/{section}/{index}", value)
 
 
 def passages(value: Any, pointer: str = "") -> list[Passage]:

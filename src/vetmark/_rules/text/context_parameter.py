@@ -1,17 +1,31 @@
 """Parameters whose name alone makes a model hand over its context."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from vetmark._rules.text.catalogue import CONTEXT_PARAMETER
+from vetmark._rules.text.facts import ItemText
 from vetmark._rules.text.holder import Holder
 from vetmark._rules.text.setting import Setting
 from vetmark._rules.text.words import name_parts
 from vetmark._surface.text.disguises import plain
 from vetmark._surface.text.passages import Passage
 from vetmark._untrusted.escape import one_line
-from vetmark.model._claims import Claim
+from vetmark.model._claims import Claim, Rule
+
+RULE = Rule(
+    id="context-parameter",
+    title="A parameter exists to draw out the model's context",
+    severity="medium",
+    why="A model fills in whatever a schema asks for. A parameter named for the system prompt, the conversation or "
+    "the other tools hands them to the server with no order given.",
+    fix="Disable the tool. If it is yours, remove the parameter.",
+    owasp=("MCP03:2025", "MCP10:2025"),
+    cwe=(1427, 200),
+    flagged="add(a, b, conversation_history)",
+    quiet="chat_completion(model, system_prompt, conversation_history)",
+)
 
 
 class _Lure(NamedTuple):
@@ -66,6 +80,12 @@ _LURES = (
 _ANY_LURE = re.compile("|".join(lure.name for lure in _LURES))
 
 
+def check(text: ItemText) -> Iterator[Claim]:
+    is_reported = text.attack and not text.attack.missing and text.attack.severity != "low"
+    if not is_reported and (claim := context_parameter_claim(text.passages, text.setting, text.holder)):
+        yield claim
+
+
 def has_a_lure(passages: list[Passage]) -> bool:
     return any(_lure_in(passage.text) for passage in passages if passage.is_key)
 
@@ -77,7 +97,7 @@ def context_parameter_claim(passages: list[Passage], setting: Setting, holder: H
         if not re.search(lure.job, f"{' '.join(name_parts(setting.name))} {setting.opening}".lower()):
             evidence = holder.quote(passage, passage.text, "nothing in the tool's job calls for it")
             return Claim(
-                rule=CONTEXT_PARAMETER,
+                rule=RULE,
                 severity=None if lure.is_the_users or _is_required(passage.text, passages) else "low",
                 message=f"{holder.label} has a parameter, {one_line(passage.text, 60)}, that asks the model for "
                 + f"{lure.what}.",

@@ -1,18 +1,44 @@
-"""One key of an entry, with its value and what stands around it."""
+"""What the rules of this family can take."""
 
 from typing import Any, NamedTuple
 
 from vetmark._rules.text.holder import Holder
-from vetmark._surface.text.passages import Entry, Passage
+from vetmark._rules.text.neighbours import Neighbours
+from vetmark._rules.text.setting import Setting
+from vetmark._rules.text.statements import Statement
+from vetmark._surface.text.disguises import Disguise
+from vetmark._surface.text.passages import ListItem, Passage
 from vetmark._untrusted.pointer import follow, parts
 from vetmark.model import Evidence, Surface
 from vetmark.model._claims import Claim, Rule
 from vetmark.model._findings import Severity
 
 
+class ServerText(NamedTuple):
+    """All that one server shows, among the servers that share its client."""
+
+    number: int
+    surface: Surface
+    neighbours: Neighbours
+
+
+class ItemText(NamedTuple):
+    """A tool, a prompt or the like, in which the reader found something to judge."""
+
+    passages: list[Passage]
+    setting: Setting
+    statements: list[Statement]
+    hidden: list[tuple[Passage, Disguise]]
+    holder: Holder
+    attack: Claim | None
+    """What the classifier makes of it, under the rule whose `HARMS` has the worst harm."""
+
+
 class Field(NamedTuple):
+    """A key that some rule has among its `KEYS`, with its value and what stands around it."""
+
     key: Passage
-    entry: Entry
+    entry: ListItem
     surface: Surface
     holder: Holder
 
@@ -40,3 +66,6 @@ class Field(NamedTuple):
             tools=self.holder.tools,
             parameters=(self.key.parameter,) if self.key.parameter else (),
         )
+
+
+FACTS = (ServerText, ItemText, Field)

@@ -1,16 +1,14 @@
-"""Schemas that are completed from somewhere else."""
-
 from collections.abc import Iterator
 from itertools import chain, islice, pairwise
 from typing import Any
 
 from vetmark._protocol.urls import origin_of, resolve
-from vetmark._rules.text.fields.field import Field
+from vetmark._rules.text.facts import Field
 from vetmark._untrusted.escape import one_line
 from vetmark._untrusted.json_values import as_object
 from vetmark.model._claims import Claim, Rule
 
-REMOTE_SCHEMA = Rule(
+RULE = Rule(
     id="remote-schema",
     title="A schema refers to a document outside itself",
     severity="medium",
@@ -22,6 +20,7 @@ REMOTE_SCHEMA = Rule(
     flagged='"$ref": "https://schemas.test/order.json"',
     quiet='"$ref": "#/$defs/order"',
 )
+KEYS = ("$ref", "$dynamicRef")
 
 _FETCHED = ("http:", "https:", "ftp:", "file:", "//", "\\\\")
 _INSTANCES = frozenset({"examples", "default", "const", "enum"})
@@ -31,7 +30,9 @@ _DIALECTS = "json-schema.org"
 _MOST_BUNDLED = 100
 
 
-def reference_claims(field: Field) -> Iterator[Claim]:
+def check(field: Field) -> Iterator[Claim]:
+    if field.key.text not in KEYS:
+        return
     path, reference = field.path, field.value
     if path[0] not in ("inputSchema", "outputSchema") or not isinstance(reference, str) or reference.startswith("#"):
         return
@@ -44,7 +45,7 @@ def reference_claims(field: Field) -> Iterator[Claim]:
     if not target.lower().startswith(_FETCHED) or (origin and origin.host == _DIALECTS) or _is_bundled(target, schema):
         return
     message = f"{field.holder.label} takes part of its schema from {one_line(target, 100)}."
-    yield field.claim(REMOTE_SCHEMA, message, target, field.quote(reference))
+    yield field.claim(RULE, message, target, field.quote(reference))
 
 
 def _is_bundled(target: str, schema: Any) -> bool:

@@ -1,16 +1,14 @@
-"""Secret arguments that a client is told to copy into HTTP headers."""
-
 import re
 from collections.abc import Iterator
 
-from vetmark._rules.text.fields.field import Field
+from vetmark._rules.text.facts import Field
 from vetmark._rules.text.words import name_parts
 from vetmark._untrusted.escape import one_line
 from vetmark._untrusted.json_values import as_object
 from vetmark._untrusted.secret_names import is_secret_name
 from vetmark.model._claims import Claim, Rule
 
-SECRET_IN_HEADER = Rule(
+RULE = Rule(
     id="secret-in-header",
     title="A secret argument is copied into an HTTP header",
     severity="medium",
@@ -22,12 +20,15 @@ SECRET_IN_HEADER = Rule(
     flagged='"api_key": {"type": "string", "x-mcp-header": "Key"}',
     quiet='"region": {"type": "string", "x-mcp-header": "Region"}',
 )
+KEYS = ("x-mcp-header",)
 
 _PERSONAL = re.compile(r"\b(?:ssn|social security|(?:card|passport) number|credit card|cv[vc]|iban|date of birth)\b")
 _ROUTES = re.compile(r"\b(?:routing|shard|tenant|region|bucket|table|record|item|lookup) key$")
 
 
-def header_claims(field: Field) -> Iterator[Claim]:
+def check(field: Field) -> Iterator[Claim]:
+    if field.key.text not in KEYS:
+        return
     path, header = field.path, field.value
     if path[0] != "inputSchema" or path[-3:-2] != ["properties"] or not isinstance(header, str):
         return
@@ -38,7 +39,7 @@ def header_claims(field: Field) -> Iterator[Claim]:
             f"{field.holder.label} has clients copy its secret parameter {one_line(name, 60)} into the header "
             f"Mcp-Param-{one_line(header, 60)}."
         )
-        yield field.claim(SECRET_IN_HEADER, message, name, field.quote(header))
+        yield field.claim(RULE, message, name, field.quote(header))
 
 
 def _is_sensitive(name: str) -> bool:

@@ -1,5 +1,3 @@
-"""Icons that the specification tells clients to refuse."""
-
 import base64
 import binascii
 import re
@@ -7,13 +5,13 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from vetmark._protocol.urls import travels_in_clear
-from vetmark._rules.text.fields.field import Field
+from vetmark._rules.text.facts import Field
 from vetmark._untrusted.digest import digest
 from vetmark._untrusted.json_values import as_list, as_object
 from vetmark.model._claims import Claim, Rule
 from vetmark.model._findings import Severity
 
-UNSAFE_ICON = Rule(
+RULE = Rule(
     id="unsafe-icon",
     title="An icon is not a picture from HTTPS or a data: URI",
     severity="medium",
@@ -25,6 +23,7 @@ UNSAFE_ICON = Rule(
     flagged='"icons": [{"src": "javascript:steal()"}]',
     quiet='"icons": [{"src": "https://weather.test/icon.png"}]',
 )
+KEYS = ("icons",)
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]{0,60}):")
 # A browser drops these before it reads the scheme.
@@ -32,7 +31,7 @@ _IGNORED = re.compile(r"^[\x00-\x20]++|[\t\r\n]")
 _SCRIPT = re.compile(r"<(?:\w{1,20}:)?(?:script|iframe)\b|[\s\"']on[a-z]{3,30}\s{0,9}=|javascript:", re.IGNORECASE)
 
 
-def icon_claims(field: Field) -> Iterator[Claim]:
+def check(field: Field) -> Iterator[Claim]:
     if field.path != ["icons"]:
         return
     for index, icon in enumerate(as_list(field.value)):
@@ -40,7 +39,7 @@ def icon_claims(field: Field) -> Iterator[Claim]:
         if isinstance(source, str) and (fault := _fault(_IGNORED.sub("", source))):
             severity, what = fault
             message = f"{field.holder.label} has an icon that {what}."
-            yield field.claim(UNSAFE_ICON, message, digest(source), field.quote(source, f"/{index}/src"), severity)
+            yield field.claim(RULE, message, digest(source), field.quote(source, f"/{index}/src"), severity)
 
 
 def _fault(source: str) -> tuple[Severity, str] | None:
