@@ -29,30 +29,30 @@ _BEYOND_RULES = {
         "A token's lifetime and rotation; secrets in a model's memory",
     ),
     "MCP02:2025": (
-        "[the credential table](approval.md#the-credential-table), upgrades in [`diff`](approval.md#diff)",
+        "[the credential table](approval.md#credentials), upgrades in [`diff`](approval.md#comparing-two-versions)",
         "The rights that a real token has",
     ),
     "MCP03:2025": (
-        "drift in [`check`](approval.md#check) and [the guard](guard.md#what-is-withheld)",
+        "drift in [`check`](approval.md#checking-for-drift) and [the guard](guard.md#what-is-withheld)",
         "Wording that evades the rules; pictures",
     ),
     "MCP04:2025": (
-        "digests in [the lock](lock.md), [trust trails](trust.md)",
-        "The code of dependencies; attestations",
+        "digests in [the lock](formats.md#the-lock), [trust trails](trust.md)",
+        "The code and provenance of dependencies",
     ),
-    "MCP05:2025": ("[probes](dynamic.md)", "A remote server's code; binaries, beyond probes"),
+    "MCP05:2025": ("[probes](sandbox.md#probes)", "A remote server's code; binaries, beyond probes"),
     "MCP06:2025": (
-        "[flows](flows.md), consent in [the guard](guard.md#consent)",
+        "[flows](text-analysis.md#flows), consent in [the guard](guard.md#consent)",
         "Whether your model obeys planted text",
     ),
     "MCP07:2025": ("", "One user's access to another's data"),
     "MCP08:2025": ("[the guard's log](guard.md#the-log)", "Whether logs are complete, kept or read"),
     "MCP09:2025": (
-        "[discovery](configs.md#discovery) with [`check --require-approval`](approval.md#check), "
+        "[discovery](configs.md#discovery) with [`check --require-approval`](approval.md#checking-for-drift), "
         "and across machines [`fleet report`](fleet.md#the-report)",
         "Servers that no config names: no network is scanned",
     ),
-    "MCP10:2025": ("[flows](flows.md) that leak", "Context that is shared between users or sessions"),
+    "MCP10:2025": ("[flows](text-analysis.md#flows) that leak", "Context that is shared between users or sessions"),
 }
 
 

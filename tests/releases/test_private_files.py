@@ -6,19 +6,19 @@ import pytest
 from support.configs import noise, scratch_machine, write
 
 from vetmark._case.pinned_source import pack
+from vetmark._clients.registry import clients
 from vetmark._fleet.parcels import packed
 from vetmark._fleet.tasks import Audit
 from vetmark._releases.install import install
 from vetmark._releases.obtain import obtain
 from vetmark._targets.discovery import _places
-from vetmark._untrusted.client_files import PROJECT_FILES
 from vetmark._untrusted.private_files import is_private_file
 from vetmark.model._subject import Folder, Subject
 
 MARK = noise(20)
 CONFIG = json.dumps({"mcpServers": {"notes": {"command": "notes", "env": {"TOKEN": MARK}}}})
 BY_NAME = [
-    *(pattern.replace("*", "a") for patterns in PROJECT_FILES.values() for pattern in patterns),
+    *(pattern.replace("*", "a") for each in clients() for pattern in each.project),
     *(".env", ".env.local", "prod.env", "app/.npmrc", ".ssh/deploy", "vetmark.lock", "app/.Cursor/mcp.json"),
     *(".mcp.json.vetmark-backup-2", ".mcp.json.bak", ".mcp.json~", ".env.old", "opencode copy.json", ".npmrc.orig"),
 ]

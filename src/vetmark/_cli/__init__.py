@@ -69,7 +69,7 @@ class _Vetmark(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in COMMANDS and not ctx.resilient_parsing:
-            from vetmark._cli._slips import unknown_command
+            from vetmark._cli._suggestions import unknown_command
 
             if args[0] != "help":
                 raise unknown_command(ctx, args[0], COMMANDS)
@@ -99,7 +99,7 @@ class _Vetmark(click.Group):
         try:
             return super().invoke(ctx)
         except click.NoSuchOption as error:
-            from vetmark._cli._slips import unknown_flag
+            from vetmark._cli._suggestions import unknown_flag
 
             raise unknown_flag(error) from None
         except VetmarkError as error:

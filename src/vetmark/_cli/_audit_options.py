@@ -40,7 +40,7 @@ class TargetCommand(Command):
         return []
 
     def _refuse_launch_line(self, ctx: click.Context, words: list[str]) -> None:
-        from vetmark._cli._slips import launch_line
+        from vetmark._cli._suggestions import launch_line
 
         if error := launch_line(ctx, words):
             raise error

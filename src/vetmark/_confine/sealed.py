@@ -15,7 +15,7 @@ from vetmark._confine.view import View, is_within
 from vetmark._targets.discovery import discover
 from vetmark._targets.machine import Machine
 from vetmark._untrusted.cache import cache_folder
-from vetmark._untrusted.client_files import PROJECT_FILES
+from vetmark._clients.registry import clients
 from vetmark._untrusted.files import read_head
 from vetmark.errors import InputError
 from vetmark.model._lock import LOCK_NAME
@@ -55,7 +55,7 @@ def seal(view: View, files: Iterable[Path]) -> None:
     view.limit_steering()
     for path in _ways_out_of_temporary_folders(view):
         view.limit(path, "hidden")
-    patterns = [*_OWN_FILES, *(name for names in PROJECT_FILES.values() for name in names)]
+    patterns = [*_OWN_FILES, *(name for each in clients() for name in each.project)]
     system = [*map(Path, SYSTEM), Path("/etc")]
     folders = [each for each in view.shown("read", "write") if each.is_dir() and not is_within(each, system)]
     found = (

@@ -4,7 +4,6 @@ import pkgutil
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib import import_module
-from pathlib import Path
 from types import ModuleType
 from typing import Any, get_type_hints
 
@@ -50,7 +49,7 @@ def rule_modules(family: str) -> tuple[ModuleType, ...]:
 
 def _modules(family: str) -> list[ModuleType]:
     """A subpackage, or a file whose name starts with `_`, is left for whoever needs it to import."""
-    found = pkgutil.iter_modules([str(Path(__file__).with_name(family))])
+    found = pkgutil.iter_modules(import_module(f"{__package__}.{family}").__path__)
     names = (each.name for each in found if not each.ispkg and not each.name.startswith("_"))
     return [import_module(f"{__package__}.{family}.{name}") for name in names]
 

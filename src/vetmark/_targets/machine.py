@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -56,6 +56,22 @@ class Machine:
         if not value:
             return default
         return self.home / value[2:] if value.startswith(("~/", "~\\")) else self.project / value
+
+    def folders(self, start: str, client: str) -> list[Path]:
+        """Those that the start of a path in a client's file stands for."""
+        if start.startswith("${"):
+            variable, default = start[2:-1].split(":-")
+            return [self.folder(variable, self.home / default[2:])]
+        named: dict[str, Callable[[], list[Path]]] = {
+            "~": lambda: [self.home],
+            "$CONFIG": lambda: [self.xdg_config, self.home / ".config"],
+            "$APP_DATA": lambda: [self.application_data],
+            "$VS_CODE": self.editor_folders,
+            "$EDITORS": lambda: self.editor_folders("Cursor", "Windsurf"),
+            "$CLIENT_HOME": lambda: [self.client_home(client)],
+            "$SYSTEM": lambda: [self.system_folder(client)],
+        }
+        return named[start]()
 
     def client_home(self, client: str) -> Path:
         if client == "Gemini CLI":

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from vetmark._targets import slips, specs
+from vetmark._targets import specs, suggestions
 from vetmark._targets.configured import configure, subject_of
 from vetmark._targets.credentials import secrets_in_target
 from vetmark._targets.dialects import read_entries
@@ -100,7 +100,7 @@ def _resolve(target: str, machine: Machine) -> list[Resolved]:
 
     path = local_path(target, machine)
     if not target or not os.path.exists(path):
-        raise slips.no_such_target(target, path)
+        raise suggestions.no_such_target(target, path)
     if os.path.isdir(path):
         return [Resolved(Subject(name=path.name or target, target=target, source=Folder(path)))]
     if specs.is_archive(path.name):
@@ -109,7 +109,7 @@ def _resolve(target: str, machine: Machine) -> list[Resolved]:
         script = Path(os.path.realpath(path))
         return [Resolved(Subject(name=path.stem, target=target, source=Folder(script.parent, script, True)))]
     content = read_named(path)
-    slips.refuse_list_of_targets(target, content)
+    suggestions.refuse_list_of_targets(target, content)
     return _from_file(parse_document(content, str(path) if _is_from_home(target) else target), path, machine)
 
 
@@ -143,7 +143,7 @@ def _by_scheme(target: str) -> tuple[str, Source] | None:
     if rest.startswith("//") and re.fullmatch(r"[a-z][a-z0-9+]+", scheme):
         if reason := why_unusable(target):
             raise InputError(f"{target}: {reason}")
-        slips.refuse_repository(target)
+        suggestions.refuse_repository(target)
         return urlsplit(concealed(target).replace(REDACTED, "")).netloc.rpartition("@")[2], Remote(target)
     return None
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from vetmark._clients.registry import clients
 from vetmark._targets.plugins import BARE_MANIFEST, declared_paths, is_server_file, plugin_around
 from vetmark._targets.values import lookup, word_at
 from vetmark._untrusted import pointer
@@ -19,22 +20,7 @@ SERVER_COMMAND = "/mcp/serverCommand"
 BUNDLE = "/server/mcp_config"
 
 # Where servers are listed, and the one client that does so there.
-_SECTIONS = {
-    "/mcpServers": "",
-    "/servers": "VS Code",
-    "/mcp/servers": "VS Code",
-    "/mcp.servers": "VS Code",
-    "/settings/mcp/servers": "VS Code",
-    "/customizations/vscode/mcp/servers": "VS Code",
-    "/amp.mcpServers": "Amp",
-    "/context_servers": "Zed",
-    "/mcp_servers": "Codex",
-    "/mcp-servers": "Copilot CLI",
-    "/powers/mcpServers": "Kiro",
-    "/extensions": "Goose",
-    "/mcp": "OpenCode",
-    "/experimental/modelContextProtocolServers": "Continue",
-}
+_SECTIONS = {"/mcpServers": "", **{section: each.name for each in clients() for section in each.sections}}
 _MAY_BE_LISTS = ("/mcpServers", "/mcp_servers", "/experimental/modelContextProtocolServers")
 _NO_SERVERS = ("inputs", "statusLine", "subagentStatusLine", "fileSuggestion", "then")
 _MAX_PATH = 4096

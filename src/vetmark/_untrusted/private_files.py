@@ -5,12 +5,12 @@ from pathlib import Path
 
 import re2
 
-from vetmark._untrusted.client_files import BY_FILE_NAME, PROJECT_FILES
+from vetmark._clients.registry import clients
 from vetmark._untrusted.files import MAX_DOCUMENT_BYTES, decode_lossily, read_head
 from vetmark.errors import InputError
 from vetmark.model._lock import LOCK_NAME
 
-_CLIENT_FILES = (*(each for patterns in PROJECT_FILES.values() for each in patterns), *BY_FILE_NAME)
+_CLIENT_FILES = tuple(name for each in clients() for name in (*each.project, each.file_name) if name)
 _CONFIGS = re.compile("(?:^|/)(?:{})$".format("|".join(map(re.escape, _CLIENT_FILES)).replace(r"\*", "[^/]*").lower()))
 _STORES = re.compile(
     r"(?:^|/)(?:\.env(?:[._-][^/]*)?|[^/]+\.env|\.envrc|\.flaskenv|\.dev\.vars(?:\.[^/]*)?|\.secrets(?:/.*)?"

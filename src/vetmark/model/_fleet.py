@@ -1,4 +1,4 @@
-"""What a fleet scan stores, and what is read from it. Internal in Python; docs/fleet.md describes the formats."""
+"""What a fleet scan stores, and what is read from it. Internal in Python; docs/formats.md describes the formats."""
 
 import re
 from typing import Literal, get_args

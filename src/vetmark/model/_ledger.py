@@ -1,4 +1,4 @@
-"""The events of a case's ledger. Internal in Python, but the file's format is kept: docs/cases.md describes it."""
+"""The events of a case's ledger. Internal in Python, but the file's format is kept: docs/formats.md describes it."""
 
 from typing import Literal, get_args
 

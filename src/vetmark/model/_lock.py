@@ -1,4 +1,4 @@
-"""What vetmark.lock holds. Internal in Python, but the file's format is kept: docs/lock.md describes it."""
+"""What vetmark.lock holds. Internal in Python, but the file's format is kept: docs/formats.md describes it."""
 
 from typing import Any, Literal, get_args
 

@@ -1,4 +1,4 @@
-"""What a confined server may reach. Internal in Python, but part of the lock: docs/confinement.md describes it."""
+"""What a confined server may reach. Internal in Python, but part of the lock: docs/formats.md describes it."""
 
 from typing import Literal
 

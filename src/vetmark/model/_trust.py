@@ -1,4 +1,4 @@
-"""What a trust trail holds. Internal in Python, but the files' format is kept: docs/trust.md describes it."""
+"""What a trust trail holds. Internal in Python, but the files' format is kept: docs/formats.md describes it."""
 
 from typing import Literal
 

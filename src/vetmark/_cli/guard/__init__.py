@@ -15,7 +15,7 @@ class _ServesByDefault(Group):
         if not args or args[0] in (*self.commands, *ctx.help_option_names):
             return super().parse_args(ctx, args)
         if args[0].isalpha() and not os.path.exists(args[0]) and not ctx.resilient_parsing:
-            from vetmark._cli._slips import unknown_command
+            from vetmark._cli._suggestions import unknown_command
 
             raise unknown_command(ctx, args[0], self.commands)
         return super().parse_args(ctx, ["serve", *args])

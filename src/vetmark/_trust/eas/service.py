@@ -93,7 +93,7 @@ def open_service(url: str, contract: str | None) -> Service:
     if contract and not is_hex_address(contract):
         raise InputError("--contract takes an address: 0x and 40 hex digits")
     if contract and is_checksum_formatted_address(contract) and not is_checksum_address(contract):
-        raise InputError(f"--contract {contract} has a slip in it: its capitals do not match its checksum")
+        raise InputError(f"--contract {contract} has a typo in it: its capitals do not match its checksum")
     node = Node(url)
     chain_id = node.number("eth_chainId")
     network = NETWORKS.get(chain_id, Network("", "", "coins"))

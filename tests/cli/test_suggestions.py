@@ -45,7 +45,7 @@ def typed(tmp_path, monkeypatch):
         ("explain injection", "command-injection"),
     ],
 )
-def test_a_slip_is_answered_with_what_was_meant(typed, line, advice):
+def test_a_mistake_is_answered_with_what_was_meant(typed, line, advice):
     done = typed(line)
     assert (done.exit_code, done.stdout) == (2, "")
     assert advice in done.stderr

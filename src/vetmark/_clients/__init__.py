@@ -1,0 +1,1 @@
+"""What Vetmark knows of each MCP client, one TOML file a client."""

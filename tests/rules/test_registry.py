@@ -1,0 +1,27 @@
+import subprocess
+import sys
+
+import pytest
+
+from vetmark._rules import registry, supply
+
+
+@pytest.mark.parametrize("family", registry.FAMILIES)
+def test_each_rule_is_one_file_of_its_name_that_takes_some_facts(family):
+    modules = registry.rule_modules(family)
+    assert [each.__name__.rpartition(".")[2] for each in modules] == [
+        each.RULE.id.replace("-", "_") for each in modules
+    ]
+    assert modules and all(registry._checks(family).values())
+
+
+def test_a_check_of_facts_that_no_stage_gives_is_an_error(tmp_path, monkeypatch):
+    (tmp_path / "stray.py").write_text("def check(facts: int):\n    return []\n")
+    monkeypatch.setattr(supply, "__path__", [*supply.__path__, str(tmp_path)])
+    with pytest.raises(TypeError, match=r"stray\.check would never run: it must take one of Artifact"):
+        registry._checks.__wrapped__("supply")
+
+
+def test_opening_a_config_loads_no_rule_and_no_extension():
+    program = "import sys, vetmark._audit.opening; print([m for m in sys.modules if '._rules' in m or '._exten' in m])"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
