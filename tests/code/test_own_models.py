@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.cli import audit_json, vetmark
+from support.cli import audit_json, invoke, vetmark
 
 import vetmark as library
 from vetmark.errors import InputError
@@ -47,6 +47,18 @@ def test_the_flag_and_the_policy_name_models(tmp_path, server):
     for flags in (("--models", models), ("--policy", tmp_path / "own/vetmark.toml")):
         _, report = audit_json(server, "--offline", *flags)
         assert report["servers"][0]["findings"][0]["rule"] == "command-injection"
+
+
+def test_every_command_that_audits_takes_the_policys_models(tmp_path, server, monkeypatch):
+    write(tmp_path / "own/models/a.toml", MODEL)
+    policy = ("--offline", "--policy", write(tmp_path / "own/vetmark.toml", 'models = "models"') / "vetmark.toml")
+    monkeypatch.chdir(tmp_path)
+    invoke("pin", server, *policy)
+    assert "command-injection" in (tmp_path / "vetmark.lock").read_text()
+    invoke("case", "open", server, "--dir", "case", *policy)
+    assert "command-injection" in (tmp_path / "case/ledger.jsonl").read_text()
+    assert "Every call that was reached has a model" in invoke("inspect", server, "--unmodelled", *policy).output
+    assert "accepted command-injection" in invoke("accept", server, "--all", "--reason", "Known.", *policy).output
 
 
 @pytest.mark.parametrize(

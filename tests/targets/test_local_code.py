@@ -137,3 +137,13 @@ def test_a_start_script_is_followed(machine, node_project, start):
 def test_a_start_script_with_branches_is_not_guessed_at(machine):
     write(machine.project / "run.sh", "if [ $A ]; then\n npx one\nelse\n npx other\nfi\n")
     assert "not followed" in resolve_entry(machine, command("sh run.sh")).subject.source.reason
+
+
+@pytest.mark.parametrize(
+    "rest",
+    ["cat <<END\nnpx decoy\nEND\n", 'echo "Try:\nnpx decoy\n"\n', 'echo "a; else b"\n# npx decoy\n'],
+    ids=["here-document", "long string", "branch in a string"],
+)
+def test_a_scripts_text_is_no_command(machine, rest):
+    write(machine.project / "run.sh", f"if true; then\n  npx \\\n    notes@1.0.0\nfi\n{rest}")
+    assert resolve_entry(machine, command("sh run.sh")).subject.source.name == "notes"

@@ -7,8 +7,8 @@ from urllib.parse import parse_qsl
 
 from vetmark._sandbox.decoys import CLUSTER_HOST
 from vetmark._startup.values import is_stand_in
-from vetmark._surface.names import words_of
 from vetmark._untrusted.secret_names import is_secret_name
+from vetmark._untrusted.words import words_of
 from vetmark.model._observations import Expectations, Lookup, Request, Sighting
 from vetmark.model._options import Options
 

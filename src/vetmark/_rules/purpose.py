@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from vetmark._rules.own_service import registered_domain, under
-from vetmark._surface.names import words_of
+from vetmark._untrusted.words import words_of
 
 _GENERIC = {
     *("mcp", "server", "servers", "api", "key", "token", "secret", "access", "auth"),

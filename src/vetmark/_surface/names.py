@@ -1,9 +1,1 @@
-"""The words in the name of a variable, a flag, a tool or a parameter."""
-
-import re
-
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-
-
-def words_of(name: str) -> list[str]:
-    return [word.lower() for word in _WORD.findall(name)]
+from vetmark._untrusted.words import words_of as words_of

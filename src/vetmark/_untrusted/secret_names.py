@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+from vetmark._untrusted.words import words_of
+
 _SECRET_WORD = re.compile(
     r"(?:token|secret|passw(?:or)?d|passphrase|credential|(?:api|access|secret|private|auth|license)key)s?$"
     r"|^(?:authorization|cookies?|bearer|jwt|pat|pass)$"
@@ -46,7 +47,7 @@ _SCHEME = re.compile(r"(?i)^(?:bearer|basic|token|bot|api-?key)\s+")
 @lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
     """Whether a variable, header or flag of this name usually holds a secret."""
-    words = [word.lower() for word in _WORD.findall(name[:200])]
+    words = list(filter(str.isalpha, words_of(name[:200])))
     phrase = " ".join(words)
     if _NO_SECRET.search(phrase):
         return False
@@ -57,7 +58,7 @@ def is_secret_name(name: str) -> bool:
 
 def is_identifier_name(name: str) -> bool:
     """Whether a value of this name says which account, project or place is meant."""
-    words = [word.lower() for word in _WORD.findall(name[:200])]
+    words = list(filter(str.isalpha, words_of(name[:200])))
     return bool(words) and bool(_IDENTIFIES.fullmatch(words[-1]) or words[-2:] == ["public", "key"])
 
 
@@ -78,7 +79,7 @@ def is_placeholder(value: str) -> bool:
         return True
     words = [word for word in re.split(r"[\s_.:/-]+", value) if word]
     if value.isalpha() and len(value) < 30:
-        words = _WORD.findall(value) or words
+        words = words_of(value) or words
     if re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value) and is_secret_name(value):
         return True
     if any(len(word) >= 8 and not word.isalpha() for word in words):

@@ -1,4 +1,4 @@
-"""What `fleet collect` writes of one machine. Internal in Python, but the file's format is kept: see docs/formats.md."""
+"""What `fleet collect` writes of one machine. Internal in Python, but the file's format is kept: docs/formats.md."""
 
 import datetime
 from typing import Literal

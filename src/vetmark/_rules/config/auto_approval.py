@@ -4,10 +4,10 @@ import msgspec
 
 from vetmark._extensions.permissions.decisions import is_held_back, is_sandboxed
 from vetmark._rules.config.quoting import claim_on, quote_permission
-from vetmark._surface.names import words_of
 from vetmark._targets.approvals import ALL_TOOLS
 from vetmark._targets.entry import ConfiguredServer
 from vetmark._untrusted.wording import listed
+from vetmark._untrusted.words import words_of
 from vetmark.model._claims import Claim, Rule
 from vetmark.model._extension import Extension, Permission, Reach
 
