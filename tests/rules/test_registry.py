@@ -23,5 +23,7 @@ def test_a_check_of_facts_that_no_stage_gives_is_an_error(tmp_path, monkeypatch)
 
 
 def test_opening_a_config_loads_no_rule_and_no_extension():
-    program = "import sys, vetmark._audit.opening; print([m for m in sys.modules if '._rules' in m or '._exten' in m])"
+    program = (
+        "import sys, vetmark._audit.opening; print([m for m in sys.modules if '._rules' in m or '_extensions' in m])"
+    )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
