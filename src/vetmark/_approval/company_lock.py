@@ -8,6 +8,7 @@ from typing import NamedTuple
 from vetmark._approval.identity import is_later
 from vetmark._approval.lock_file import MAX_LOCK_BYTES, lock_text, parse_lock, read_whole_if_any
 from vetmark._approval.signatures import Approvers
+from vetmark._protocol.urls import travels_in_clear
 from vetmark._untrusted.digest import digest
 from vetmark._untrusted.files import decode, read_text
 from vetmark._untrusted.secrets import redact
@@ -41,7 +42,6 @@ def personal_lock() -> Path:
 
 def company_copy(place: str, approvers: Approvers, days: int) -> Copy:
     """Raises InputError where it cannot be had and never was: what it refuses is then unknown."""
-    from vetmark._protocol.urls import travels_in_clear
 
     if travels_in_clear(place):
         raise InputError(f"{place}: anybody on the way could change a lock that comes over plain HTTP; use https")

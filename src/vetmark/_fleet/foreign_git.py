@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from vetmark._protocol.urls import origin_of
+
 # These redirect only to themselves, for a repository that was renamed.
 _FORGES = ("github.com", "gitlab.com", "bitbucket.org")
 
 
 def is_public(url: str, offline: bool) -> bool:
     from vetmark._probes.auth.reach import Network
-    from vetmark._protocol.urls import origin_of
 
     origin = origin_of(url) if url.startswith("https://") else None
     return bool(origin and (offline or not Network(origin, public_only=True).forbidden_address(*origin[1:])))

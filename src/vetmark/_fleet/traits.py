@@ -5,6 +5,8 @@ import re
 from collections import Counter
 from contextlib import suppress
 
+import re2
+
 from vetmark._audit.dossier import Dossier
 from vetmark._code.program import is_aside
 from vetmark._fleet.exposure import exposure_of
@@ -86,7 +88,6 @@ def _auth_model(variable: str) -> str:
 
 
 def _read_code(release: Release) -> tuple[str, set[str]]:
-    import re2
 
     patterns = {**_TRANSPORTS, "library": _SERVER_LIBRARY, "oauth": _OAUTH}
     options = re2.Options()

@@ -9,6 +9,7 @@ from vetmark._cli._options import FILE, FOLDER, target_argument
 from vetmark._cli._output import emit, exit_with, note, progress, show
 from vetmark._cli._policy_options import models_policy_option
 from vetmark._cli.case.options import author_option, folder_option
+from vetmark._cli.case.reading import show_status
 from vetmark.model._ledger import PHASES, Citation, Claimed, Phase
 from vetmark.model._options import Options
 from vetmark.model._policy import Policy
@@ -25,7 +26,6 @@ _OUTCOMES: dict[str, Outcome] = {"reproduced": "pass", "not-reproduced": "fail",
 def open_(target: str, folder: Path, policy: Policy, options: Options) -> None:
     """Audit a server, pin it, and enter the scanner's findings as claims. Exits with 3 if the audit is incomplete."""
     from vetmark._case.opening import open_case
-    from vetmark._cli.case.reading import show_status
 
     with progress() as update:
         case = open_case(target, folder, options, update, policy)

@@ -7,6 +7,7 @@ import click
 
 from vetmark._cli._output import at_a_terminal, note, progress
 from vetmark._cli.case.options import by_option, folder_option
+from vetmark._cli.case.reading import show_status
 from vetmark.errors import InputError, VetmarkError
 from vetmark.model._options import Options
 
@@ -25,7 +26,6 @@ def review(folder: Path, by: str) -> None:
     from vetmark._case.case import Case
     from vetmark._case.decisions import Auditor, pass_gate
     from vetmark._cli.case.prompts import show_surface
-    from vetmark._cli.case.reading import show_status
 
     if not at_a_terminal():
         raise InputError("review needs a terminal; a script uses `case gate` and `case reject`")

@@ -6,6 +6,7 @@ from vetmark._cli._lock_options import read_lock_option
 from vetmark._cli._options import FILE
 from vetmark._cli._output import emit, note
 from vetmark._cli._policy_options import policy_file_option
+from vetmark.model._options import Options
 from vetmark.model._policy import Policy
 
 _HELP = """Print the approvals as {file}.
@@ -25,7 +26,6 @@ def _command(client: str, file: str) -> click.Command:
         from vetmark._approval.locks import open_named
         from vetmark._audit.policy import in_force
         from vetmark._guard.admission import open_config
-        from vetmark.model._options import Options
 
         dossiers = [each for config in configs for each in open_config(config, Options(), lambda _: None)]
         locks = open_named(lock, in_force(policy, dossiers))

@@ -1,12 +1,15 @@
+import json
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+import msgspec
 
 from vetmark._cli._help import Command
 from vetmark._cli._options import FOLDER
 from vetmark._cli._output import exit_with, note
+from vetmark._untrusted.storage import write_atomically
 from vetmark._untrusted.wording import count
 
 if TYPE_CHECKING:
@@ -26,13 +29,9 @@ def collect(out: Path, projects: tuple[Path, ...]) -> None:
 
     Exits with 0 where all was read, and with 3 where a config could not be, which the file then says.
     """
-    import json
-
-    import msgspec
 
     from vetmark._fleet.collecting import collect_machine
     from vetmark._targets.machine import Machine
-    from vetmark._untrusted.storage import write_atomically
     from vetmark._untrusted.writing import make_folder
     from vetmark.model._collection import COLLECTION_NAME
 

@@ -3,6 +3,7 @@ import sys
 import click
 
 from vetmark._cli._output import exit_with, note
+from vetmark._untrusted.escape import visible
 from vetmark.errors import InputError
 
 
@@ -12,7 +13,6 @@ from vetmark.errors import InputError
 def command(request: str, connection: bool) -> None:
     """Consent, at a terminal, to a call that the guard refused. Exits with 1 if you do not."""
     from vetmark._guard.consent_socket import send_to_guard
-    from vetmark._untrusted.escape import visible
 
     if not sys.stdin.isatty():
         raise InputError("consent is a person's to give: run this in a terminal")

@@ -9,6 +9,7 @@ from vetmark._cli.guard._held_values import ask_for_held_values
 from vetmark._cli.guard._options import lock_option, policy_option, server_option
 from vetmark._untrusted.wording import count, listed
 from vetmark.errors import InputError
+from vetmark.model._options import Options
 
 if TYPE_CHECKING:
     from vetmark._guard.files import Files
@@ -45,7 +46,6 @@ def command(
     from vetmark._guard.every_client import files_of_every_client, refuse_unknown_names
     from vetmark._guard.files import Files
     from vetmark._guard.install import Choices, install
-    from vetmark.model._options import Options
 
     every, unreadable = (
         ([Files.find(config, lock, policy)], []) if config else files_of_every_client(server, lock, policy)

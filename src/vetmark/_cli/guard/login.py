@@ -7,7 +7,9 @@ import click
 
 from vetmark._cli._output import note, progress
 from vetmark._cli.guard._options import config_argument
+from vetmark._untrusted.wording import listed
 from vetmark.errors import InputError
+from vetmark.model._options import Options
 
 if TYPE_CHECKING:
     from vetmark._guard.login import Login
@@ -54,8 +56,6 @@ def _remote(config: Path, server: str | None) -> tuple[str, "Endpoint", "Login"]
     from vetmark._guard.admission import entry_of, open_config
     from vetmark._guard.launch import launch_of, login_of
     from vetmark._protocol.endpoint import Endpoint
-    from vetmark._untrusted.wording import listed
-    from vetmark.model._options import Options
 
     entries = map(entry_of, open_config(config, Options(server=server), lambda _: None))
     launches = [(each.name, launch_of(each)) for each in entries if each.url]

@@ -8,6 +8,7 @@ import click
 
 from vetmark._cli._output import exit_with, note
 from vetmark._cli.guard._options import config_argument
+from vetmark._untrusted.escape import visible
 from vetmark.errors import InputError
 
 _PATH = click.Path(exists=False, path_type=Path)
@@ -40,7 +41,6 @@ def command(
     """
     from vetmark._confine.permits import Permits
     from vetmark._guard.permitting import Permitting
-    from vetmark._untrusted.escape import visible
 
     wanted = Permits(
         read=tuple(os.path.realpath(each.expanduser()) for each in read),

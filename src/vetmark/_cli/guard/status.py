@@ -1,3 +1,4 @@
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -61,7 +62,6 @@ def command(config: Path | None, form: str) -> None:
 
 
 def _lines(configs: "Sequence[_Config]") -> "Iterator[Text]":
-    from collections import Counter
 
     from vetmark._render.terminal import joined, line
 

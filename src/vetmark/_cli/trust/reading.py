@@ -1,5 +1,6 @@
 import functools
 from collections.abc import Callable
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -65,7 +66,6 @@ def verify(history: "History", max_age: int | None) -> None:
 
     Exits with 3 where an anchor, or the chain, was not checked.
     """
-    from datetime import timedelta
 
     from vetmark._render.text.trail import render_outcome
     from vetmark._trust.verification import require_recent_head
