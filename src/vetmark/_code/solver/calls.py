@@ -14,7 +14,7 @@ from vetmark._code.solver.instances import construct, typed
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import any_of, either, informed
 from vetmark._code.solver.knowledge import NO_FACTS, SETTINGS, both, meet
-from vetmark._code.solver.machine import Activation, Frame, Machine
+from vetmark._code.solver.machine import STATEMENT_STEPS, Activation, Frame, Machine
 from vetmark._code.solver.members import computed_member, find_hook, find_member, get_member
 from vetmark._code.solver.modelled import call_library, call_unknown, call_value_method
 from vetmark._code.solver.repeats import unless_repeated
@@ -45,6 +45,7 @@ from vetmark._code.solver.values import (
 
 MAX_CALL_DEPTH = 64
 _MAX_MODES = 6
+_MAX_DESCENT = 8
 _KEPT_FOR_THE_CALLER = 16
 """A call may not spend this part of the steps that are left, so a costly prelude cannot hide what follows it."""
 
@@ -162,7 +163,7 @@ def _enter(machine: Machine, closure: Closure, invocation: Invocation) -> Value:
 def _goes_further(machine: Machine, call: Activation, around: list[Activation]) -> bool:
     """Whether a recursive call may do what the calls around it do not."""
     if not machine.entry_time:
-        return len(around) < 2
+        return len(around) < 2 or _descends(machine, call, around)
     outer = around[-1]
     if outer.placements is None:
         outer.placements = placements(outer.given, certain=True)
@@ -177,6 +178,16 @@ def _goes_further(machine: Machine, call: Activation, around: list[Activation]) 
     earlier = dict(outer.given)
     changed = (value for place, value in call.given if value is not earlier.get(place))
     return bool(new) or any(is_callable(each) or " " not in (string_of(each) or " ") for each in changed)
+
+
+def _descends(machine: Machine, call: Activation, around: list[Activation]) -> bool:
+    """Whether set-up goes on into a part of what it was first given, as a converter of schemas does."""
+    if len(around) >= _MAX_DESCENT or machine.limit - machine.steps < STATEMENT_STEPS // 2 or not call.given:
+        return False
+    part, (whole, *between) = call.given[0][1], (each.given[0][1] if each.given else NONE for each in around)
+    if isinstance(part, External) and isinstance(whole, External):
+        return bool(part.site) and part.serial < whole.serial and part not in between
+    return isinstance(part, Record) and isinstance(whole, Record) and part.born <= whole.born and part not in between
 
 
 def _follow(machine: Machine, closure: Closure, caller: Caller, invocation: Invocation) -> Value:
