@@ -12,9 +12,9 @@ from vetmark._confine.start import runs_here
 from vetmark._rules.own_service import expected_hosts, registered_domain, services_of
 from vetmark._rules.purpose import Purpose
 from vetmark._surface.capabilities import profile_tools
-from vetmark._surface.names import words_of
 from vetmark._untrusted.files import read_head
 from vetmark._untrusted.secret_names import is_secret_name
+from vetmark._untrusted.words import words_of
 from vetmark.model._capabilities import ToolProfile
 from vetmark.model._profile import Profile
 

@@ -4,7 +4,7 @@ import ipaddress
 import re
 from collections.abc import Iterable
 
-from vetmark._surface.names import words_of
+from vetmark._untrusted.words import words_of
 
 WEB_PORTS = (80, 443)
 """Those of a host that names none."""

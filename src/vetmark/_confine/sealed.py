@@ -10,12 +10,12 @@ from pathlib import Path
 
 import platformdirs
 
+from vetmark._clients.registry import clients
 from vetmark._confine.runtime import SYSTEM
 from vetmark._confine.view import View, is_within
 from vetmark._targets.discovery import discover
 from vetmark._targets.machine import Machine
 from vetmark._untrusted.cache import cache_folder
-from vetmark._clients.registry import clients
 from vetmark._untrusted.files import read_head
 from vetmark.errors import InputError
 from vetmark.model._lock import LOCK_NAME
