@@ -19,5 +19,5 @@ _BY_DEED = {
 def deed_of(name: str, description: str) -> str:
     """One of destroys, overwrites, sends, pays, runs, writes and reads. A tool that is not listed has only its name."""
     (profile,) = profile_tools(Surface(tools=({"name": name, "description": description},)), {})
-    is_harmless = profile.deed in ("read", "view", "compute", "unclear")
-    return _BY_DEED.get(profile.deed) or ("reads" if is_harmless else "writes")
+    is_harmless = profile.operation in ("read", "view", "compute", "unclear")
+    return _BY_DEED.get(profile.operation) or ("reads" if is_harmless else "writes")
