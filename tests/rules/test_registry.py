@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from vetmark._rules import registry, supply
+from vetmark._rules import registry
+from vetmark._rules.supply import imitated_name
 
 
 @pytest.mark.parametrize("family", registry.FAMILIES)
@@ -12,13 +13,17 @@ def test_each_rule_is_one_file_of_its_name_that_takes_some_facts(family):
     assert [each.__name__.rpartition(".")[2] for each in modules] == [
         each.RULE.id.replace("-", "_") for each in modules
     ]
+    assert {registry.family_of(each.RULE.id) for each in modules} == {family}
     assert modules and all(registry._checks(family).values())
 
 
-def test_a_check_of_facts_that_no_stage_gives_is_an_error(tmp_path, monkeypatch):
-    (tmp_path / "stray.py").write_text("def check(facts: int):\n    return []\n")
-    monkeypatch.setattr(supply, "__path__", [*supply.__path__, str(tmp_path)])
-    with pytest.raises(TypeError, match=r"stray\.check would never run: it must take one of Artifact"):
+def test_a_check_of_facts_that_no_stage_gives_is_an_error(monkeypatch):
+    def check_number(facts: int):
+        return []
+
+    check_number.__module__ = imitated_name.__name__
+    monkeypatch.setattr(imitated_name, "check_number", check_number, raising=False)
+    with pytest.raises(TypeError, match=r"imitated_name\.check_number would never run: it must take one of Artifact"):
         registry._checks.__wrapped__("supply")
 
 

@@ -1,18 +1,24 @@
 """Finds the code of the packages that a server imports, when the analysis first asks for one."""
 
 from functools import cache
+from typing import TYPE_CHECKING
 
-from vetmark._audit.advisory_source import malware_among
 from vetmark._audit.job import Job
 from vetmark._audit.packages import own_package
 from vetmark._code.program import FindPackage, Package
-from vetmark._releases.dependency_code import Dependencies
 from vetmark.model._release import Release
+
+if TYPE_CHECKING:
+    from vetmark._releases.dependency_code import Dependencies
 
 
 def package_finder(job: Job, release: Release) -> FindPackage:
     @cache
-    def dependencies() -> Dependencies:
+    def dependencies() -> "Dependencies":
+        # These load the resolvers, which most audits do not need.
+        from vetmark._audit.advisory_source import malware_among
+        from vetmark._releases.dependency_code import Dependencies
+
         @cache
         def is_malware() -> bool:
             own = own_package(job) if release.from_registry else None

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from vetmark._rules.registry import FAMILIES, rules_of
+from vetmark._rules.registry import family_of
 from vetmark._untrusted.wording import listed
 from vetmark.model import Coverage, Finding, Score, Severity
 from vetmark.model._findings import SEVERITIES, rank
@@ -38,10 +38,9 @@ def trust_score(findings: Sequence[Finding], coverage: Sequence[Coverage]) -> Sc
         return Score(reason="no source was analysed")
 
     counted = [finding for finding in findings if PERCENT_LOST[finding.severity]]
-    families = {rule.id: family for family in FAMILIES for rule in rules_of(family)} if counted else {}
     deductions = []
     for category, weight in WEIGHTS.items():
-        within = [each for each in counted if category_of(families.get(each.rule, ""), each.cwe) == category]
+        within = [each for each in counted if category_of(family_of(each.rule), each.cwe) == category]
         if category == DEPENDENCIES and advisories.status not in _CHECKED:
             deductions.append(_deduction(category, weight, "not checked, so it earns nothing", within))
         elif within:

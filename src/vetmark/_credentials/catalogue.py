@@ -1,11 +1,11 @@
 """What is known of each service's credentials: one file in `services/` each. Patterns ignore case."""
 
 import re
-import tomllib
 from functools import cache
 from pathlib import Path
 
 import msgspec
+import tomli
 
 from vetmark.model import ServerReport
 
@@ -64,7 +64,7 @@ class Service(_Data, frozen=True):
 @cache
 def services() -> tuple[Service, ...]:
     files = sorted(Path(__file__).with_name("services").glob("*.toml"))
-    return tuple(msgspec.convert(tomllib.loads(file.read_text(encoding="utf-8")), Service) for file in files)
+    return tuple(msgspec.convert(tomli.loads(file.read_text(encoding="utf-8")), Service) for file in files)
 
 
 def matches(pattern: str, text: str) -> bool:

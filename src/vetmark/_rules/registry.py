@@ -4,6 +4,7 @@ import pkgutil
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Any, get_type_hints
 
@@ -41,6 +42,13 @@ def all_rules() -> dict[str, Rule]:
 
 
 @cache
+def family_of(rule: str) -> str:
+    """By the name of its file, so that scoring a report imports no rule."""
+    name = f"{rule.replace('-', '_')}.py"
+    return next((family for family in FAMILIES if (Path(__file__).with_name(family) / name).is_file()), "")
+
+
+@cache
 def rule_modules(family: str) -> tuple[ModuleType, ...]:
     """The gravest first, then by id."""
     with_rule = (module for module in _modules(family) if hasattr(module, "RULE"))
@@ -48,10 +56,13 @@ def rule_modules(family: str) -> tuple[ModuleType, ...]:
 
 
 def _modules(family: str) -> list[ModuleType]:
+    return [import_module(f"{__package__}.{family}.{name}") for name in _file_names(family)]
+
+
+def _file_names(family: str) -> list[str]:
     """A subpackage, or a file whose name starts with `_`, is left for whoever needs it to import."""
-    found = pkgutil.iter_modules(import_module(f"{__package__}.{family}").__path__)
-    names = (each.name for each in found if not each.ispkg and not each.name.startswith("_"))
-    return [import_module(f"{__package__}.{family}.{name}") for name in names]
+    found = pkgutil.iter_modules([str(Path(__file__).with_name(family))])
+    return [each.name for each in found if not each.ispkg and not each.name.startswith("_")]
 
 
 @cache

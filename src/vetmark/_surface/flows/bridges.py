@@ -9,7 +9,7 @@ from vetmark.model._capabilities import Parameter, ToolProfile
 from vetmark.model._flows import ToolRef
 
 _KEY_ENDINGS = frozenset(("id", "ids", "number", "name", "key", "slug", "uuid", "ts"))
-_SAME_THING = {"repo": "repository", "path": "file", "filename": "file", "directory": "file", "pid": "process"}
+_SAME_ENTITY = {"repo": "repository", "path": "file", "filename": "file", "directory": "file", "pid": "process"}
 # Nearly every result has these, so a match says nothing.
 _ANYONES = frozenset(("id", "name", "type", "content", "text", "result", "data", "value"))
 
@@ -31,11 +31,11 @@ def _singular(word: str) -> str:
     return word[:-2] if word.endswith(("sses", "ches")) else word if word.endswith("ss") else word.removesuffix("s")
 
 
-def _thing(words: Sequence[str]) -> str:
+def _entity(words: Sequence[str]) -> str:
     """What `issue_number` identifies, or what `list_issues` lists."""
     nouns = [word for word in words if word not in _KEY_ENDINGS]
     last = _singular(nouns[-1]) if nouns else ""
-    return _SAME_THING.get(last, last)
+    return _SAME_ENTITY.get(last, last)
 
 
 def _keys(consumer: Player) -> list[Parameter]:
@@ -65,16 +65,16 @@ class Suppliers:
         for parameter in _keys(consumer):
             if parameter.kind not in ("path", "identifier", "recipient", "other"):
                 continue
-            for key in (("field", _field(parameter.name)), ("lists", _thing(name_words(parameter.name)))):
+            for key in (("field", _field(parameter.name)), ("lists", _entity(name_words(parameter.name)))):
                 if key in index and (found := index[key])[0].name != consumer.ref.tool:
                     return Bridge(ToolRef(consumer.ref.server, found[0].name), parameter.name, found[1])
         return None
 
     def maker_for(self, consumer: Player) -> tuple[Bridge, ToolProfile] | None:
-        """The tool that makes the thing, such as a draft, which the consumer takes by its identifier."""
+        """The tool that makes the entity, such as a draft, which the consumer takes by its identifier."""
         index = self._index(consumer.ref.server)
         for name in consumer.takes("identifier"):
-            found = index.get(("makes", _thing(name_words(name)) or _thing(consumer.profile.name_words)))
+            found = index.get(("makes", _entity(name_words(name)) or _entity(consumer.profile.name_words)))
             if found and found[0].name != consumer.ref.tool:
                 return Bridge(ToolRef(consumer.ref.server, found[0].name), name), found[0]
         return None
@@ -83,15 +83,15 @@ class Suppliers:
         if server not in self._indexes:
             index = self._indexes[server] = {}
             for profile in self._servers[server]:
-                thing = _thing([word for word in profile.name_words if word != "list"])
+                entity = _entity([word for word in profile.name_words if word != "list"])
                 if profile.capability.effect == "read":
                     for name in profile.results:
                         if _field(name) not in _ANYONES:
                             index.setdefault(("field", _field(name)), (profile, name))
-                    if profile.lists and thing:
-                        index.setdefault(("lists", thing), (profile, ""))
+                    if profile.lists and entity:
+                        index.setdefault(("lists", entity), (profile, ""))
                 elif (
-                    profile.operation == "create" and thing and any(each.kind == "text" for each in profile.parameters)
+                    profile.operation == "create" and entity and any(each.kind == "text" for each in profile.parameters)
                 ):
-                    index.setdefault(("makes", thing), (profile, ""))
+                    index.setdefault(("makes", entity), (profile, ""))
         return self._indexes[server]
