@@ -28,7 +28,5 @@ def test_a_check_of_facts_that_no_stage_gives_is_an_error(monkeypatch):
 
 
 def test_opening_a_config_loads_no_rule_and_no_extension():
-    program = (
-        "import sys, vetmark._audit.opening; print([m for m in sys.modules if '._rules' in m or '_extensions' in m])"
-    )
-    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
+    program = "import sys, vetmark._audit.opening; print({'vetmark._rules', 'vetmark._extensions'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "set()\n"
