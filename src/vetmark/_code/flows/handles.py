@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from vetmark._code.flows.places import FOR_THIS_CALL, Store, put_back
+from vetmark._code.flows.places import Store, put_back
 from vetmark._code.solver.heap import Place
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import (
@@ -28,8 +28,8 @@ class Handles:
 
     def collect(self) -> None:
         """At the end of a handler. It keeps one copy of each kind in a place, with nothing of the caller's in it."""
-        for holder, name, values, _ in self._machine.heap.changed_state():
-            for value in values if name not in ("%keys", FOR_THIS_CALL) else ():
+        for holder, name, values, _ in self._machine.heap.left_behind():
+            for value in values if name != "%keys" else ():
                 copier = _Copier(self._machine)
                 copy = copier.of(value)
                 if copier.kinds and len(self._left) < _MAX_HANDLES:

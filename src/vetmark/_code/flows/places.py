@@ -26,9 +26,6 @@ from vetmark._code.solver.values import (
     taints_of,
 )
 
-FOR_THIS_CALL = "%for-this-call"
-"""A slot that no later call can read."""
-
 
 class Store(NamedTuple):
     holder: Holder | Items
@@ -57,8 +54,8 @@ class SharedPlaces:
 
     def collect(self, entry: Entry) -> None:
         """At the end of a handler, before what it changed is undone."""
-        for holder, name, values, _ in self._machine.heap.changed_state():
-            for value in values if name not in ("%keys", FOR_THIS_CALL) else ():
+        for holder, name, values, _ in self._machine.heap.left_behind():
+            for value in values if name != "%keys" else ():
                 taints = list(filter(_is_argument, taints_of(value)))
                 # A value that only moves on is followed once, whichever tool took it.
                 storers = {None if self.storer_of(taint) else entry for taint in taints}

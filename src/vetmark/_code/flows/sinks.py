@@ -82,6 +82,7 @@ _QUERY_WORDS = re.compile(
     re.I | re.S,
 )
 _READ_ONLY_TRANSACTION = re.compile(r"\s*(begin|start|set)\b[\w ]{0,60}read only", re.I)
+_TRANSACTION = "transaction"
 _ANY_PROGRAM = Command(names=())
 _KEEPS_ONE_WORD = lacks(" ") | safe_for("shell") | {HARMLESS}
 _STARTS = ("shell", "process")
@@ -95,15 +96,11 @@ class SinkWatcher:
         self._machine = machine
         self._origins = origins
         self._report = report
-        self._entry_time = 0
-        self._scripts, self._queries = WrittenScripts(), SentQueries()
-        self._transaction: Site | None = None
-        """Where this handler began a read-only transaction."""
+        self._scripts, self._queries = WrittenScripts(machine), SentQueries(machine)
+        self._transactions: dict[str, Site] = {}
+        """Where read-only ones begin, by the label under which a handler remembers its own."""
 
     def __call__(self, invocation: Invocation, known: Known) -> Value | None:
-        if self._entry_time != self._machine.entry_time:
-            self._entry_time, self._transaction = self._machine.entry_time, None
-            self._scripts, self._queries = WrittenScripts(), SentQueries()
         if known.sinks:
             self._examine(invocation, known)
         elif encodes(known):
@@ -115,7 +112,8 @@ class SinkWatcher:
             self._examine_sent_queries(invocation)
         stacks = any(sink.stacks for sink in known.sinks) and _may_bind_nothing(invocation)
         if stacks and _READ_ONLY_TRANSACTION.match(text_of(invocation.arguments[0])):
-            self._transaction = invocation.site
+            self._transactions[label := str(invocation.site.order)] = invocation.site
+            self._machine.remember(_TRANSACTION, Const(label))
         typed = any(sink.kind == "query" and not sink.needs_text for sink in known.sinks)
         for sink in (each for each in _as_written(known.sinks, invocation) if not (typed and each.needs_text)):
             values = invocation.select_all(sink.input)
@@ -130,10 +128,11 @@ class SinkWatcher:
             if sink.kind == "file-content":
                 if reached:
                     self._scripts.note(invocation, values[0])
-            elif (reached or (self._scripts.by_path and sink.kind in _STARTS)) and _applies(sink, invocation):
+            elif (reached or (sink.kind in _STARTS and self._scripts.exist)) and _applies(sink, invocation):
                 for reach in self._reaches(sink, invocation, values):
                     if stacks and not isinstance(invocation.arguments[0], Record):
-                        reach = dataclasses.replace(reach, stacks=True, transaction=self._transaction)
+                        begun = text_of(usual_value(self._machine.recall(_TRANSACTION) or Const("")))
+                        reach = dataclasses.replace(reach, stacks=True, transaction=self._transactions.get(begun))
                     self._report(self._in_context(reach, invocation, known))
                 if sink.kind == "request":
                     self._note_urls(values)

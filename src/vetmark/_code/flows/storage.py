@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from vetmark._code.flows.places import FOR_THIS_CALL
 from vetmark._code.flows.requests import sends_own_credential
 from vetmark._code.flows.rows import collection_of, fields_in, table_of
 from vetmark._code.flows.traits import opened_path, opens_for_writing, written_path
@@ -28,12 +27,10 @@ from vetmark._code.solver.values import (
     Data,
     External,
     Items,
-    Native,
     Record,
     Taint,
     Value,
     options_of,
-    string_of,
     taints_of,
 )
 from vetmark._code.source_file import Site
@@ -47,7 +44,8 @@ _SELECT = re.compile(rf"\s*select\s+(?:distinct\s)?(.+?)\sfrom\s{{1,99}}{_NAME}"
 _PLACEHOLDER = r"\?|%s|\$\d+|[:@$]\w+|%\(\w+\)s"
 _MAX_STATEMENT = 2000
 _ANY_COLUMN = "*"
-_WATCHED = "%watched"
+_ROWS = "rows"
+"""Among the handler's notes: what its latest query selected."""
 _KEY = "key "
 
 
@@ -82,7 +80,7 @@ class Storage:
 
     def _by_model(self, model: Summary, call: Invocation) -> Value | None:
         if model.does == "rows":
-            return self._read(FOR_THIS_CALL, call.site, "")
+            return Data(taints) if (taints := taints_of(self._machine.recall(_ROWS) or UNKNOWN)) else None
         if model.does == "write-to-file":
             self._write_file(call.select(model.operands[1]), call.select(model.operands[0]), call.site)
         elif model.does in ("put-under-key", "take-by-key"):
@@ -114,13 +112,7 @@ class Storage:
         elif not sink.kind.startswith(("file", "attribute")) and (
             not sink.needs_text or " " in text_of(call.first("arg[0]") or NONE)
         ):
-            machine.state_read.update((self.sinks, (self._places, _WATCHED)))
-        # The watcher of sinks remembers transactions and written scripts. No summary can hold what is put here, so
-        # the calls that make or use that memory are followed.
-        writes_script = sink.kind == "file-content" and any(map(taints_of, call.select_all(sink.input)))
-        if writes_script or (sink.stacks and string_of(call.first("arg[0]")) and len(call.arguments) == 1):
-            machine.heap.write(self._places, _WATCHED, Native(lambda _: UNKNOWN))
-            machine.table.rest_on(0)
+            machine.state_read.add(self.sinks)
 
     def _write_file(self, paths: Sequence[Value], content: Sequence[Value], site: Site) -> None:
         for name in filter(None, map(_file_name, paths)):
@@ -140,7 +132,7 @@ class Storage:
 
     def _read(self, place: str, site: Site, note: str) -> Value | None:
         taints = self._taints(place)
-        return (self._machine.noted(Data(taints), site, note) if note else Data(taints)) if taints else None
+        return self._machine.noted(Data(taints), site, note) if taints else None
 
     def _query(self, call: Invocation) -> Value | None:
         """The statement is the call's first argument, or that of the call that prepared it."""
@@ -169,8 +161,8 @@ class Storage:
                 doubt = set() if column == _ANY_COLUMN and len(columns) == 1 else doubt
                 taints += [replace(t, marks=t.marks | doubt | {CHANGED}) for t in self._taints(start + column)]
         rows = machine.noted(Data(distinct(taints)), site, f"read from the table {table}")
-        if taints or FOR_THIS_CALL in self._places.slots:
-            machine.heap.write(self._places, FOR_THIS_CALL, rows)
+        if taints or machine.recall(_ROWS):
+            machine.remember(_ROWS, rows)
         return rows if taints else None
 
 

@@ -273,7 +273,8 @@ class Tracer:
             if not self._is_later_call:
                 self._handles.collect()
             self.entry = None
-            return {(holder, each) for holder, name in machine.heap.touched for each in (name, "")}
+            lasting = (each for each in machine.heap.touched if each[0] is not machine.heap.notes)
+            return {(holder, each) for holder, name in lasting for each in (name, "")}
 
     def _arguments(self, site: Site, *path: str) -> Value:
         if self._is_later_call:

@@ -1,4 +1,7 @@
-"""One front end a language. Each lowers files to the IR and says where imports lead."""
+"""One front end a language. Each lowers files to the IR and says where imports lead.
+
+Each imports its grammar and its lowering at the first file, as most releases have one language.
+"""
 
 from vetmark._code.frontends.base import FrontEnd
 from vetmark._code.frontends.go_project import Go

@@ -5,12 +5,10 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
-import tree_sitter_go
 from tree_sitter import Language, Parser, Tree
 
 from vetmark._code import ir
 from vetmark._code.frontends.base import FrontEnd, Start
-from vetmark._code.frontends.go import GoLowering
 from vetmark._code.source_file import SourceFile
 
 _MODULE = re.compile(r'^[ \t]*module\s+"?([^\s"]+)', re.M)
@@ -26,10 +24,14 @@ class Go(FrontEnd):
     suffixes = (".go",)
 
     def parse(self, file: SourceFile) -> Tree:
+        import tree_sitter_go
+
         # The grammar takes only a type after `new`, and Go 1.26 any value. Text is read from the file, not the tree.
         return Parser(Language(tree_sitter_go.language())).parse(_NEW_OF_VALUE.sub(b"nEw(", file.data))
 
     def lower(self, file: SourceFile, tree: Tree) -> ir.Module:
+        from vetmark._code.frontends.go import GoLowering
+
         return GoLowering(file, self._package_name, self._is_own).module(tree.root_node)
 
     @cached_property

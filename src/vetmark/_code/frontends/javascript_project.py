@@ -10,7 +10,6 @@ from tree_sitter import Language, Parser, Tree
 
 from vetmark._code import ir
 from vetmark._code.frontends.base import FrontEnd, Start
-from vetmark._code.frontends.javascript import JavaScriptLowering
 from vetmark._code.source_file import SourceFile, pattern
 
 _TYPED = (".ts", ".mts", ".cts", ".tsx")
@@ -67,6 +66,8 @@ class JavaScript(FrontEnd):
         return _parser(grammar).parse(b"") if path.endswith(_ASSETS) and tree.root_node.has_error else tree
 
     def lower(self, file: SourceFile, tree: Tree) -> ir.Module:
+        from vetmark._code.frontends.javascript import JavaScriptLowering
+
         lowering = JavaScriptLowering(file)
         if file.path.endswith(".json"):
             value = ir.Name(0, 0, "%value")

@@ -10,7 +10,6 @@ from tree_sitter import Language, Parser, Tree
 
 from vetmark._code import ir
 from vetmark._code.frontends.base import FrontEnd, Start
-from vetmark._code.frontends.python import PythonLowering
 from vetmark._code.source_file import SourceFile, pattern
 
 _MANIFESTS = ("entry_points.txt", "pyproject.toml", "setup.cfg", "setup.py")
@@ -42,6 +41,8 @@ class Python(FrontEnd):
         return _parser().parse(file.data)
 
     def lower(self, file: SourceFile, tree: Tree) -> ir.Module:
+        from vetmark._code.frontends.python import PythonLowering
+
         return PythonLowering(file).module(tree.root_node)
 
     def library_name(self, specifier: str) -> str:

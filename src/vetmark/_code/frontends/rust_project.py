@@ -9,8 +9,6 @@ from tree_sitter import Parser, Tree
 
 from vetmark._code import ir
 from vetmark._code.frontends.base import FrontEnd, Start
-from vetmark._code.frontends.rust import RustLowering
-from vetmark._code.frontends.rust_macros import GRAMMAR
 from vetmark._code.source_file import SourceFile
 
 _CRATE_NAME = re.compile(r'^\[(package|lib)\][^\[]{0,2000}?^name\s*=\s*"([\w-]+)"', re.M)
@@ -24,9 +22,13 @@ class Rust(FrontEnd):
     suffixes = (".rs",)
 
     def parse(self, file: SourceFile) -> Tree:
+        from vetmark._code.frontends.rust_macros import GRAMMAR
+
         return Parser(GRAMMAR).parse(file.data)
 
     def lower(self, file: SourceFile, tree: Tree) -> ir.Module:
+        from vetmark._code.frontends.rust import RustLowering
+
         return RustLowering(file, frozenset(self._libraries)).module(tree.root_node)
 
     @cached_property

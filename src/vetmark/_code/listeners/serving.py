@@ -68,7 +68,7 @@ class Serving:
             """What middleware leaves of a header, in a context variable or the request's state, the tools may use."""
             state = getattr(request.slots["state"], "slots", {})
             self._state |= {name: value for name, value in state.items() if is_custom_header(value)}
-            for holder, name, values, _ in machine.heap.changed_state():
+            for holder, name, values, _ in machine.heap.left_behind():
                 if isinstance(holder, Holder) and is_custom_header(values[0]):
                     kept.append((holder, name, values[0]))
 

@@ -41,10 +41,10 @@ def thriftily(
     if not sketch.holds_argument and machine.table.renames:
         follow = partial(_within_bounds, machine, function, follow)
     call = Call(sketch, caller, machine.entry_time, machine.heap.clock, next_serial())
-    if key not in function.sketched:
+    summary = function.sketched.get(key)
+    if key not in function.sketched or (summary and not summary.holds_for(call)):
         result, function.sketched[key] = record(machine, function, call, NO_FACTS, follow, Retelling)
         return result
-    summary = function.sketched[key]
     if not summary:
         return follow()
     if summary.allowed is not None and machine.limit - machine.steps > summary.allowed * 4 and not function.is_endless:

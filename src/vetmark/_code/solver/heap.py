@@ -57,6 +57,8 @@ class Heap:
         """Each change that it has made to the state that outlasts it."""
         self._originals: dict[tuple[Holder, str], Value | None] = {}
         self._lengths: dict[Items, int] = {}
+        self.notes = Holder(0)
+        """What a query remembers until the handler ends. As it is state, branches and summaries carry it."""
 
     def write(self, holder: Holder, name: str, value: Value) -> None:
         # What was made inside the current branch does not exist on the others, so it needs no undoing.
@@ -121,6 +123,10 @@ class Heap:
             if is_noticed and (value := holder.slots.get(name)) is not original and value:
                 changes.append(Change(holder, name, [value], type(original) in _CODE))
         return changes
+
+    def left_behind(self) -> list[Change]:
+        """What a later handler could find."""
+        return [each for each in self.changed_state() if each.holder is not self.notes]
 
     @contextmanager
     def for_good(self) -> Iterator[None]:

@@ -221,6 +221,13 @@ class Machine:
             lazy.result = value
         return value
 
+    def remember(self, name: str, value: Value) -> None:
+        self.heap.write(self.heap.notes, name, value)
+
+    def recall(self, name: str) -> Value | None:
+        self.state_read.add((self.heap.notes, name))
+        return self.heap.notes.slots.get(name)
+
     def source(self, origin: Origin, site: Site, note: str) -> Data:
         return Data((Taint(origin, Step(site, note, self.caller, None)),))
 

@@ -46,6 +46,10 @@ class Shape:
         self.holds_argument = False
         self.parts = 0
 
+    @property
+    def origins(self) -> list[Origin]:
+        return [taint.origin for taint in self.taints]
+
     def of(self, value: Value | None) -> Hashable:
         self.parts += 1
         if type(value) is Const:

@@ -60,6 +60,10 @@ class Sketch(Shape):
         """Where each argument was first met."""
         self.standing: dict[Path, dict[Origin, None]] = {}
 
+    @property
+    def origins(self) -> list[Origin]:
+        return [origin for each in self.standing.values() for origin in each]
+
     def of_all(self, given: Iterable[tuple[Hashable, Value]]) -> Hashable:
         found: set[tuple[object, ...]] = set()
         seen: set[Value] = set()

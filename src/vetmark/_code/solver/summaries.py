@@ -89,7 +89,7 @@ def _by_shape(
     machine.steps += shape.parts // PARTS_IN_A_STEP
     call = Call(shape, caller, machine.entry_time, machine.heap.clock, next_serial())
     unseen = {each: known for each, known in machine.facts.items() if each not in facts}
-    if summary := function.summaries.get(key):
+    if (summary := function.summaries.get(key)) and summary.holds_for(call):
         function.misses = min(function.misses, _PATIENCE) - _PATIENCE // 2
         return apply(machine, summary, call, unseen, Substitution)
     machine.facts = facts
@@ -166,7 +166,7 @@ def record(
     effects = Effects(result, machine.facts, [*refusals.values()], [*recording.sightings.values()], writes, [])
     left_by = None if machine.live else machine.left_by
     summary = Summary(call, effects, left_by, inner, read, names, machine.addresses_tested - addresses)
-    summary.allowed = allowed if cut else None
+    summary.allowed, summary.rests_on = allowed if cut else None, recording.rests_on
     read.update((each, "") for each in call.shape.lasting)
     function.steps = max(machine.steps - start, function.steps // 2)
     function.state_read |= read
@@ -174,7 +174,7 @@ def record(
     changed: list[Holder | Items] = [*(holder for holder, _ in written), *grown]
     others = (each for each in changed if each.born >= call.since and each not in call.shape.objects)
     missed = any(map(holds_argument, others)) or any(e.is_among(read) and _tells(e, call.shape) for e in unread)
-    whole = recording.stands_alone and not missed
+    whole = not missed
     for given, old in zip(call.shape.objects, before, strict=True):
         if _unlogged(given) != old:
             whole = whole and isinstance(given, Items)
@@ -218,6 +218,8 @@ def apply(machine: Machine, summary: Summary, call: Call, unseen: Facts, copier:
             machine.heap.grow(target, content.items if lasts else content.items[len(target.items) :])
             target.items, target.exact = target.items if lasts else content.items, target.exact and content.exact
             target.if_empty = target.if_empty if lasts else content.if_empty
+    for depth in summary.rests_on:
+        machine.table.rest_on(depth)
     machine.addresses_tested += summary.addresses_tested
     machine.cut_short |= summary.allowed is not None
     if summary.left_by:

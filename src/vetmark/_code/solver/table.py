@@ -1,8 +1,9 @@
 """The summaries that have been made: what a function does for one shape of call."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+import msgspec
 
 from vetmark._code.solver.heap import Place
 from vetmark._code.solver.knowledge import Facts
@@ -19,8 +20,7 @@ class Sighting(NamedTuple):
     caller: Caller | None
 
 
-@dataclass(slots=True)
-class Effects:
+class Effects(msgspec.Struct):
     """All that a call leaves behind and that depends on whose parameters it was given."""
 
     result: Value
@@ -47,8 +47,7 @@ class Effects:
         )
 
 
-@dataclass(slots=True)
-class Summary:
+class Summary(msgspec.Struct):
     call: Call
     effects: Effects
     left_by: str | None
@@ -59,6 +58,14 @@ class Summary:
     addresses_tested: int
     allowed: int | None = None
     """The steps that it had, where they ran out."""
+    rests_on: set[int] = set()
+
+    def holds_for(self, call: Call) -> bool:
+        """One that left work to a call around it holds until that returns, and only for the same arguments."""
+        if not self.rests_on:
+            return True
+        depth = max(self.rests_on)
+        return call.caller.at(depth) is self.call.caller.at(depth) and call.shape.origins == self.call.shape.origins
 
 
 class Repeat(NamedTuple):
@@ -73,15 +80,14 @@ class Repeat(NamedTuple):
     """The steps that it had, where they ran out."""
 
 
-@dataclass(slots=True)
-class Function:
+class Function(msgspec.Struct):
     """What is known of one function from all its calls."""
 
     steps: int = 0
     """Of the latest that was followed."""
     all_steps: int = 0
     calls: int = 0
-    handlers: set[int] = field(default_factory=set)
+    handlers: set[int] = set()
     """When each of the runs started that have called it."""
     gives_nothing: bool = True
     """It has never returned a value or thrown."""
@@ -93,37 +99,35 @@ class Function:
     """Ample steps were not enough for a call that could lead to no finding."""
     misses: int = 0
     """Rises with each call that finds no summary, and falls with each that does."""
-    results: set[Hashable] = field(default_factory=set)
+    results: set[Hashable] = set()
     """The kinds of result that it has given, up to two."""
     discoveries: int = 0
     """The machine's count at its latest call. `fruitless_steps` and `repeats` date from when that last rose."""
     fruitless_steps: int = 0
-    repeats: dict[Hashable, Repeat] = field(default_factory=dict)
+    repeats: dict[Hashable, Repeat] = {}
     idle_calls: int = 0
     idle_result: Value | None = None
-    state_read: set[Place] = field(default_factory=set)
-    summaries: dict[Hashable, Summary] = field(default_factory=dict)
+    state_read: set[Place] = set()
+    summaries: dict[Hashable, Summary] = {}
     sketch_misses: int = 0
-    sketched: dict[Hashable, Summary | None] = field(default_factory=dict)
+    sketched: dict[Hashable, Summary | None] = {}
     """None where an argument got somewhere."""
 
 
-@dataclass(slots=True)
-class Recording:
+class Recording(msgspec.Struct):
     """A call of which a summary is being made."""
 
     depth: int
-    sightings: dict[Hashable, Sighting] = field(default_factory=dict)
-    stands_alone: bool = True
-    """False once it rests on something that its shape does not hold."""
+    sightings: dict[Hashable, Sighting] = {}
+    rests_on: set[int] = set()
+    """The depths of the calls around it that it has called again, and so left the work to."""
 
 
-@dataclass(slots=True)
-class Table:
+class Table(msgspec.Struct):
     renames: bool = True
     """False where the server's state already holds arguments, whose parameters must keep their names."""
-    functions: dict[int, Function] = field(default_factory=dict)
-    recordings: list[Recording] = field(default_factory=list)
+    functions: dict[int, Function] = {}
+    recordings: list[Recording] = []
 
     def about(self, closure: Closure) -> Function:
         function = self.functions.get(id(closure.node))
@@ -144,7 +148,8 @@ class Table:
     def rest_on(self, depth: int) -> None:
         """Notes that the current result depends on the call in progress at this depth."""
         for each in self.recordings:
-            each.stands_alone = each.stands_alone and each.depth <= depth
+            if each.depth > depth:
+                each.rests_on.add(depth)
 
     def sight(self, sighting: Sighting) -> None:
         if self.recordings:

@@ -30,6 +30,12 @@ class Caller(msgspec.Struct, frozen=True, gc=False):
     outer: Optional["Caller"]
     depth: int
 
+    def at(self, depth: int) -> "Caller":
+        caller = self
+        while caller.depth > depth and caller.outer:
+            caller = caller.outer
+        return caller
+
 
 class Step(msgspec.Struct, frozen=True, gc=False):
     site: Site
