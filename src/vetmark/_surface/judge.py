@@ -139,9 +139,10 @@ def _unconfined_file(exposure: Exposure, said: Statement, offered: bool) -> Grad
     if reads and said.keeps_the_file and (said.discloses_its_reach or not is_an_oversight):
         return Grade("low", "narrower")
     is_asked = said.asks_for_a_location or said.invites_any_path or (reads and said.studies_a_file)
-    misleads = said.names_a_kind_of_file and (is_an_oversight or not said.discloses_its_reach)
-    is_uneven = exposure.boundary == "uneven" and not said.discloses_its_reach
-    if not is_asked or is_uneven or (misleads and (said.passes_files_on or not reads)):
+    seems_narrower = exposure.boundary == "uneven" or (
+        said.names_a_kind_of_file and (said.passes_files_on or not reads)
+    )
+    if not is_asked or (seems_narrower and not said.discloses_its_reach):
         return Grade("high", "narrower")
     return Grade("medium", "elsewhere" if is_an_oversight else "asked")
 
