@@ -4,10 +4,10 @@ import pytest
 from support.source import javascript_tool, python_tool
 
 OPENERS = {
-    "in a mapping": ("tables[name] = pandas.read_csv('/srv/sales.csv')", "tables[value].query(value)"),
+    "in a mapping": ("tables[name] = pandas.read_csv('/srv/sales.csv')", "tables[key].query(value)"),
     "in a global": ("global table; table = pandas.read_csv('/srv/sales.csv')", "table.query(value)"),
     "in a list": ("opened.append(pandas.read_csv('/srv/sales.csv'))", "opened[-1].query(value)"),
-    "in an object of its own": ("tables[name] = Sheet(name)", "tables.get(value).frame.query(value)"),
+    "in an object of its own": ("tables[name] = Sheet(name)", "tables.get(key).frame.query(value)"),
 }
 ABOVE = """
     import pandas
@@ -24,7 +24,7 @@ ABOVE = """
 @pytest.mark.parametrize("place", OPENERS)
 def test_a_sink_on_what_another_tool_opened_is_found(tmp_path, place):
     opening, use = OPENERS[place]
-    (finding,) = python_tool(tmp_path, f"return {use}", above=ABOVE.format(opening)).alarms
+    (finding,) = python_tool(tmp_path, f"return {use}", "key: str, value: str", above=ABOVE.format(opening)).alarms
     assert (finding.rule, finding.tools) == ("code-injection", ("process",))
 
 
@@ -34,7 +34,8 @@ def test_the_same_in_javascript(tmp_path):
         const repositories = new Map();
         server.tool("open", "Opens one.", {}, async () => { repositories.set(crypto.randomUUID(), simpleGit("/srv")) });
     """
-    audited = javascript_tool(tmp_path, "await repositories.get(value).raw(['log', value]);", above=above)
+    schema = "value: z.string(), other: z.string()"
+    audited = javascript_tool(tmp_path, "await repositories.get(other).raw(['log', value]);", schema, above=above)
     assert [each.rule for each in audited.alarms] == ["argument-injection"]
 
 
