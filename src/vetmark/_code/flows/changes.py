@@ -14,6 +14,7 @@ from vetmark._code.solver.invocation import Invocation, fields_of
 from vetmark._code.solver.joins import text_of
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import HOLE, NONE, Const, Data, External, Items, Record, Value, options_of
+from vetmark._untrusted.words import words_of
 
 
 class Change(NamedTuple):
@@ -70,7 +71,6 @@ _READS = _words("get list describe is has can on read search find iter")
 _CHANNELS = re.compile(r"(?:socket|smtplib|ftplib|xmlrpc|ctypes|winreg|webbrowser|net|tls|dgram|WebSocket)\b")
 """The parts of the standard libraries that reach another program, and that no model tells more of."""
 _SIGNALS = ("os.kill", "os.killpg", "process.kill")
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _MUTATION = re.compile(r"(?:\s|#[^\n]{0,200}\n)*+mutation\b[^{]{0,2000}\{\s*(?:\w+\s*:\s*)?(\w{0,60})")
 _NEXT_COMMAND = re.compile(r"&&|\|\||[;|\n]")
 _STARTS = ("shell", "shell-text", "words", "process", "arguments", "template-words")
@@ -118,7 +118,7 @@ def unknown_effect(invocation: Invocation, known: Known, machine: Machine) -> st
 @lru_cache(4096)
 def _may_act(path: str) -> bool:
     owner, _, method = path.rpartition(".")
-    verb = "".join(_WORD.findall(method[:60])[:1]).lower()
+    verb = "".join(words_of(method[:60])[:1])
     return verb not in _READS and "%" not in path and (owner == "value" or not _IN_MEMORY.match(path))
 
 
@@ -135,7 +135,7 @@ def _called_names(invocation: Invocation) -> list[str]:
 def _of_call(path: str) -> Change | None:
     """`delete_object`, `DeleteObjectCommand`, `chat_postMessage` and `issues.update`, but not `createElement`."""
     owner, _, method = path.rpartition(".")
-    words = [word.lower() for word in _WORD.findall(method[:60])]
+    words = [word for word in words_of(method[:60]) if not word.isdigit()]
     if not owner or not words or path.endswith("=") or "__" in method or "%" in owner[1:] or _INFERENCE.match(path):
         return None
     if owner == "value":
@@ -154,10 +154,10 @@ def _of_call(path: str) -> Change | None:
         verb = "send"
     if not verb or words[0] in _READS:
         return None
-    resource = _WORD.findall(owner.rpartition(".")[2])[-1:] if "." in owner.partition("()")[2] else []
+    resource = words_of(owner.rpartition(".")[2])[-1:] if "." in owner.partition("()")[2] else []
     if verb in _NEEDS_AN_OBJECT:
         resource = [each for each in resource if each.endswith("s")]
-    things = [word.lower() for word in ([word for word in words if word != verb] or resource)]
+    things = [word for word in words if word != verb] or resource
     if not things and (verb in _NEEDS_AN_OBJECT or not is_of_a_service):
         return None
     in_memory = _ONLY_IN_MEMORY.intersection(things[-1:])
@@ -180,7 +180,7 @@ def _of_documents(invocation: Invocation) -> Iterator[Change]:
     for given in (*invocation.arguments[:3], *invocation.keywords.values()):
         for text in _texts(given, 2):
             if found := _MUTATION.match(text):
-                destroys = not _DESTROYS.isdisjoint(map(str.lower, _WORD.findall(found[1])))
+                destroys = not _DESTROYS.isdisjoint(words_of(found[1]))
                 yield Change("destroys" if destroys else "changes", f"mutation {found[1]}".strip())
 
 
@@ -227,7 +227,7 @@ def _of_command(words: list[str], commands: Mapping[str, Command]) -> Iterator[C
     # What follows a value that is not known may be an operand, unless an option took that value.
     operands = [word for before, word in pairwise(words) if word[0] != "-" and (before[0] != "-" or word.isalpha())]
     said = [
-        *_WORD.findall(program.partition(".")[0])[:1],
+        *words_of(program.partition(".")[0])[:1],
         *(word.partition("-")[0] for word in operands[:_VERB_WITHIN] if program not in ("grep", "rg", "echo", "man")),
         *(word[2:] for word in options if word in ("--delete", "--fix", "--write", "--prune")),
         *(word for before, word in pairwise(words) if before in ("-X", "--request", "--method")),

@@ -29,6 +29,8 @@ def grounds_of(tool: Features, verb: Verb, stated: Classification) -> Grounds:
     words = tool.words
     opening = "".join(words.lead[:1])
     is_main = verb.word == opening or verb.word in words.in_name
+    if any(before in JOINERS and word in CUES["ambiguous"] for before, word in pairwise(words.name)):
+        return "none"
     if (is_main and verb.word in CUES["retrieval"]) or (opening in CUES["retrieval"] and plainly_looks(tool, verb)):
         return "retrieves"
     inspects = (verb.kind == "read" and verb.word not in CUES["ambiguous"]) or verb.word in CUES["reckons"]

@@ -97,6 +97,12 @@ def _signs(tool: Features) -> Iterator[str]:
             choices = (choice for choice in each.choices if any(map(changes, name_words(choice)[:1])))
             if not words.named("listing"):
                 yield from (f"`{choice[:40]}` among the choices of {cite(each)}" for choice in choices)
+    if (
+        words.lead[1:2] == ["and"]
+        and VERBS.get(words.lead[0]) in ("create", "change")
+        and "download" not in words.lead[0]
+    ):
+        yield words.cite(words.lead[0])
     # `List, create or delete`: commas are not kept.
     series = list(takewhile(lambda word: word in SURE_VERBS or word in JOINERS, words.lead))
     if not JOINERS.isdisjoint(series[:-1]):
@@ -182,7 +188,7 @@ def _means_a_change(tool: Features, word: str) -> bool:
         return words.lead[:1] == ["log"] or (words.lead[:1] == ["logs"] and not _ARTICLES.isdisjoint(words.lead[1:2]))
     if word == "optimize":
         return tool.domain.name in ("database", "files", "system") and "statement" not in tool.takes
-    if word == "select" and tool.domain.name == "database":
+    if (word, tool.domain.name) in (("select", "database"), ("open", "memory")):
         return False
     if word == "simulate":
         return tool.domain.name in ("desktop", "studio")
