@@ -53,3 +53,17 @@ def test_an_opening_that_looks_like_utf_16_hides_nothing(language, data):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_code_reads_the_same_however_windows_saved_it(language, encoding):
     assert decoded_code("a = 1\r\nb = 2\r\n".encode(encoding), language) == "a = 1\nb = 2\n"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"server.py": TOOL.format("\n    ").replace("os.system", "ｏｓ.sｙstem").replace("Counts.", "Counts…")},
+        {"index.js": SDK + (RUNS % "\n").replace('execSync("', 'ex\\u0065c\\u{53}ync("').replace(" words.", "\\u2026")},
+    ],
+    ids=["python", "javascript"],
+)
+def test_a_name_is_the_same_however_it_is_spelled(tmp_path, files):
+    server = audited(tmp_path, files)
+    assert "command-injection" in rules(server)
+    assert server.surface.tools[0]["description"] == "Counts…"

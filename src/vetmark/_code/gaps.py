@@ -76,7 +76,7 @@ def unread_code(analysis: Analysis) -> list[str]:
     ]
     troubles += [f"{path}: imported too deep to follow" for path in imported if path not in program.unread]
     troubles += [
-        f"{importer} imports {specifier}, but {reason}"
+        f"{importer} imports {specifier[:80]}, but {reason}"
         for importer, specifier in machine.imports
         if program.is_own(importer) and (front_end := program.front_end(importer))
         if (reason := front_end.unreadable(specifier, importer))

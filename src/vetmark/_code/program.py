@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tree_sitter import Tree
 
 from vetmark._code import ir
-from vetmark._code.decoding import decoded_code, decoded_text
+from vetmark._code.decoding import decoded_code, decoded_text, with_plain_names
 from vetmark._code.frontends import FRONT_ENDS
 from vetmark._code.frontends.base import FrontEnd
 from vetmark._code.frontends.shell import Shell
@@ -178,7 +178,9 @@ class Program:
         if len(data) > MAX_TOKENS and _count_tokens(data) > MAX_TOKENS:
             self.unread[path] = f"more words and signs than the limit of {MAX_TOKENS:,}"
             return None
-        return SourceFile(path, language, data)
+        file = SourceFile(path, language, data)
+        file.data = with_plain_names(data, language, lambda: self.front_ends[language].parse(file))
+        return file
 
     def tree(self, file: SourceFile) -> Tree:
         """The file's syntax tree. It is kept only for a file that has been lowered."""

@@ -115,6 +115,8 @@ class JavaScript(FrontEnd):
                 yield from (f"./{named.lstrip('/')}", f"%root/{named.lstrip('/')}")
 
     def unreadable(self, specifier: str, importer: str) -> str | None:
+        if specifier[:5].lower() == "data:":
+            return "its code stands in a URL"
         if not specifier.startswith((".", "%root/")) or self.resolve(specifier, importer):
             return None
         beside = posixpath.join(posixpath.dirname(importer), specifier)
