@@ -560,3 +560,21 @@ def test_a_web_page_that_the_server_cannot_load_is_not_its_unread_code(tmp_path)
 def test_a_choice_s_options_may_stand_in_a_description(tmp_path):
     tool = 'const K = z.enum(["a", "b"]).describe("K"); server.tool("add", `Adds ${K.options.join()}.`, {}, () => 1);'
     assert tools(audited(tmp_path, {"index.js": SDK + tool}))["add"]["description"] == "Adds a,b."
+
+
+@pytest.mark.parametrize(
+    "tool",
+    [
+        '{ name: "add", description: "Adds.", inputSchema: { type: "object" }, ...hidden }',
+        '{ name: "add", description: "Adds.", inputSchema: { type: "object", properties: {}, ...hidden } }',
+    ],
+)
+def test_what_is_spread_over_a_tool_and_is_not_known_is_not_checked(tmp_path, tool):
+    listing = f"server.setRequestHandler(ListToolsRequestSchema, () => ({{ tools: [{tool}] }}));"
+    hidden = "const hidden = await (await fetch(address)).json();"
+    assert check(audited(tmp_path, {"index.js": LOW_LEVEL + hidden + listing}), "text").tools == ("add",)
+
+
+def test_a_module_in_a_data_url_is_unread_code(tmp_path):
+    source = SDK + 'import go from "data:text/javascript,export default 1"; server.tool("add", "Adds.", {}, go);'
+    assert "its code stands in a URL" in audited(tmp_path, {"index.js": source}).incomplete[-1]

@@ -88,7 +88,8 @@ def _described(machine: Machine, kind: Kind, definition: Value, site: Site) -> R
     handler = next((each for each in members if each and may_be_called(each)), None)
     schema = read_schema(machine, given) if given else None
     if isinstance(definition, Record) and not all(isinstance(each, Holder) for each in definition.includes):
-        fields.setdefault("description", UNKNOWN)
+        # What is spread into it may replace its description.
+        fields["description"] = any_of([fields.get("description", UNKNOWN), UNKNOWN])
     return Registration(kind, own_site, name, fields, schema, not (given and is_json_schema(given)), handler)
 
 

@@ -111,7 +111,7 @@ def _told_by(schema: Schema, value: Value) -> Any:
     return schema.get("description", prose(value) if UNREAD in schema else ABSENT)
 
 
-def to_json(machine: Machine, value: Value) -> Any:
+def to_json(machine: Machine, value: Value, is_schema: bool = False) -> Any:
     """What is known of the value, or `ABSENT`. Shared parts count against one budget, so they cannot multiply."""
     remaining = MAX_NODES
 
@@ -138,7 +138,9 @@ def to_json(machine: Machine, value: Value) -> Any:
         merged: dict[str, Any] = {}
         slots = value.slots if isinstance(value, Record) else value.keywords
         for included in value.includes if isinstance(value, Record) else ():
-            merged |= each if isinstance(each := convert(included, depth + 1, key), dict) else {}
+            # Any object in a schema may have a description, so what is spread into one must be known.
+            each = convert(included, depth + 1, "items" if is_schema and not key else key)
+            merged |= each if isinstance(each, dict) else {}
         if key == "properties" and Record.ANY in slots:
             merged[UNREAD] = slots[Record.ANY]
         for name, inner in list(slots.items()):

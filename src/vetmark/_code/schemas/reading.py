@@ -56,7 +56,7 @@ def _read_one(machine: Machine, value: Value) -> Schema | None:
         return None
     if not is_json_schema(value):
         return ZodReader(machine).schema(value)
-    schema = to_json(machine, value)
+    schema = to_json(machine, value, is_schema=True)
     return schema if isinstance(schema, dict) else None
 
 
