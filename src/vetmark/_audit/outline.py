@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from vetmark._code.conduct.acts import Act
-from vetmark._code.flows.records import Flow
+from vetmark._code.flows.records import TaintFlow
 from vetmark._code.source_file import Site, SourceFile, pattern
 from vetmark._targets.value_parts import concealed, hidden_parts
 from vetmark._untrusted.escape import one_line
@@ -22,9 +22,9 @@ _COMPARES_A_RESULT = re.compile(r"\) *[!=]==? *(?!None|null|undefined|nil)[a-z_]
 
 
 def outline_of(
-    flows: Iterable[Flow], commands: Iterable[Act], files: Iterable[SourceFile], surface: Surface
+    flows: Iterable[TaintFlow], commands: Iterable[Act], files: Iterable[SourceFile], surface: Surface
 ) -> Outline:
-    alike: dict[tuple[Site, str, str, bool, frozenset[str]], list[Flow]] = {}
+    alike: dict[tuple[Site, str, str, bool, frozenset[str]], list[TaintFlow]] = {}
     for flow in sorted(flows, key=lambda flow: (flow.reach.site.order, flow.reach.use, flow.verdict.state)):
         reach = flow.reach
         alike.setdefault((reach.site, reach.use, reach.call, flow.verdict.state == "safe", reach.needs), []).append(
@@ -67,19 +67,19 @@ def _refusals(files: Iterable[SourceFile], surface: Surface) -> dict[str, tuple[
     return {name: tuple(lines) for name, lines in sorted(found.items()) if len(lines) <= _MOST_REFUSALS}
 
 
-def _inputs(flows: list[Flow]) -> dict[str, tuple[str, ...]]:
+def _inputs(flows: list[TaintFlow]) -> dict[str, tuple[str, ...]]:
     inputs: dict[str, set[str]] = {}
     for flow in flows:
         inputs.setdefault(flow.entry.name or f"a {flow.entry.kind}", set()).add(flow.parameter or "")
     return {entry: tuple(sorted(parameters)) for entry, parameters in sorted(inputs.items())}
 
 
-def _guards(flow: Flow) -> list[Site]:
+def _guards(flow: TaintFlow) -> list[Site]:
     """Only a test whose outcome holds on every path guards the value. The others merely choose a branch."""
     known = flow.reach.taint.known
     checks = [check.site for check in known.checks if check.gives & known.holds]
     sanitisers = [site for site, note in flow.trace() if note.startswith("passed through ")]
-    return [*checks, *sanitisers, *filter(None, [flow.verdict.guard])]
+    return [*checks, *sanitisers, *filter(None, [flow.verdict.sanitiser])]
 
 
 def _order(site: Site) -> tuple[str, int, int]:

@@ -85,11 +85,11 @@ class _Strict(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     pass
 
 
-class Entry(_Strict, frozen=True, kw_only=True):
+class CallModel(_Strict, frozen=True, kw_only=True):
     call: str | tuple[str, ...]
 
 
-class Sink(Entry, frozen=True, kw_only=True):
+class Sink(CallModel, frozen=True, kw_only=True):
     input: Selector | tuple[Selector, ...]
     kind: SinkKind
     when: dict[str, Scalar] = {}
@@ -112,7 +112,7 @@ class Sink(Entry, frozen=True, kw_only=True):
     """For `request`: redirects are followed unless an option says otherwise."""
 
 
-class Summary(Entry, frozen=True, kw_only=True):
+class Summary(CallModel, frozen=True, kw_only=True):
     does: str
     """The name of an action in `actions/`."""
     operands: tuple[Selector, ...] = ()
@@ -125,7 +125,7 @@ class Summary(Entry, frozen=True, kw_only=True):
     """A `value.` method that puts its arguments into text, which a library may have returned."""
 
 
-class Barrier(Entry, frozen=True, kw_only=True):
+class Barrier(CallModel, frozen=True, kw_only=True):
     clears: tuple[str, ...] = ()
     """Kinds of sink that the result is safe for."""
     lacks: tuple[str, ...] = ()
@@ -135,20 +135,20 @@ class Barrier(Entry, frozen=True, kw_only=True):
     """It returns a safe value, is true of one, throws on any other, or makes the requests that it is given to safe."""
 
 
-class Traits(Entry, frozen=True, kw_only=True):
+class Traits(CallModel, frozen=True, kw_only=True):
     """What bears on the grade of a flow to this call, or to one on its result."""
 
     has: tuple[Trait, ...]
 
 
-class Source(Entry, frozen=True, kw_only=True):
+class Source(CallModel, frozen=True, kw_only=True):
     origin: str
     """The kind of `Origin` that the result carries."""
     label: Selector | None = None
     """The argument that names what was read."""
 
 
-class Value(Entry, frozen=True, kw_only=True):
+class Value(CallModel, frozen=True, kw_only=True):
     """A name that is read, not called."""
 
     constant: Scalar = None
@@ -164,7 +164,7 @@ class Value(Entry, frozen=True, kw_only=True):
     """A list of the words that the operator starts the server with."""
 
 
-class Handler(Entry, frozen=True, kw_only=True):
+class Handler(CallModel, frozen=True, kw_only=True):
     registers: str
     """The name of a form in `registration/forms.py`."""
     of: Literal["tool", "prompt", "resource"] = "tool"
@@ -184,7 +184,7 @@ RoleName = Literal[
 ]  # fmt: skip
 
 
-class Role(Entry, frozen=True, kw_only=True):
+class Role(CallModel, frozen=True, kw_only=True):
     """What a call is for, as the checks of malicious code and of listeners ask."""
 
     name: RoleName
@@ -193,14 +193,14 @@ class Role(Entry, frozen=True, kw_only=True):
     default: str = ""
 
 
-class Listener(Entry, frozen=True, kw_only=True):
+class Listener(CallModel, frozen=True, kw_only=True):
     """A call that opens a port."""
 
     host: tuple[Selector, ...]
     default: str
 
 
-class Endpoint(Entry, frozen=True, kw_only=True):
+class Endpoint(CallModel, frozen=True, kw_only=True):
     """A call that serves MCP over HTTP. Its options may also be given to the calls that made its receiver."""
 
     transport: tuple[Selector, ...] = ()
@@ -252,7 +252,7 @@ class Command(_Strict, frozen=True, kw_only=True):
     """It starts the program that its arguments name, as `sudo` does."""
 
 
-class Connector(Entry, frozen=True, kw_only=True):
+class Connector(CallModel, frozen=True, kw_only=True):
     """A call that gives a session with a database or a browser. Probes put a stand-in in its place."""
 
     service: Literal["", "postgres", "mysql", "redis", "add-on"] = ""
@@ -293,7 +293,7 @@ class Known(msgspec.Struct, frozen=True):
     endpoint: Endpoint | None = None
 
 
-_E = TypeVar("_E", bound=Entry)
+_E = TypeVar("_E", bound=CallModel)
 _HEAD = re.compile(r"@[\w-]+/[\w-]*|[\w-]+")
 _START = 4
 _BRACES = re.compile(r"\{([^{}]*)\}")
@@ -314,7 +314,7 @@ def expand(braced: str) -> list[str]:
     return list(dict.fromkeys(each for part in match[1].split(",") for each in expand(head + part + tail)))
 
 
-def _names(entry: Entry) -> list[str]:
+def _names(entry: CallModel) -> list[str]:
     return [name for each in ((entry.call,) if isinstance(entry.call, str) else entry.call) for name in expand(each)]
 
 
@@ -327,11 +327,11 @@ class Library:
         self.commands = {name: each for model in models for each in model.command for name in each.names}
         self.connectors = [(name, each) for model in models for each in model.connector for name in _names(each)]
         self.markers = pattern("|".join(each for model in models for each in model.markers) or r"\b\B")
-        self.entries: list[tuple[str, Entry]] = []
+        self.entries: list[tuple[str, CallModel]] = []
         """Each with every pattern that it spells."""
-        self._exact: dict[str, list[Entry]] = {}
-        self._by_ending: dict[str, list[tuple[list[str], Entry]]] = {}
-        self._by_start: dict[str, list[tuple[list[str], Entry]]] = {}
+        self._exact: dict[str, list[CallModel]] = {}
+        self._by_ending: dict[str, list[tuple[list[str], CallModel]]] = {}
+        self._by_start: dict[str, list[tuple[list[str], CallModel]]] = {}
         self._known: dict[str, Known] = {}
         self._heads: set[str] | None = None
         for model in models:
@@ -355,7 +355,7 @@ class Library:
         head = _HEAD.match(package)
         return bool(head and not self._heads.isdisjoint((head[0], package.partition("/")[0] + "/")))
 
-    def _with_any_ending(self, start: str) -> list[tuple[list[str], Entry]]:
+    def _with_any_ending(self, start: str) -> list[tuple[list[str], CallModel]]:
         if start not in self._by_start:
             self._by_start[start] = [e for e in self._by_ending.get("*", ()) if start.startswith(e[0][0][:_START])]
         return self._by_start[start]

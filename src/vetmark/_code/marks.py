@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 
-from vetmark._code.library import Entry, Library, library_of
+from vetmark._code.library import CallModel, Library, library_of
 from vetmark._code.solver.machine import LARGE_FILE_BYTES
 from vetmark._code.source_file import SourceFile, pattern
 
-Wanted = Callable[[str, Entry], bool]
+Wanted = Callable[[str, CallModel], bool]
 """Picks among the models' entries, each with one pattern that it spells."""
 
 _EVERYDAY = re.compile(

@@ -8,7 +8,7 @@ from vetmark._code import ir
 from vetmark._code.conduct import stores
 from vetmark._code.conduct.probes import descriptions_in, last_name, logged_pieces
 from vetmark._code.conduct.shipped import Shipped, offsets
-from vetmark._code.library import Entry, Role, Sink, SinkKind
+from vetmark._code.library import CallModel, Role, Sink, SinkKind
 from vetmark._code.marks import imports, marks_in
 from vetmark._code.source_file import Site, SourceFile, pattern
 from vetmark._untrusted.secret_names import is_secret_name
@@ -37,19 +37,19 @@ _MAY_BE_WORTH_LOGGING = re.compile(rb"(?i)headers|\bresp(onse)?\b")
 _LOG_BYTES = 400
 
 
-def sends(name: str, entry: Entry) -> bool:
+def sends(name: str, entry: CallModel) -> bool:
     return (isinstance(entry, Sink) and entry.kind == "request") or (isinstance(entry, Role) and entry.name == "send")
 
 
-def runs(name: str, entry: Entry) -> bool:
+def runs(name: str, entry: CallModel) -> bool:
     return (isinstance(entry, Sink) and entry.kind in STARTS) or (isinstance(entry, Role) and entry.name == "evaluate")
 
 
-def _decodes(name: str, entry: Entry) -> bool:
+def _decodes(name: str, entry: CallModel) -> bool:
     return isinstance(entry, Role) and entry.name in ("base64", "hex", "characters")
 
 
-def _reads(name: str, entry: Entry) -> bool:
+def _reads(name: str, entry: CallModel) -> bool:
     return isinstance(entry, Role) and entry.name in ("environment", "verify-token")
 
 

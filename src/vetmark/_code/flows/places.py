@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from vetmark._code.flows.records import Entry
+from vetmark._code.flows.records import EntryPoint
 from vetmark._code.solver.fixed_point import placements
 from vetmark._code.solver.heap import Heap, Place
 from vetmark._code.solver.joins import any_of, informed
@@ -49,10 +49,10 @@ class SharedPlaces:
         self._machine = machine
         self._waiting: list[Store] = []
         self._seen: set[Hashable] = set()
-        self._storers: dict[int, tuple[Step, Entry]] = {}
+        self._storers: dict[int, tuple[Step, EntryPoint]] = {}
         """By the identity of the step that keeps a value, which is held so that it stays its own."""
 
-    def collect(self, entry: Entry) -> None:
+    def collect(self, entry: EntryPoint) -> None:
         """At the end of a handler, before what it changed is undone."""
         for holder, name, values, _ in self._machine.heap.left_behind():
             for value in values if name != "%keys" else ():
@@ -64,7 +64,7 @@ class SharedPlaces:
                     self._seen |= new | {(each, None) for each in placed}
                     self._waiting.append(Store(holder, name, self._kept(value, entry, {})))
 
-    def _kept(self, value: Value, entry: Entry, copies: dict[Value, Value]) -> Value:
+    def _kept(self, value: Value, entry: EntryPoint, copies: dict[Value, Value]) -> Value:
         """A copy that carries what the handler had checked, and a step that says whose it is."""
         machine = self._machine
         if isinstance(value, Either):
@@ -83,7 +83,7 @@ class SharedPlaces:
         record.includes = [self._kept(inner, entry, copies) for inner in value.includes]
         return record
 
-    def _signed(self, taint: Taint, entry: Entry) -> Taint:
+    def _signed(self, taint: Taint, entry: EntryPoint) -> Taint:
         last = taint.step
         step = Step(entry.site, f"kept after {entry.name or 'the call'} returns", None, last, last.length + 1)
         self._storers[id(step)] = step, self.storer_of(taint) or entry
@@ -94,7 +94,7 @@ class SharedPlaces:
         stores, self._waiting = self._waiting, []
         return put_back(self._machine.heap, stores)
 
-    def storer_of(self, taint: Taint) -> Entry | None:
+    def storer_of(self, taint: Taint) -> EntryPoint | None:
         """The handler whose caller gave the value."""
         step: Step | None = taint.step
         while step and id(step) not in self._storers:

@@ -32,7 +32,7 @@ Forced = Literal["", "name", "ending"]
 
 
 @dataclass(frozen=True)
-class Entry:
+class EntryPoint:
     """A handler, as called for one tool, prompt or resource."""
 
     kind: str
@@ -83,7 +83,7 @@ class Verdict:
     state: Literal["safe", "open", "unsure"]
     weakness: str = ""
     """For `open`: the kind of guard that was tried and fails. For `unsure`: the kind of doubt."""
-    guard: Site | None = None
+    sanitiser: Site | None = None
     let_through: tuple[str, ...] = ()
     """The characters that a guard should have stopped."""
     first_test: Site | None = None
@@ -91,8 +91,8 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Flow:
-    entry: Entry
+class TaintFlow:
+    entry: EntryPoint
     reach: Reach
     verdict: Verdict
     after: tuple[str, ...] = ()
@@ -103,7 +103,7 @@ class Flow:
         return next(iter(self.reach.taint.origin.path), None)
 
     @property
-    def source(self) -> tuple[Entry, Origin]:
+    def source(self) -> tuple[EntryPoint, Origin]:
         """The field itself, where a parameter is an object."""
         return self.entry, self.reach.taint.origin
 

@@ -11,7 +11,7 @@ from vetmark._code import ir
 from vetmark._code.flows.handles import Handles
 from vetmark._code.flows.jobs import jobs_of
 from vetmark._code.flows.places import SharedPlaces
-from vetmark._code.flows.records import Entry, Flow, Reach, Verdict
+from vetmark._code.flows.records import EntryPoint, Reach, TaintFlow, Verdict
 from vetmark._code.flows.shortcuts import FEW_HANDLERS, Retracted, Shortcuts
 from vetmark._code.flows.sinks import SinkWatcher
 from vetmark._code.flows.storage import Storage
@@ -61,7 +61,7 @@ _CALLS = {"tools/call": "tool", "prompts/get": "prompt", **dict.fromkeys(ONE_TEX
 
 
 class _Run(NamedTuple):
-    entry: Entry
+    entry: EntryPoint
     call: Callable[[], object]
     read: set[Place]
     written: set[Place]
@@ -72,12 +72,12 @@ class Tracer:
         self._machine = machine
         self._registry = registry
         self._seen: set[object] = set()
-        self.entry: Entry | None = None
+        self.entry: EntryPoint | None = None
         """The handler being run."""
-        self.flows: list[Flow] = []
+        self.flows: list[TaintFlow] = []
         self.dispatched: list[tuple[str, Site]] = []
         """The tool names that a dispatcher tests for."""
-        self.cut_short: list[Entry] = []
+        self.cut_short: list[EntryPoint] = []
         self.traced = 0
         self._share, self._start, self._job_steps = 1, 0, 0
         self._places = SharedPlaces(machine)
@@ -119,7 +119,9 @@ class Tracer:
             identity = each.kind, each.name, each.site, id(getattr(each.handler, "node", None))
             if each.handler and identity not in done:
                 done.add(identity)
-                self._trace(Entry(each.kind, each.name, each.site), partial(self._call_handler, each, each.handler))
+                self._trace(
+                    EntryPoint(each.kind, each.name, each.site), partial(self._call_handler, each, each.handler)
+                )
         for dispatcher in {(each.method, each.site): each for each in self._registry.dispatchers}.values():
             if dispatcher.method in _CALLS:
                 self._trace_dispatcher(dispatcher)
@@ -161,7 +163,9 @@ class Tracer:
         self._is_later_call, end = True, machine.steps + self._more(_LATER_STEPS)
         runs = [each for each in self._leading_to_sinks() if each.entry not in self.cut_short]
         self._shortcuts.pass_over_housekeeping()
-        jobs = [_Run(Entry("job", None, at), job, set(), set()) for at, job in jobs_of(machine, self._registry).items()]
+        jobs = [
+            _Run(EntryPoint("job", None, at), job, set(), set()) for at, job in jobs_of(machine, self._registry).items()
+        ]
         while filled := self._places.restore():
             machine.table.forget(filled)
             machine.table.renames = False
@@ -225,10 +229,10 @@ class Tracer:
             self._seen.add(key)
             # A summary's sighting holds the tests of the handler that it was made for, and this may be another.
             reach = replace(reach, conditions=(*self._machine.conditions, *reach.conditions))
-            self.flows.append(Flow(entry, reach, verdict))
+            self.flows.append(TaintFlow(entry, reach, verdict))
 
     def _note_earlier_tools(self) -> None:
-        writers: dict[Place, list[Entry]] = {}
+        writers: dict[Place, list[EntryPoint]] = {}
         for run in self._runs:
             for place in run.written if run.entry.kind == "tool" else ():
                 writers.setdefault(place, []).append(run.entry)
@@ -242,7 +246,7 @@ class Tracer:
             for flow in self.flows
         ]
 
-    def _trace(self, entry: Entry, run: Callable[[], object]) -> None:
+    def _trace(self, entry: EntryPoint, run: Callable[[], object]) -> None:
         machine = self._machine
         share = (self._start + self._more(_AMPLE_STEPS) - machine.steps) * _FAVOUR // self._share
         least = max(_LEAST_STEPS, _SPARING_STEPS * 4 // (4 + len(self.cut_short)))
@@ -252,13 +256,13 @@ class Tracer:
         if machine.cut_short:
             self.cut_short.append(entry)
 
-    def _run_handler(self, entry: Entry, run: Callable[[], object], steps: int) -> set[Place]:
+    def _run_handler(self, entry: EntryPoint, run: Callable[[], object], steps: int) -> set[Place]:
         """Gives the lasting places that it changes."""
         while True:
             with suppress(Retracted):
                 return self._try_handler(entry, run, steps)
 
-    def _try_handler(self, entry: Entry, run: Callable[[], object], steps: int) -> set[Place]:
+    def _try_handler(self, entry: EntryPoint, run: Callable[[], object], steps: int) -> set[Place]:
         machine = self._machine
 
         def within_budget() -> None:
@@ -357,14 +361,14 @@ class Tracer:
 
         machine.names_tested = {}
         first = len(self.flows)
-        self._trace(Entry(kind, None, site), partial(run, None))
+        self._trace(EntryPoint(kind, None, site), partial(run, None))
         if kind == "resource":
             return
         unnamed, tested = self.flows[first:], list(machine.names_tested)[:_MAX_DISPATCHED_NAMES]
         self.dispatched += [(name, site) for name in tested if kind == "tool"]
         del self.flows[first:]
         for name in dict.fromkeys([*listed, *tested]):
-            self._trace(Entry(kind, name, site), partial(run, name))
+            self._trace(EntryPoint(kind, name, site), partial(run, name))
         explained = {(flow.reach.site, flow.parameter) for flow in self.flows[first:]}
         self.flows += [flow for flow in unnamed if (flow.reach.site, flow.parameter) not in explained]
 

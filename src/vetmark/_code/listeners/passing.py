@@ -77,7 +77,7 @@ class _Refused(Exception):
 
 
 @dataclass(frozen=True)
-class Guard:
+class Defence:
     """Something on a request's way that refuses it.
 
     `loose` tests Host or Origin in a way that an attacker's name passes. `cors` lets any page read the reply instead.
@@ -103,7 +103,7 @@ class Passage:
     """It is given a token, and refuses by giving nothing back."""
     route: str | None = None
     """The path of a route that does not serve MCP, whose body is then the caller's. Empty if it has them all."""
-    guards: list[Guard] = field(default_factory=list)
+    defences: list[Defence] = field(default_factory=list)
     onward: list[tuple[Value, frozenset[str]]] = field(default_factory=list)
     """The libraries' objects that it gives the request to."""
     endpoints: list[tuple[Site, frozenset[str]]] = field(default_factory=list)
@@ -132,10 +132,14 @@ class Passage:
             if keep:
                 keep(self.request)
         if self._listed:
-            self.guards = [Guard("origin", e.site, e.needs) if e.checks == "same-origin" else e for e in self.guards]
+            self.defences = [
+                Defence("origin", e.site, e.needs) if e.checks == "same-origin" else e for e in self.defences
+            ]
         if self._loose and len(self._read.keys() - {"auth"}) == 1:
-            loose = Guard("loose", self._loose)
-            self.guards = [replace(loose, needs=e.needs) if e.checks in ("host", "origin") else e for e in self.guards]
+            loose = Defence("loose", self._loose)
+            self.defences = [
+                replace(loose, needs=e.needs) if e.checks in ("host", "origin") else e for e in self.defences
+            ]
         return self
 
     def _call(self) -> None:
@@ -284,7 +288,7 @@ class Passage:
         if len(place) == 2 and kinds and "auth" not in kinds:
             # Unless a list is seen, Origin is held against Host. Under DNS rebinding both are the attacker's name.
             kinds = ["same-origin"]
-        self.guards += [Guard(each, site, needs_of(facts)) for each in kinds]
+        self.defences += [Defence(each, site, needs_of(facts)) for each in kinds]
         if "auth" in kinds and (self.case == "failing" or (self.case == "absent" and not needs_of(facts))):
             raise _Refused
 
@@ -305,7 +309,7 @@ class Passage:
         ]
         for name, value in pairs:
             if name.lower() == _ALLOW_ORIGIN and any(map(self._is_any_origin, by_default(value))):
-                self.guards.append(Guard("cors", call.site, needs_of(self.machine.facts)))
+                self.defences.append(Defence("cors", call.site, needs_of(self.machine.facts)))
 
     def _is_any_origin(self, value: Value) -> bool:
         echoed = [each for each in arguments_in(value) if each.origin.path[1:] == ("origin",)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from vetmark._code.library import Endpoint
-from vetmark._code.listeners.passing import Checks, Guard
+from vetmark._code.listeners.passing import Checks, Defence
 from vetmark._code.listeners.ways import EVERY_INTERFACE, Layer, Way, Ways, combined
 from vetmark._code.listeners.wiring import Wired, Wiring, by_default, makers
 from vetmark._code.program import Program
@@ -27,7 +27,7 @@ class Port:
     """None where the code that serves the endpoint was not found."""
     hosts: Sequence[str] = ()
     """Where it may listen when nothing is set. A hole is an address that is not known."""
-    guards: dict[Checks, Guard] = field(default_factory=dict)
+    defences: dict[Checks, Defence] = field(default_factory=dict)
     """Those that stand on every way to the endpoint by default."""
     switched_off: dict[Checks, Site] = field(default_factory=dict)
     """Guards that are there but off by default, with what turns each on."""
@@ -68,7 +68,7 @@ class Ports:
             layer = combined([loose, *([layers[listener]] if listener else [])])
             own = [way for way in layer.ways if way.endpoint == site or way.by_path]
             if listener or not linked:
-                found[site, listener] = own or [Way(site, frozenset(layer.guards))]
+                found[site, listener] = own or [Way(site, frozenset(layer.defences))]
         sites = {site for site, _ in found}
         for (site, listener), ways in sorted(found.items(), key=lambda each: each[0][0].order):
             if not any(_stands_for(other, site) for other in sites):
@@ -78,7 +78,7 @@ class Ports:
         call, ways = listener.call, self._ways
         named = [self._wiring.named_application(text_of(each)) for each in call.select("arg[0|app]")]
         parts = [ways.through(each, call) for each in (call.receiver, *named) if each]
-        layer = combined([ways.through_call(listener), *parts, Layer([], loose.guards)])
+        layer = combined([ways.through_call(listener), *parts, Layer([], loose.defences)])
         # Go's default multiplexer is served by a listener that is given no handler.
         return combined([layer, loose]) if call.site.file.language == "go" and not layer.ways else layer
 
@@ -96,14 +96,14 @@ class Ports:
         standing: list[set[Checks]] = []
         for way in ways:
             standing.append(set())
-            for guard in sorted(way.guards, key=lambda each: (bool(each.flaw), each.site.order)):
+            for guard in sorted(way.defences, key=lambda each: (bool(each.flaw), each.site.order)):
                 if off := sorted(guard.needs - chosen - way.needs):
                     port.switched_off.setdefault(guard.checks, self._wiring.sites.get(off[0], guard.site))
                 else:
-                    port.guards.setdefault(guard.checks, guard)
+                    port.defences.setdefault(guard.checks, guard)
                     standing[-1].add(guard.checks)
-        port.doubtful = port.guards.keys() - set.intersection(*standing)
-        port.guards = {checks: guard for checks, guard in port.guards.items() if checks not in port.doubtful}
+        port.doubtful = port.defences.keys() - set.intersection(*standing)
+        port.defences = {checks: guard for checks, guard in port.defences.items() if checks not in port.doubtful}
         if (endpoint := self._wiring.endpoints.get(site)) and endpoint.known.endpoint:
             self._read_options(port, endpoint, endpoint.known.endpoint)
         return port
@@ -112,9 +112,9 @@ class Ports:
         option = partial(self._wiring.option, endpoint.call)
         guard, auth = option(model.guard), option(model.auth)
         if any(map(_is_on, guard)) and (not model.guard_needs or any(map(_is_on, option(model.guard_needs)))):
-            port.guards["origin" if model.guards_origin else "host"] = Guard("host", port.endpoint)
+            port.defences["origin" if model.guards_origin else "host"] = Defence("host", port.endpoint)
         if any(map(_is_on, auth)):
-            port.guards.setdefault("auth", Guard("auth", port.endpoint))
+            port.defences.setdefault("auth", Defence("auth", port.endpoint))
         kinds: tuple[tuple[Checks, list[Value]], ...] = (("host", guard), ("auth", auth))
         for checks, given in kinds:
             if not all(is_none(each) for value in given for each in options_of(value)):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from vetmark._code.flows.records import Entry, Flow, Reach
+from vetmark._code.flows.records import EntryPoint, Reach, TaintFlow
 from vetmark._code.flows.sinks import SinkWatcher
 from vetmark._code.flows.verdicts import judge
 from vetmark._code.library import Known
@@ -32,7 +32,7 @@ class Serving:
         self._machine, self._wiring, self._options = machine, Wiring(machine), Options(machine)
         machine.observers += [self._wiring, self._options]
         self.ports: list[Port] = []
-        self.flows: list[Flow] = []
+        self.flows: list[TaintFlow] = []
         """From headers and tokens that are read outside the tools."""
         self.cut_short: list[Site] = []
         self._seen: set[object] = set()
@@ -51,7 +51,7 @@ class Serving:
         machine.total_steps = total + machine.steps - start
 
     def _trace(self, passage: Passage) -> Passage:
-        machine, entry = self._machine, Entry("request", None, passage.function.site)
+        machine, entry = self._machine, EntryPoint("request", None, passage.function.site)
         kept: list[tuple[Holder, str, Value]] = []
 
         def sight(reach: Reach) -> None:
@@ -62,7 +62,7 @@ class Serving:
             verdict = judge(reach, machine.refusing)
             if (key := (reach.site, reach.use, reach.taint.origin, verdict.state)) not in self._seen:
                 self._seen.add(key)
-                self.flows.append(Flow(entry, reach, verdict))
+                self.flows.append(TaintFlow(entry, reach, verdict))
 
         def keep(request: Record) -> None:
             """What middleware leaves of a header, in a context variable or the request's state, the tools may use."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from vetmark._code.library import Known, Role, RoleName, library_of
-from vetmark._code.listeners.passing import Case, Checks, Guard, Passage
+from vetmark._code.listeners.passing import Case, Checks, Defence, Passage
 from vetmark._code.listeners.request import EXCHANGE
 from vetmark._code.listeners.wiring import MCP_PATH, Wired, Wiring, as_call, by_default, identity, makers, needs_of
 from vetmark._code.solver.checks import EMPTY
@@ -38,7 +38,7 @@ _MAX_DEPTH = 40
 @dataclass(frozen=True)
 class Way:
     endpoint: Site
-    guards: frozenset[Guard] = frozenset()
+    defences: frozenset[Defence] = frozenset()
     needs: frozenset[str] = EMPTY
     path: str = ""
     by_path: bool = False
@@ -48,26 +48,28 @@ class Way:
 @dataclass
 class Layer:
     ways: list[Way] = field(default_factory=list)
-    guards: list[Guard] = field(default_factory=list)
+    defences: list[Defence] = field(default_factory=list)
     """Those that stand before whatever it is combined with."""
     has_routes: bool = False
 
     def needing(self, needs: frozenset[str]) -> "Layer":
         ways = [replace(each, needs=each.needs | needs) for each in self.ways]
-        return Layer(ways, [replace(each, needs=each.needs | needs) for each in self.guards], self.has_routes)
+        return Layer(ways, [replace(each, needs=each.needs | needs) for each in self.defences], self.has_routes)
 
 
 def combined(layers: Iterable[Layer]) -> Layer:
     """Each one's guards stand before the ways of all."""
     layers = list(layers)
-    guards = list(dict.fromkeys(guard for layer in layers for guard in layer.guards))
+    defences = list(dict.fromkeys(guard for layer in layers for guard in layer.defences))
     ways = [
-        replace(way, guards=way.guards | {each for each in guards if way.path.startswith(each.path) or not way.path})
+        replace(
+            way, defences=way.defences | {each for each in defences if way.path.startswith(each.path) or not way.path}
+        )
         for layer in layers
         for way in layer.ways
     ]
     served = any(not way.by_path for way in ways)
-    return Layer(list(dict.fromkeys(ways))[:_MAX_WAYS], [] if served else guards, any(e.has_routes for e in layers))
+    return Layer(list(dict.fromkeys(ways))[:_MAX_WAYS], [] if served else defences, any(e.has_routes for e in layers))
 
 
 class Ways:
@@ -85,11 +87,11 @@ class Ways:
         path = start[start.find("/") :].rstrip("*/") if "/" in start and not known.endpoint else ""
         if "route" in known.roles:
             if not layer.ways and MCP_PATH.fullmatch(path) and not call.name.lower().endswith(("get", "delete")):
-                layer.ways = [Way(call.site, frozenset(layer.guards), by_path=True)]
-            layer.guards, layer.has_routes = [], True
+                layer.ways = [Way(call.site, frozenset(layer.defences), by_path=True)]
+            layer.defences, layer.has_routes = [], True
         ways = [replace(each, path=path + each.path) for each in layer.ways]
-        guards = [replace(each, path=path + each.path) for each in layer.guards]
-        return Layer(ways, guards, layer.has_routes).needing(wired.needs)
+        defences = [replace(each, path=path + each.path) for each in layer.defences]
+        return Layer(ways, defences, layer.has_routes).needing(wired.needs)
 
     def through(self, value: Value, call: Invocation) -> Layer:
         """`call` is the one that it was given to."""
@@ -110,7 +112,7 @@ class Ways:
     def _through(self, value: Value, call: Invocation) -> Layer:
         if isinstance(value, Either):
             layers = [self.through(option, call).needing(needs_of(facts)) for option, facts in value.options]
-            return Layer([way for each in layers for way in each.ways], [g for each in layers for g in each.guards])
+            return Layer([way for each in layers for way in each.ways], [g for each in layers for g in each.defences])
         if isinstance(value, Items):
             return combined(self.through(each, call) for each in value.items[:_MAX_WAYS])
         if isinstance(value, External):
@@ -151,13 +153,13 @@ class Ways:
         if not function.node.body.parameters and not call.site.file.data.endswith(b"@", 0, call.site.start):
             return Layer()
         passage = self._run(Passage(self._machine, function, route=self._plain_route(call)))
-        guards = passage.guards
-        if any(each.checks == "auth" for each in guards):
+        defences = passage.defences
+        if any(each.checks == "auth" for each in defences):
             flaw, needs = self._trials(passage)
-            guards = [replace(e, flaw=flaw, needs=e.needs | needs) if e.checks == "auth" else e for e in guards]
+            defences = [replace(e, flaw=flaw, needs=e.needs | needs) if e.checks == "auth" else e for e in defences]
         ways = [Way(site, needs=needs) for site, needs in passage.endpoints]
         onward = (self.through(value, call).needing(needs) for value, needs in passage.onward)
-        return combined([Layer(ways, guards), *onward])
+        return combined([Layer(ways, defences), *onward])
 
     def _plain_route(self, call: Invocation) -> str | None:
         """The body of a request for MCP is the tools' business."""
@@ -166,11 +168,11 @@ class Ways:
             return None if MCP_PATH.fullmatch(path) else path
         return None if self._wiring.serves_mcp else ""
 
-    def _verifier(self, function: Closure) -> list[Guard]:
+    def _verifier(self, function: Closure) -> list[Defence]:
         passage = self._run(Passage(self._machine, function, verifies=True))
-        blind = passage.passes and not passage.guards and not passage.asks_library and not self._machine.cut_short
+        blind = passage.passes and not passage.defences and not passage.asks_library and not self._machine.cut_short
         flaw = "any" if blind else self._trials(passage)[0]
-        return [Guard("auth", function.site, flaw=flaw)] if flaw else []
+        return [Defence("auth", function.site, flaw=flaw)] if flaw else []
 
     def _trials(self, passage: Passage) -> tuple[str, frozenset[str]]:
         """The case in which it lets the request pass and cannot refuse it, and the settings that it needs in order to
@@ -180,7 +182,7 @@ class Ways:
         needs = EMPTY
         for case in (case for case, applies in cases.items() if applies):
             trial = Passage(self._machine, passage.function, case, passage.verifies).run()
-            refusals = [each.needs for each in trial.guards if each.checks == "auth"]
+            refusals = [each.needs for each in trial.defences if each.checks == "auth"]
             if trial.passes and not self._machine.cut_short:
                 if not refusals:
                     return case, needs
@@ -188,14 +190,14 @@ class Ways:
         return "", needs
 
 
-def _by_library(known: Known, call: Invocation) -> list[Guard]:
-    guards = []
+def _by_library(known: Known, call: Invocation) -> list[Defence]:
+    defences = []
     for name, checks in _LIBRARY_GUARDS.items():
         if role := known.roles.get(name):
             allowed = _allowed(role, call)
             anyone = bool({"*", ".*"} & allowed) or (checks == "host" and allowed <= set(EVERY_INTERFACE[:2]))
-            guards += [Guard(checks, call.site)] if anyone == (checks == "cors") else []
-    return guards
+            defences += [Defence(checks, call.site)] if anyone == (checks == "cors") else []
+    return defences
 
 
 def _allowed(role: Role, call: Invocation) -> set[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from vetmark._code.flows.children import INPUT, VARIABLES
-from vetmark._code.flows.records import Flow, Reach
+from vetmark._code.flows.records import Reach, TaintFlow
 from vetmark._code.flows.settings import Settings
 from vetmark._code.solver.values import MANY
 from vetmark._rules.dataflow import path_traversal
@@ -19,7 +19,7 @@ from vetmark.model._findings import rank
 
 
 class Assessment(NamedTuple):
-    flow: Flow
+    flow: TaintFlow
     rule: Rule
     severity: Severity
     reason: Reason
@@ -28,7 +28,7 @@ class Assessment(NamedTuple):
     """Orders the sinks of one grade: a write before a read, any file before one kind, and text before a number."""
 
 
-def assess(flows: Sequence[Flow], surface: Surface, settings: Settings) -> list[Assessment]:
+def assess(flows: Sequence[TaintFlow], surface: Surface, settings: Settings) -> list[Assessment]:
     """Of each flow that no guard stops."""
     named = {flow.reach.site for flow in flows if flow.parameter}
     # Where a parameter is known to arrive, all the arguments as one are a blurred view of that.
@@ -52,7 +52,7 @@ def assess(flows: Sequence[Flow], surface: Surface, settings: Settings) -> list[
     assessments = []
     written: dict[object, tuple[Severity, Reason]] = {}
     for flow, exposure, (severity, reason) in graded:
-        opens_a_file = exposure.power in FILE_POWERS and not flow.verdict.guard
+        opens_a_file = exposure.power in FILE_POWERS and not flow.verdict.sanitiser
         is_beside = _outlet(flow, exposure) in handed_over or (opens_a_file and flow.entry in runs_anything)
         if is_beside and rank(severity) > rank("low") and not exposure.sends_credential:
             # The tool gives the caller all of that, through another parameter.
@@ -74,13 +74,13 @@ def assess(flows: Sequence[Flow], surface: Surface, settings: Settings) -> list[
     ]
 
 
-def _untraced(flows: Sequence[Flow], surface: Surface) -> list[JsonObject]:
+def _untraced(flows: Sequence[TaintFlow], surface: Surface) -> list[JsonObject]:
     """The tools in which no query was seen, as where it goes to a client that is not known."""
     asking = {flow.entry.name for flow in flows if flow.reach.use == "query"}
     return [tool for tool in surface.tools if tool["name"] not in asking]
 
 
-def _outlet(flow: Flow, exposure: Exposure) -> object:
+def _outlet(flow: TaintFlow, exposure: Exposure) -> object:
     """One shell of a tool's is as good as another, unless only one of them has a boundary."""
     use, is_free = flow.reach.use, exposure.boundary != "passed"
     if use == "query" and is_free and exposure.parameter[1:]:
@@ -93,7 +93,7 @@ def _is_alarm(each: Assessment) -> bool:
     return rank(each.severity) >= rank("medium") and each.flow.verdict.state == "open"
 
 
-def _slightness(flow: Flow, exposure: Exposure) -> int:
+def _slightness(flow: TaintFlow, exposure: Exposure) -> int:
     if flow.reach.use == "request-path":
         # These are all one finding, which the plainest of them shows best.
         return 100 * exposure.statement.is_a_number + flow.reach.taint.step.length
@@ -104,7 +104,7 @@ def _slightness(flow: Flow, exposure: Exposure) -> int:
     return 8 * prepares + 4 * exposure.forced_type + 2 * (exposure.power == "read") + exposure.statement.is_a_number
 
 
-def _weaknesses(flow: Flow, reason: Reason) -> tuple[int, ...]:
+def _weaknesses(flow: TaintFlow, reason: Reason) -> tuple[int, ...]:
     reach = flow.reach
     if reach.use in ("query", "pipeline"):
         kind = 89 if reach.use == "query" and reach.dialect in ("", "SQL") else 943

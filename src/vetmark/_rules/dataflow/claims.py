@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from vetmark._code.flows.children import WORKING_FOLDER
-from vetmark._code.flows.records import Flow
+from vetmark._code.flows.records import TaintFlow
 from vetmark._code.flows.settings import Settings
 from vetmark._code.source_file import Site, SourceFile
 from vetmark._code.source_maps import SourceMaps
@@ -27,7 +27,7 @@ _SINKS = {
 }
 
 
-def sinks_reached(flows: Sequence[Flow]) -> dict[str, set[str]]:
+def sinks_reached(flows: Sequence[TaintFlow]) -> dict[str, set[str]]:
     """By tool. A value that is quoted or bound still starts a process or a query, but chooses none."""
     reached: dict[str, set[str]] = {}
     for flow in flows:
@@ -64,20 +64,22 @@ def check(traced: Traced) -> list[Claim]:
         _by_cause(assessed), key=lambda group: (group[0].severity == "info", _first(group).reach.site.order)
     ):
         flow = _first(group)
-        anchor = flow.verdict.first_test or flow.verdict.guard or flow.reach.site
+        anchor = flow.verdict.first_test or flow.verdict.sanitiser or flow.reach.site
         cause = f"{group[0].rule.id} {anchor.file.path} {anchor.excerpt()} {bool(explanations.doubt(flow))}"
         taken[cause] += 1
         claims.append(_claim(group, f"{cause} {taken[cause]}", traced.maps, traced.settings))
     return claims
 
 
-def _first(group: list[Assessment]) -> Flow:
+def _first(group: list[Assessment]) -> TaintFlow:
     """The flow that names a group. It does not depend on which is worst, so a new grading keeps the fingerprint."""
     flows = [each.flow for each in group]
     first = min(flows, key=lambda flow: (flow.reach.use == "file-list", flow.reach.site.order))
     # Nor on which of several failing guards was met first.
-    guarded = {f.verdict.guard.order: f for f in flows[::-1] if f.reach.site == first.reach.site and f.verdict.guard}
-    return guarded[min(guarded)] if first.verdict.guard else first
+    guarded = {
+        f.verdict.sanitiser.order: f for f in flows[::-1] if f.reach.site == first.reach.site and f.verdict.sanitiser
+    }
+    return guarded[min(guarded)] if first.verdict.sanitiser else first
 
 
 def _worst(group: list[Assessment]) -> Assessment:
@@ -119,9 +121,12 @@ def _by_cause(assessed: list[Assessment]) -> list[list[Assessment]]:
             keys.append(flow.source)
         elif rule.id in ("path-traversal", "ssrf"):
             alike = (flow.parameter, None if slight else _joined_at(flow) or flow.reach.site.file)
-            keys += [(flow.entry, flow.parameter), flow.verdict.guard or alike]
+            keys += [(flow.entry, flow.parameter), flow.verdict.sanitiser or alike]
         else:
-            keys += [reached_by[flow.reach.site], *([(flow.source, flow.verdict.guard)] if flow.verdict.guard else [])]
+            keys += [
+                reached_by[flow.reach.site],
+                *([(flow.source, flow.verdict.sanitiser)] if flow.verdict.sanitiser else []),
+            ]
         if len(entries[flow.entry.name]) > 1:
             # One tool, registered in several copies of the code: its source, and its builds.
             keys.append((flow.entry.name, flow.parameter, flow.reach.call, flow.reach.text, flow.reach.use))
@@ -134,7 +139,7 @@ def _by_cause(assessed: list[Assessment]) -> list[list[Assessment]]:
     return list(groups.values())
 
 
-def _joined_at(flow: Flow) -> SourceFile | None:
+def _joined_at(flow: TaintFlow) -> SourceFile | None:
     """The file that first makes the value a path, which is where one check would do for all that use it."""
     return next((site.file for site, note in flow.trace() if note.endswith("a path")), None)
 
@@ -148,8 +153,8 @@ def _claim(group: list[Assessment], cause: str, maps: SourceMaps, settings: Sett
 
     *way, (sink, _) = flow.trace()
     steps = [step(site, note) for site, note in way]
-    if flow.verdict.guard:
-        steps.append(step(flow.verdict.guard, explanations.why_guard_fails(flow) or "checked here"))
+    if flow.verdict.sanitiser:
+        steps.append(step(flow.verdict.sanitiser, explanations.why_sanitiser_fails(flow) or "checked here"))
     steps.append(step(sink, "the sink"))
     others = {each.reach.site: each for each in flows if each.reach.site != sink}
     steps += [
@@ -173,5 +178,5 @@ def _claim(group: list[Assessment], cause: str, maps: SourceMaps, settings: Sett
     )
 
 
-def _sites(flow: Flow) -> list[Site]:
-    return [*(site for site, _ in flow.trace()), *filter(None, [flow.verdict.guard])]
+def _sites(flow: TaintFlow) -> list[Site]:
+    return [*(site for site, _ in flow.trace()), *filter(None, [flow.verdict.sanitiser])]

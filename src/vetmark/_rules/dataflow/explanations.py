@@ -1,7 +1,7 @@
 """The words of a data-flow finding."""
 
 from vetmark._code.flows.children import INPUT, MODULE, VARIABLES, WORKING_FOLDER
-from vetmark._code.flows.records import Flow
+from vetmark._code.flows.records import TaintFlow
 from vetmark._surface.judge import Reason
 from vetmark.model import Severity
 
@@ -71,7 +71,7 @@ _REASONS: dict[Reason, str] = {
 }
 
 
-def at_sink(flow: Flow) -> str:
+def at_sink(flow: TaintFlow) -> str:
     reach = flow.reach
     is_whole = not (reach.taint.before + reach.text).strip("\0 ;\n")
     if reach.use == "query" and is_whole:
@@ -94,7 +94,7 @@ def at_sink(flow: Flow) -> str:
     return _REACHES[reach.use].format(program=reach.program or "a program", dialect=dialect)
 
 
-def why_guard_fails(flow: Flow) -> str:
+def why_sanitiser_fails(flow: TaintFlow) -> str:
     verdict = flow.verdict
     reason = _WEAKNESSES.get(verdict.weakness, "") if verdict.state == "open" else ""
     if flow.reach.use == "deserialise":
@@ -107,14 +107,14 @@ def why_guard_fails(flow: Flow) -> str:
     return reason
 
 
-def doubt(flow: Flow) -> str:
+def doubt(flow: TaintFlow) -> str:
     if flow.verdict.state != "unsure":
         return ""
-    guard = flow.verdict.guard
-    return _DOUBTS[flow.verdict.weakness].format(place=f"{guard.file.path}:{guard.line}" if guard else "")
+    sanitiser = flow.verdict.sanitiser
+    return _DOUBTS[flow.verdict.weakness].format(place=f"{sanitiser.file.path}:{sanitiser.line}" if sanitiser else "")
 
 
-def message(flow: Flow, reason: Reason) -> str:
+def message(flow: TaintFlow, reason: Reason) -> str:
     subject = f"`{'.'.join(flow.reach.taint.origin.path[:2])}`" if flow.parameter else "An argument"
     if flow.entry.kind != "tool":
         subject += f" of the {flow.entry.kind} {flow.entry.name}" if flow.entry.name else f" of a {flow.entry.kind}"
@@ -124,12 +124,12 @@ def message(flow: Flow, reason: Reason) -> str:
     if flow.reach.sends_credential:
         held = flow.reach.use == "attribute"
         sentence += ", which holds the server's credential" if held else ", which carries the server's credential"
-    weakness = why_guard_fails(flow) if reason != "offered" else ""
+    weakness = why_sanitiser_fails(flow) if reason != "offered" else ""
     explained = f"{weakness[0].upper()}{weakness[1:]}." if weakness else _REASONS.get(reason, "")
     return f"{sentence}. {explained}".rstrip()
 
 
-def fix(flow: Flow, severity: Severity) -> str:
+def fix(flow: TaintFlow, severity: Severity) -> str:
     """Where the rule's own advice does not fit."""
     if severity == "info":
         return (

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from vetmark._code.flows.children import INPUT, MODULE, TERMINAL, VARIABLES, WORKING_FOLDER
-from vetmark._code.flows.records import Flow, Reach, Verdict
+from vetmark._code.flows.records import Reach, TaintFlow, Verdict
 from vetmark._code.flows.settings import Settings
 from vetmark._code.flows.traits import is_leading_folder
 from vetmark._code.flows.verdicts import open_quote
@@ -50,14 +50,14 @@ _NO_FOLDER = ("", "%cwd/", "~/", "~")
 
 
 class Exposed(NamedTuple):
-    flow: Flow
+    flow: TaintFlow
     exposure: Exposure
 
 
 class Exposures:
     """Reads each flow beside the server's others, which show the boundaries that it has."""
 
-    def __init__(self, surface: Surface, flows: Sequence[Flow], settings: Settings) -> None:
+    def __init__(self, surface: Surface, flows: Sequence[TaintFlow], settings: Settings) -> None:
         self._tools = {tool["name"]: tool for tool in surface.tools}
         self._settings = settings
         self._read_only = ReadOnlyModes(surface, flows, settings)
@@ -88,15 +88,15 @@ class Exposures:
             and any(check.kind == "prefix" for check in flow.reach.taint.known.checks)
         }
         """The program's name is put in front of a command that does not start with it."""
-        self._programs: dict[object, list[Flow]] = {}
+        self._programs: dict[object, list[TaintFlow]] = {}
         for flow in flows:
             if flow.reach.use == "program":
                 self._programs.setdefault((flow.entry, flow.reach.site), []).append(flow)
 
-    def _tool(self, flow: Flow) -> JsonObject:
+    def _tool(self, flow: TaintFlow) -> JsonObject:
         return self._tools.get(flow.entry.name) or {"name": flow.entry.name or ""}
 
-    def of(self, flow: Flow) -> Exposed | None:
+    def of(self, flow: TaintFlow) -> Exposed | None:
         """None where a guard holds, or the value cannot do there what the sink is known for."""
         reach = flow.reach
         if flow.verdict.state == "safe":
@@ -132,7 +132,7 @@ class Exposures:
             return None if _SCHEME.fullmatch(reach.taint.before) else Exposed(flow, self._file(flow, exposure))
         return Exposed(flow, _BY_USE[reach.use](flow, exposure))
 
-    def _argument(self, flow: Flow, exposure: Exposure) -> Exposed | None:
+    def _argument(self, flow: TaintFlow, exposure: Exposure) -> Exposed | None:
         reach = flow.reach
         if reach.programs is None:
             many = MANY in reach.taint.marks and reach.taint.view == "piece"
@@ -149,12 +149,14 @@ class Exposures:
         is_listed = guards or refuses_options or atoms & {HARMLESS, PROGRAM_FIXED, MAY_BE}
         if not is_listed or (MAY_BE in atoms and not risky):
             return None
-        verdict = Verdict("open", "program-list", min(guards, key=lambda site: site.order, default=flow.verdict.guard))
-        flow = Flow(flow.entry, replace(reach, program=risky), verdict)
+        verdict = Verdict(
+            "open", "program-list", min(guards, key=lambda site: site.order, default=flow.verdict.sanitiser)
+        )
+        flow = TaintFlow(flow.entry, replace(reach, program=risky), verdict)
         harm = "high" if risky or refuses_options else "medium"
         return Exposed(flow, replace(exposure, boundary="passed", at_most=harm))
 
-    def _file(self, flow: Flow, exposure: Exposure) -> Exposure:
+    def _file(self, flow: TaintFlow, exposure: Exposure) -> Exposure:
         reach, weakness = flow.reach, flow.verdict.weakness
         if weakness == "links":
             # Someone must have put a link there, which a tool that handles any file makes likely.
@@ -203,7 +205,7 @@ class Exposures:
             )
         return replace(exposure, power=power, boundary=boundary, forced_type=forced, at_most=harm)
 
-    def _folder(self, flow: Flow, exposure: Exposure) -> Boundary:
+    def _folder(self, flow: TaintFlow, exposure: Exposure) -> Boundary:
         """Whether the path was meant to stay in a folder."""
         reach, weakness, said = flow.reach, flow.verdict.weakness, exposure.statement
         known = reach.taint.known
@@ -229,16 +231,17 @@ class Exposures:
         return "elsewhere" if self._confines_reading or (self._confining and reach.use not in _READING) else "none"
 
 
-def _unchecked_commands(flows: Sequence[Flow]) -> set[object]:
+def _unchecked_commands(flows: Sequence[TaintFlow]) -> set[object]:
     """The values that reach a shell with no test, or on both sides of one."""
     commands = [flow for flow in flows if flow.reach.use == "shell"]
     outcomes = Counter(
-        (source, guard) for source, guard, _ in {(f.source, f.verdict.guard, f.verdict.weakness) for f in commands}
+        (source, sanitiser)
+        for source, sanitiser, _ in {(f.source, f.verdict.sanitiser, f.verdict.weakness) for f in commands}
     )
     return {
         flow.source
         for flow in commands
-        if flow.verdict == _UNCHECKED or (flow.verdict.guard and outcomes[flow.source, flow.verdict.guard] > 1)
+        if flow.verdict == _UNCHECKED or (flow.verdict.sanitiser and outcomes[flow.source, flow.verdict.sanitiser] > 1)
     }
 
 
@@ -267,7 +270,7 @@ def _is_named_by_the_server(reach: Reach, exposure: Exposure) -> bool:
     return bool(reach.forced) and is_its_own and not _is_joined(reach) and exposure.statement.asks_for_a_path
 
 
-def _is_kept_to_a_folder(flow: Flow) -> bool:
+def _is_kept_to_a_folder(flow: TaintFlow) -> bool:
     return CONTAINED in flow.reach.taint.known.holds or flow.verdict.weakness.startswith("prefix-")
 
 
@@ -275,7 +278,7 @@ def _follows_a_program(reach: Reach) -> bool:
     return bool(reach.taint.before.strip(HOLE + " \"'")) and not _SETS_THE_SCENE.search(reach.taint.before[-200:])
 
 
-def _shell(flow: Flow, exposure: Exposure) -> Exposure:
+def _shell(flow: TaintFlow, exposure: Exposure) -> Exposure:
     before, embedded = flow.reach.taint.before, _follows_a_program(flow.reach)
     # A command that is meant for a container or a device is read by this machine's shell first.
     embedded |= bool(before) and flow.reach.traits & {"delegates", "remote"} == {"delegates"}
@@ -292,13 +295,13 @@ def _shell(flow: Flow, exposure: Exposure) -> Exposure:
     return replace(exposure, embedded=embedded, whole=whole, boundary=boundary)
 
 
-def _program(flow: Flow, exposure: Exposure) -> Exposure:
+def _program(flow: TaintFlow, exposure: Exposure) -> Exposure:
     """A program with arguments of the server's choosing does little."""
     offered = exposure.statement.offers("command", True)
     return replace(exposure, boundary="none", at_most="high" if offered or MANY in flow.reach.taint.marks else "medium")
 
 
-def _code(flow: Flow, exposure: Exposure) -> Exposure:
+def _code(flow: TaintFlow, exposure: Exposure) -> Exposure:
     reach = flow.reach
     if reach.dialect.startswith("browser"):
         return replace(exposure, at_most="low")
@@ -321,25 +324,25 @@ def _query(reach: Reach, exposure: Exposure) -> Exposure:
     return replace(exposure, embedded=quoted, whole=whole)
 
 
-def _attribute(flow: Flow, exposure: Exposure) -> Exposure:
+def _attribute(flow: TaintFlow, exposure: Exposure) -> Exposure:
     reach = flow.reach
     harm: Severity = "high" if "runs-anything" in reach.traits or reach.sends_credential else "low"
     return replace(exposure, at_most=harm)
 
 
-def _request(flow: Flow, exposure: Exposure) -> Exposure:
+def _request(flow: TaintFlow, exposure: Exposure) -> Exposure:
     listed = exposure.boundary == "screen" and flow.verdict.weakness in _HOST_LISTS
     boundary = "passed" if listed else exposure.boundary
     return replace(exposure, boundary=boundary, sends_credential=flow.reach.sends_credential)
 
 
-def _endpoint(flow: Flow, exposure: Exposure) -> Exposure:
+def _endpoint(flow: TaintFlow, exposure: Exposure) -> Exposure:
     # A service that takes a whole address after its own, as a reader or a proxy does, has no other endpoints there.
     relays = exposure.statement.is_an_address and _AFTER_THE_HOST.fullmatch(flow.reach.taint.before)
     return replace(exposure, at_most="low" if relays else "medium", whole=False)
 
 
-def _never_offered(flow: Flow, exposure: Exposure) -> Exposure:
+def _never_offered(flow: TaintFlow, exposure: Exposure) -> Exposure:
     boundary = "passed" if flow.reach.use == "extract" else exposure.boundary
     return replace(exposure, embedded=True, boundary=boundary, forced_type=ENDED in flow.reach.taint.marks)
 

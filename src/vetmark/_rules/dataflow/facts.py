@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from vetmark._code.flows.records import Flow
+from vetmark._code.flows.records import TaintFlow
 from vetmark._code.flows.settings import Settings
 from vetmark._code.source_maps import SourceMaps
 from vetmark.model import Surface
@@ -11,7 +11,7 @@ from vetmark.model import Surface
 
 @dataclass(frozen=True)
 class Traced:
-    flows: Sequence[Flow]
+    flows: Sequence[TaintFlow]
     surface: Surface
     maps: SourceMaps
     settings: Settings

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 
-from vetmark._code.flows.records import Flow, Verdict
+from vetmark._code.flows.records import TaintFlow, Verdict
 from vetmark._code.flows.settings import Settings
 from vetmark._code.flows.traits import TESTS_OF_A_START, names_a_read
 from vetmark._code.solver.knowledge import BY_PATTERN, Check
@@ -24,11 +24,11 @@ _WRITING_STAGES = (b"$out", b"$merge")
 
 
 class ReadOnlyModes:
-    def __init__(self, surface: Surface, flows: Sequence[Flow], settings: Settings) -> None:
+    def __init__(self, surface: Surface, flows: Sequence[TaintFlow], settings: Settings) -> None:
         self._surface, self._flows, self._settings = surface, flows, settings
         self._refuses = cache(lambda file: bool(pattern(_REFUSAL).search(file.data)))
 
-    def applied(self, flow: Flow, exposure: Exposure) -> tuple[Flow, Exposure]:
+    def applied(self, flow: TaintFlow, exposure: Exposure) -> tuple[TaintFlow, Exposure]:
         reach, said = flow.reach, exposure.statement
         if reach.use == "pipeline":
             return self._pipeline(flow, exposure)
@@ -69,7 +69,7 @@ class ReadOnlyModes:
             verdict, is_shown = Verdict("open", "transaction" if session else "writes", session), bool(session)
         return _with(flow, verdict), replace(exposure, at_most="high" if is_shown else "medium")
 
-    def _pipeline(self, flow: Flow, exposure: Exposure) -> tuple[Flow, Exposure]:
+    def _pipeline(self, flow: TaintFlow, exposure: Exposure) -> tuple[TaintFlow, Exposure]:
         """Two stages write, so a list that names both is complete."""
         switched = bool(self._settings.before_writes - flow.reach.obeys)
         screened = any(all(stage in file.data for stage in _WRITING_STAGES) for file in _files_of(flow))
@@ -92,14 +92,14 @@ class ReadOnlyModes:
         return any(map(self._refuses, files))
 
 
-def _text_tests(flow: Flow) -> list[Check]:
+def _text_tests(flow: TaintFlow) -> list[Check]:
     checks = (each for each in flow.reach.taint.known.checks if each.kind in _TEXT_TESTS or BY_PATTERN in each.gives)
-    return sorted(checks, key=lambda check: (check.site != flow.verdict.guard, *check.site.order, check.passed))
+    return sorted(checks, key=lambda check: (check.site != flow.verdict.sanitiser, *check.site.order, check.passed))
 
 
-def _files_of(flow: Flow) -> set[SourceFile]:
+def _files_of(flow: TaintFlow) -> set[SourceFile]:
     return {site.file for site, _ in flow.trace()} | {check.site.file for check in flow.reach.taint.known.checks}
 
 
-def _with(flow: Flow, verdict: Verdict) -> Flow:
+def _with(flow: TaintFlow, verdict: Verdict) -> TaintFlow:
     return replace(flow, verdict=verdict)

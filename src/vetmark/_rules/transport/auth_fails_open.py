@@ -28,7 +28,7 @@ _OPENINGS = {
 
 def check(listener: Listener) -> Iterator[Claim]:
     port = listener.port
-    if (auth := port.guards.get("auth")) and auth.flaw:
+    if (auth := port.defences.get("auth")) and auth.flaw:
         steps = [*listens(port), *serves(port), Step(auth.site, "checks the credential here")]
         severity: Severity | None = None if open_address(port) is not None and not listener.offers_stdio else "medium"
         yield claim(RULE, steps, f"{who(listener)} {_OPENINGS[auth.flaw]}.", auth.flaw, severity=severity)

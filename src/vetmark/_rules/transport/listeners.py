@@ -47,9 +47,9 @@ def host_check(port: Port, requirements: Sequence[str]) -> tuple[Severity | None
     if not port.guarded_since:
         if port.opts_out:
             return "medium", "turns its library's Host check off"
-        if "loose" in port.guards:
+        if "loose" in port.defences:
             return "medium", "tests only a part of Host or Origin"
-        if "same-origin" in port.guards:
+        if "same-origin" in port.defences:
             return "medium", "only compares Origin with Host"
         off = port.switched_off.keys() & {"host", "origin"}
         return "medium", "has its Host and Origin check off by default" if off else "checks neither Host nor Origin"

@@ -24,10 +24,10 @@ _UNSERVED = "that nothing in front of it checks: the code that serves it was not
 
 def check(listener: Listener) -> Iterator[Claim]:
     port = listener.port
-    auth, checked = port.guards.get("auth"), port.guards.keys() | port.doubtful
+    auth, checked = port.defences.get("auth"), port.defences.keys() | port.doubtful
     severity, lacking = host_check(port, listener.requirements)
     if severity and not checked & {"host", "origin"} and not (auth and severity == "low"):
-        loose = [Step(port.guards["loose"].site, "a longer name passes")] if "loose" in port.guards else []
+        loose = [Step(port.defences["loose"].site, "a longer name passes")] if "loose" in port.defences else []
         harm = "; only its authentication stops" if auth else ", which allows"
         yield claim(
             RULE,

@@ -20,7 +20,7 @@ RULE = Rule(
 
 def check(listener: Listener) -> Iterator[Claim]:
     port = listener.port
-    if open_address(port) is not None and not port.guards.get("auth"):
+    if open_address(port) is not None and not port.defences.get("auth"):
         lacking = "authentication is off by default" if "auth" in port.switched_off else "asks for no authentication"
         yield claim(
             RULE,

@@ -21,8 +21,8 @@ RULE = Rule(
 
 def check(listener: Listener) -> Iterator[Claim]:
     port = listener.port
-    auth, cors = port.guards.get("auth"), port.guards.get("cors")
-    checks_origin = (port.guards.keys() | port.doubtful) & {"origin", "same-origin", "loose"}
+    auth, cors = port.defences.get("auth"), port.defences.get("cors")
+    checks_origin = (port.defences.keys() | port.doubtful) & {"origin", "same-origin", "loose"}
     if cors and not checks_origin and host_check(port, listener.requirements)[0] == "medium":
         message = f"{who(listener)} lets pages of any origin call it" + ("." if auth else ", with no authentication.")
         yield claim(RULE, [Step(cors.site, "")], message, severity="low" if auth else None)
