@@ -37,7 +37,7 @@ def test_the_grade_follows_from_how_much_the_tool_admits(tmp_path, said, own, mo
     assert grade(tmp_path, said, f"open(path, {mode!r})", own=own) == severity
 
 
-@pytest.mark.parametrize("parameter", ["title", "filename"])
+@pytest.mark.parametrize("parameter", ["title", "filename", "file_url"])
 def test_a_name_that_becomes_a_path_was_not_asked_for_as_one(tmp_path, parameter):
     assert grade(tmp_path, "Downloads an item.", f'open({parameter}, "w")', parameter) == "high"
 

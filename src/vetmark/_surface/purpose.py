@@ -278,8 +278,10 @@ class Statement:
 
     @property
     def asks_for_a_location(self) -> bool:
-        """A file's name alone says nothing of where the file is."""
-        is_a_name = _BARE_NAME.search(self._parameter) and not re.search(r"\bpaths?\b", self._own)
+        """A file's name alone says nothing of where the file is, and an address names none on this machine."""
+        is_a_name = (_BARE_NAME.search(self._parameter) or self.is_an_address) and not re.search(
+            r"\bpaths?\b", self._own
+        )
         return self.asks_for_a_path and not is_a_name
 
     @property

@@ -111,6 +111,7 @@ class Tracer:
         self._machine.passes_over = self._shortcuts.passes_over
         self._machine.observers.append(SinkWatcher(self._machine, frozenset({ARGUMENT}), self._sight))
         self._machine.observers.append(self._storage)
+        self._machine.tracing = True
         done: set[object] = set()
         self._start = self._machine.steps
         # No handler may take so much of what is left that the last ones get nothing.
@@ -129,6 +130,7 @@ class Tracer:
         self._trace_with_handles()
         self._trace_later_calls()
         self._note_earlier_tools()
+        self._machine.tracing = False
         self._machine.passes_over = None
 
     def _trace_again(self) -> None:

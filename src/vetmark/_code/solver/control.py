@@ -21,6 +21,7 @@ from vetmark._code.solver.knowledge import (
     meet,
 )
 from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.preconditions import is_precondition, suppose_met
 from vetmark._code.solver.values import (
     CHANGED,
     NONE,
@@ -99,9 +100,16 @@ def _arm(machine: Machine, assumed: Sequence[tuple[ir.Node, bool]], statements: 
 def _branch(machine: Machine, arms: Iterable[tuple[ir.Node, Sequence[ir.Node]]], otherwise: Sequence[ir.Node]) -> Value:
     fork: Fork | None = None
     failed: list[tuple[ir.Node, bool]] = []
+    unmet: list[ir.Node] = []
     last: Sequence[ir.Node] | None = otherwise
     for test, statements in arms:
         if_true, if_false = _decide(machine, test)
+        if if_true is not None and if_false is None and is_precondition(machine, test, statements):
+            fork, before = fork or Fork(machine), machine.facts
+            fork.arm(if_true, partial(machine.run, statements))
+            machine.facts, machine.live = before, True
+            unmet.append(test)
+            continue
         if if_true is not None and if_false is None:
             machine.facts, last = if_true, statements
             break
@@ -119,7 +127,10 @@ def _branch(machine: Machine, arms: Iterable[tuple[ir.Node, Sequence[ir.Node]]],
         return UNKNOWN if last is None else machine.run(last)
     if last is not None:
         fork.arm(machine.facts, partial(_arm, machine, failed[:3], last))
-    return fork.join()
+    value = fork.join()
+    for test in unmet if machine.live else ():
+        suppose_met(machine, test)
+    return value
 
 
 def _note_refusal(machine: Machine, test: Site, left: Facts, stayed: Facts) -> None:

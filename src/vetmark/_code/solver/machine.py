@@ -104,6 +104,8 @@ class Machine:
         """Past this step, calls of the program's own functions are not entered."""
         self.cut_short = False
 
+        self.tracing = False
+        """Handlers are being run with a caller's arguments."""
         self.entry_time = 0
         """When the handler being traced started, or 0 during set-up. Other calls may have changed what is older."""
         self.entry_serial = 0
