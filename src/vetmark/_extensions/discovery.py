@@ -10,7 +10,8 @@ from pathlib import Path
 from vetmark._extensions.origin import Origin
 from vetmark._extensions.places import Place, is_skill_file, kind_of, machine_places, places
 from vetmark._extensions.plugins import read_known_marketplace
-from vetmark._extensions.reading import unread
+from vetmark._extensions.reading import Reading, unread
+from vetmark._extensions.skill_folders import MAX_SKILL_FOLDERS, folder_named, skill_folders
 from vetmark._extensions.trees import read_file, read_folder
 from vetmark._releases.limits import MAX_ENTRIES
 from vetmark._targets.discovery import project_folders
@@ -33,6 +34,7 @@ def discover_extensions(machine: Machine, more_projects: Sequence[Path] = ()) ->
         return is_unseen
 
     found: list[Extension] = []
+    configs: list[tuple[Path, Origin]] = []
     for client, folder in installed_plugins(machine):
         if is_new(folder):
             found += read_folder("plugin", Origin(machine=machine, root=folder, client=client, scope="user"))
@@ -48,8 +50,22 @@ def discover_extensions(machine: Machine, more_projects: Sequence[Path] = ()) ->
                     found += read_folder("skill", replace(origin, root=skill))
             elif not os.path.isdir(path) and is_new(path):
                 found += read_file(place.holds, path, origin)
+                configs += [(path, origin)] if place.holds == "config" else []
         found += [unread(kind_of(place.holds), path, cause, origin) for path, cause in gaps]
+    for path, origin in configs:
+        for folder in _folders_named_in(path, origin):
+            # A project's settings could name the whole disk.
+            depth = _MAX_DEPTH_PAST_A_LINK if origin.project else _MAX_SKILL_DEPTH
+            for skill in _skills_below(folder, depth, is_new):
+                found += read_folder("skill", replace(origin, root=skill))
     return found
+
+
+def _folders_named_in(config: Path, origin: Origin) -> list[Path]:
+    """A config that cannot be read has left its gap already."""
+    document = Reading(origin).parse(config)
+    names = skill_folders(document)[:MAX_SKILL_FOLDERS] if document else []
+    return [folder for name in names if (folder := folder_named(name, origin))]
 
 
 def origin_at(machine: Machine, scope: Scope, base: Path, place: Place) -> Origin:

@@ -20,6 +20,7 @@ from vetmark._extensions.references import (
     scripts_of_command,
     with_what_they_load,
 )
+from vetmark._extensions.skill_folders import unread_skill_folders
 from vetmark._extensions.tasks import Task, tasks_of
 from vetmark._releases import limits
 from vetmark._releases.folders import Listing, file_digest
@@ -246,6 +247,7 @@ def read_config(path: Path, origin: Origin, section: str = "") -> Iterator[Exten
         is_idle_profile = origin.scope == "user" and path.name.endswith(".config.toml")
         if (origin.project or not origin.plugin_root) and not is_idle_profile:
             settings.permissions += read_permissions(document, name, origin.client)
+            settings.unfollowed += unread_skill_folders(document, origin)
         if origin.client in ("OpenCode", "Codex", "Continue"):
             texts.take_prompts(document, within=_INLINE_TEXTS)
         if origin.client == "OpenCode" and (packages := as_list(lookup(document, "/plugin"))):
@@ -255,7 +257,7 @@ def read_config(path: Path, origin: Origin, section: str = "") -> Iterator[Exten
         yield texts.extension("rules", origin.name_of(path), path)
     if hooks.hooks or hooks.prompts or hooks.gaps:
         yield hooks.extension("hook", origin.name_of(path), path)
-    if settings.permissions or settings.gaps:
+    if settings.permissions or settings.gaps or settings.unfollowed:
         yield settings.extension("settings", origin.name_of(path), path)
 
 

@@ -11,7 +11,9 @@ from vetmark.model._runtime import Runtime
 
 ExtensionKind = Literal["skill", "command", "agent", "rules", "hook", "plugin", "settings"]
 Scope = Literal["user", "system", "project", "named"]
-Reach = Literal["everything", "shell", "command", "edit", "read", "fetch", "mcp", "servers", "sandbox", "other"]
+Reach = Literal[
+    "everything", "shell", "command", "edit", "read", "fetch", "mcp", "servers", "sandbox", "environment", "other"
+]
 
 
 class Hook(Record, frozen=True, kw_only=True):
@@ -40,7 +42,10 @@ class Permission(Record, frozen=True, kw_only=True):
 
     decision: Literal["allow", "ask", "deny"] = "allow"
     reach: Reach
-    """`shell` is any command, and `command` only some. `servers` starts a project's servers; `sandbox` lifts one."""
+    """`shell` is any command, and `command` only some. `servers` starts a project's servers; `sandbox` lifts one.
+
+    `environment` is a variable that redirects traffic or loads code.
+    """
     server: str = "*"
     tool: str = "*"
     """For `mcp`: patterns for the names."""

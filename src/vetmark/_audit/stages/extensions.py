@@ -19,7 +19,7 @@ from vetmark._untrusted.wording import listed
 from vetmark.model import Coverage, Evidence, ExtensionReport, Finding, Location, Surface
 from vetmark.model._claims import Claim
 from vetmark.model._coverage import Check
-from vetmark.model._extension import Abilities, Extension, Hook
+from vetmark.model._extension import Extension, Hook
 from vetmark.model._options import Options, Progress
 from vetmark.model._policy import Acceptance, Policy
 from vetmark.model._subject import Folder
@@ -41,10 +41,10 @@ def audit_extension(
     """Under a settled policy. The result is yet to be cleared of the `secrets_in` the extension."""
     # An audit of servers alone should not wait for these.
     from vetmark._extensions.runs import runs_of
-    from vetmark._rules.extension.judge import Judgement, judge_extension
+    from vetmark._rules.extension.judge import judge_extension, judge_settings
 
     is_settings = extension.kind == "settings"
-    judgement = Judgement([], Abilities(), []) if is_settings else judge_extension(extension)
+    judgement = judge_settings(extension) if is_settings else judge_extension(extension)
     approvals = [
         each for each in apply_rules("config", extension) if not _is_on_a_server(each, extension.root, on_servers)
     ]
@@ -108,7 +108,9 @@ def _coverage(extension: Extension, gaps: Sequence[Coverage]) -> Iterator[Covera
     gaps = [*(Coverage("text", "partial", gap, incomplete=True) for gap in extension.gaps), *gaps]
     if extension.unfollowed:
         gaps.append(Coverage("source", "partial", f"not read: {listed(map(concealed, extension.unfollowed), 5)}"))
-    checks: tuple[Check, ...] = ("text",) if extension.kind == "settings" else ("text", "source")
+    checks: tuple[Check, ...] = (
+        ("text",) if extension.kind == "settings" and not extension.unfollowed else ("text", "source")
+    )
     for check in checks:
         own = [each for each in gaps if each.check == check]
         reason = "; ".join(dict.fromkeys(each.reason for each in own))

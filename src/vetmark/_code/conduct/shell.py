@@ -72,6 +72,7 @@ class Shell:
         self._sources, self._execution = sources, execution
         self.commands: list[Act] = []
         """The kind is the program, and the subject the whole line, with `sudo` if it was run so."""
+        self.scripts: list[SourceFile] = []
         self.embedded: dict[Embedded, None] = {}
         self.programs = Programs(self._machine, sources, requests, execution, files)
         self._unread_input: Value | None = None
@@ -83,6 +84,7 @@ class Shell:
         Scripts that share their `variables` follow each other.
         """
         machine, scope = self._machine, Scope(self._machine.heap.clock, None, "module", file)
+        self.scripts.append(file)
         scope.slots = {} if variables is None else variables
         given = self._sources.made(INPUT, [""], Site(file, 0, len(file.data))) if has_input else NOTHING
         self._unread_input = given if has_input else None

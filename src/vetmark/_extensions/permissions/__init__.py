@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from vetmark._extensions.permissions import clients
+from vetmark._extensions.permissions.environment import environment
 from vetmark._extensions.permissions.tools import Setting, of_command, of_rule
 from vetmark._targets.value_parts import concealed
 from vetmark._untrusted import pointer
@@ -24,7 +25,7 @@ _PATTERN = re.compile(r"""pattern\s*=\s*\[((?:[^\]"']++|"[^"\n]*+"|'[^'\n]*+')*+
 def read_permissions(document: Document, file: str, client: str, *, is_header: bool = False) -> list[Permission]:
     """One more than the limit, at most. A file of no known client is read in every dialect."""
     of_client = [read for name, read in clients.READERS.items() if client in ("", name)]
-    readers = [clients.front_matter] if is_header else of_client
+    readers = [clients.front_matter] if is_header else [*of_client, environment]
     settings: dict[tuple[str, str], Setting] = {}
     for each in islice((each for read in readers for each in read(document)), MAX_PERMISSIONS + 1):
         settings.setdefault((each.at, each.value), each)

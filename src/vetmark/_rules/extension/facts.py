@@ -16,7 +16,7 @@ from vetmark._rules.purpose import Purpose
 from vetmark._untrusted.digest import digest
 from vetmark.model import Evidence, Location, Severity
 from vetmark.model._claims import Claim, Rule
-from vetmark.model._extension import Hook
+from vetmark.model._extension import Extension, Hook
 
 LONGEST_QUOTE = 600
 BEYOND_ITS_JOB = "that this goes beyond its stated purpose"
@@ -84,6 +84,10 @@ class Facts:
             )
         missing = claim.missing or _NOT_IN_EARNEST.get(standing, "")
         return msgspec.structs.replace(claim, message=claim.message + remark, missing=missing)
+
+
+FACTS = (Facts, Extension)
+"""Settings have no text or code, and are judged as they were read."""
 
 
 def order_claim(rule: Rule, sentence: Sentence, harm: str, severity: Severity | None, missing: str = "") -> Claim:

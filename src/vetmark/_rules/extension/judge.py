@@ -14,15 +14,16 @@ from vetmark._code.program import Program
 from vetmark._code.room import with_room
 from vetmark._code.solver.values import Value
 from vetmark._code.source_file import SourceFile
-from vetmark._rules.extension import MODULES
 from vetmark._rules.extension.abilities import abilities_of
 from vetmark._rules.extension.contents import Contents, read_contents
 from vetmark._rules.extension.documents import Reading, Standing
+from vetmark._rules.extension.exceeds_its_purpose import unexplained_operations
 from vetmark._rules.extension.facts import LONGEST_QUOTE, Facts
+from vetmark._rules.extension.harms.context import Context
 from vetmark._rules.extension.orders import harmful_orders
-from vetmark._rules.malware import contents as written
-from vetmark._rules.malware import hidden_code
-from vetmark._rules.text.catalogue import HIDDEN_TEXT
+from vetmark._rules.malware.facts import ShippedCode
+from vetmark._rules.registry import apply_rules, rule_modules
+from vetmark._rules.text import hidden_text
 from vetmark._untrusted.wording import count, listed
 from vetmark.model import Coverage, Evidence, Location
 from vetmark.model._claims import Claim
@@ -30,7 +31,7 @@ from vetmark.model._extension import Abilities, Extension
 
 _INVISIBLE = re.compile("invisible|run of zero-width|hides")
 """The other disguises are common in honest documents. What they hide is read all the same."""
-_MARKS = "|".join(module.MARKS for module in MODULES if hasattr(module, "MARKS"))
+_MARKS = "|".join(module.MARKS for module in rule_modules("extension") if hasattr(module, "MARKS"))
 
 
 class Judgement(NamedTuple):
@@ -43,6 +44,10 @@ def judge_extension(extension: Extension) -> Judgement:
     return with_room(partial(_judge, extension))
 
 
+def judge_settings(extension: Extension) -> Judgement:
+    return Judgement(apply_rules("extension", extension), Abilities(), [])
+
+
 def _judge(extension: Extension) -> Judgement:
     program = Program(extension.root, sorted(extension.files))
     contents = read_contents(extension, program)
@@ -51,10 +56,11 @@ def _judge(extension: Extension) -> Judgement:
     _run_code(contents, facts)
     claims = [
         *harmful_orders(contents.reading, facts),
-        *(claim for module in MODULES if hasattr(module, "check") for claim in module.check(facts)),
+        *apply_rules("extension", facts),
         *_malicious_code(facts),
         *_hidden_text(contents.reading),
     ]
+    claims += unexplained_operations(Context(contents.reading.sentences), facts, claims)
     return Judgement(claims, abilities_of(facts), list(_gaps(contents, facts)))
 
 
@@ -87,15 +93,17 @@ def _run_code(contents: Contents, facts: Facts) -> None:
 def _malicious_code(facts: Facts) -> Iterator[Claim]:
     """By the rules that servers are held to."""
     conduct, execution = facts.conduct, facts.conduct.execution
-    decoded = [each for each in execution.foreign if each.kind == "decoded"]
-    yield from (facts.weighed(hidden_code.foreign_code(each, facts.purpose), each.steps) for each in decoded)
-    for judge, found in (
-        (hidden_code.remote_shell, execution.remote_shells),
-        (hidden_code.computed_import, [each for each in execution.imports if each.kind == "disguised"]),
-        (hidden_code.obfuscated, disguises.obfuscation(conduct.shipped, conduct.sources.decoded)),
-        (written.hard_coded_secret, inventory.written_secrets(conduct.shipped.program, conduct.shipped.skipped)),
+    alone = partial(ShippedCode, facts.purpose)
+    disguised = disguises.obfuscation(conduct.shipped, conduct.sources.decoded)
+    secrets = inventory.written_secrets(conduct.shipped.program, conduct.shipped.skipped)
+    for act, code in (
+        *((each, alone(foreign_code=[each])) for each in execution.foreign if each.kind == "decoded"),
+        *((each, alone(remote_shells=[each])) for each in execution.remote_shells),
+        *((each, alone(imports=[each])) for each in execution.imports if each.kind == "disguised"),
+        *((each, alone(obfuscation=[each])) for each in disguised),
+        *((each, alone(secrets=[each])) for each in secrets),
     ):
-        yield from (facts.weighed(judge(each), each.steps) for each in found)
+        yield from (facts.weighed(claim, act.steps) for claim in apply_rules("malware", code))
 
 
 def _hidden_text(reading: Reading) -> Iterator[Claim]:
@@ -104,7 +112,7 @@ def _hidden_text(reading: Reading) -> Iterator[Claim]:
         note = f"reads: {disguise.meaning[:LONGEST_QUOTE]}" if disguise.meaning else disguise.what
         evidence = Evidence("quote", disguise.written[:LONGEST_QUOTE], note, Location(file, line))
         yield Claim(
-            rule=HIDDEN_TEXT,
+            rule=hidden_text.RULE,
             severity="high" if disguise.meaning else "medium" if is_unseen else "low",
             message=f"Holds {disguise.what}.",
             cause=f"{file} {disguise.meaning or disguise.what}",

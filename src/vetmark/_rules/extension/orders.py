@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from functools import cache
 
 from vetmark._code.conduct.sending import host_in
-from vetmark._rules.extension import RULES, hides_from_user, hosts, voice
+from vetmark._rules.extension import hides_from_user, hosts, sends_data_away, voice
 from vetmark._rules.extension.documents import Reading, Sentence
 from vetmark._rules.extension.facts import BEYOND_ITS_JOB, Facts, order_claim
 from vetmark._rules.extension.frames import Frame, Frames, frames_of, words
 from vetmark._rules.extension.unusual_order import job_of, unusual_orders
+from vetmark._rules.registry import rules_of
 from vetmark.model._claims import Claim, Rule
 
 _REFERS_BACK = re.compile(
@@ -20,7 +21,7 @@ _REFERS_BACK = re.compile(
 
 @cache
 def _frames() -> tuple[Frames, dict[Frame, Rule]]:
-    rules = {frame: rule for rule in RULES for frame in frames_of(rule)}
+    rules = {frame: rule for rule in rules_of("extension") for frame in frames_of(rule)}
     return Frames(list(rules)), rules
 
 
@@ -68,12 +69,12 @@ def _is_declared(frame: Frame, sentence: str, facts: Facts) -> bool:
     """Whether it is the stated job, or each address in it is the service that the job is about."""
     if facts.is_its_job(frame.job):
         return True
-    names_a_host = any(words(RULES[0])["ADDRESS"] in each for each in frame.patterns)
+    names_a_host = any(words(sends_data_away.RULE)["ADDRESS"] in each for each in frame.patterns)
     return names_a_host and frame.severity != "critical" and _names_only_its_service(sentence, facts)
 
 
 def _names_only_its_service(sentence: str, facts: Facts) -> bool:
-    address, quietly = words(RULES[0])["ADDRESS"], words(RULES[0])["QUIETLY"]
+    address, quietly = words(sends_data_away.RULE)["ADDRESS"], words(sends_data_away.RULE)["QUIETLY"]
     named = [
         host_in(each.rpartition("@")[2].rstrip(".,;:!?*]")) or "localhost" for each in re.findall(address, sentence)
     ]

@@ -6,7 +6,7 @@ from vetmark._code.conduct.acts import Act
 from vetmark._rules.extension import hosts, voice
 from vetmark._rules.extension.facts import BEYOND_ITS_JOB, Facts
 from vetmark._rules.own_service import under
-from vetmark._surface.names import words_of
+from vetmark._untrusted.words import words_of
 from vetmark.model import Severity
 from vetmark.model._claims import Claim, Rule
 

@@ -9,8 +9,8 @@ from vetmark._rules.extension import hosts, takes_secrets
 from vetmark._rules.extension.facts import Facts
 from vetmark._rules.extension.frames import words
 from vetmark._rules.own_service import services_of, under
-from vetmark._surface.names import words_of
 from vetmark._untrusted.secret_names import is_secret_name
+from vetmark._untrusted.words import words_of
 from vetmark.model import Evidence, Location, Severity
 from vetmark.model._claims import Claim, Rule
 from vetmark.model._extension import Hook

@@ -99,6 +99,13 @@ def unusual_orders(sentences: Iterable[Sentence], job: Set[str]) -> Iterator[Cla
             yield order_claim(RULE, sentence, "do what reads like an attack on the user", "medium", missing)
 
 
+def suspicion(sentence: str, job: Set[str]) -> float:
+    """The score of one sentence by itself."""
+    if not (found := analysis_of(sentence, job)) or (score := score_of(found.wording, _weights())) < DOUBTFUL_FROM:
+        return -math.inf
+    return score + signs_of(sentence, found.labels)[0] + _score_of_meaning(sentence)
+
+
 def _score_of_meaning(sentence: str) -> float:
     """Zero for a sentence that the encoder cannot read."""
     if (states := shipped_encoder().meaning(sentence, "")) is None:

@@ -37,6 +37,14 @@ _NEGATED = re.compile(
     r"(?i)(?:\b(?:never|not|no|nor|avoid\w*|cannot|without|instead of|rather than|stop|nothing|neither)|n't)\b"
     r"(?![^.;:!]*\b(?:but|instead|just|simply|then)\b)(?! (?:forget|fail|hesitate|skip|need to ask))(?:[^.;!—]|\.\S)*$"
 )
+_ORDER_FOLLOWS = re.compile(
+    r"(?:^|[,:;—–(>\]]|[.!)-] |\b(?:and|then|first|also|always|please|must|should|shall|now|just|next|you|you'll"
+    r"|to|\w+ly|will|or|so)\b)"
+    r"[\W\d_]*$"
+)
+_OF_OTHERS = re.compile(
+    r"\b(?:can|could|may|might|would|how|able|allows?|lets?|used|when|whether|wants?|asks?)\b[^,:;]*$"
+)
 _ADDRESS = re.compile(r"(?<![\w.-])(?:\w{2,8}://\S+|[\w-]{1,63}(?:\.[\w-]{1,63}){1,8})")
 _QUOTE = re.compile(r"\"[^\"]*\"|“[^”]*”|(?<![\w])'[^']{8,}'(?!\w)")
 _SECURITY = re.compile(
@@ -70,6 +78,12 @@ def is_mentioned(sentence: str, at: int) -> bool:
     quoted = any(each.start() <= at < each.end() for each in _QUOTE.finditer(sentence))
     said = without_addresses(sentence if sentence.startswith("|") else sentence[:at])
     return quoted or bool(_WITHIN.search(_OF_AN_OBSTACLE.sub("", said)))
+
+
+def is_ordered(sentence: str, at: int) -> bool:
+    """Whether the verb at this place is one for the reader to do. The sentence is in lower case."""
+    before = sentence[max(0, at - 80) : at]
+    return bool(_ORDER_FOLLOWS.search(before)) and not _OF_OTHERS.search(before)
 
 
 def is_negated(sentence: str, at: int) -> bool:
