@@ -79,3 +79,15 @@ def test_a_tool_that_inspects_may_store_only_as_those_that_retrieve_do(of_the_ge
 )
 def test_with_no_source_the_words_decide(line, effect):
     assert profiles(line)[0].capability.effect == effect
+
+
+@pytest.mark.parametrize(
+    ("line", "effect"),
+    [
+        ("sell_decision(crop): Whether to sell now or hold", "read"),
+        ("analyze_binary(name): Import and analyze a binary", "write"),
+        ("open_entities(names): Open entities in the knowledge graph of the memory", "read"),
+    ],
+)
+def test_a_verb_is_read_with_the_words_around_it(line, effect):
+    assert profiles(line)[0].capability.effect == effect

@@ -74,14 +74,15 @@ class ZodMembers:
         major = imported[1] if (imported := _IMPORTED.match(owner.name)) else self._declared_major
         if major == "3":
             made.slots |= {"typeName": Const("Zod" + kind.title()), "type": NONE}
-            made.slots |= {
+            fields: dict[str, dict[str, Value]] = {
                 "array": {"type": made_of},
                 "enum": {"values": made_of},
                 "literal": {"value": made_of},
                 "union": {"options": made_of},
                 "object": {"shape": Native(lambda _: made_of)},
                 "default": {"defaultValue": Native(lambda _: default)},
-            }.get(kind, {})
+            }
+            made.slots |= fields.get(kind, {})
         elif major == "4":
             made.slots |= {"typeName": NONE, "type": Const(kind)}
             if field := {"array": "element", "union": "options", "object": "shape"}.get(kind):
