@@ -42,8 +42,18 @@ def test_a_name_that_becomes_a_path_was_not_asked_for_as_one(tmp_path, parameter
     assert grade(tmp_path, "Downloads an item.", f'open({parameter}, "w")', parameter) == "high"
 
 
-def test_admitting_any_path_does_not_excuse_passing_a_folder(tmp_path):
-    assert grade(tmp_path, "Uploads a file from disk.", "open(ROOT / path)", own="An absolute path") == "high"
+@pytest.mark.parametrize(
+    ("own", "body", "severity"),
+    [
+        ("A path", "open(ROOT / path)", "high"),
+        ("An absolute or relative path", "open(ROOT / path)", "medium"),
+        ("A path", "open(path if os.path.isabs(path) else ROOT / path)", "medium"),
+        ("A path", "open(ROOT / path if (ROOT / path).exists() else path)", "medium"),
+        ("An absolute path", "if str(ROOT / path).startswith(str(ROOT)):\n    open(ROOT / path)", "high"),
+    ],
+)
+def test_a_folder_is_no_boundary_where_it_is_only_where_relative_paths_start(tmp_path, own, body, severity):
+    assert grade(tmp_path, "Shows a playlist.", body, own=own) == severity
 
 
 @pytest.mark.parametrize(("mode", "severity"), [("w", "low"), ("r", "medium")])

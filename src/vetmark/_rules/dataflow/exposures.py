@@ -70,6 +70,7 @@ class Exposures:
         self._confines_reading = any(flow.reach.use in _READING for flow in confined)
         self._unchecked = _unchecked_commands(flows)
         self._joined = {flow.source for flow in files if flow.verdict.state != "safe" and _is_joined(flow.reach)}
+        self._bare = {flow.source for flow in files if not (flow.reach.taint.before or flow.reach.taint.view)}
         self._documents = {
             flow.source for flow in files if flow.reach.use == "file-read" and "one-format" in flow.reach.traits
         }
@@ -222,7 +223,10 @@ class Exposures:
             # In a tool that offers any file, or any of one kind, such a folder is only where relative paths start.
             reads_its_kind = exposure.power == "read" and "one-format" in reach.traits
             if weakness or not (takes_absolute and (reads_its_kind or said.offers(exposure.power, True))):
-                return "passed"
+                # A server that means to take a path from outside may read it, and may write it if it says so.
+                is_meant = takes_absolute or flow.source in self._bare or said.invites_any_path
+                is_open = said.asks_for_a_location and (exposure.power == "read" or said.discloses_its_reach)
+                return "elsewhere" if is_meant and is_open and not weakness else "passed"
         if exposure.boundary == "screen":
             return "passed" if weakness in _FOLDER_TESTS or not (tidy or weakness == "denied-folder") else "screen"
         if flow.entry in self._confining:
