@@ -54,6 +54,7 @@ from vetmark._code.solver.values import (
 )
 from vetmark._code.source_file import Site
 
+_KEPT = "%lasting"
 _MAX_METHODS = 200
 _MAX_NAME = 160
 
@@ -86,11 +87,13 @@ def _read(machine: Machine, holder: Holder, name: str, value: Value) -> Value:
     kind = type(value)
     if kind is Lazy:
         return forced(machine, value)
-    if kind is Closure or holder.born >= machine.entry_time:
+    if kind is Closure or (holder.born >= machine.entry_time and _KEPT not in holder.slots):
         return value
     machine.state_read.add((holder, name))
     if isinstance(value, Items) or (isinstance(value, Record) and not value.of):
         note_read(machine, value)
+    if machine.tracing:
+        _note_kept(machine, value)
     if isinstance(value, Const):
         # State that set-up left empty or off may have been changed since, by another call or by the operator.
         if value.value is None:
@@ -100,6 +103,15 @@ def _read(machine: Machine, holder: Holder, name: str, value: Value) -> Value:
         if not isinstance(value.value, str) or not value.value:
             return Either([(value, NO_FACTS), (UNKNOWN, needs_setting(name))])
     return value
+
+
+def _note_kept(machine: Machine, value: Value) -> None:
+    """What is made on first use and kept is as old as the first call, which may not be this one."""
+    for each in options_of(value):
+        if type(each) is Record and each.of and each.born >= machine.entry_time:
+            each.slots[_KEPT] = NONE
+        elif type(each) is Items and not each.items and each.born >= machine.entry_time:
+            each.exact = False
 
 
 def library_value(machine: Machine, name: str, parent: External | None, site: Site | None = None) -> Value:
@@ -179,6 +191,9 @@ def find_member(machine: Machine, owner: Holder, name: str, site: Site) -> Value
         of = owner.of if isinstance(owner, Record) else owner if isinstance(owner, Class) else None
         value = next((each.slots[name] for each in of.lineage if name in each.slots), None) if of else None
         value = value and forced(machine, value)
+        if type(value) is Const and not value.value and type(owner) is Record:
+            # A class's default stands for what an earlier call may have set.
+            value = _read(machine, owner, name, value)
         if value is None and (prototype := owner.slots.get("%prototype")) and isinstance(prototype, Record):
             value = prototype.slots.get(name)
         inherited = True
