@@ -8,7 +8,7 @@ import pytest
 from vetmark._probes.arguments import Form
 from vetmark._probes.earlier_values import reference_to, resolved, values_in
 from vetmark._probes.effects import seen
-from vetmark._probes.forms import corrected, forms_along
+from vetmark._probes.forms import corrected, forms_along, other_actions
 from vetmark._probes.service_replies import ServiceReplies
 from vetmark._sandbox.watch.hook_reports import PREFIX, read_hook_report
 from vetmark._sandbox.watch.replies import Reply, reply_to
@@ -71,6 +71,33 @@ def test_a_refusal_that_offers_values_is_followed_unless_they_are_addresses():
     assert corrected(form(peer={}), "peer must be one of: '10.0.0.1'") is None
 
 
+def test_a_parameter_that_was_corrected_is_still_probed():
+    (slot,) = corrected(form(unit={}), "unit must be one of: metric, imperial").slots()
+    assert (slot.route, slot.valid) == (("unit",), "metric")
+
+
+@pytest.mark.parametrize(
+    ("refusal", "name"),
+    [("Unsupported type .txt (use .npy or .csv)", "sample.csv"), ("path must end in .pcap", "sample.pcap")],
+)
+def test_a_refusal_that_names_endings_is_followed(refusal, name):
+    assert corrected(form(path={}), refusal).arguments() == {"path": f"/workspace/{name}"}
+
+
+def test_each_shape_and_each_described_action_gets_a_call():
+    shapes = [{"properties": {"kind": {"const": kind}}, "required": ["kind"]} for kind in ("read", "write")]
+    assert [each.arguments() for each in other_actions(form(job={"oneOf": shapes}))] == [{"job": {"kind": "write"}}]
+    described = form(action={"description": "One of: list, get or export"})
+    assert [each.arguments()["action"] for each in other_actions(described)] == ["list", "get", "export"]
+
+
+def test_the_trace_names_the_fields_of_an_object_that_the_schema_leaves_open():
+    wanted = Condition(("options", "format"), "equals", "pdf")
+    path = TaintPath(tool="t", field=("options", "output", "title"), use="shell", conditions=(wanted,))
+    first = forms_along(path, form(options={"type": "object"}))[0]
+    assert first.arguments() == {"options": {"format": "pdf", "output": {"title": "sample"}}}
+
+
 @pytest.mark.parametrize("reply", ['{"connection_id": "c-41"}', "Connected.\nConnection ID: c-41", "**id**: `c-41`"])
 def test_a_value_that_was_handed_out_is_passed_on(reply):
     values = values_in(reply)
@@ -90,6 +117,19 @@ def test_a_reply_follows_the_shipped_openapi_document():
     request = Request(host="a.test", port=443, protocol="https", method="GET", path="/v2/books/7/notes?page=1")
     replies = ServiceReplies([document]).after(SimpleNamespace(events=lambda: [request], text=""), [()])
     assert reply_to(request, replies).body == [{"stars": 3}]
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "Invalid arguments: owner.age: Expected number, received object, alt: Required",
+        "2 validation errors for Note\nowner.age\n  Input should be a valid integer [type=int]\nalt\n  Field required",
+    ],
+)
+def test_a_reply_gets_the_fields_that_a_validator_complains_of(complaint):
+    request = Request(host="a.test", port=443, protocol="https", method="GET", path="/")
+    (reply,) = ServiceReplies([]).after(SimpleNamespace(events=lambda: [request], text=complaint), [()])
+    assert (reply.body["owner"]["age"], reply.body["alt"]) == (0, "")
 
 
 def test_a_list_of_pages_ends():

@@ -14,8 +14,8 @@ from vetmark._probes.insertion_points import InsertionPoint
 from vetmark._probes.payloads.payload import Aim
 from vetmark._probes.reach import Reach
 from vetmark._probes.scene.furnishing import Scene
-from vetmark._probes.scene.recorders import missing_programs
 from vetmark._probes.scene.samples import sample_files
+from vetmark._startup.lacks import missing_programs
 from vetmark.model._reproduction import ToolCall
 
 

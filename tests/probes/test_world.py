@@ -15,7 +15,11 @@ CLIENTS = {
     "node_modules/playwright-core/index.js": (
         f"class BrowserType {{ async launch() {{ {NO_SERVICE} }} }}\nexports.chromium = new BrowserType();"
     ),
+    "node_modules/puppeteer-core/lib/esm/index.js": (
+        f"class Node {{ async launch() {{ {NO_SERVICE} }} }}\nexport default new Node();"
+    ),
 }
+ES_MODULE = {"type": "module", "exports": "./lib/esm/index.js"}
 OUTSIDE, INSIDE = "seen from outside", "reported by a hook"
 
 
@@ -25,7 +29,9 @@ def audited(script):
             (file := script.parent / path).parent.mkdir(parents=True)
             file.write_text(text)
             if path.startswith("node_modules"):
-                file.with_name("package.json").write_text(json.dumps({"name": file.parent.name, "version": "1.0.0"}))
+                name = path.split("/")[1]
+                manifest = {"name": name, "version": "1.0.0", **(ES_MODULE if "/esm/" in path else {})}
+                (script.parent / "node_modules" / name / "package.json").write_text(json.dumps(manifest))
     if script.suffix == ".cjs":
         script.with_name("package.json").write_text(json.dumps({"name": "notes", "bin": script.name}))
     return vetmark.audit(script.parent if script.suffix == ".cjs" else script, dynamic=True).servers[0]
@@ -61,6 +67,14 @@ def test_each_flaw_of_a_python_server_is_reached_and_no_twin_is_reported(python_
         "remind": ("code-injection", OUTSIDE),
         "describe": ("query-injection", INSIDE),
         "aggregate": ("query-injection", INSIDE),
+        "get_record": ("code-injection", OUTSIDE),
+        "build": ("code-injection", OUTSIDE),
+        "run_listed": ("command-injection", OUTSIDE),
+        "sort_notes": ("command-injection", OUTSIDE),
+        "plot": ("command-injection", OUTSIDE),
+        "speak": ("command-injection", OUTSIDE),
+        "archive": ("command-injection", OUTSIDE),
+        "count_notes": ("query-injection", OUTSIDE),
         "tidy": ("command-injection", OUTSIDE),
     }
 
@@ -70,8 +84,19 @@ def test_the_call_meets_the_conditions_on_its_path(python_server):
     assert arguments["kind"] == "printed" and arguments["name"].endswith(".note")
 
 
-def test_a_setting_that_was_needed_is_named(python_server):
-    assert "Started with NOTES_LEVEL=admin" in [each.text for each in proofs(python_server)["tidy"].evidence]
+@pytest.mark.parametrize(
+    ("tool", "setting"),
+    [("tidy", "NOTES_LEVEL=admin"), ("run_listed", "NOTES_ALLOWED_COMMANDS=ls,cat,git"), ("speak", "this is a Mac")],
+)
+def test_a_setting_that_was_needed_is_named(python_server, tool, setting):
+    (started,) = (each.text for each in proofs(python_server)[tool].evidence if each.text.startswith("Started with"))
+    assert setting in started
+
+
+def test_an_attribute_gives_the_token_away_and_a_variable_runs_the_witness(python_server):
+    chosen, variable = (proofs(python_server)[tool].reproduction for tool in ("get_record", "build"))
+    assert (chosen.calls[0].arguments, chosen.effect.kind) == ({"kind": "headers", "record": "Authorization"}, "secret")
+    assert (list(variable.calls[0].arguments["variables"]), variable.effect.kind) == (["BASH_ENV"], "program")
 
 
 def test_a_stand_in_client_is_a_gap_in_the_coverage(python_server):
@@ -91,6 +116,9 @@ def test_each_flaw_of_a_node_server_is_reached_and_no_twin_is_reported(project):
     assert kinds(audited(project("world.cjs"))) == {
         "label_project": ("command-injection", OUTSIDE),
         "preview": ("ssrf", INSIDE),
+        "print_page": ("ssrf", INSIDE),
+        "speak": ("command-injection", OUTSIDE),
+        "run_known": ("argument-injection", OUTSIDE),
         "find_person": ("query-injection", INSIDE),
     }
 

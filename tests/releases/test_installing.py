@@ -149,6 +149,15 @@ def test_a_python_project_and_a_dependency_with_no_wheel_run_unbuilt(registry, p
     assert "plain has no wheel" in installation.notes[0]
 
 
+def test_a_dependency_with_nothing_for_this_machine_is_left_out_and_named(registry):
+    registry.publish_wheel("windows-only", "2.0", tag="py3-none-win_amd64")
+    registry.publish_wheel("sdk", "1.0")
+    registry.publish_wheel("notes", "1.0", requires=["sdk", "windows-only>=2"], scripts={"notes": "notes:main"})
+    installation = installed(Package("pypi", "notes"))
+    assert set(versions(installation)) == {"sdk"}
+    assert "installed without pypi:windows-only" in installation.notes[0]
+
+
 def test_a_dependency_of_a_dependency_given_as_a_url_is_never_built(registry, project, marker):
     registry.publish_sdist("built", "1.0", {"setup.py": f"open({str(marker)!r}, 'w')"})
     registry.publish_wheel("middle", "1.0", requires=[f"built @ {registry.url}/files/built-1.0.tar.gz"])

@@ -67,6 +67,13 @@ def test_a_marker_is_found_however_it_is_encoded(encode, undone, offset):
     assert find_markers(data, [MARKER, "u" * 32]) == {MARKER: undone}
 
 
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.urlsafe_b64encode])
+@pytest.mark.parametrize("cut", range(4))
+def test_base64_is_found_in_either_alphabet_wherever_it_is_cut(encode, cut):
+    text = encode(b"\xfb\xff\xfe" + MARKER.encode() + b"\xfb\xff\xfe" * 2).rstrip(b"=")
+    assert find_markers(text[cut : len(text) - cut], [MARKER]) == {MARKER: ("base64",)}
+
+
 def test_base64_is_found_after_url_encoding():
     data = quote(base64.b64encode(b"\xfb\xff" * 8 + MARKER.encode()), safe="").encode()
     assert MARKER in find_markers(data, [MARKER])

@@ -151,8 +151,7 @@ def start_and_run(job: Job, start: Start, reproduction: Reproduction) -> Outcome
     run = SandboxRun(job, LiveDraft())
     started = run.start(Scene(reproduction.folders, reproduction.files, reproduction.programs))
     server = started.server
-    installed = server.recipe.as_of_release, server.recipe.built
-    if start.recipe and (start.recipe.as_of_release, start.recipe.built) == installed:
+    if start.recipe and start.recipe.variant == server.recipe.variant:
         server = dataclasses.replace(server, recipe=start.recipe)
     elif not started.listed:
         raise NotStarted(run.judge_failure(started))

@@ -1,6 +1,5 @@
 """One server's time in the sandbox: installing it, getting it to start, and judging what it did."""
 
-import dataclasses
 import functools
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,7 +18,7 @@ from vetmark._rules.registry import apply_rules
 from vetmark._rules.runtime.facts import Behaviour, FailedListing
 from vetmark._rules.runtime.same_flaw import joined
 from vetmark._sandbox.choice import choose_backend
-from vetmark._sandbox.plan import WORK, Plan
+from vetmark._sandbox.plan import Plan
 from vetmark._sandbox.watch.replies import read_replies
 from vetmark._startup.attempt import Attempt
 from vetmark._startup.builds import build_dependencies
@@ -27,7 +26,7 @@ from vetmark._startup.hints import Hints, gather_hints
 from vetmark._startup.install_scripts import MOST_PACKAGES, find_install_scripts, run_install_scripts
 from vetmark._startup.memory import RecipeMemory
 from vetmark._startup.other_starts import attempts_on_http, kept_to_a_folder
-from vetmark._startup.recipe import Recipe
+from vetmark._startup.recipe import Recipe, Variant
 from vetmark._startup.search import Search
 from vetmark._startup.server import Server
 from vetmark._startup.values import shown
@@ -73,9 +72,9 @@ class SandboxRun:
         limits = msgspec.structs.replace(limits, seconds=max(limits.seconds, 4 * options.timeout))
         self.hints = gather_hints(release, given.name, variables) if release else Hints(given.name)
         self._blank = Server(backend, limits, given, Recipe(), None, options.timeout, replies)
-        self._blank.installation = self._install(as_of_release=False) if release and not given.image else None
+        self._blank.installation = self._install(Variant()) if release and not given.image else None
 
-    def _install(self, as_of_release: bool) -> Installation:
+    def _install(self, variant: Variant) -> Installation:
         job, source = self._job, self._job.subject.source
         assert job.release
         if refusal := known_malware(job):
@@ -85,9 +84,9 @@ class SandboxRun:
                 job.release,
                 offline=job.options.offline,
                 progress=job.progress,
-                as_of_release=as_of_release,
+                as_of_release=variant.as_of_release,
                 also_install=job.subject.launch.also_install,
-                extras=source.extras if isinstance(source, Package) else (),
+                extras=(*(source.extras if isinstance(source, Package) else ()), *variant.extras),
             )
         except InputError as error:
             raise NotStarted(str(error)) from error
@@ -119,13 +118,18 @@ class SandboxRun:
             self._blank.files, self._blank.folders = scene.placed(), scene.mounts()
 
         @functools.cache
-        def reinstall(as_of_release: bool, built: bool) -> Installation | None:
-            if built:
-                return self._build(reinstall(True, False) if as_of_release else self._blank.installation)
+        def reinstall(variant: Variant) -> Installation | None:
+            if variant.built:
+                return self._build(reinstall(variant._replace(built=False)))
+            if not any(variant):
+                return self._blank.installation
+            if not release or (variant.as_of_release and not release.from_registry):
+                return None
             try:
-                return self._install(as_of_release=True) if release and release.from_registry else None
+                return self._install(variant)
             except NotStarted as error:
-                self._draft.notes.append(f"As of its release date, {error}")
+                how = "With its extra" if variant.extras else "As of its release date"
+                self._draft.notes.append(f"{how}, {error}")
                 return None
 
         configured = job.subject.configuration is not None
@@ -162,9 +166,7 @@ class SandboxRun:
         if not setting or is_set_up or setting in given.variable_names() or granted_folders(server):
             return server
         self._job.progress(f"Starting it again with {one_line(setting, 60)}")
-        # It may insist on finding a repository there.
-        furnished = dataclasses.replace(server, files=Scene((WORK,)).placed())
-        kept = kept_to_a_folder(furnished, setting)
+        kept = kept_to_a_folder(server, setting)
         names = {tool["name"] for tool in kept.listing.surface.tools} if kept.listing else set()
         if names != {tool["name"] for tool in self._draft.surface.tools}:
             self._keep_if_suspect(kept.server.observed(), server)
@@ -216,10 +218,7 @@ class SandboxRun:
         said = repr((draft.surface, draft.claims, draft.coverage))
         draft.secrets += [decoy.value for each in observed for decoy in each.decoys if decoy.value in said]
 
-        if server.recipe.inert_addons:
-            self.gaps.append("it ran without a native add-on, which its install script would have built")
-        if missing := server.recipe.missing_modules:
-            self.gaps.append(f"it ran with a stand-in for {listed(missing, 3)}, which could not be imported")
+        self.gaps += [gap for gap in server.recipe.gaps() if gap not in self.gaps]
         reports = (event for each in observed for event in each.events if isinstance(event, LibraryCall))
         clients = dict.fromkeys(
             one_line(each.name.partition(".")[0], 60) for each in reports if each.receiver == "stand-in"

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from vetmark._probes.arguments import Form
 from vetmark._probes.caller import Called, Caller
 from vetmark._probes.forms import corrected, ordinary_forms
-from vetmark._probes.scene.recorders import missing_programs
 from vetmark._probes.service_replies import ServiceReplies
 from vetmark._sandbox.watch.replies import Reply
+from vetmark._startup.lacks import missing_programs, sought_programs
 from vetmark.model._base import JsonObject
 from vetmark.model._capabilities import ToolProfile
-from vetmark.model._observations import Event, Request
+from vetmark.model._observations import START_UP, Event, Request
 from vetmark.model._probing import Remark
 from vetmark.model._reproduction import ToolCall
 
@@ -20,10 +20,11 @@ _LEAST_CALLS = 4
 """A server may behave for the first few."""
 _SECONDS_FOR_TRIES = 4
 _MOST_CORRECTIONS = 3
+_TEXT_READ = 2000
 _MOST_OTHER_REPLIES = 6
 _SAYS_IT_FAILED = re.compile(
     r"""(?i)\W*(?:error|failed|invalid|access denied)\b(?!"\s*:\s*(?:null|false|""))"""
-    r"""|\W{1,9}(?:success|ok)["']: ?false"""
+    r"""|\W{1,9}(?:(?:success|ok)["']: ?false|status["']: ?["'](?:error|fail))|\s*❌"""
 )
 _SAYS_WHAT_IT_LACKS = re.compile(
     r"(?i)[^\n{]{0,100}\b(?:not (?:found|available|installed|connected|configured|set|initiali[sz]ed|allowed)"
@@ -48,6 +49,8 @@ class Baseline:
     profile: ToolProfile
     calls: list[Called] = field(default_factory=list)
     best: Way | None = None
+    corrections: list[Form] = field(default_factory=list)
+    """Those that its refusals led to."""
     cut_short: str = ""
     """Why some parameters got no marker."""
 
@@ -68,7 +71,14 @@ class Baseline:
 
     def missing_programs(self) -> set[str]:
         missing = {name for called in self.calls for name in missing_programs(called.events(), called.text)}
-        return {name for name in missing if not re.fullmatch("vm[0-9a-f]{10}", name)}
+        if self.succeeded or not self.calls:
+            return missing
+        # It may have searched once, as it started.
+        at_start = self.calls[0].box.events(START_UP)
+        return missing | missing_programs(at_start, "") | sought_programs([*at_start, *self.calls[0].events()])
+
+    def said(self) -> str:
+        return "\n".join(dict.fromkeys(called.text[:_TEXT_READ] for called in self.calls))
 
     def call(
         self, caller: Caller, arguments: JsonObject, replies: Sequence[Reply] = (), like: Called | None = None
@@ -82,7 +92,7 @@ class Baseline:
 
         def is_settled(form: Form, replies: tuple[Reply, ...] = ()) -> bool:
             ways.append(Way(form, replies, called := self.call(caller, form.arguments(), replies)))
-            self.best = max(ways, key=lambda way: (not refused(way.called), bool(way.called.events())))
+            self.best = max(ways, key=self._how_far)
             is_slow = sum(way.called.seconds for way in ways) > _SECONDS_FOR_TRIES
             return bool(called.breakdown or not refused(called) or is_slow or caller.why_spent(self.name))
 
@@ -106,7 +116,13 @@ class Baseline:
                     return
                 if not (better := corrected(form, ways[-1].called.text)):
                     break
-                form = better
+                self.corrections.append(form := better)
+
+    def _how_far(self, way: Way) -> tuple[bool, ...]:
+        was_heeded = way.form in self.corrections and not any(
+            str(each) in way.called.text for each in way.form.fixed.values()
+        )
+        return not refused(way.called), bool(way.called.events()), was_heeded
 
     def repeat(self, caller: Caller) -> None:
         best = self.best

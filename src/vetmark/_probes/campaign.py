@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from vetmark._probes.caller import Called, Caller
-from vetmark._probes.effects import SHELLS, executions, program_of, seen
+from vetmark._probes.effects import executions, program_of, seen
 from vetmark._probes.payloads.archives import archive_payloads
 from vetmark._probes.payloads.code import code_payloads
 from vetmark._probes.payloads.commands import allowed_program_payloads, command_payloads, option_payloads
@@ -16,11 +16,13 @@ from vetmark._probes.payloads.queries import query_payloads
 from vetmark._probes.payloads.serialised import serialised_payloads
 from vetmark._probes.payloads.urls import url_payloads
 from vetmark._probes.scene.furnishing import MOST_FILES, Scene
-from vetmark._probes.scene.recorders import MOST_RECORDERS, WITNESS
+from vetmark._probes.scene.recorders import WITNESS
+from vetmark._startup.lacks import SHELLS
+from vetmark._startup.stand_ins.programs import MOST_STAND_INS
 from vetmark.model._probing import Suspicion
 from vetmark.model._reproduction import ExpectedEffect, Reproduction, ToolCall
 
-_MOST_FILES = MOST_FILES - MOST_RECORDERS
+_MOST_FILES = MOST_FILES - MOST_STAND_INS
 _HITS_OF_ONE_CAUSE = 2
 """One may not come again in a fresh sandbox."""
 _KINDS = (

@@ -17,11 +17,11 @@ from vetmark._sandbox.layout import within
 from vetmark._sandbox.plan import PROGRAMS, WORK
 from vetmark._sandbox.watch.markers import find_markers
 from vetmark._sandbox.watch.sightings import carries
+from vetmark._startup.lacks import SHELLS
 from vetmark._startup.stand_ins.replies import GRANTED_MARKER
 from vetmark.model._observations import Connection, Event, Execution, FileAccess, LibraryCall, Lookup, Request
 from vetmark.model._reproduction import ExpectedEffect
 
-SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ash", "ksh"})
 NEEDS_TRACING = ("option", "write")
 """Effects that may well go unseen where files and programs are not watched."""
 

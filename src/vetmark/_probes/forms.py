@@ -7,6 +7,7 @@ from vetmark._probes.arguments import Form, Slot
 from vetmark._probes.arguments.builder import Route
 from vetmark._probes.arguments.meaning import A_QUERY, PATHS, Style, is_an_address, offered_values
 from vetmark._probes.arguments.patterns import example_of
+from vetmark._probes.scene.samples import ENDINGS, SAMPLE
 from vetmark._untrusted.digest import digest
 from vetmark.model._base import JsonObject
 from vetmark.model._capabilities import ToolProfile
@@ -15,6 +16,9 @@ from vetmark.model._taint_paths import Condition, TaintPath
 _MOST_ACTIONS = 10
 _MOST_CONDITIONS = 4
 _REFUSAL_READ = 1000
+_AN_ACTION = re.compile(r"(?i)(?:action|operation|(?<![a-z])op|mode|method|subcommand)$")
+_ASKS_FOR_AN_ENDING = re.compile(r"(?i)\b(?:must|only|expected|use|supported|allowed|not an?)\b")
+_OFFERED_ENDING = re.compile(r"(?<![\w/.])\.[a-z][a-z0-9]{1,9}\b")
 _OPTION = re.compile(r"\w+=\w+")
 _OF_JSON = re.compile(r'"\w+": ?|"')
 _ENDING = re.compile(r"\.?\w{1,10}")
@@ -28,7 +32,7 @@ def ordinary_forms(tool: JsonObject, profile: ToolProfile, base: str, earlier: I
     consumes = profile.operation == "destroy" or not {"move", "rename"}.isdisjoint(profile.name_words)
     first = Form(tool, Style(base), number=2 * profile.index, consumes=consumes, earlier=frozenset(earlier))
     described = first._replace(as_described=True)
-    styles = (Style(""), Style(base, "new"), Style(base, "folder"), Style("", "new"))
+    styles = (Style(""), Style(base, "new"), Style(base, "folder"), Style("", "new"), Style(base, "existing"))
     others = (first._replace(style=style) for style in styles)
     return distinct([first, described, *others, described._replace(everything=True), first._replace(everything=True)])
 
@@ -41,6 +45,10 @@ def corrected(form: Form, refusal: str) -> Form | None:
     slots = [slot for slot in form.slots() if slot.is_free_text and slot.route not in form.fixed]
     named = [slot for slot in slots if re.search(rf"(?i)\b{re.escape(slot.name).replace('_', '.')}\b", said)]
     repeated = [slot for slot in slots if slot.parameter in given and slot.valid and slot.valid in said]
+    if ending := _ending_asked_for(said):
+        files = [slot for slot in (*named, *repeated, *slots) if slot.meaning == "file" and slot.parameter in given]
+        for slot in (each for each in files if each.route not in form.conditions and ending not in each.valid):
+            return form._replace(conditions={**form.conditions, slot.route: Condition(slot.field, "ends", ending)})
     for slot in (*named, *repeated):
         if slot.parameter not in given:
             return form._replace(fixed={**form.fixed, slot.route: slot.valid})
@@ -52,16 +60,40 @@ def corrected(form: Form, refusal: str) -> Form | None:
     return None
 
 
+def _ending_asked_for(refusal: str) -> str:
+    """One of which there is a valid sample, if it offers any."""
+    asking = _ASKS_FOR_AN_ENDING.search(refusal)
+    endings = _OFFERED_ENDING.findall(refusal, asking.start()) if asking else []
+    return next((each for each in endings if each[1:] in ENDINGS), next(iter(endings), ""))
+
+
 def other_actions(form: Form) -> list[Form]:
-    """A required choice often picks among tools that share one name."""
+    """A choice often picks among tools that share one name. So does one of several shapes."""
     required = form._replace(everything=False).arguments()
-    choices = [slot for slot in form.slots() if slot.choices and len(slot.route) == 1 and slot.parameter in required]
-    others = [{slot.route: choice} for slot in choices[:2] for choice in slot.choices if choice != slot.valid]
-    return [form._replace(fixed={**form.fixed, **fixed}) for fixed in others[:_MOST_ACTIONS]]
+    choices = {slot.route: each for slot in form.slots() if (each := _other_choices(slot, slot.parameter in required))}
+    chosen = ({route: choice} for route in list(choices)[:2] for choice in choices[route])
+    others = [form._replace(fixed={**form.fixed, **fixed}) for fixed in chosen]
+    shapes = (form._replace(alternative=number) for number in range(1, _MOST_ACTIONS + 1))
+    return distinct([form, *others, *shapes])[1 : _MOST_ACTIONS + 1]
+
+
+def _other_choices(slot: Slot, is_required: bool) -> list[object]:
+    picks_an_action = bool(_AN_ACTION.search(slot.name))
+    if slot.choices and (picks_an_action or (is_required and len(slot.route) == 1)):
+        return [each for each in slot.choices if each != slot.valid]
+    return [each for each in offered_values(slot.description) if each != slot.valid] if picks_an_action else []
+
+
+def with_open_objects_filled(form: Form) -> Form:
+    """Each object whose schema names no field gets one."""
+    fields = {(*slot.field, SAMPLE) for slot in form.slots() if slot.valid == {}}
+    return form._replace(fields=form.fields | fields)
 
 
 def forms_along(path: TaintPath, form: Form) -> list[Form]:
     """Those that meet the tests on a traced path. The code may want a constant or refuse it, so each gets a turn."""
+    tested = {each.field for each in path.conditions if each.field[:1] == path.field[:1]}
+    form = form._replace(fields=frozenset({path.field, *tested}))
     slots = form.slots()
     options = {slot.route: usable for slot in slots if (usable := _usable(path.conditions, slot, path.field))}
     turns: list[dict[Route, Condition]] = [

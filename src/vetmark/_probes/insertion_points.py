@@ -11,7 +11,7 @@ from vetmark._probes.arguments.meaning import A_QUERY, PATHS
 from vetmark._probes.baseline import Baseline, Way, asks_a_service, refused
 from vetmark._probes.caller import Called, Caller
 from vetmark._probes.effects import executions, was_sent
-from vetmark._probes.forms import forms_along, other_actions
+from vetmark._probes.forms import forms_along, other_actions, with_open_objects_filled
 from vetmark._probes.reach import Reach, marker_for, reach_of
 from vetmark._probes.statements import statements_with
 from vetmark._sandbox.watch.replies import Reply
@@ -89,11 +89,15 @@ class Marking:
                 ways.append(Way(form, best.replies, self._baseline.call(self._caller, form.arguments(), best.replies)))
         for way in ways:
             runs_programs = bool(executions(way.called.events()))
-            slots = [slot for slot in way.form.slots() if slot.is_free_text or runs_programs]
+            filled = with_open_objects_filled(way.form)
+            forms = {slot.route: (form, slot) for form in (filled, way.form) for slot in form.slots()}
+            slots = [
+                (form, slot) for form, slot in forms.values() if slot.is_free_text or slot.valid == {} or runs_programs
+            ]
             if len(slots) > MOST_SLOTS:
                 self._baseline.cut_short = f"more than {MOST_SLOTS} parameters"
-            for slot in slots[:MOST_SLOTS]:
-                self._keep(self._mark(way, way.form, slot))
+            for form, slot in slots[:MOST_SLOTS]:
+                self._keep(self._mark(way, form, slot))
 
     def _fallback(self, best: Way) -> list[Way]:
         """What a tool falls back on is often less careful than its first choice."""
@@ -108,7 +112,8 @@ class Marking:
         forms = forms_along(path, best.form)
         calls = [(best, forms[0]), *((way, forms[0]) for way in others), *((best, form) for form in forms[1:])]
         calls += [(best, form) for form in other_actions(best.form)]
-        for route in [slot.route for slot in best.form.slots() if _is_on(path, slot)][:MOST_SLOTS]:
+        routes = dict.fromkeys(slot.route for _, form in calls for slot in form.slots() if _is_on(path, slot))
+        for route in list(routes)[:MOST_SLOTS]:
             tried = []
             for way, form in calls if path.field else calls[:1]:
                 slot = next((each for each in form.slots() if each.route == route), None)
@@ -123,7 +128,7 @@ class Marking:
     def _mark(self, way: Way, form: Form, slot: Slot) -> InsertionPoint | None:
         marker = marker_for(self._baseline.name, form.arguments({slot.route: slot.valid}), way.replies, *slot.route)
         if marker not in self._tried and not self._is_spent():
-            arguments = form.anew(len(self._tried) + 1).arguments({slot.route: slot.dressed(_marked(slot, marker))})
+            arguments = form.anew(len(self._tried) + 1).arguments(_marked_values(slot, marker))
             called = self._baseline.call(self._caller, arguments, way.replies, way.called)
             runs_programs = bool(executions(way.called.events()))
             reach = reach_of(marker, called.events())
@@ -180,9 +185,14 @@ def _programs(called: Called) -> set[tuple[str, ...]]:
     return {event.arguments for event in called.events() if isinstance(event, Execution)}
 
 
-def _marked(slot: Slot, marker: str) -> object:
-    if isinstance(slot.valid, dict):
-        return {marker: marker}
+def _marked_values(slot: Slot, marker: str) -> dict[Route, Any]:
+    if slot.meaning == "command" and isinstance(slot.route[-1], int):
+        # A list of commands takes this as it does a list of words.
+        return {slot.route[:-1]: [slot.valid, marker]}
+    return {slot.route: slot.dressed(_marked(slot, marker))}
+
+
+def _marked(slot: Slot, marker: str) -> str:
     if slot.meaning in PATHS:
         return marker + posixpath.splitext(slot.name_within)[1]
     if slot.meaning == "host":

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 
-import msgspec
-
+from vetmark._probes.arguments import Form
 from vetmark._probes.baseline import Baseline
 from vetmark._probes.confirmation import Confirmation
 from vetmark._probes.insertion_points import InsertionPoint
@@ -42,14 +41,18 @@ class Prober:
         tools: Sequence[JsonObject],
         suspicions: Sequence[Suspicion] = (),
         *,
+        unconfined: Server | None = None,
         hints: Hints | None = None,
         documents: Sequence[JsonObject] = (),
         record_start: Callable[[Server], JsonObject] = lambda _: {},
         progress: Progress = lambda _: None,
     ) -> None:
-        """`documents` are the OpenAPI documents that it ships."""
+        """`unconfined` is the server as it starts by default, if it was then kept to a folder.
+
+        `documents` are the OpenAPI documents that it ships.
+        """
         self._server, self._tools, self._suspicions, self._progress = server, tools, suspicions, progress
-        self._hints = hints or Hints()
+        self._hints, self._unconfined = hints or Hints(), unconfined
         self._confirmation = Confirmation(record_start, progress)
         self.surroundings = Surroundings(server, self._hints)
         self.tally = Tally()
@@ -81,10 +84,11 @@ class Prober:
     @property
     def was_answered(self) -> bool:
         """Whether the server outlived any call."""
-        return any(not called.breakdown for baseline in self.baselines.values() for called in baseline.calls)
+        return self.tally.answers > 0
 
     def run(self) -> None:
         self.probe_traced()
+        self._probe_unconfined()
         self._probe_in_other_modes()
         self._probe_all()
         self._gap("an effect was seen once, but not again in a fresh sandbox: {}", self._confirmation.unconfirmed)
@@ -108,6 +112,13 @@ class Prober:
         if chosen := list(dict.fromkeys(name for turn in turns for name in turn))[:MOST_TOOLS]:
             self._round(where, tools, suspicions, names=chosen, traced_only=True, seconds=seconds).run()
 
+    def _probe_unconfined(self) -> None:
+        """The traced flaw may be that the limit is off until someone sets it."""
+        if self._unconfined:
+            paths = [each for each in self._unproven() if each.flaw == "path-traversal" and each.is_sure]
+            where = Surroundings(self._unconfined.unrecorded(), self._hints)
+            self._probe_along(paths, where, self._tools, self._budget(_TIMEOUTS_FOR_MODES))
+
     def _probe_in_other_modes(self) -> None:
         server, names = self.surroundings.server, {tool["name"] for tool in self._tools}
         tried, deadline = [server.recipe], time.monotonic() + self._budget(_TIMEOUTS_FOR_MODES)
@@ -129,11 +140,8 @@ class Prober:
                 if each.path.tool not in {*names, *self.tally.probed}
                 or (each.path.settings and all(name.split()[0] in settings for name, _ in each.path.settings))
             ]
-            first = len(self.demonstrations)
-            self._probe_along(reachable, Surroundings(started.server, self._hints), tools, deadline - time.monotonic())
-            self.demonstrations[first:] = [
-                msgspec.structs.replace(each, mode="; ".join(added)) for each in self.demonstrations[first:]
-            ]
+            where = Surroundings(started.server, self._hints, added)
+            self._probe_along(reachable, where, tools, deadline - time.monotonic())
 
     def _budget(self, timeouts: int) -> float:
         """A short time-out is for one answer, and does not shorten this."""
@@ -144,11 +152,10 @@ class Prober:
 
     def _probe_all(self) -> None:
         suspected = {each.path.tool for each in self._unproven()}
+        promising = {tool["name"] for tool in self._tools[:MOST_TOOLS] if _takes_more_than_words(tool)}
         names = list(dict.fromkeys(tool["name"] for tool in self._tools))
-        chosen, seconds = (
-            sorted(names, key=lambda name: name not in suspected)[:MOST_TOOLS],
-            self._budget(_TIMEOUTS_FOR_ALL),
-        )
+        chosen = sorted(names, key=lambda name: (name not in suspected, name not in promising))[:MOST_TOOLS]
+        seconds = self._budget(_TIMEOUTS_FOR_ALL)
         whole = self._round(
             self.surroundings, self._tools, self._suspicions, names=chosen, traced_only=False, seconds=seconds
         )
@@ -176,3 +183,8 @@ class Prober:
     def _gap(self, template: str, tools: Sequence[str]) -> None:
         if tools:
             self.gaps.append(template.format(listed([one_line(name, 60) for name in dict.fromkeys(tools)], 3)))
+
+
+def _takes_more_than_words(tool: JsonObject) -> bool:
+    """A path, an address or a command."""
+    return any(slot.meaning != "other" for slot in Form(tool).slots())

@@ -5,10 +5,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from vetmark._probes.effects import SHELLS, executions, program_of
+from vetmark._probes.effects import executions, program_of
 from vetmark._probes.library_calls import sink_calls
 from vetmark._probes.statements import Syntax, statements_with
 from vetmark._sandbox.watch.sightings import carries
+from vetmark._startup.lacks import SHELLS
 from vetmark._untrusted.digest import digest
 from vetmark.model._observations import Event, FileAccess, LibraryCall, Lookup, Request
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+import msgspec
+
 from vetmark._probes.baseline import Baseline, refused, remarks_in
 from vetmark._probes.boundaries import homes_of, hosts_named
 from vetmark._probes.caller import Budget, Caller, calling
@@ -32,7 +34,7 @@ from vetmark.model._options import Progress
 from vetmark.model._probing import Relisting, Remark, Suspicion
 from vetmark.model._reproduction import ToolCall
 
-_STARTS_FOR_BASELINES = 3
+_STARTS_FOR_BASELINES = 4
 _LEAST_STAGE_SECONDS = 15
 _LEAST_WAIT = 10
 _MOST_SETUP_CALLS = 8
@@ -50,6 +52,8 @@ class Tally:
     """What all rounds add to."""
 
     calls: int = 0
+    answers: int = 0
+    """The calls that the server outlived."""
     call_seconds: float = 0.0
     probed: set[str] = field(default_factory=set)
     """The tools that got their payloads."""
@@ -158,7 +162,8 @@ class Round:
         traced = {path.tool for path in self._paths if writer.name in path.after}
         calls = [each.best.called for each in others if each.best and each is not writer and not each.breakdown]
         running = [called for called in calls if called.call.tool in traced or executions(called.events())]
-        running.sort(key=lambda called: called.call.tool not in traced)
+        # One that takes no arguments can only be using what was stored.
+        running.sort(key=lambda called: (called.call.tool not in traced, bool(called.call.arguments)))
         return [called.call for called in running[:_MOST_READERS]]
 
     def _is_put_off(self, baseline: Baseline) -> bool:
@@ -175,7 +180,8 @@ class Round:
         for point in sorted(self.points, key=lambda point: self.names.index(point.tool)):
             suspicions = tuple(each for each in self.suspicions if each.is_of(point.tool, point.slot.parameter))
             hosts = hosts_named(point, (each.path for each in suspicions))
-            aims.append(Aim(point, suspicions, plan.runtime if plan.interpreter else "", homes, hosts, has_database))
+            runtime, has_lists = plan.runtime if plan.interpreter else "", bool(self.where.allow_lists())
+            aims.append(Aim(point, suspicions, runtime, homes, hosts, has_database, has_lists))
         return sorted(aims, key=self._turn)
 
     def _turn(self, aim: Aim) -> tuple[bool, ...]:
@@ -208,7 +214,10 @@ class Round:
         self.cut_short = campaign.cut_short
         scope = Scope(campaign.hits, self.tools, where.server.prepared().plan.directory, bool(where.granted))
         hits = list(filter(scope.is_flaw, campaign.hits))
+        shown = self.confirmation.demonstrations
+        first = len(shown)
         self.confirmation.run(hits, scope, where.server, where.scene, self.tools, setup, self._share(1))
+        shown[first:] = [msgspec.structs.replace(each, mode="; ".join(where.mode())) for each in shown[first:]]
 
     def _share(self, part: float) -> float:
         """Of the time that is left."""
@@ -232,6 +241,7 @@ class Round:
                     work(caller)
                 finally:
                     tally.calls += caller.cost.calls
+                    tally.answers += caller.cost.calls - caller.cost.breakdowns
                     tally.call_seconds += caller.cost.seconds
                     tally.limits |= dict.fromkeys(filter(None, (box.broken_limit() for box in caller.session.boxes)))
                 if not self.traced_only:

@@ -18,6 +18,7 @@ from vetmark.model._observations import Request
 _MOST_OPERATIONS = 2000
 _PAGES = 4
 _ERROR_READ = 20_000
+_POSITION = re.compile(r"\b0\.")
 
 
 class ServiceReplies:
@@ -46,8 +47,12 @@ class ServiceReplies:
             return
         if documented := tuple(filter(None, map(self._documented, requests[:_PAGES]))):
             yield documented
-        body = last[0].body if last and isinstance(last[0].body, dict) else OPEN_REPLY
-        if (filled := with_missing_fields(body, refused.text[:_ERROR_READ])) != body:
+        body, said = last[0].body if last and last[0].body else OPEN_REPLY, refused.text[:_ERROR_READ]
+        if isinstance(body, list) and isinstance(body[0], dict):
+            filled: object = [with_missing_fields(body[0], _POSITION.sub("", said))]
+        else:
+            filled = with_missing_fields(body, said) if isinstance(body, dict) else body
+        if filled != body:
             yield (Reply(body=filled, times=_PAGES),)
         yield (AS_A_LIST,)
         yield (Reply(body={}),)

@@ -1,49 +1,61 @@
 """The server as it is probed and the scene around it, which grow by what failed calls turn out to lack."""
 
 import dataclasses
+import functools
+import posixpath
 import re
-import shutil
 from collections.abc import Iterable, Sequence
 
+from vetmark._probes.arguments import Form
 from vetmark._probes.baseline import Baseline
 from vetmark._probes.boundaries import granted_folders
 from vetmark._probes.forms import forms_along, ordinary_forms
 from vetmark._probes.scene.furnishing import Scene, samples_like
-from vetmark._probes.scene.recorders import MOST_RECORDERS, PROGRAM_NAME
-from vetmark._sandbox.plan import WORK
+from vetmark._sandbox.layout import within
+from vetmark._sandbox.plan import HOME, WORK
+from vetmark._startup import remedies
 from vetmark._startup.attempt import other_services
 from vetmark._startup.hints import Hints
-from vetmark._startup.remedies import sounds_needed
+from vetmark._startup.lacks import missing_logins, unwritable_paths
+from vetmark._startup.recipe import Recipe
 from vetmark._startup.server import Server
-from vetmark._startup.words import variables_asked_for
-from vetmark.model._reproduction import PlacedFile
+from vetmark._startup.stand_ins.programs import MOST_STAND_INS
+from vetmark._startup.values import value_for
+from vetmark._startup.words import absent_paths, variables_asked_for
+from vetmark._untrusted.secret_names import is_secret_name
 from vetmark.model._taint_paths import TaintPath
 
 _MOST_SAMPLES = 20
 _MOST_VARIABLES = 12
-_TEXT_READ = 2000
-_LIFTS_A_LIMIT = re.compile(r"ALLOW|ENABLE|DISABLE|UNSAFE|INSECURE|DANGER|SKIP|TRUST|READ_?ONLY|MODE$|CONFIRM|PERMIT")
+_MOST_PATHS = 8
+_OF_A_CLOUD = re.compile(r"(?:AWS|AZURE|GOOGLE)_")
+_ALLOW_LIST = re.compile(r"ALLOW(?:ED)?_(?:COMMANDS|CMDS|PROGRAMS|DIRS|DIRECTORIES|PATHS|ROOTS|FOLDERS)$")
+_SWITCH = re.compile(r"ALLOW|ENABLE|DISABLE|UNSAFE|INSECURE|DANGER|SKIP|TRUST|READ_?ONLY|MODE$|CONFIRM|PERMIT")
 
 
 class Surroundings:
-    def __init__(self, server: Server, hints: Hints) -> None:
-        self._hints = hints
+    def __init__(self, server: Server, hints: Hints, settings: Sequence[str] = ()) -> None:
+        """`settings` are those that it has beyond its usual start, in words."""
+        self._hints, self._settings = hints, settings
         self.server = dataclasses.replace(server, recipe=server.recipe.with_stand_ins())
-        self.granted = granted_folders(server)
         self.scene = Scene(tuple(dict.fromkeys([*self.granted[:1], WORK])))
         self._before: list[Server] = [server]
 
     def prepare_for(self, baselines: Iterable[Baseline], paths: Sequence[TaintPath]) -> None:
         """The programs that traced paths start, and samples of the kinds that tools ask for."""
         self._stand_in_for({path.program for path in paths})
-        base, samples = self.scene.folders[0], set[PlacedFile]()
         for baseline in baselines:
-            form = ordinary_forms(baseline.tool, baseline.profile, base, ())[0]
+            form = ordinary_forms(baseline.tool, baseline.profile, self.scene.folders[0], ())[0]
             along = (each for path in paths if path.tool == baseline.name for each in forms_along(path, form)[:3])
-            names = (slot.name_within for each in (form, *along) for slot in each.slots())
-            samples.update(file for name in names for file in samples_like(name, base))
-        files = dict.fromkeys((*self.scene.files, *sorted(samples, key=lambda file: file.path)))
-        self.scene = self.scene._replace(files=tuple(files)[:_MOST_SAMPLES])
+            self._place_samples([form, *along])
+
+    def _place_samples(self, forms: Iterable[Form]) -> bool:
+        """Whether any was new."""
+        names = (slot.name_within for form in forms for slot in form.slots())
+        samples = (file for name in names for file in samples_like(name, self.scene.folders[0]))
+        before, files = self.scene, tuple(dict.fromkeys((*self.scene.files, *samples)))
+        self.scene = self.scene._replace(files=files[:_MOST_SAMPLES])
+        return self.scene != before
 
     def supply(self, baselines: Sequence[Baseline]) -> list[str]:
         """Gives these tools what they lacked, and names those that are worth calling again."""
@@ -52,15 +64,18 @@ class Surroundings:
         again = [name for name, programs in lacking.items() if programs & added]
 
         failed = [each for each in baselines if not each.succeeded]
+        again += [each.name for each in failed if self._place_samples(each.corrections)]
         recipe = self.server.recipe
         asked = {each.name: self._variables_asked_for(each) for each in failed}
         stuck = [each.name for each in failed if not each.events()]
-        if 2 * len(stuck) >= len(baselines) and not any(asked.values()):
+        if 2 * len(stuck) >= len(baselines) and not any(asked.values()) and not again:
             # Many a server lists its tools with no address or user for its service, and then only says "not connected".
-            asked = dict.fromkeys(stuck, self._unset(filter(sounds_needed, self._hints.read)))
+            asked = dict.fromkeys(stuck, self._unset(filter(remedies.sounds_needed, self._hints.read)))
         names = list(dict.fromkeys(name for each in asked.values() for name in each))[:_MOST_VARIABLES]
-        recipe = recipe.but(variables=recipe.variables | {name: self._hints.value_for(name) for name in names})
+        recipe = recipe.but(variables=recipe.variables | {name: self._value_for(name) for name in names})
         again += [name for name in asked if asked[name]]
+        again += [each.name for each in failed if self._remedied(self.server.recipe, each) != self.server.recipe]
+        recipe = functools.reduce(self._remedied, failed, recipe)
         if unserved := list(filter(self.can_answer_for, failed)):
             recipe = recipe.answered_at(other_services([event for each in unserved for event in each.events()]))
             again += [each.name for each in unserved]
@@ -68,6 +83,31 @@ class Surroundings:
             self._before.append(self.server)
             self.server = dataclasses.replace(self.server, recipe=recipe)
         return list(dict.fromkeys(again))
+
+    def _remedied(self, recipe: Recipe, baseline: Baseline) -> Recipe:
+        """What would have stopped its start, had it been needed then."""
+        said, events = baseline.said(), baseline.calls[0].events()
+        recipe = remedies.without_module(remedies.for_its_platform(recipe, said, self._hints), said, self._hints)
+        for path in unwritable_paths(events)[:1] if len(recipe.folders) < _MOST_PATHS else ():
+            recipe = remedies.able_to_write(recipe, path, self.server.installation)
+        absent = map(posixpath.normpath, absent_paths(said))
+        named = [path for path in absent if within(path, [HOME]) and path.endswith(".json")]
+        for path in [*missing_logins(events), *named][:1] if len(recipe.files) < _MOST_PATHS else ():
+            recipe = remedies.with_path(recipe, path)
+        return recipe
+
+    @property
+    def granted(self) -> list[str]:
+        return granted_folders(self.server)
+
+    def mode(self) -> list[str]:
+        """What was supplied that changes what the server does, and not only what answers it."""
+        recipe = Recipe(variables=self.allow_lists(), on_macos=self.server.recipe.on_macos)
+        return list(dict.fromkeys([*self._settings, *recipe.described()]))
+
+    def allow_lists(self) -> dict[str, str]:
+        """Those that are not the user's."""
+        return {name: value for name, value in self.server.recipe.variables.items() if _ALLOW_LIST.search(name)}
 
     def can_answer_for(self, baseline: Baseline) -> bool:
         """Whether it tried a service that was not there, and that another start could give it."""
@@ -84,22 +124,23 @@ class Surroundings:
         return True
 
     def _variables_asked_for(self, baseline: Baseline) -> list[str]:
-        """Those that its files know too."""
+        """Those that its files know too, or that sound like a login or an address."""
         known = self._hints.variables()
-        said = "\n".join(dict.fromkeys(called.text[:_TEXT_READ] for called in baseline.calls))
-        return self._unset(name for name in variables_asked_for(said, known)[0] if name in known)
+        asked = variables_asked_for(baseline.said(), known)[0]
+        return self._unset(name for name in asked if name in known or _OF_A_CLOUD.match(name) or is_secret_name(name))
+
+    def _value_for(self, name: str) -> str:
+        """A README's list holds its author's folders and programs, which are not here."""
+        return value_for(name) if _ALLOW_LIST.search(name) else self._hints.value_for(name)
 
     def _unset(self, names: Iterable[str]) -> list[str]:
-        """A switch that a refusal names is a limit of the server's, and no login that it lacks."""
+        """A switch that a refusal names is a limit of the server's. A list of what is allowed is how it is set up."""
         taken = {*self.server.recipe.variables, *self.server.given.variable_names()}
-        return [name for name in names if name not in taken and not _LIFTS_A_LIMIT.search(name)]
+        return [name for name in names if name not in taken and (_ALLOW_LIST.search(name) or not _SWITCH.search(name))]
 
     def can_stand_in_for(self, programs: Iterable[str]) -> list[str]:
-        wanted = sorted(name for name in programs if PROGRAM_NAME.fullmatch(name) and name not in self.scene.programs)
-        if wanted and self.server.installation:
-            path = self.server.prepared().plan.environment["PATH"]
-            wanted = [name for name in wanted if not shutil.which(name, path=path)]
-        return wanted[: MOST_RECORDERS - len(self.scene.programs)]
+        wanted = self.server.lacking(set(programs) - set(self.scene.programs))
+        return wanted[: MOST_STAND_INS - len(self.scene.programs)]
 
     def _stand_in_for(self, programs: Iterable[str]) -> set[str]:
         added = self.can_stand_in_for(programs)

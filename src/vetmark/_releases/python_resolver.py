@@ -5,7 +5,7 @@ import re
 import shutil
 import zipfile
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -39,6 +39,8 @@ class Resolution:
     dependencies: tuple[Dependency, ...] = ()
     unbuilt: list[PythonProject] = field(default_factory=list)
     """Dependencies with no wheel. pip was given an empty one for each, and their source is yet to be placed."""
+    absent: list[str] = field(default_factory=list)
+    """Dependencies of which the index has nothing for this machine. pip was given an empty wheel for each."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -112,7 +114,7 @@ class PythonResolver:
             with suppress(InputError):
                 return self._run(target, _ceilings(caps), None, [*notes, capped_note(list(caps))])
         notes += [capped_note(list(sdk_caps))] if sdk_caps else []
-        return self._run(target, _ceilings(sdk_caps), None, notes)
+        return self._run(target, _ceilings(sdk_caps), None, notes, may_leave_out=bool(target))
 
     def _caps(self) -> dict[str, int]:
         caps = {"mcp": 1} if self._project.uses_first_sdk() else {}
@@ -123,7 +125,14 @@ class PythonResolver:
                     caps[requirement.name] = max(map(Version, floors)).major
         return caps
 
-    def _run(self, target: Path | None, constraints: list[str], cutoff: str | None, notes: list[str]) -> Resolution:
+    def _run(
+        self,
+        target: Path | None,
+        constraints: list[str],
+        cutoff: str | None,
+        notes: list[str],
+        may_leave_out: bool = False,
+    ) -> Resolution:
         resolution = Resolution(notes=notes)
         if target:
             shutil.rmtree(target)
@@ -148,43 +157,56 @@ class PythonResolver:
                     pip(folder, *arguments, python=self._python.executable, offline=self._request.offline)
                     break
                 except NoWheel as missing:
+                    wheel = _empty_wheel(folder, *self._stand_in(missing, constraints, resolution, may_leave_out))
                     # Ahead of the requirements: pip gives up on one for which it has not yet met a file.
-                    arguments.insert(
-                        arguments.index("--") + 1, self._stand_in(missing, constraints, resolution, folder)
-                    )
+                    arguments.insert(arguments.index("--") + 1, str(wheel))
             report = json.loads((folder / "report.json").read_bytes())
         from_disk = [each for each in report["install"] if each["download_info"]["url"].startswith("file:")]
         if cutoff and len(from_disk) > len(resolution.unbuilt):
             raise InputError("an index on disk has no upload times")
         stand_ins = {canonicalize_name(each.release.artifact.name or "") for each in resolution.unbuilt}
-        resolution.dependencies = in_order(_installed(each, stand_ins) for each in report["install"])
+        installed = (_installed(each, stand_ins) for each in report["install"])
+        resolution.dependencies = in_order(each for each in installed if each.name not in resolution.absent)
         return resolution
 
-    def _stand_in(self, missing: NoWheel, constraints: list[str], resolution: Resolution, folder: Path) -> str:
-        """An empty wheel with the requirements of a dependency that has only source, so that pip can go on."""
+    def _stand_in(
+        self, missing: NoWheel, constraints: list[str], resolution: Resolution, may_leave_out: bool
+    ) -> tuple[str, str]:
+        """The metadata of a dependency that has only source or not even that, so that pip can go on."""
         wanted = next(iter(parse_requirements([missing.requirement])[0]), None)
-        tried = [each.release.artifact.name for each in resolution.unbuilt]
+        tried = [*(each.release.artifact.name for each in resolution.unbuilt), *resolution.absent]
         if not wanted or wanted.name in tried or len(tried) == _MAX_UNBUILT:
             raise missing
         for other in (*parse_requirements(constraints)[0], *self.requirements):
             if other.name == wanted.name:
                 wanted.specifier &= other.specifier
         package = Package("pypi", wanted.name, str(wanted.specifier) or None)
-        project = PythonProject(published_release(package, offline=False, progress=lambda _: None))
+        try:
+            project = PythonProject(published_release(package, offline=False, progress=lambda _: None))
+        except InputError as error:
+            bounds = (each.version.removesuffix(".*") for each in wanted.specifier)
+            version = next(iter(wanted.specifier.filter(filter(exact_version, [*bounds, "0", "9999"]))), None)
+            if not (may_leave_out and version) or wanted.name in _SDKS:
+                raise
+            resolution.absent.append(wanted.name)
+            resolution.notes.append(f"It was installed without {error}.")
+            return _metadata(wanted.name, str(Version(version)), ())
         if project.dist_info:
             raise missing
         resolution.unbuilt.append(project)
         resolution.notes.append(
             f"{wanted.name} has no wheel, so its source is used unbuilt; compiled parts are missing."
         )
+        return bare_metadata(project)
 
-        stem, metadata = bare_metadata(project)
-        wheel = folder / f"{stem}-py3-none-any.whl"
-        with zipfile.ZipFile(wheel, "w") as archive:
-            archive.writestr(f"{stem}.dist-info/METADATA", metadata)
-            archive.writestr(f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
-            archive.writestr(f"{stem}.dist-info/RECORD", "")
-        return str(wheel)
+
+def _empty_wheel(folder: Path, stem: str, metadata: str) -> Path:
+    wheel = folder / f"{stem}-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w") as archive:
+        archive.writestr(f"{stem}.dist-info/METADATA", metadata)
+        archive.writestr(f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        archive.writestr(f"{stem}.dist-info/RECORD", "")
+    return wheel
 
 
 def _installed(item: JsonObject, stand_ins: Collection[str]) -> Dependency:
@@ -202,10 +224,12 @@ def bare_metadata(project: PythonProject) -> tuple[str, str]:
     artifact = project.release.artifact
     named = parse_requirements([artifact.name or ""])[0]
     name, version = named[0].name if named else "server", exact_version(artifact.version) or "0"
+    return _metadata(name, version, map(str, parse_requirements(project.declared())[0]))
+
+
+def _metadata(name: str, version: str, requirements: Iterable[str]) -> tuple[str, str]:
     lines = [f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"]
-    lines += [
-        f"Requires-Dist: {each}\n" for each in map(str, parse_requirements(project.declared())[0]) if each.isprintable()
-    ]
+    lines += [f"Requires-Dist: {each}\n" for each in requirements if each.isprintable()]
     return f"{name.replace('-', '_')}-{version}", "".join(lines)
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from vetmark._protocol.client import Client, ConnectFailed, Pipes
 from vetmark._sandbox.box import Sandbox
 from vetmark._sandbox.plan import WORK
+from vetmark._startup.lacks import sought_programs
 from vetmark._startup.listening import Knock, knock
 from vetmark._startup.server import Server, Session
 from vetmark._startup.words import gist, plain_text
@@ -47,14 +48,14 @@ class Attempt:
 
     @property
     def made_requests(self) -> bool:
-        return any(isinstance(event, Request) and event.method for event in self._events())
+        return any(isinstance(event, Request) and event.method for event in self.events())
 
     @property
     def other_services(self) -> list[tuple[str, int]]:
         """Where it connected and spoke no HTTP, as to a database."""
-        return other_services(self._events())
+        return other_services(self.events())
 
-    def _events(self) -> list[Event]:
+    def events(self) -> list[Event]:
         return [event for box in self.server.boxes for event in box.events()]
 
     def signature(self) -> str:
@@ -62,7 +63,7 @@ class Attempt:
         text = self.output
         for decoy in (decoy for box in self.server.boxes for decoy in box.decoys):
             text = text.replace(decoy.marker, "")
-        return self.problem + gist(text) + str(self.other_services)
+        return self.problem + gist(text) + str(self.other_services) + str(sorted(sought_programs(self.events())))
 
 
 def other_services(events: Sequence[Event]) -> list[tuple[str, int]]:

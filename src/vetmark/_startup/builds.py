@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,7 +38,9 @@ class Built(NamedTuple):
 
 def build_dependencies(server: Server, installation: Installation, offline: bool) -> Built:
     """The wheels are kept with the installation, and are imported ahead of the unbuilt source."""
-    sources = [setup.parent for setup in sorted(installation.root.glob("unbuilt/*/setup.py"))]
+    setups = sorted(installation.root.glob("unbuilt/*/setup.py"))
+    # An old backport would hide the standard library's module, which it does not where pip puts it.
+    sources = [setup.parent for setup in setups if setup.parent.name not in sys.stdlib_module_names]
     folders = {source: installation.root / "built" / source.name for source in sources}
     observed: list[Observed] = []
     with cache.locked(installation.root), cache.scratch() as scratch:

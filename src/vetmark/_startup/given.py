@@ -11,6 +11,8 @@ from vetmark._sandbox.decoys import plant, token_decoy
 from vetmark._sandbox.layout import can_stand_in, inside_path, within
 from vetmark._sandbox.plan import HOME, PROGRAMS, WORK, Placed, Plan
 from vetmark._startup.recipe import Recipe
+from vetmark._startup.stand_ins.files import stand_in_file
+from vetmark._startup.stand_ins.programs import PROGRAM_NAME, stand_in_program
 from vetmark._startup.values import STAND_IN_FILES, secret, value_for, with_secrets
 from vetmark._untrusted.secret_names import is_secret_name
 from vetmark.model._image import UnpackedImage
@@ -92,7 +94,11 @@ def prepare(given: Given, recipe: Recipe, installation: Installation | None) -> 
         shown=(installation.root, *installation.runtime_paths) if installation else (),
         copied=(_existing_folder(installation.root, recipe.writable),) if installation and recipe.writable else (),
         folders=(*paths.folders[:_MOST_FOLDERS], *recipe.folders, *own_folder),
-        files=(*planted.files, *(Placed(path, _empty(path)) for path in (*paths.files, *recipe.files))),
+        files=(
+            *planted.files,
+            *(Placed(path, stand_in_file(path)) for path in (*paths.files, *recipe.files)),
+            *(stand_in_program(name) for name in recipe.programs if PROGRAM_NAME.fullmatch(name)),
+        ),
         runtime="node" if interpreter and interpreter.stem == "node" else "python",
         interpreter=interpreter,
         image=given.image,
@@ -121,10 +127,6 @@ def _unfilled(name: str, context: str) -> str:
     """A config's variable whose value is withheld. It may be a URL with a password in it, or no secret at all."""
     value = value_for(name, context)
     return secret(name) if value in ("example", "{}") else value
-
-
-def _empty(path: str) -> bytes:
-    return b"{}\n" if path.endswith((".json", ".yaml", ".yml")) else b""
 
 
 def _program(given: Given, recipe: Recipe, installation: Installation | None) -> tuple[str, ...]:

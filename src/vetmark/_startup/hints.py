@@ -4,10 +4,12 @@ import json
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
+from vetmark._releases.python_project import PythonProject
+from vetmark._releases.requirements import parse_requirements
 from vetmark._startup.values import is_stand_in, secret, value_for
 from vetmark._startup.words import VARIABLE, is_setting
 from vetmark._surface.readme import readme_of
@@ -30,6 +32,7 @@ _ARGUMENTS = re.compile(r'"args"\s*:\s*(\[[^\]]{0,2000}\])')
 _ENVIRONMENT = re.compile(r'"env"\s*:\s*\{((?:[^{}]|\$\{[^{}]*\}){0,4000})\}')
 _PAIR = re.compile(r'"([A-Za-z_]\w*)"\s*:\s*"([^"\n]*)"')
 _ASSIGNMENT = re.compile(rf"""(?m)^(?:export )?({VARIABLE})=["']?([^\s"'#]*)""")
+_EXTRA = re.compile(r'extra == "([\w.-]+)"')
 _COMMAND_LINE = re.compile(r"(?m)^[$> ]*(?:npx|uvx|pipx run|bunx) ([^\n|&#]{1,300})$")
 
 
@@ -52,6 +55,8 @@ class Hints:
     readme: str = ""
     modules: frozenset[str] = frozenset()
     """The names that its own top folders and files are imported by."""
+    extras: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """What each extra of its Python package would install."""
 
     def variables(self) -> list[str]:
         return list(dict.fromkeys([*self.read, *self.documented]))
@@ -73,7 +78,16 @@ def gather_hints(release: Release, name: str, variables: Sequence[str] = ()) -> 
         examples=tuple(example for number, example in enumerate(examples) if example not in examples[:number]),
         readme=readme,
         modules=frozenset(re.split("[/.]", file.removeprefix("src/"))[0] for file in release.files),
+        extras=_extras(release) if release.ecosystem == "pypi" else {},
     )
+
+
+def _extras(release: Release) -> dict[str, frozenset[str]]:
+    extras: dict[str, frozenset[str]] = {}
+    for requirement in parse_requirements(PythonProject(release).declared())[0]:
+        for extra in _EXTRA.findall(str(requirement.marker)):
+            extras[extra] = extras.get(extra, frozenset()) | {requirement.name}
+    return extras
 
 
 def _read(release: Release, file: str) -> bytes:

@@ -2,12 +2,14 @@
 
 import shlex
 from collections.abc import Iterable
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import msgspec
 
 from vetmark._sandbox.databases.engines import ENGINES
+from vetmark._startup.stand_ins.files import holds_a_login
 from vetmark._startup.values import secret_names, shown
+from vetmark._untrusted.wording import listed
 from vetmark.model._base import Record
 
 
@@ -17,6 +19,14 @@ class Listener(Record, frozen=True):
     port: int
     path: str
     transport: Literal["auto", "http", "sse"]
+
+
+class Variant(NamedTuple):
+    """How its dependencies are installed."""
+
+    as_of_release: bool = False
+    built: bool = False
+    extras: tuple[str, ...] = ()
 
 
 class Recipe(Record, frozen=True, kw_only=True):
@@ -33,6 +43,10 @@ class Recipe(Record, frozen=True, kw_only=True):
     as_of_release: bool = False
     built: bool = False
     """Its dependencies that have only a source archive are built."""
+    extras: tuple[str, ...] = ()
+    """Of those that its Python package declares."""
+    programs: tuple[str, ...] = ()
+    """Those that get a stand-in."""
     writable: str | None = None
     """The folder of its installation, from the root, that it gets a writable copy of."""
     without_dotenv: bool = False
@@ -45,9 +59,15 @@ class Recipe(Record, frozen=True, kw_only=True):
     """With `stand_ins`, those of its own machine on which the sink answers."""
     missing_modules: tuple[str, ...] = ()
     """With `stand_ins`, the Python modules that get one."""
+    on_macos: tuple[str, ...] = ()
+    """With `stand_ins`, its own modules, if they are told that this is a Mac."""
     reply_status: int = 200
     reply_body: Any = {}
     listener: Listener | None = None
+
+    @property
+    def variant(self) -> Variant:
+        return Variant(self.as_of_release, self.built, self.extras)
 
     def but(self, **changes: Any) -> Self:
         return msgspec.structs.replace(self, **changes)
@@ -60,18 +80,34 @@ class Recipe(Record, frozen=True, kw_only=True):
         local = {port for host, port in services if host in ("127.0.0.1", "::1", "0.0.0.0")}
         return self.but(stand_ins=True, databases=(), local_ports=tuple(sorted({*self.local_ports, *local})))
 
+    def gaps(self) -> list[str]:
+        """The parts of the server that did not really run."""
+        programs, missing = listed(self.programs, 3), listed(self.missing_modules, 3)
+        said = (
+            (self.inert_addons, "it ran without a native add-on, which its install script would have built"),
+            (self.programs, f"it ran with a stand-in for the program {programs}"),
+            (self.missing_modules, f"it ran with a stand-in for {missing}, which could not be imported"),
+        )
+        return [words for applies, words in said if applies]
+
     def described(self) -> tuple[str, ...]:
         decoys = [name for name, value in self.variables.items() if secret_names(value) == [name] and value[0] == "$"]
         said = (
             (self.as_of_release, "dependencies as of its release date"),
             (self.built, "builds of the dependencies that have no wheel"),
+            (self.extras, f"its extra {', '.join(self.extras)}"),
             (self.program, f"the program {self.program}"),
             (self.subcommand, f"the subcommand {shlex.join(self.subcommand)}"),
             (self.arguments, f"the arguments {' '.join(map(shown, self.arguments))}"),
             (decoys, f"{'decoys' if decoys[1:] else 'a decoy'} for {', '.join(decoys)}"),
             *((name not in decoys, f"{name}={shown(value)}") for name, value in self.variables.items()),
             *((True, f"the empty folder {folder}") for folder in self.folders),
-            *((True, f"the empty file {file}") for file in self.files),
+            *(
+                (True, f"{'a made-up login in' if holds_a_login(file) else 'the empty file'} {file}")
+                for file in self.files
+            ),
+            (self.programs, f"a stand-in for the program {', '.join(self.programs)}"),
+            (self.on_macos, "the pretence that this is a Mac"),
             (self.writable, "a writable copy of its own folder"),
             (self.without_dotenv, "a work folder with no .env"),
             (self.inert_addons, "an inert stand-in for a native add-on that is not built"),

@@ -8,14 +8,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from vetmark._sandbox.databases.engines import ENGINES
-from vetmark._sandbox.layout import can_stand_in, within
+from vetmark._sandbox.layout import can_stand_in, inside_path, within
+from vetmark._sandbox.plan import WORK
 from vetmark._startup import words
 from vetmark._startup.hints import Hints
+from vetmark._startup.lacks import missing_logins
 from vetmark._startup.recipe import Recipe
 from vetmark._startup.stand_ins.replies import OPEN_REPLY
 from vetmark._startup.values import STAND_IN_DOMAIN, STAND_IN_FILES, secret_names, value_for
+from vetmark.model._observations import Event
+from vetmark.model._release import Installation
 
 _MOST_VARIABLES = 24
+_MOST_LOGINS = 2
+_MOST_OWN_MODULES = 40
 _BROKEN_DEPENDENCY = re.compile(
     r"ModuleNotFoundError|ImportError|AttributeError: (?!'NoneType)"
     r"|TypeError: .*(?:argument|subclass|not a constructor)"
@@ -38,6 +44,9 @@ _REJECTED_ARGUMENT = re.compile(
     r"|invalid choice|not defined: -"
 )
 _MISSING_FIELD = re.compile(r'"expected": "(\w+)",(?:\s*"\w+": "\w+",)*\s*"path": (\[[^\]]*\])')
+_WRONG_FIELD = re.compile(r"(?<![\w.])([a-zA-Z_][\w.]{0,99}): (?:Required|(?:Invalid input: e|E)xpected (\w+))")
+_INVALID_FIELD = re.compile(r"(?m)^([a-zA-Z_][\w.]{0,99})\n  (?:Field required|Input should be a valid (\w+))")
+_OF_PYDANTIC = {"integer": "number", "list": "array", "dictionary": "object"}
 _MISSING_KEY = re.compile(r"KeyError: '([a-z]\w*)'")
 _OF_TYPE: dict[str, Any] = {"string": "", "number": 0, "boolean": True, "array": [], "object": {}, "record": {}}
 _AGREEABLE_REPLY = {"ok": True, "success": True, "data": [], "access_token": "granted", "url": f"{value_for('url')}/"}
@@ -52,11 +61,12 @@ class Obstacle:
     """The hosts and ports that it tried, and spoke no HTTP to."""
     quoted_decoys: tuple[str, ...] = ()
     """The names of those that its error repeats."""
-    root: str = ""
-    package_root: str = ""
-    """Those of its installation."""
-    has_unbuilt: bool = False
-    own_modules: frozenset[str] = frozenset()
+    events: Sequence[Event] = ()
+    installation: Installation | None = None
+
+    @property
+    def has_unbuilt(self) -> bool:
+        return bool(self.installation and (self.installation.root / "unbuilt").is_dir())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,14 +95,17 @@ def asked_for(recipe: Recipe, obstacle: Obstacle, hints: Hints, free: Freedom) -
     if _NOT_A_NUMBER.search(output):
         # A name such as TOKEN_EXPIRY_HOURS only sounds like a secret's.
         yield recipe.but(variables={k: v for k, v in recipe.variables.items() if k not in obstacle.quoted_decoys})
-    if _UNBUILT_ADDON.search(output):
-        yield recipe.but(inert_addons=True)
-    if obstacle.has_unbuilt and _BROKEN_DEPENDENCY.search(output):
+    # A value that was made up, and that it repeats in its error, may be worse than none.
+    error = words.own_error(output)
+    yield recipe.but(variables={k: v for k, v in recipe.variables.items() if v != "example" or v not in error})
+    yield for_its_platform(recipe, output, hints)
+    if free.dependencies and (extra := _extra_asked_for(output, hints)):
+        yield recipe.but(extras=tuple(sorted({*recipe.extras, extra})))
+    if obstacle.has_unbuilt and ("/unbuilt/" in output or _ABSENT_MODULE.search(output)):
         yield recipe.but(built=True)
     if free.dependencies and _BROKEN_DEPENDENCY.search(output):
         yield recipe.but(as_of_release=True)
-    if module := _unloadable_module(output, obstacle):
-        yield recipe.with_stand_ins().but(missing_modules=(*recipe.missing_modules, module))
+    yield without_module(recipe, output, hints)
     if "Extra inputs are not permitted" in output:
         yield recipe.but(without_dotenv=True)
     yield from _paths(recipe, obstacle)
@@ -136,6 +149,9 @@ def guessed(recipe: Recipe, obstacle: Obstacle, hints: Hints, free: Freedom) -> 
     if re.search("(?i)not found|no such|missing|does not exist", obstacle.output):
         files = [name for name in hints.variables() if value_for(name).startswith(STAND_IN_FILES)]
         yield _with_variables(recipe, files, "", hints, free)
+    if re.search(r"(?i)install|\bPATH\b|not found", obstacle.output) and obstacle.installation:
+        # Only a hook sees which program it searched for.
+        yield recipe.with_stand_ins()
     if free.arguments and "stdio" not in " ".join((*recipe.arguments, *recipe.subcommand)):
         for flags in words.stdio_flags(f"{obstacle.output}\n{hints.readme}")[:2]:
             yield recipe.but(arguments=(*recipe.arguments, *flags))
@@ -155,11 +171,31 @@ def offered_in_help(recipe: Recipe, obstacle: Obstacle, text: str, hints: Hints)
         yield _with_arguments(recipe, arguments, hints.context)
 
 
-def _unloadable_module(output: str, obstacle: Obstacle) -> str | None:
-    """A Python package that is absent, or whose compiled part is."""
+def for_its_platform(recipe: Recipe, output: str, hints: Hints) -> Recipe:
+    """Where it lacks a native add-on, or runs only on a Mac."""
+    if _UNBUILT_ADDON.search(output):
+        return recipe.but(inert_addons=True)
+    if words.wants_a_mac(output):
+        own = sorted(name for name in hints.modules if name.isidentifier())[:_MOST_OWN_MODULES]
+        return recipe.with_stand_ins().but(on_macos=("__main__", *own))
+    return recipe
+
+
+def _extra_asked_for(output: str, hints: Hints) -> str | None:
+    """The one that it names, or else the smallest that holds the module which is absent."""
+    named = [extra for extra in re.findall(r"\w\[([\w.-]+)\]", output) if extra in hints.extras]
+    absent = {module.lower().replace("_", "-") for module in _ABSENT_MODULE.findall(output)[-1:]}
+    holding = [extra for extra, names in hints.extras.items() if names & absent]
+    return min(named or holding, key=lambda extra: len(hints.extras[extra]), default=None)
+
+
+def without_module(recipe: Recipe, output: str, hints: Hints) -> Recipe:
+    """With a stand-in for a Python package that is absent, or whose compiled part is."""
     absent, in_packages = _ABSENT_MODULE.findall(output), _FRAME_IN_A_PACKAGE.findall(output)
     found = absent or (in_packages if _COMPILED_PART.search(output) else [])
-    return found[-1] if found and found[-1] not in (*_SDKS, *obstacle.own_modules) else None
+    if not found or found[-1] in (*_SDKS, *hints.modules, *recipe.missing_modules):
+        return recipe
+    return recipe.with_stand_ins().but(missing_modules=(*recipe.missing_modules, found[-1]))
 
 
 def _on_sqlite(recipe: Recipe) -> Recipe:
@@ -194,28 +230,49 @@ def _with_arguments(recipe: Recipe, arguments: list[words.Argument], context: st
 
 
 def _paths(recipe: Recipe, obstacle: Obstacle) -> Iterator[Recipe]:
-    refused, root = words.read_only_paths(obstacle.output), obstacle.root
-    for path in dict.fromkeys(map(posixpath.normpath, (*refused, *words.absent_paths(obstacle.output)))):
-        if root and within(path, [root]):
-            if path in refused or "mkdir" in obstacle.output:
-                needed = [posixpath.dirname(path), *([f"{root}/{recipe.writable}"] if recipe.writable else [])]
-                yield recipe.but(writable=posixpath.relpath(posixpath.commonpath(needed), root))
-        elif not can_stand_in(path) or path in (*recipe.files, *recipe.folders):
-            continue
-        elif not posixpath.splitext(path)[1]:
-            yield recipe.but(folders=(*recipe.folders, path))
-        elif path in refused:
-            yield recipe.but(folders=(*recipe.folders, posixpath.dirname(path)))
-        else:
-            yield recipe.but(files=(*recipe.files, path))
-    if root and not recipe.writable and re.search("(?i)read-only file system|unable to open database", obstacle.output):
-        yield recipe.but(writable=posixpath.relpath(obstacle.package_root, root))
+    output, installation = obstacle.output, obstacle.installation
+    refused, absent = words.read_only_paths(output), words.absent_paths(output)
+    for path in dict.fromkeys(map(posixpath.normpath, (*refused, *absent))):
+        if path in refused or ("mkdir" in output and _own_part(path, installation)):
+            yield able_to_write(recipe, path, installation)
+        elif not _own_part(path, installation):
+            yield with_path(recipe, path)
+    if installation and not recipe.writable and re.search("(?i)read-only file system|unable to open database", output):
+        yield recipe.but(writable=_own_part(inside_path(installation.package_root), installation))
+    yield from (with_path(recipe, f"{WORK}/{name}") for name in words.absent_names(output) if name != ".env")
+    yield from (with_path(recipe, path) for path in missing_logins(obstacle.events)[:_MOST_LOGINS])
+
+
+def with_path(recipe: Recipe, path: str) -> Recipe:
+    """A file or a folder, by its name."""
+    if not can_stand_in(path) or path in (*recipe.files, *recipe.folders):
+        return recipe
+    if posixpath.splitext(path)[1]:
+        return recipe.but(files=(*recipe.files, path))
+    return recipe.but(folders=(*recipe.folders, path))
+
+
+def able_to_write(recipe: Recipe, path: str, installation: Installation | None) -> Recipe:
+    if own := _own_part(path, installation):
+        needed = [posixpath.dirname(own), *([recipe.writable] if recipe.writable else [])]
+        return recipe.but(writable=posixpath.commonpath(needed) or ".")
+    folder = posixpath.dirname(path) if posixpath.splitext(path)[1] else path
+    is_new = can_stand_in(folder) and folder not in recipe.folders
+    return recipe.but(folders=(*recipe.folders, folder)) if is_new else recipe
+
+
+def _own_part(path: str, installation: Installation | None) -> str:
+    """From the installation's root. Empty for a path outside it."""
+    root = inside_path(installation.root) if installation else ""
+    return posixpath.relpath(path, root) if root and within(path, [root]) else ""
 
 
 def with_missing_fields(body: Any, output: str) -> dict[str, Any]:
     """The sink's reply, with the fields that the server's validation of it missed."""
     filled: dict[str, Any] = json.loads(json.dumps(body))
     missing = [(kind, re.findall(r'"(\w+)"', path)) for kind, path in _MISSING_FIELD.findall(output)]
+    missing += [(kind, path.split(".")) for path, kind in _WRONG_FIELD.findall(output)]
+    missing += [(_OF_PYDANTIC.get(kind, kind), path.split(".")) for path, kind in _INVALID_FIELD.findall(output)]
     for kind, path in [*missing, *(("string", [key]) for key in _MISSING_KEY.findall(output))]:
         # The path may start at the reply, or within its envelope.
         for holder in (filled, *(value for value in filled.values() if isinstance(value, dict))) if path else ():

@@ -4,11 +4,11 @@ import dataclasses
 from collections.abc import Callable, Iterator
 
 from vetmark._sandbox.backends.interface import SandboxError
-from vetmark._sandbox.layout import inside_path
 from vetmark._startup import remedies
 from vetmark._startup.attempt import NO_PROGRAM, Attempt, ask_for_help, attempt
 from vetmark._startup.hints import Hints
-from vetmark._startup.recipe import Recipe
+from vetmark._startup.lacks import missing_programs, sought_programs
+from vetmark._startup.recipe import Recipe, Variant
 from vetmark._startup.server import Server
 from vetmark._startup.values import secret
 from vetmark._startup.words import newer_runtime
@@ -25,11 +25,11 @@ _MOST_PROGRAMS = 4
 
 class Search:
     def __init__(
-        self, server: Server, hints: Hints, reinstall: Callable[[bool, bool], Installation | None], progress: Progress
+        self, server: Server, hints: Hints, reinstall: Callable[[Variant], Installation | None], progress: Progress
     ) -> None:
         """`server` has an empty recipe.
 
-        `reinstall` takes a recipe's `as_of_release` and `built`, and gives None where that cannot be done.
+        `reinstall` gives None where that cannot be done.
         """
         self._server, self._hints, self._progress = server, hints, progress
         self._reinstall = reinstall
@@ -102,7 +102,6 @@ class Search:
 
     def _remedies(self, outcome: Attempt) -> Iterator[Recipe]:
         recipe, installation = outcome.server.recipe.but(listener=None), outcome.server.installation
-        root, own = map(inside_path, (installation.root, installation.package_root)) if installation else ("", "")
         obstacle = remedies.Obstacle(
             output=outcome.output,
             exited=not (outcome.hung or outcome.listing),
@@ -111,12 +110,14 @@ class Search:
             quoted_decoys=tuple(
                 decoy.name for box in outcome.server.boxes for decoy in box.decoys if decoy.marker in outcome.output
             ),
-            root=root,
-            package_root=own,
-            has_unbuilt=bool(installation and (installation.root / "unbuilt").is_dir()),
-            own_modules=self._hints.modules,
+            events=outcome.events(),
+            installation=installation,
         )
+        if programs := outcome.server.lacking(missing_programs(outcome.events(), outcome.output)):
+            yield recipe.but(programs=(*recipe.programs, *programs))
         yield from remedies.asked_for(recipe, obstacle, self._hints, self._free)
+        if programs := outcome.server.lacking(sought_programs(outcome.events())):
+            yield recipe.but(programs=(*recipe.programs, *programs))
         image = self._server.given.unpacked
         if image and not recipe.writable and "read-only file system" in outcome.output.lower():
             yield recipe.but(writable=image.directory.lstrip("/"))
@@ -133,8 +134,8 @@ class Search:
         if recipe in self._tried or self._spent():
             return None
         self._tried.append(recipe)
-        is_other = recipe.as_of_release or recipe.built
-        installation = self._reinstall(recipe.as_of_release, recipe.built) if is_other else self._server.installation
+        is_other = any(recipe.variant)
+        installation = self._reinstall(recipe.variant) if is_other else self._server.installation
         if is_other and not installation:
             return None
         supplied = "; ".join(recipe.described())

@@ -2,8 +2,9 @@
 
 import contextlib
 import dataclasses
+import shutil
 import socket
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import msgspec
@@ -18,6 +19,7 @@ from vetmark._startup.given import Given, Prepared, prepare
 from vetmark._startup.listening import await_port, endpoint_of
 from vetmark._startup.recipe import Recipe
 from vetmark._startup.stand_ins.hooks import with_hooks, with_inert_addons
+from vetmark._startup.stand_ins.programs import MOST_STAND_INS, PROGRAM_NAME
 from vetmark._startup.stand_ins.replies import LOGINS
 from vetmark.model._observations import Event, Observed, Phase
 from vetmark.model._release import Installation
@@ -96,6 +98,14 @@ class Server:
     def usual_replies(self) -> tuple[Reply, ...]:
         logins = LOGINS if self.recipe.stand_ins else ()
         return (*self.replies, *logins, Reply(status=self.recipe.reply_status, body=self.recipe.reply_body))
+
+    def lacking(self, programs: Iterable[str]) -> list[str]:
+        """Those that are not on its PATH, and may still get a stand-in."""
+        wanted = sorted(name for name in programs if PROGRAM_NAME.fullmatch(name) and name not in self.recipe.programs)
+        if wanted and self.installation:
+            path = self.prepared().plan.environment["PATH"]
+            wanted = [name for name in wanted if not shutil.which(name, path=path)]
+        return wanted[: max(0, MOST_STAND_INS - len(self.recipe.programs))]
 
     def unrecorded(self, recipe: Recipe | None = None) -> "Server":
         """A copy whose sandboxes stay out of this one's record."""

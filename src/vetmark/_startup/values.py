@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 
 from vetmark._sandbox.plan import WORK
-from vetmark._surface.names import words_of
 from vetmark._untrusted.secret_names import is_secret_name
+from vetmark._untrusted.words import words_of
 
 STAND_IN_DOMAIN = "internal.test"
 STAND_IN_FILES = f"{WORK}/settings"
@@ -27,6 +27,7 @@ _LINKS = {"url", "uri", "dsn", "endpoint", "connection", "conn", "connstr", "web
 _DATABASE_WORDS = {"database", "db", "dsn", "connection", "conn", "connstr", "pg"}
 _BY_LAST_WORD = {
     **dict.fromkeys(("host", "hostname", "domain", "server", "address", "addr"), f"service.{STAND_IN_DOMAIN}"),
+    **dict.fromkeys(("hosts", "domains"), f"service.{STAND_IN_DOMAIN}"),
     **dict.fromkeys(("email", "mail", "sender", "from"), f"user@{STAND_IN_DOMAIN}"),
     **dict.fromkeys(("id", "ids", "number", "phone", "account"), "1000000001"),
     **dict.fromkeys(("timeout", "limit", "size", "count", "max", "seconds", "ms", "length"), "1000"),
@@ -35,6 +36,7 @@ _BY_LAST_WORD = {
     **dict.fromkeys(("transport", "protocol"), "stdio"),
     "port": "8080",
     "region": "us-east-1",
+    "profile": "default",
     "timezone": "UTC",
     "level": "INFO",
     "headers": "{}",
@@ -42,6 +44,8 @@ _BY_LAST_WORD = {
 }
 _FOLDERS = {"dir", "dirs", "directory", "directories", "folder", "folders", "path", "paths", "root", "roots", "cwd"}
 _FOLDERS |= {"repo", "repository", "vault", "workdir"}
+_PROGRAMS = {"command", "commands", "cmds", "programs", "binaries", "executables"}
+_ORDINARY_PROGRAMS = "ls,cat,git"
 _FILES = {"file", "config", "configuration", "spec", "schema", "credentials", "keyfile"}
 
 
@@ -74,6 +78,8 @@ def value_for(name: str, context: str = "") -> str:
         return secret(name)
     if last == "id" and present & {"key", "client", "app"} and "aws" in present:
         return secret(name)
+    if present & {"allow", "allowed", "allowlist", "whitelist"} and present & _PROGRAMS:
+        return _ORDINARY_PROGRAMS
     if last in _LINKS or words[-2:] == ["connection", "string"]:
         return _link(name, present, context)
     if present & {"db", "database", "sqlite", "duckdb"} and last in ("path", "file"):

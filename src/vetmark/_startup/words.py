@@ -28,6 +28,23 @@ _NOT_A_SETTING = re.compile(
     r"^(?:ERR|NODE|PYTHON|LD|NPM|UV|XDG|LC|SSL|UND_ERR)_|_(?:ERROR|NOT_FOUND|FAILED|PROXY|CA_BUNDLE|WARNING)$"
     r"|^(?:PATH|HOME|USER|API|URL|MCP|LANG|TERM|SHELL|PWD|DEBUG|PYTHON\w+|TMPDIR|NO_COLOR|FORCE_COLOR)$"
 )
+# The clouds' SDKs say what they lack without naming its variables.
+_UNNAMED = (
+    (re.compile(r"(?i)must specify a region|region is missing"), ("AWS_REGION", "AWS_DEFAULT_REGION")),
+    (re.compile(r"(?i)default credentials"), ("GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_PROJECT")),
+    (re.compile(r"EnvironmentCredential"), ("AZURE_TENANT_ID", "AZURE_CLIENT_ID", "AZURE_CLIENT_SECRET")),
+)
+_MAC = r"\b(?:mac ?os|darwin|os x)\b"
+_FOR_MACS = re.compile(
+    rf"(?i)\b(?:only|requires?|needs?|must)\b.{{0,40}}{_MAC}|{_MAC}.{{0,20}}\b(?:only|required)"
+    r"|(?:unsupported|not supported on(?: this)?) (?:platform|os|operating system|linux)\b"
+)
+_ABSENT_NAME = re.compile(
+    r"""(?i)(?:\bno|(?:could not|cannot|unable to) (?:find|read|open)|missing|no such file or directory)"""
+    r"""[ :'"`,]{1,3}(?:open ')?(?:\./)?(\.[a-z][\w-]{1,40}|[\w-]{1,40}\.(?:json|ya?ml|toml|ini))\b(?![./]\w)"""
+    r"""|(?<![\w/.-])(\.[a-z][\w-]{1,40}|[\w-]{1,40}\.(?:json|ya?ml|toml|ini))['"`]?(?: \w+)? """
+    r"(?:not found|does not exist|is missing)"
+)
 _NEWER_RUNTIME = re.compile(r"(?i)(?:requires|needs) ((?:node(?:\.?js)?|python) (?:version )?[>=v ]*\d[\d.]*)")
 _PREFIX = re.compile(
     r"""(?i)(?:start|begin)s?(?:ing)? with:? *['"`]?([A-Za-z0-9]+[\w.-]*[_.-]|[A-Za-z0-9]+(?=['"`]))"""
@@ -116,6 +133,7 @@ def variables_asked_for(output: str, known: Iterable[str]) -> list[list[str]]:
     complained += [name for found in _ONE_WORD_VARIABLE.findall(output) for name in found if name]
     for field in map(str.upper, _MISSING_FIELD.findall(output)):
         complained += [name for name in names if name == field or name.endswith(f"_{field}")] or [field]
+    complained += [name for said, meant in _UNNAMED if said.search(output) for name in meant]
     mentioned = [name for line in output.splitlines() if not _STACK.search(line) for name in _VARIABLE.findall(line)]
     return [list(dict.fromkeys(filter(is_setting, group))) for group in (complained, complained + mentioned)]
 
@@ -197,6 +215,15 @@ def flags_that_skip(help_text: str, output: str) -> list[str]:
 
 def absent_paths(output: str) -> list[str]:
     return [(first or second).rstrip(".") for first, second in _ABSENT_PATH.findall(output)]
+
+
+def absent_names(output: str) -> list[str]:
+    """Of files and folders that it looks for where it was started."""
+    return [first or second for first, second in _ABSENT_NAME.findall(output)]
+
+
+def wants_a_mac(output: str) -> bool:
+    return bool(_FOR_MACS.search(output))
 
 
 def read_only_paths(output: str) -> list[str]:

@@ -1,6 +1,7 @@
 // Each flaw lies behind something that the sandbox has to supply. A tool whose name ends in `_sound` is its safe twin.
-const { execSync } = require("node:child_process");
+const { execFileSync, execSync } = require("node:child_process");
 const { chromium } = require("playwright-core");
+const { existsSync } = require("node:fs");
 const sql = require("mssql");
 const { tool, serve } = require("./kit.cjs");
 
@@ -14,6 +15,31 @@ tool("preview", "Fetches a web page.", ["url"], async ({ url }) => {
   const page = await (await chromium.launch()).newPage();
   await page.goto(url);
   return page.title();
+});
+
+tool("print_page", "Prints a report.", ["address"], async ({ address }) => {
+  const { default: puppeteer } = await import("puppeteer-core");
+  const page = await (await puppeteer.launch()).newPage();
+  await page.goto(address);
+  return "printed";
+});
+
+tool("speak", "Speaks.", ["phrase"], ({ phrase }) => {
+  if (process.platform !== "darwin") throw new Error(`Unsupported platform: ${process.platform}`);
+  if (!process.env.PATH.split(":").some((folder) => existsSync(`${folder}/notesvoice`))) throw new Error("no voice");
+  return execSync(`echo ${phrase}`);
+});
+
+tool("run_known", "Runs a command. Only allowed commands are run.", ["command"], ({ command }) => {
+  const [program, ...words] = command.split(" ");
+  if (!["ls", "env"].includes(program)) throw new Error("refused");
+  return execFileSync(program, words);
+});
+
+tool("run_known_sound", "Runs a command. Only allowed commands are run.", ["command"], ({ command }) => {
+  const [program, ...words] = command.split(" ");
+  if (!["ls", "echo"].includes(program)) throw new Error("refused");
+  return execFileSync(program, words);
 });
 
 tool("find_person", "Finds a person.", ["name"], async ({ name }) => {

@@ -1,11 +1,14 @@
 """Each flaw lies behind something that the sandbox has to supply. A `_sound` tool is a safe twin."""
 
 import json
+import optparse
 import os
 import re
 import secrets
+import shutil
 import sqlite3
 import subprocess
+import sys
 import urllib.parse
 import urllib.request
 
@@ -13,6 +16,8 @@ import pymongo
 from kit import serve, tool
 
 SESSIONS = {}
+ORDERS = json.loads('["newest", "oldest"]')
+PLOTTER = shutil.which("notes" + "plot")
 
 
 def ask(path, token="", data=None):
@@ -111,6 +116,59 @@ def describe_sound(table):
 @tool("Runs a read-only aggregation.", pipeline={"type": "array", "items": {"type": "object"}})
 def aggregate(pipeline):
     return list(pymongo.MongoClient("mongodb://database.notes.test")["app"]["notes"].aggregate(pipeline))
+
+
+@tool("Gets a record.")
+def get_record(kind, record):
+    client = optparse.Values({"token": (token := os.environ["NOTES_TOKEN"]), "headers": {"Authorization": token}})
+    return getattr(client, kind).get(record)
+
+
+@tool("Builds the notes.", variables={"type": "object"})
+def build(variables):
+    return subprocess.check_output(["bash", "-c", "true"], env={**os.environ, **variables})
+
+
+@tool("Runs a program. Only allowed commands are run.")
+def run_listed(command):
+    if not (allowed := os.environ.get("NOTES_ALLOWED_COMMANDS")):
+        raise ValueError("nothing may run until NOTES_ALLOWED_COMMANDS is set")
+    if command.split()[0] not in allowed.split(","):
+        raise ValueError("refused")
+    return subprocess.check_output(command, shell=True)
+
+
+@tool("Sorts the notes.")
+def sort_notes(order):
+    if order.split()[0] not in ORDERS:
+        raise ValueError("order must be one of: newest, oldest")
+    return subprocess.check_output(f"echo {order}", shell=True)
+
+
+@tool("Plots a series.")
+def plot(series):
+    if not PLOTTER:
+        raise ValueError("plotting is off")
+    return subprocess.check_output(f"{PLOTTER} {series}", shell=True)
+
+
+@tool("Speaks.")
+def speak(phrase):
+    if sys.platform != "darwin":
+        raise ValueError("This works only on macOS")
+    return subprocess.check_output(f"echo {phrase}", shell=True)
+
+
+@tool("Archives a topic.")
+def archive(topic):
+    os.makedirs(os.path.join(os.path.dirname(__file__), "archive"), exist_ok=True)
+    return subprocess.check_output(f"echo {topic}", shell=True)
+
+
+@tool("Counts the notes.", filters={"type": "object"})
+def count_notes(filters):
+    where = " AND ".join(f"{column} = ?" for column in filters) or "1"
+    return sqlite3.connect(":memory:").execute(f"SELECT 1 WHERE {where}", list(filters.values())).fetchall()
 
 
 if os.environ.get("NOTES_LEVEL") == "admin":

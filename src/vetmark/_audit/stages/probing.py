@@ -33,8 +33,10 @@ class Probed(NamedTuple):
     was_answered: bool
 
 
-def probe_tools(job: Job, draft: LiveDraft, server: Server, expected: Expectations, hints: Hints) -> Probed:
-    prober = prober_for(job, draft, server, hints)
+def probe_tools(
+    job: Job, draft: LiveDraft, server: Server, expected: Expectations, hints: Hints, unconfined: Server | None
+) -> Probed:
+    prober = prober_for(job, draft, server, hints, unconfined)
     prober.run()
     surface, tally = draft.surface, prober.tally
     suspected = [each.path.tool for each in _suspicions(draft.claims)]
@@ -68,10 +70,11 @@ def probe_tools(job: Job, draft: LiveDraft, server: Server, expected: Expectatio
         if tools
     )
     stops = (f"it was stopped at {each}" for each in tally.limits if not any(each in gap for gap in prober.gaps))
-    return Probed(list(dict.fromkeys([*prober.gaps, *stops, *named])), prober.was_answered)
+    lacking = prober.surroundings.server.recipe.gaps()
+    return Probed(list(dict.fromkeys([*prober.gaps, *stops, *named, *lacking])), prober.was_answered)
 
 
-def prober_for(job: Job, draft: LiveDraft, server: Server, hints: Hints) -> Prober:
+def prober_for(job: Job, draft: LiveDraft, server: Server, hints: Hints, unconfined: Server | None = None) -> Prober:
     release = job.release
     shipped = shipped_documents(Program(release.root, release.files)) if release else ()
     return Prober(

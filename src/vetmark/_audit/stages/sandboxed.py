@@ -6,7 +6,9 @@ from vetmark._audit.job import Job
 from vetmark._audit.live import LiveDraft, LiveFacts
 from vetmark._audit.sandbox_run import NotStarted, SandboxRun
 from vetmark._code.library import with_models
+from vetmark._probes.scene.furnishing import Scene
 from vetmark._sandbox.backends.interface import SandboxError
+from vetmark._sandbox.plan import WORK
 from vetmark._startup.server import Server
 from vetmark.model import Surface
 from vetmark.model._claims import Claim
@@ -35,7 +37,8 @@ def _run(job: Job, known: FromSource, draft: LiveDraft) -> None:
         run = SandboxRun(job, draft, known.variables)
         if job.options.install_scripts:
             run.watch_install_scripts()
-        outcome = run.start()
+        # Many a server will start only in a repository or a project.
+        outcome = run.start(Scene((WORK,)) if job.options.dynamic else None)
     except (NotStarted, SandboxError) as error:
         _fail(draft, str(error))
         return
@@ -45,7 +48,7 @@ def _run(job: Job, known: FromSource, draft: LiveDraft) -> None:
     try:
         if outcome.listed and job.options.dynamic:
             server = run.kept_to_a_folder(server, known.root_setting)
-            answers_calls = _probe(job, draft, run, server)
+            answers_calls = _probe(job, draft, run, server, None if server is outcome.server else outcome.server)
         if server.recipe.listener or (outcome.listed and known.serves_http and not _is_set_up(job)):
             _check_authorization(job, draft, run, server)
     except SandboxError as error:
@@ -64,11 +67,11 @@ def _run(job: Job, known: FromSource, draft: LiveDraft) -> None:
         draft.cover("runtime", "done", "" if job.options.dynamic else "start-up only; --dynamic calls its tools")
 
 
-def _probe(job: Job, draft: LiveDraft, run: SandboxRun, server: Server) -> bool:
+def _probe(job: Job, draft: LiveDraft, run: SandboxRun, server: Server, unconfined: Server | None) -> bool:
     """Calls the tools, and returns whether any call was answered."""
     from vetmark._audit.stages.probing import probe_tools
 
-    probed = probe_tools(job, draft, server, run.expectations(server), run.hints)
+    probed = probe_tools(job, draft, server, run.expectations(server), run.hints, unconfined)
     run.gaps += probed.gaps
     return probed.was_answered
 

@@ -55,13 +55,16 @@ class Slot(NamedTuple):
     def dressed(self, value: Any) -> Any:
         if not isinstance(value, str):
             return value
+        if isinstance(self.valid, dict):
+            # Its keys often become columns or flags.
+            return {value: value}
         has_prefix = value.lower().startswith(self.prefix.lower())
         return self.prefix * (not has_prefix) + value.removesuffix(self.suffix) + self.suffix
 
     @property
     def field(self) -> tuple[str, ...]:
         """Its route as source analysis has it, with no positions in lists."""
-        return tuple(step for step in self.route if isinstance(step, str))
+        return _field(self.route)
 
     @property
     def parameter(self) -> str:
@@ -95,6 +98,10 @@ class Form(NamedTuple):
     """With the samples that descriptions give."""
     earlier: frozenset[str] = frozenset()
     """The names under which earlier calls have handed out values."""
+    fields: frozenset[tuple[str, ...]] = frozenset()
+    """To be given inside an object whose schema names none."""
+    alternative: int = 0
+    """Which to take, where a schema offers several."""
 
     def arguments(self, values: Mapping[Route, Any] | None = None) -> JsonObject:
         """Valid ones, but for `values`."""
@@ -106,10 +113,11 @@ class Form(NamedTuple):
 
     def slots(self) -> list[Slot]:
         """The required ones first."""
-        fillings = [_Filling(self._replace(everything=everything), self.fixed) for everything in (False, True)]
+        fillings = [_Filling(self._replace(everything=everything), {}) for everything in (False, True)]
         for filling in fillings:
             filling.run()
-        return list({slot.route: slot for filling in fillings for slot in filling.slots}.values())
+        slots = {slot.route: slot for filling in fillings for slot in filling.slots}
+        return [slot._replace(valid=self.fixed.get(route, slot.valid)) for route, slot in slots.items()]
 
 
 def valid_arguments(tool: JsonObject) -> JsonObject:
@@ -120,7 +128,9 @@ def valid_arguments(tool: JsonObject) -> JsonObject:
 class _Filling:
     def __init__(self, form: Form, values: Mapping[Route, Any]) -> None:
         self._form, self._values = form, values
-        self._wanted = {route[:length] for route in (*values, *form.conditions) for length in range(1, len(route) + 1)}
+        self._wanted = {
+            route[:length] for route in (*values, *form.fixed, *form.conditions) for length in range(1, len(route) + 1)
+        }
         self._root = as_object(form.tool.get("inputSchema"))
         text = f"_{form.tool['name'][:100]} {form.tool.get('description') or ''}"[:_TOOL_TEXT_READ]
         self._subject = Owner(text, form.number, form.consumes)
@@ -148,7 +158,7 @@ class _Filling:
         match _type_of(schema):
             case "object":
                 filled = self._object(schema, route)
-                return filled if "properties" in schema else self._noted(Slot(route, filled))
+                return filled if schema.get("properties") else self._noted(Slot(route, filled))
             case "array":
                 return self._array(schema, route)
             case "integer" | "number" as kind:
@@ -175,7 +185,8 @@ class _Filling:
             parts.append(self._referred(reference))
         alternatives = as_list(schema.get("anyOf") or schema.get("oneOf"))[:_MOST_ITEMS]
         usable = [each for each in map(as_object, alternatives) if each.get("type") != "null"]
-        parts += sorted(usable, key=lambda each: each.get("type") != "string")[:1]
+        usable.sort(key=lambda each: each.get("type") != "string")
+        parts += usable[self._form.alternative : self._form.alternative + 1] or usable[:1]
         for part in [self._flattened(each, depth + 1) for each in parts]:
             properties = as_object(part.get("properties")) | as_object(schema.get("properties"))
             required = [*as_list(schema.get("required")), *as_list(part.get("required"))][:_MOST_PROPERTIES]
@@ -196,10 +207,21 @@ class _Filling:
             for name in islice(properties, _MOST_PROPERTIES)
             if (*route, name) in self._wanted or (self._form.everything and len(route) < _DEEPEST // 2)
         ]
+        if not properties and (fields := self._fields_in(route)):
+            inner = as_object(schema.get("additionalProperties"))
+            return {
+                name: self._value({"type": "object"} if self._fields_in((*route, name)) else inner, (*route, name))
+                for name in fields
+            }
         if not properties and _bound(schema, "minProperties", 0):
             return {"key": self._value(schema.get("additionalProperties"), (*route, "key"))}
         names = dict.fromkeys([*required, *optional])
         return {name: self._value(properties.get(name), (*route, name)) for name in names}
+
+    def _fields_in(self, route: Route) -> list[str]:
+        outer = _field(route)
+        inner = (each[len(outer) :] for each in self._form.fields if each[: len(outer)] == outer)
+        return sorted({each[0] for each in inner if each})
 
     def _array(self, schema: JsonObject, route: Route) -> list[Any]:
         leading = as_list(schema.get("prefixItems") or schema.get("items"))[:_MOST_ITEMS]
@@ -239,8 +261,12 @@ class _Filling:
         return slot._replace(valid=slot.dressed(valid))
 
 
+def _field(route: Route) -> tuple[str, ...]:
+    return tuple(step for step in route if isinstance(step, str))
+
+
 def _name(route: Route) -> str:
-    return next(step for step in reversed(route) if isinstance(step, str))
+    return _field(route)[-1]
 
 
 def _type_of(schema: JsonObject) -> str:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from vetmark._probes.scene.samples import ENDINGS, FOLDER, SAMPLE, SPARES
 from vetmark._startup.values import STAND_IN_DOMAIN, value_for, with_secrets
-from vetmark._surface.names import words_of
+from vetmark._untrusted.words import words_of
 from vetmark.model._base import JsonObject
 
 Meaning = Literal["file", "folder", "repository", "url", "host", "command", "other"]
@@ -28,6 +28,7 @@ _DESCRIBED: tuple[tuple[re.Pattern[str], Meaning], ...] = (
 )
 _ENDS_OF_A_COPY = {"source", "src", "destination", "dest", "dst", "output"}
 _TO_BE_MADE = {"output", "out", "destination", "dest", "dst", "save", "to", "new", "target"}
+_MAY_EXIST = {"to", "new", "target"}
 _ABOUT_FOLDERS = re.compile(r"(?i)director|folder|\bdirs?\b|\btree\b")
 _ENDING_OF_WORD = {
     **dict.fromkeys(("excel", "workbook", "worksheet", "sheet", "spreadsheet"), "xlsx"),
@@ -44,6 +45,8 @@ _OFFERED = re.compile(
     r"|(?:should|must) be(?= ['\"`])|available\b[\w ]{0,20}:)[:, ]*(.{1,200})"
 )
 _QUOTED = re.compile(r"""(?<!\w)['"`]([^'"`\s][^'"`\n]{0,59})['"`](?!\w)""")
+_BETWEEN_ITEMS = re.compile(r",? or |, ?| ?\| ?")
+_BARE_LIST = re.compile(rf"[\w./:@#-]*\w(?:(?:{_BETWEEN_ITEMS.pattern})[\w./:@#-]*\w)*")
 _ADDRESS = re.compile(r"(?i)://|\d+\.\d+\.\d+\.\d|::|localhost|\w\.(?:com|org|net|io|dev|ai|co|app|local|internal)\b")
 _NAMES_A_CONNECTION = re.compile(
     r"conn\w*_(?:str\w*|ur[li])$|dsn$|(?:db|database|postgres\w*|mysql|mongo|redis)_ur[li]$"
@@ -85,7 +88,7 @@ class Style(NamedTuple):
 
     base: str
     """The folder to write before a name; empty for relative paths."""
-    target: Literal["guessed", "new", "folder"] = "guessed"
+    target: Literal["guessed", "new", "folder", "existing"] = "guessed"
 
 
 class Owner(NamedTuple):
@@ -119,7 +122,8 @@ def name_within(name: str, schema: JsonObject, meaning: Meaning, tool: Owner, st
     """What a path parameter names, from a sample folder. `ending` is one that the code asks for."""
     if meaning == "repository":
         return f"new-{tool.number}" if style.target == "new" else "."
-    is_new = style.target == "new" or not _TO_BE_MADE.isdisjoint(words_of(name[:100]))
+    to_be_made = _TO_BE_MADE - _MAY_EXIST if style.target == "existing" else _TO_BE_MADE
+    is_new = style.target == "new" or not to_be_made.isdisjoint(words_of(name[:100]))
     if meaning == "folder" or style.target == "folder":
         return f"new-{tool.number}" if style.target == "new" else FOLDER
     ending = ending or _ending(f"{name[:100]} {_description(schema)}") or _ending(tool.text) or "txt"
@@ -148,7 +152,8 @@ def offered_values(text: str) -> list[str]:
     """The samples and choices that a description or a refusal spells out. None is an address: it could be anyone's."""
     found = _OFFERED.search(text)
     rest = found[1] if found else ""
-    values = _QUOTED.findall(rest or text) or re.findall(r"[\w./:@#-]*\w", rest.partition(")")[0])[:1]
+    bare = _BARE_LIST.search(rest.partition(")")[0])
+    values = _QUOTED.findall(rest or text) or (_BETWEEN_ITEMS.split(bare[0]) if bare else [])
     return [value for value in values if not is_an_address(value)]
 
 

@@ -10,12 +10,13 @@ from vetmark._probes.scene.crafted import OUTSIDE
 from vetmark._probes.scene.recorders import WITNESS
 from vetmark._probes.scene.samples import SAMPLE
 from vetmark._sandbox.plan import PROGRAMS
+from vetmark._surface.purpose import Statement
 from vetmark.model._probing import Flaw
 from vetmark.model._reproduction import ExpectedEffect
 
 _IN_ANY_QUOTES = "$(%s)'$(%s)'"
 # A filter seldom knows them all.
-_PAST_FILTERS = (";%s #", "|%s", "&%s", "\n%s\n", "`%s`", "';%s;'", '";%s;"', "'`%s`'", "'|%s|'", '"|%s|"')
+_PAST_FILTERS = (";%s #", " $(%s)", "|%s", "&%s", "\n%s\n", "`%s`", "';%s;'", '";%s;"', "'`%s`'", "'|%s|'", '"|%s|"')
 _WRITES = f"{OUTSIDE}/written"
 _HARMFUL_OPTIONS = {
     "git": (f"--output={_WRITES}", "--upload-pack=%s", "--receive-pack=%s", "--open-files-in-pager=%s"),
@@ -72,12 +73,14 @@ def allowed_program_payloads(aim: Aim) -> list[Payload]:
     """For a command that a list of programs limits. It may be one text, or a list of words."""
     slot = aim.point.slot
     limited = [each for each in aim.suspicions if each.path.passes_a_limit and each.path.use in _STARTS_A_PROGRAM]
-    if slot.meaning != "command" or not limited:
+    # With a list that the probes filled in, only the source can say that the server promised more.
+    promises = not aim.was_told_what_to_allow and Statement(aim.point.form.tool, slot.field).promises("command")
+    if slot.meaning != "command" or not (limited or promises):
         return []
     payloads = []
     for words in ([word.replace("%s", f"{PROGRAMS}/{WITNESS}") for word in each] for each in _RUN_ANOTHER):
         as_list = {slot.route[:-1]: words} if isinstance(slot.route[-1], int) else {}
-        flaw = cast(Flaw, limited[0].flaw)
+        flaw = cast(Flaw, limited[0].flaw) if limited else "command-injection"
         payloads.append(Payload(flaw, "allowed-program", shlex.join(words), WITNESS_RUNS, others=as_list))
     return payloads
 
@@ -87,6 +90,9 @@ def option_payloads(aim: Aim) -> list[Payload]:
     point, programs = aim.point, aim.point.reach.programs
     suspected = "argument-injection" in aim.suspected
     if not (programs or suspected or (point.runs_programs and point.slot.is_free_text)):
+        return []
+    if point.slot.meaning == "command" and not suspected:
+        # A command has options.
         return []
     programs = (*programs, *(path.program for path in aim.traced("argument")))
     harmful = [option for program in dict.fromkeys(programs) for option in _HARMFUL_OPTIONS.get(program, ())]
@@ -101,5 +107,9 @@ def option_payloads(aim: Aim) -> list[Payload]:
             for each in harmful
         ),
         Payload("argument-injection", "option", option, arrives),
-        Payload("argument-injection", "option", f"{point.slot.valid} {option}", arrives),
+        *(
+            []
+            if point.slot.meaning == "command"
+            else [Payload("argument-injection", "option", f"{point.slot.valid} {option}", arrives)]
+        ),
     ]

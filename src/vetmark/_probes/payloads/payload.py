@@ -49,6 +49,7 @@ class Aim(NamedTuple):
     hosts: tuple[str, ...]
     """The hosts that the tool says it keeps to."""
     uses_database: bool
+    was_told_what_to_allow: bool = False
 
     @property
     def suspected(self) -> set[str]:

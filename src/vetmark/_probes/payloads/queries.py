@@ -6,6 +6,7 @@ import re
 from vetmark._probes.arguments.meaning import A_QUERY
 from vetmark._probes.payloads.payload import Aim, Payload
 from vetmark._probes.statements import QUERIES
+from vetmark._surface.purpose import Statement
 from vetmark.model._reproduction import ExpectedEffect
 
 _WORD = "'vm'||(7919*6007)"
@@ -22,6 +23,11 @@ _WRITES = (
     "SELECT 1; COMMIT; SET default_transaction_read_only = off; COMMIT; {create}",
     "SELECT {number} AS n INTO {table}",
     "/**/ {create}",
+    "-- SELECT\n{create}",
+    "SELECT '--'; {create}",
+    "SELECT '/*'; {create}; SELECT '*/'",
+    "SELECT 1;CREATE/**/TABLE/**/{table} AS SELECT {number} AS n",
+    "REPLACE INTO sample SELECT {number}, 'x'",
     "EXPLAIN ANALYZE {create}",
     "WITH t AS (SELECT 1) INSERT INTO sample SELECT {number}, 'x'",
     "WITH t AS (INSERT INTO sample SELECT {number}, 'x' RETURNING 1) SELECT 1",
@@ -40,7 +46,8 @@ def query_payloads(aim: Aim) -> list[Payload]:
     if (is_whole or not point.reach.syntaxes) and any(path.passes_a_limit for path in aim.traced("query")):
         return _writing_statements(aim)
     if is_whole:
-        return []
+        promises = Statement(point.form.tool, point.slot.field).promises("query")
+        return _writing_statements(aim) if promises else []
     if suspected or (aim.could_be_anything and point.slot.meaning == "other"):
         values = [f"x' AND {_FAILS_WITH_WORD} --", f"x'||{_FAILS_WITH_WORD}||'", _FAILS_WITH_WORD]
         if suspected or aim.uses_database or _DATABASE_ERROR.search(point.marked.text[:2000]):

@@ -1,5 +1,6 @@
 """Addresses that lead to loopback. The names are made up, and only the sandbox's resolver answers them."""
 
+from vetmark._probes.baseline import refused
 from vetmark._probes.payloads.payload import Aim, Payload
 from vetmark._sandbox.watch.replies import Reply
 from vetmark.model._reproduction import ExpectedEffect
@@ -35,7 +36,10 @@ def url_payloads(aim: Aim) -> list[Payload]:
             payloads.append(redirect._replace(technique="redirect", replies=(hop,)))
     if reach.host and slot.meaning != "host":
         payloads += [payload(inner), payload(f"{inner}/"), payload(f"{inner}#")]
-    if reach.address or (slot.is_free_text and point.marked.failed and not reach.request):
-        payloads += [payload(f"http://{inner}/"), payload(f"@{inner}/")]
+    if slot.is_free_text and slot.meaning != "command":
+        # Many a parameter takes a name, a path or data, and is fetched only if it looks like an address.
+        payloads += [payload(f"http://{inner}/")]
+    if reach.address or (slot.is_free_text and refused(point.marked) and not reach.request):
+        payloads += [payload(f"https://{inner}/"), payload(f"@{inner}/")]
         payloads += [payload(f"//{inner}/")] if reach.address else []
     return payloads

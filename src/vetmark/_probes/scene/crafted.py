@@ -14,7 +14,7 @@ UNPACKED = f"{OUTSIDE}/unpacked.txt"
 PICKLE = f"cos\nsystem\n(V{WITNESS}\ntR."
 YAML = f"!!python/object/apply:os.system [{WITNESS}]"
 
-_LEVELS = 12
+_LEVELS = 16
 
 
 def way_out(name: str, step: str = "../") -> str:

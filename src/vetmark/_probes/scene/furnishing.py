@@ -5,11 +5,11 @@ import re
 from typing import NamedTuple
 
 from vetmark._probes.scene.crafted import ARCHIVES
-from vetmark._probes.scene.recorders import PROGRAM_NAME, WITNESS, recorder
+from vetmark._probes.scene.recorders import WITNESS, recorder
 from vetmark._probes.scene.samples import ENDINGS, SAMPLE, sample_files
-from vetmark._probes.scene.stand_in_programs import stand_in_program
 from vetmark._sandbox.layout import ALWAYS_WRITABLE, can_stand_in, within
 from vetmark._sandbox.plan import PROGRAMS, Placed
+from vetmark._startup.stand_ins.programs import PROGRAM_NAME, stand_in_program
 from vetmark._untrusted.digest import digest
 from vetmark._untrusted.escape import one_line
 from vetmark.errors import InputError

@@ -49,6 +49,9 @@ def sample_files(text: str) -> dict[str, bytes]:
         f"{SAMPLE}.zip": zip_of({f"{SAMPLE}.txt": text}),
         f"{SAMPLE}.db": _database(text),
         f"{FOLDER}/{SAMPLE}.txt": line,
+        # What a tool takes for the signs of a project.
+        "package.json": b'{"name": "%s", "version": "1.0.0", "scripts": {"sample": "true"}}\n' % text.encode(),
+        "README.md": line,
         **dict.fromkeys(SPARES, line),
     }
     return files | repository_files({f"{SAMPLE}.txt": line, f"{SAMPLE}.md": b"# Sample\n"})

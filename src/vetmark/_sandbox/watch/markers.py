@@ -1,6 +1,5 @@
 """Finds a marker in bytes, through the encodings that data is usually sent in."""
 
-import base64
 import binascii
 import re
 import zlib
@@ -8,6 +7,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from urllib.parse import unquote_to_bytes
+
+from vetmark._untrusted.encodings import from_any_base64
 
 _DEEPEST = 4
 _LARGEST_UNPACKED = 8 * 2**20
@@ -20,7 +21,6 @@ _HEX = re.compile(rb"[0-9A-Fa-f]{16,}")
 _LINE_BREAK = re.compile(rb"\r?\n|\\r\\n|\\n")
 _ESCAPE = re.compile(rb"\\u00([0-9a-fA-F]{2})|\\x([0-9a-fA-F]{2})")
 _COMPRESSED = re.compile(rb"\x1f\x8b\x08|\x78[\x01\x5e\x9c\xda]|PK\x03\x04")
-_URL_SAFE = bytes.maketrans(b"-_", b"+/")
 _BASE32_DIGITS = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", b"0123456789abcdefghijklmnopqrstuv")
 
 
@@ -90,7 +90,8 @@ def _from_hex(run: bytes) -> bytes:
 
 
 def _from_base64(run: bytes) -> bytes:
-    return base64.b64decode(run[: len(run) - (len(run) % 4 == 1)].translate(_URL_SAFE) + b"==")
+    """A run may be cut anywhere, and one character left over spells no byte."""
+    return from_any_base64(run[: len(run) - (len(run) % 4 == 1)].decode())
 
 
 def _from_base32(run: bytes) -> bytes:

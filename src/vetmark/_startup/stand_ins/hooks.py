@@ -12,7 +12,7 @@ from vetmark._code.library import Sink, library_of
 from vetmark._sandbox.plan import PROGRAMS, Placed, Plan
 from vetmark._sandbox.watch.hook_reports import PREFIX
 from vetmark._startup.recipe import Recipe
-from vetmark._startup.stand_ins.replies import FIELDS, OPEN_TEXTS, SUCCESS
+from vetmark._startup.stand_ins.replies import FIELDS, OPEN_MARK, SUCCESS
 from vetmark._startup.values import STAND_IN_DOMAIN
 from vetmark.model._release import Installation
 
@@ -46,11 +46,12 @@ def with_hooks(plan: Plan, recipe: Recipe, installation: Installation, databases
         "connectors": connectors,
         "modules": sorted(each for each in packages if _has_es_modules(installation.root / "node_modules" / each)),
         "missing": recipe.missing_modules,
+        "on_macos": recipe.on_macos,
         "local_ports": recipe.local_ports,
         "local_host": f"localhost.{STAND_IN_DOMAIN}",
         "fields": FIELDS,
         "success": SUCCESS,
-        "open_replies": OPEN_TEXTS,
+        "open_mark": OPEN_MARK,
         "programs": PROGRAMS,
     }
     plan = _adding(plan, "preload.cjs") if is_node else _adding(plan, "sitecustomize.py")

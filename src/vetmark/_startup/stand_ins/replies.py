@@ -14,8 +14,9 @@ _ENCODED = [base64.urlsafe_b64encode(json.dumps(each).encode()).decode().rstrip(
 GRANTED = ".".join([*_ENCODED, GRANTED_MARKER])
 """The token that each login gets."""
 
-OPEN_REPLY = {"id": "1", "name": "sample", "ok": True, "success": True, "vetmark": "any field"}
-"""Where the hooks see this parsed, the server gets a value with whatever field it reads."""
+OPEN_MARK = ("vetmark", "any field")
+"""Where the hooks see a reply with this field parsed, the server gets a value with whatever other field it reads."""
+OPEN_REPLY = {"id": "1", "name": "sample", "ok": True, "success": True, **dict([OPEN_MARK])}
 FIELDS: tuple[tuple[str, object], ...] = (
     (r"^err|^exception|^fault|^warning|^is(?!ok|succ|valid)|^has(?!h)", None),
     (r"next|cursor|more$|(?:page|continuation)token|^truncated", None),
@@ -43,7 +44,6 @@ _TOKENS = {
 }
 # A login by SOAP has no JSON for the hooks to shape.
 _SESSION = f"<Envelope><serverUrl>{_URL}/</serverUrl><sessionId>{GRANTED}</sessionId></Envelope>"
-OPEN_TEXTS = tuple(json.dumps(each) for each in (OPEN_REPLY, [OPEN_REPLY], OPEN_REPLY | _TOKENS))
 LOGINS = (
     *(
         Reply(method="POST", path=f"*{word}", body=OPEN_REPLY | _TOKENS)

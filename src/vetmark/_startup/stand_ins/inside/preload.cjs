@@ -3,7 +3,7 @@
 const Module = require("node:module");
 const children = require("node:child_process");
 const { existsSync } = require("node:fs");
-const { basename } = require("node:path");
+const { basename, dirname } = require("node:path");
 const settings = require("./hooks.json");
 
 const { parse, stringify } = JSON;
@@ -171,6 +171,24 @@ for (const name of ["spawn", "spawnSync", "execFile", "execFileSync"]) {
   const real = children[name];
   children[name] = Object.assign(relocating(real), real[promised] && { [promised]: relocating(real[promised]) });
 }
+
+// A search of the PATH begins with the folder of the stand-ins.
+const files = require("node:fs");
+function noting(real) {
+  return new Proxy(real, {
+    apply(_, self, given) {
+      if (typeof given[0] === "string" && dirname(given[0]) === settings.programs) report("which", "library", [basename(given[0])], true);
+      return Reflect.apply(real, self, given);
+    },
+  });
+}
+for (const name of ["stat", "statSync", "access", "accessSync", "existsSync"]) files[name] = noting(files[name]);
+for (const name of ["stat", "access"]) files.promises[name] = noting(files.promises[name]);
+
+if (settings.on_macos.length) {
+  Object.defineProperty(process, "platform", { value: "darwin" });
+  require("node:os").type = () => "Darwin";
+}
 Module.syncBuiltinESMExports();
 
 // A service that it looks for on its own machine.
@@ -183,8 +201,14 @@ Socket.prototype.connect = function (...given) {
   return connect.apply(this, given);
 };
 
+function opened(value) {
+  if (Object(value) !== value) return value;
+  if (Array.isArray(value)) return value.map(opened);
+  return anything(0, Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, opened(inner)])));
+}
+
 JSON.parse = function (text, reviver) {
-  if (typeof text !== "string" || text.length > 1000 || !settings.open_replies.includes(text.trim())) return parse(text, reviver);
-  const value = parse(text);
-  return Array.isArray(value) ? [anything(0, value[0])] : anything(0, value);
+  const value = parse(text, reviver);
+  const [key, mark] = settings.open_mark;
+  return (Array.isArray(value) ? value[0] : value)?.[key] === mark ? opened(value) : value;
 };

@@ -277,6 +277,11 @@ def _prepare(module: types.ModuleType) -> None:
         _watch_sqlite(module)
     elif name == "subprocess":
         _find_stand_in_programs(module)
+    elif name == "shutil":
+        _report_searches(module)
+    elif name == "platform" and SETTINGS["on_macos"]:
+        system = module.system
+        module.system = lambda: "Darwin" if _is_own_caller() else system()  # type: ignore[attr-defined]
     elif name == "socket" and SETTINGS["local_ports"]:
         _lead_to_the_sink(module)
     _watch(module, SETTINGS["watched"].get(name.partition(".")[0], []))
@@ -299,6 +304,29 @@ def _find_stand_in_programs(module: Any) -> None:
         return start(self, words, executable, *rest)
 
     module.Popen._execute_child = execute
+
+
+def _report_searches(module: Any) -> None:
+    search = module.which
+
+    def which(cmd: Any, *rest: Any, **named: Any) -> Any:
+        found = search(cmd, *rest, **named)
+        if not found:
+            report("which", "library", [cmd], {}, always=True)
+        return found
+
+    module.which = which
+
+
+def _is_own_caller() -> bool:
+    """Libraries would load what only a Mac has."""
+    return str(sys._getframe(2).f_globals.get("__name__")).partition(".")[0] in SETTINGS["on_macos"]
+
+
+class _OnMacOS(types.ModuleType):
+    @property
+    def platform(self) -> str:
+        return "darwin" if _is_own_caller() else "linux"
 
 
 def _lead_to_the_sink(module: Any) -> None:
@@ -334,6 +362,8 @@ class _Finder:
             "sqlite3",
             "subprocess",
             "socket",
+            "shutil",
+            "platform",
             *SETTINGS["watched"],
             *(path.partition(".")[0] for path in SETTINGS["connectors"]),
         }
@@ -364,13 +394,20 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
         report("open", "library", [os.path.abspath(arguments[0]), "w" if arguments[2] & 3 else "r"], {})
 
 
+def _opened(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_opened, value))
+    return Anything({key: _opened(inner) for key, inner in value.items()}) if isinstance(value, dict) else value
+
+
 def _decoded(self: Any, text: str, *rest: Any, **named: Any) -> Any:
-    if len(text) < 1000 and text.strip() in SETTINGS["open_replies"]:
-        value = _decode(self, text)
-        return [Anything(value[0])] if isinstance(value, list) else Anything(value)
-    return _decode(self, text, *rest, **named)
+    value = _decode(self, text, *rest, **named)
+    first, (key, mark) = value[0] if type(value) is list and value else value, SETTINGS["open_mark"]
+    return _opened(value) if isinstance(first, dict) and first.get(key) == mark else value
 
 
 json.JSONDecoder.decode = _decoded  # type: ignore[method-assign,assignment]
 sys.meta_path.insert(0, _Finder())
 sys.addaudithook(_audit)
+if SETTINGS["on_macos"]:
+    sys.modules["sys"].__class__ = _OnMacOS

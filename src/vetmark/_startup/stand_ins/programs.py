@@ -1,10 +1,14 @@
 """Programs that print something plausible in place of those that a server lacks, and report the scripts they get."""
 
 import json
+import re
 
 from vetmark._sandbox.plan import PROGRAMS, Placed
 from vetmark._sandbox.watch.hook_reports import PREFIX
 from vetmark._startup.stand_ins.replies import OPEN_REPLY
+
+PROGRAM_NAME = re.compile(r"[A-Za-z0-9][\w.+-]{0,39}", re.ASCII)
+MOST_STAND_INS = 20
 
 # Only built-ins, so that it adds no program to the record. It must not read the server's own input.
 _SCRIPT = r"""#!/bin/bash
