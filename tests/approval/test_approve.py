@@ -81,7 +81,10 @@ def test_a_finding_that_came_after_the_approval_is_not_cleared_by_pinning_again(
 
 def test_a_pin_alone_fails_where_approval_is_required(notes):
     notes.ok("pin", "tools.json")
-    assert "pinned, but not approved" in notes.fails("check", "--require-approval")
+    said = notes.fails("check", "--require-approval")
+    assert "pinned, but not approved" in said
+    assert "`vetmark approve`" in said and "vetmark pin" not in said
+    assert "`vetmark pin`" in notes.fails("check", notes.tools(tool("other", "Counts the notes."), name="other.json"))
     notes.write("vetmark.toml", "require-approval = true")
     notes.fails("check")
 

@@ -102,6 +102,11 @@ def test_the_matrix_tells_a_finding_from_a_capability(scanned, tmp_path):
     assert row.split()[2:][4] == "F"
 
 
+def test_a_small_scan_is_not_blamed_on_exclusions(tmp_path):
+    scan(write(tmp_path / "list.txt", [str(folder(tmp_path / "notes", source()))]), tmp_path / "out", "--offline")
+    assert select(tmp_path / "out", "-n", "2")[0]["notes"] == ["The scan has only 1 of the 2 that were asked for."]
+
+
 def test_what_is_no_server_or_was_not_seen_is_excluded(scanned):
     selection, by_name = select(scanned, "--exclude", "alike[12]")
     assert {name: each["excluded"] for name, each in by_name.items() if each["excluded"]} == {

@@ -44,6 +44,12 @@ def test_from_a_new_key_to_a_history_and_a_badge(tmp_path):
     assert [trust(command).returncode for command in ("verify", "show", "badge")] == [1, 1, 1]
 
 
+def test_local_code_with_no_id_is_refused_before_it_is_audited(tmp_path, signer):
+    done = vetmark("trust", "publish", EXAMPLES / "honest", "--key", "key.json", "--offline", cwd=tmp_path)
+    assert (done.returncode, "name it with --id" in done.stderr) == (2, True)
+    assert "Reading the source" not in done.stderr
+
+
 def test_ci_signs_a_saved_report_with_a_key_from_a_secret(tmp_path, signer):
     saved = save_list(tmp_path / "tools.json", tool("add\ud800", POISON))
     vetmark("audit", saved, "-o", tmp_path / "report.json")

@@ -10,9 +10,11 @@ from vetmark._untrusted.escape import one_line
 from vetmark.errors import InputError
 from vetmark.model import Finding, Location, ServerReport
 from vetmark.model._lock import Decision
+from vetmark.model._subject import Subject
 from vetmark.model._trust import Assessment, SignedDecision, SignedFinding
 
 _LONGEST_TEXT = 500
+_REGISTRIES = ("npm:", "pypi:")
 
 
 def assess(
@@ -47,14 +49,29 @@ def assess(
     )
 
 
+def require_own_name(subject: Subject) -> None:
+    """Spares an audit whose result could not be kept under any name."""
+    reached = _reached(subject)
+    if not reached.startswith(_REGISTRIES) and not origin_of(reached):
+        raise _nameless(subject.name)
+
+
 def _own_name(server: ServerReport) -> str:
     """A folder or an archive can claim any package's name, so only a registry's word counts."""
-    reached = server.configuration.resolved if server.configuration else server.target
-    if server.artifact and server.artifact.purl and reached.startswith(("npm:", "pypi:")):
+    reached = _reached(server)
+    if server.artifact and server.artifact.purl and reached.startswith(_REGISTRIES):
         return server.artifact.purl
     if origin_of(reached):
         return reached
-    raise InputError(f"{server.name} has no purl or URL of its own; name it with --id, such as pkg:github/acme/notes")
+    raise _nameless(server.name)
+
+
+def _reached(server: Subject | ServerReport) -> str:
+    return server.configuration.resolved if server.configuration else server.target
+
+
+def _nameless(name: str) -> InputError:
+    return InputError(f"{name} has no purl or URL of its own; name it with --id, such as pkg:github/acme/notes")
 
 
 def _signed_decision(decision: Decision) -> SignedDecision:

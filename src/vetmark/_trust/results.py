@@ -15,6 +15,7 @@ from vetmark._approval.standing import describe, is_approved
 from vetmark._audit.policy import in_force
 from vetmark._audit.stored_report import read_report
 from vetmark._audit.verdict import judge
+from vetmark._trust.assessment import require_own_name
 from vetmark._untrusted.wording import listed
 from vetmark.errors import InputError, TrustError
 from vetmark.model import Report, ServerReport
@@ -42,11 +43,20 @@ def saved_result(path: Path, name: str | None) -> Result:
 
 
 def new_result(
-    target: str, options: Options, lock: Path | None, lock_was_named: bool, policy: Policy, progress: Progress
+    target: str,
+    options: Options,
+    lock: Path | None,
+    lock_was_named: bool,
+    policy: Policy,
+    progress: Progress,
+    *,
+    has_id: bool,
 ) -> Result:
     """With a `lock`, the server must still be the configuration that was decided on, by an approver."""
     pins = read_lock(lock) if lock else ()
     dossier = open_one(target, options, progress)
+    if not has_id:
+        require_own_name(dossier.subject)
     if lock and not lock_was_named and brought_along(lock, dossier):
         raise TrustError(f"{lock} lies in the audited folder, and may have come with it; if it is yours, add --lock")
     report, (audited,) = audit_and_pin([dossier], [], options, Policy(), lock or Path(LOCK_NAME))

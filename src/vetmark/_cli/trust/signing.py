@@ -90,9 +90,8 @@ def publish(
         result = saved_result(report, options.server)
     else:
         with progress() as update:
-            result = new_result(
-                str(target), options, (lock or LOCK_FILE) if approval else None, bool(lock), policy, update
-            )
+            decisions = (lock or LOCK_FILE) if approval else None
+            result = new_result(str(target), options, decisions, bool(lock), policy, update, has_id=bool(name))
     assessment = assess(
         result.server,
         result.scanner_version,

@@ -58,7 +58,8 @@ def select(
             eligible.append(candidate)
     picks, rest = pick(eligible, wanted)
     if len(picks) < wanted:
-        notes.append(f"The exclusions leave {len(picks)} of the {wanted} that were asked for.")
+        cause = "The exclusions leave" if out else "The scan has only"
+        notes.append(f"{cause} {len(picks)} of the {wanted} that were asked for.")
     return Selection(
         wanted=wanted, candidates=(*picks, *rest, *out), not_covered=not_covered(picks, rest), notes=tuple(notes)
     )

@@ -37,7 +37,10 @@ def _check_lines(result: CheckResult, verbose: bool) -> Iterator[Text]:
     statuses = Counter(map(status, result.servers))
     yield from verdict_lines(result.verdict, ", ".join(f"{number} {word}" for word, number in statuses.items()))
     if result.verdict.outcome == "fail":
-        yield _line("Next: review it, then `vetmark approve` or `vetmark pin` that target", "dim", 2)
+        # A pin mends neither a missing approval nor a refusal.
+        pin_helps = any(server.failures and server.status != "unchanged" for server in result.servers)
+        commands = "`vetmark approve` or `vetmark pin`" if pin_helps else "`vetmark approve`"
+        yield _line(f"Next: review it, then {commands} that target", "dim", 2)
 
 
 def _diff_lines(result: DiffResult, verbose: bool) -> Iterator[Text]:
