@@ -32,7 +32,8 @@ class Dossier(Job):
     """By tool, what its arguments reach in source: shell, process, code, query, file-read, file-write,
     file-delete, request (a host of the caller's choice) or deserialise; http-method, graphql or call-by-name;
     and, as the judge finds, any statement, command or attribute. And what its handler does in any case: http-post,
-    http-replace, http-delete, data-change, file-change, and `changes NAME` or `destroys NAME`."""
+    http-replace, http-delete, data-change, file-change, process-start, unknown-call,
+    and `changes NAME` or `destroys NAME`."""
     root_setting: str | None = None
     """The flag or variable by which its source lets an operator keep it to one folder."""
     serves_http: bool = False

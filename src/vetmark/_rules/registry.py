@@ -33,8 +33,7 @@ def apply_rules(family: str, facts: object) -> list[Claim]:
 
 
 def rules_of(family: str) -> tuple[Rule, ...]:
-    listed: tuple[Rule, ...] = getattr(import_module(f"{__package__}.{family}"), "RULES", ())
-    return listed or tuple(module.RULE for module in rule_modules(family))
+    return tuple(module.RULE for module in rule_modules(family))
 
 
 def all_rules() -> dict[str, Rule]:

@@ -1,1 +1,0 @@
-from vetmark._untrusted.words import words_of as words_of
