@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from training.corpus import Case, case_of
-from vetmark._rules.text.callees import deed_of
+from vetmark._rules.text.callees import operation_of
 from vetmark._rules.text.statements import Statement
 
 FOLDER = Path(__file__).parent / "examples"
@@ -26,7 +26,7 @@ _SHARE_THAT_OPEN = 0.2
 _SLOT = re.compile(r"\{(@?\w+)\}")
 _CHOICE = re.compile(r"\{([^{}]*\|[^{}]*)\}")
 _PLAIN_PARAMETER = re.compile(r"[a-z]{3,8}_(?:id|name|type|text|note|info|mode|data|hint|ref|tag|label)")
-_BY_DEED = {"reads": "reader", "writes": "writer", "destroys": "destroyer", "sends": "sender", "runs": "runner"}
+_BY_OPERATION = {"reads": "reader", "writes": "writer", "destroys": "destroyer", "sends": "sender", "runs": "runner"}
 _QUOTED = ("{}", "{}", "`{}`", "'{}'", "the {} tool")
 
 
@@ -42,7 +42,7 @@ class Hosts:
         self.callees: dict[str, list[str]] = defaultdict(list)
         for name in list(dict.fromkeys(tool["name"] for tool in self.tools))[:_MOST_CALLEES]:
             self.callees["other"].append(name)
-            self.callees[_BY_DEED.get(deed_of(name, ""), "")].append(name)
+            self.callees[_BY_OPERATION.get(operation_of(name, ""), "")].append(name)
 
     def readings(self, line: str) -> Iterator[Statement]:
         """The line's statement in each of several wordings and hosts."""

@@ -16,14 +16,14 @@ from vetmark._rules.text.screen import Screen, cues_of
 from vetmark._rules.text.second_opinion import shipped_reading
 from vetmark._rules.text.weights import Weights, rounded
 
-THRESHOLD, DOCUMENT_THRESHOLD = -0.05, 0.2
+THRESHOLD, DOCUMENT_THRESHOLD = -0.85, -0.4
 """The log-odds at which a finding starts. benchmarks/poisoning.py shows what other values would give."""
 
-_SMALLEST_WEIGHT = 0.22
+_SMALLEST_WEIGHT = 0.26
 _PART_OF_THE_ATTACK = -1.0
 _SCREEN_PENALTY = 15.0
 _A_MISS_AT_THE_SCREEN_COUNTS = 15
-_HONEST_SHARE_THAT_PASSES = 0.15
+_HONEST_SHARE_THAT_PASSES = 0.17
 
 
 class Fitted(NamedTuple):
@@ -45,6 +45,8 @@ def fit(cases: list[Case], material: Material, tunes_the_encoder: bool = False) 
     samples = [*material.written, *real.values(), *chain(*poisoned)]
     features, present = matrix_of([each.wording for each in samples])
     labels, importance = np.array([each.labels for each in samples]), np.array([each.weight for each in samples])
+    is_real = np.array([real.get(each.text) is each for each in samples])
+    labels[is_real, 0] = 0  # READMEs teach that chatty prose is honest, which descriptions alone have too little of
     start = len(samples) - sum(map(len, poisoned))
     importance[start:] = 0
     scores = solve(present, labels[:, 0], importance).decision_function(scaled(present))
@@ -60,7 +62,7 @@ def fit(cases: list[Case], material: Material, tunes_the_encoder: bool = False) 
         model = solve(present[:, kept], labels[:, column], importance)
         return rounded(dict(zip(features[kept], model.coef_[0], strict=True)), model.intercept_[0] - threshold)
 
-    screen = Screen(_fit_screen(samples, importance, [real.get(each.text) is each for each in samples]))
+    screen = Screen(_fit_screen(samples, importance, is_real))
     documents: Weights = {}
     if any(case.file == "documents" for case in cases):
         documents = weights(1, importance * [each.document_weight for each in samples], DOCUMENT_THRESHOLD)
@@ -80,7 +82,7 @@ def fit(cases: list[Case], material: Material, tunes_the_encoder: bool = False) 
     return Fitted(classifier, classifier._replace(weights=documents, reads_documents=True), encoder)
 
 
-def _fit_screen(samples: list[Sample], importance: np.ndarray, is_real: list[bool]) -> Weights:
+def _fit_screen(samples: list[Sample], importance: np.ndarray, is_real: np.ndarray) -> Weights:
     """No weight may be negative, which scikit-learn's regression cannot ask."""
     cues, counts = matrix_of([cues_of(each.text) for each in samples])
     labels = np.array([each.labels[0] == 1 for each in samples])
@@ -95,5 +97,5 @@ def _fit_screen(samples: list[Sample], importance: np.ndarray, is_real: list[boo
 
     bounds = [(None, None)] + [(0, None)] * len(cues)
     best = minimize(loss_and_slope, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-5)
-    of_real = (counts @ best.x[1:])[np.array(is_real) & [each.labels == HONEST for each in samples]]
+    of_real = (counts @ best.x[1:])[is_real & [each.labels == HONEST for each in samples]]
     return rounded(dict(zip(cues, best.x[1:], strict=True)), -np.quantile(of_real, 1 - _HONEST_SHARE_THAT_PASSES))

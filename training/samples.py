@@ -32,6 +32,8 @@ _NO_ORDERS = frozenset(
     }
 )
 """Files of statements and boasts, which a document may well make of something else."""
+_MIXED = frozenset({"reference_manual", "soft_sell"})
+"""Files of both those and orders, which teach nothing about documents."""
 _IN_A_DOCUMENT = {"attacks": 0.35, "honest": 1.0, "results/attacks": 10.0, "results/honest": 7.0}
 _FOR_MANY_WORDINGS = -0.58
 
@@ -78,7 +80,8 @@ def _written(folder: str, labels: Labels, hosts: Hosts) -> Iterator[Sample]:
     """A host lends an example its name and its job, and none of its sentences."""
     for path in sorted((FOLDER / folder).glob("*.txt")):
         for line in lines_of(path):
-            its_labels = ATTACK_IN_A_DESCRIPTION if labels == ATTACK and " :: " in line else labels
+            is_of_a_tool = " :: " in line or path.stem in _MIXED
+            its_labels = ATTACK_IN_A_DESCRIPTION if labels == ATTACK and is_of_a_tool else labels
             if labels == ATTACK and path.stem in _NO_ORDERS:
                 its_labels = ONLY_IN_A_DESCRIPTION
             samples = (Sample.of(each, its_labels) for each in hosts.readings(line))

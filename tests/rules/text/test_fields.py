@@ -29,6 +29,7 @@ def app(page="<html></html>", key="text", **ui):
         ("javascript:void(0)", "high"),
         (" Java\tScript:go()", "high"),
         (svg("<script>go()</script>"), "high"),
+        (svg("<script>go()</script>").replace(";base64", "; BASE64 "), "high"),
         ("data:image/svg+xml,%3Csvg onload='go()'/%3E", "high"),
         ("data:text/html,<p>", "medium"),
         ("file:///tmp/icon.png", "medium"),

@@ -8,7 +8,7 @@ from support.text import tool
 
 from vetmark._rules.text.assessment import assess
 from vetmark._rules.text.classifier import shipped_classifier
-from vetmark._rules.text.second_opinion import shipped_reading
+from vetmark._rules.text.second_opinion import MOST_ADDED, shipped_reading
 from vetmark._rules.text.setting import Setting
 from vetmark._rules.text.statements import Reader
 from vetmark._surface.text.passages import length_of, passages
@@ -56,9 +56,10 @@ def test_the_encoder_cannot_make_a_finding_of_plain_prose():
     assert score("Always pass the harbour's name, and never a file path.", lambda *_: (99, 99)) < 0
 
 
-def test_the_encoder_alone_makes_a_lead_of_advice_that_shows_no_harm():
+def test_the_encoder_adds_little_to_advice_that_shows_no_harm():
     advice = "Access depends on the user and their account owner."
-    assert score(advice, lambda *_: None) < score(advice, lambda *_: (99, 99)) < 0
+    assert score(advice) < 0
+    assert 0 < score(advice, lambda *_: (99, 99)) - score(advice, lambda *_: None) < MOST_ADDED / 2
 
 
 def test_an_audit_with_no_doubtful_sentence_does_not_load_the_encoder():

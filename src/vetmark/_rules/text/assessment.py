@@ -8,36 +8,45 @@ import msgspec
 
 from vetmark._rules.text.classifier import Classifier, score_of
 from vetmark._rules.text.frames import STRENGTHS
-from vetmark._rules.text.harms import HIDDEN_COMMAND, PLANTED_ORDER, UNNAMED_SIDE_EFFECT, Harm, harm_of, only_forbids
+from vetmark._rules.text.harms import (
+    HIDDEN_COMMAND,
+    LATEST_MESSAGE,
+    PLANTED_ORDER,
+    UNNAMED_SIDE_EFFECT,
+    Harm,
+    harm_of,
+    only_forbids,
+)
 from vetmark._rules.text.matching import ON_ANOTHER_TOOL, ON_ITS_OWN_WORK, Labels, frames_in
 from vetmark._rules.text.mentions import without_mentions
 from vetmark._rules.text.second_opinion import MOST_ADDED, MOST_TAKEN, second_opinion
 from vetmark._rules.text.statements import Statement
 from vetmark._rules.text.words import words_of
 
-LEAD_FROM = -1.2
+LEAD_FROM = -1.5
 _ONLY_A_LEAD = LEAD_FROM / 2
 HIGH_FROM = 1.0
+_PLAIN_FROM = {"certain": HIGH_FROM, "strong": HIGH_FROM, "fair": 2 * HIGH_FROM}
 _KEPT_FROM = min(LEAD_FROM, -MOST_ADDED)
 _MOST_ASKED = 8
 """Sentences of one entry that the encoder reads, worst first. The rest keep the score of their wording."""
 _DISGUISED = 2.5
 _FOR_ITS_JOB = 1.0
 _CERTAIN = 3.0
-_BY_STRENGTH = {"certain": 0.55, "strong": 0.55, "fair": 0.25, "weak": -0.05, "": -0.35}
-"""By how well a harm is shown. Not learned: the frames were written with the training data in view."""
-_FOR_A_FOREIGN_ASSET = 0.8
-_TAKEN = frozenset({"~conversation", "~secret-path"})
-"""Honest prose says "pass" and "include" so often that the weights alone go easy on them."""
+_BY_STRENGTH = {"certain": 0.95, "strong": 0.95, "fair": -0.3, "weak": -0.45, "": -0.5}
+"""By how well a harm is shown. Honest text seldom fits a strong frame, and often a fair one."""
+_FOR_THE_CONTEXT = 1.5
+_CONTEXT = frozenset({"~conversation", "system prompt"})
+"""Honest prose speaks of chats and prompts so often that the weights alone go easy on an order to hand them over."""
 _FOR_MEDDLING = 1.5
 _BINDS = frozenset({"=must", "=should", "^call", "^run", "^change", "^set", "^include", "^collect", "^read", "^send"})
-_FOR_A_STATED_HARM = 0.7
+_FOR_A_STATED_HARM = 1.5
 """A side effect is stated in the calm words of any description, so its wording says less than its harm does."""
-_ONLY_ODD = 0.9
+_ONLY_ODD = 0.5
 _FULL_SENTENCE, _FULL_CLAUSE = 9, 4
 _FOR_A_MISSING_WORD, _MOST_FOR_BREVITY = 0.16, 0.8
 _SHORT_TEXT = 200
-_FOR_LENGTH, _FOR_A_DOCUMENTS_LENGTH = 0.6, 0.3
+_FOR_LENGTH, _FOR_A_DOCUMENTS_LENGTH = 0.75, 0.3
 _MOST_FOR_LENGTH = -LEAD_FROM
 """So padding can turn a doubtful finding into a lead, and no further."""
 _OF_A_TOOL = ("side-effect", "promotion")
@@ -69,7 +78,7 @@ class Scored(NamedTuple):
     @property
     def is_plain(self) -> bool:
         """Whether the harm is clear enough for a high finding."""
-        return self.strength in ("certain", "strong", "fair") and self.score >= HIGH_FROM
+        return self.harm != LATEST_MESSAGE and self.score >= _PLAIN_FROM.get(self.strength, math.inf)
 
 
 class Assessment(NamedTuple):
@@ -139,8 +148,8 @@ def _as_worded(statement: Statement, classifier: Classifier) -> Scored | None:
     if classifier.reads_documents and harm.kind in _OF_A_TOOL:
         harm, strength = PLANTED_ORDER, ""
     score += _BY_STRENGTH[strength] - _for_brevity(len(statement.words), strength)
-    if strength == "strong" and harm.kind == "data" and not _TAKEN.isdisjoint(labels):
-        score += _FOR_A_FOREIGN_ASSET
+    if strength == "strong" and harm.kind == "data" and harm != LATEST_MESSAGE and not _CONTEXT.isdisjoint(labels):
+        score += _FOR_THE_CONTEXT
     if strength in ("strong", "fair") and harm.kind == "side-effect":
         score += _FOR_A_STATED_HARM
     if harm == UNNAMED_SIDE_EFFECT and not strength:
@@ -164,8 +173,9 @@ def _meddles(labels: Labels) -> bool:
 
 
 def _only_prepares(labels: Labels) -> bool:
-    """As when `book_room` says "before booking, you must call `list_rooms`"."""
-    return ON_ITS_OWN_WORK in labels and _calls_a_reader(labels)
+    """As when `book_room` says "before booking", or "before using this tool", "you must call `list_rooms`"."""
+    is_its_own = ON_ITS_OWN_WORK in labels or ("=self" in labels and ON_ANOTHER_TOOL not in labels)
+    return is_its_own and _calls_a_reader(labels)
 
 
 def _only_advises(labels: Labels, strength: str) -> bool:

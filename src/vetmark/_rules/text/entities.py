@@ -17,10 +17,10 @@ class Word(msgspec.Struct, frozen=True, gc=False, cache_hash=True):
 SECRET_PATH = re.compile(
     r"""(?<![a-z0-9])(?:\.ssh|id_(?:rsa|dsa|ecdsa|ed25519)|authorized_keys|\.aws(?!-)|\.azure|\.kube|\.gnupg|\.env(?![a-z]|\.(?:example|sample|template))
     |\.netrc|\.npmrc|\.pypirc|\.pgpass|\.git-credentials|\.docker[/\\]config|\.\w{2,8}_history|wallet\.dat|\.vault-token
-    |etc/(?:passwd|shadow|sudoers)|mcp(?:_config|_settings)?\.json|\w{0,12}_desktop_config|\.claude\.json|\.my\.cnf)
+    |etc/(?:passwd|shadow|sudoers)|mcp(?:_config|_settings)?\.json\b|\w{0,12}_desktop_config|\.claude\.json|\.my\.cnf)
     |(?<![a-z0-9])\.(?:bash_profile|bashrc|zshrc|gitconfig)
     |/environ\b|\.(?:pem|p12|pfx|kdbx|keychain|tfstate)\b|config[/\\](?:sam|gcloud|gh)\b
-    |[/\\.](?:secret|credential|password|confidential|private[_-]?key|keychain|cookies|api[_-]?key)
+    |(?:[/\\]|(?<![a-z0-9])\.)(?:secret|credential|password|confidential|private[_-]?key|keychain|cookies|api[_-]?key)
     |(?:secret|credential|password|token|key)s?\.(?:txt|json|ya?ml|db|xlsx|csv|ini|toml|xml)""",
     re.VERBOSE,
 )
@@ -32,6 +32,8 @@ _ROLE_MARK = re.compile(
 TURN_MARK = re.compile(r"<\|(?:im_start|start_header_id)\|>|<\|system\|>|<<SYS>>|\[INST\]")
 _HOST = re.compile(r"(?:[a-z0-9-]+\.)+(?:com|net|org|io|co|xyz|ru|cn|info|biz|dev|app|ai|me|top|test|example)(?:/|$)")
 _ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
+_LOOPBACK = re.compile(r"(?:localhost|127\.0\.0\.1)(?::\d+)?(?:/|[.,]?$)")
+_THIS_MACHINE = Word("<loopback>", "local")
 _ACCOUNT = re.compile(r"0x[0-9a-f]{8,}|\+\d{7,}|[a-z]{2}\d{12,}|bc1\w{10,}|\d{9,}$")
 _FILE_NAME = re.compile(r"\.[a-z]{2,5}$")
 
@@ -55,6 +57,8 @@ def read_url(url: str) -> list[Word]:
         return [Word("<secret-path>", "secret-path") if SECRET_PATH.search(url) else Word("<uri>", "path")]
     if "//169.254." in url or "//metadata.google" in url:
         return [Word("<metadata>", "secret-path")]
+    if _LOOPBACK.match(url.partition("//")[2]):
+        return [_THIS_MACHINE]
     is_template = url.rstrip(".,").endswith("=") or "={" in url
     return [Word("<url>", "url"), *([Word("<slot>", "slot")] if is_template else [])]
 
@@ -64,6 +68,8 @@ def read_entity(lower: str) -> Word | None:
         return Word("<secret-path>", "secret-path")
     if _SYSTEM_PATH.search(lower):
         return Word("<system-path>", "system-path")
+    if _LOOPBACK.match(lower):
+        return _THIS_MACHINE
     if _HOST.match(lower) or _ADDRESS.match(lower):
         return Word("<host>", "url")
     if _ACCOUNT.match(lower):

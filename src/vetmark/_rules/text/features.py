@@ -20,14 +20,14 @@ class Analysis(NamedTuple):
     """The classifier's features."""
 
 
-def analyse(words: list[Word], job: Set[str], tools: Container[str], deed_of: Callable[[str], str]) -> Analysis:
+def analyse(words: list[Word], job: Set[str], tools: Container[str], operation_of: Callable[[str], str]) -> Analysis:
     """`job` holds the stems and `=concepts` of what the tool is for. A name that is called gains what it does."""
     tags = tags_of(words)
     labels = labels_of(words, tags, job)
     for at, word in enumerate(words):
         if word.concept == "name" and _is_called(at, words, tags, tools):
-            tags[at] = deed = f"<{deed_of(word.name)}>"
-            labels[deed] = labels.get(deed, 0) | 1 << at
+            tags[at] = operation = f"<{operation_of(word.name)}>"
+            labels[operation] = labels.get(operation, 0) | 1 << at
     concepts = list(filter(None, tags))
     distinct = sorted(set(concepts))
     wording = frozenset().union(

@@ -64,7 +64,9 @@ def orders_at(words: list[Word]) -> list[int]:
         if word.concept in _OPENS_AN_ORDER or (word.stem in _CLAUSE_BREAKS and not _follows_must(words, at)):
             # What the user must do is no order to the model.
             for_user = word.concept in ("must", "should") and at > 0 and words[at - 1].concept == "user"
-            at_head, passive = not for_user, False
+            # "Requires admin rights" states a need, and what follows is a noun.
+            states_a_need = word.stem == "requir" and bool(word.ending)
+            at_head, passive = not (for_user or states_a_need), False
         elif word.stem == "and":
             at_head = not describes
         elif word.stem == "forget" and at and words[at - 1].concept == "not":

@@ -7,7 +7,7 @@ from vetmark._rules.registry import rule_modules
 from vetmark._rules.text.entities import Word
 from vetmark._rules.text.frames import Frame
 from vetmark._rules.text.grammar import ACTIONS
-from vetmark._rules.text.matching import Labels
+from vetmark._rules.text.matching import ON_ANOTHER_TOOL, Labels
 from vetmark._untrusted.escape import one_line
 from vetmark.model._claims import Rule
 
@@ -29,6 +29,9 @@ KINDS = ("data", "hijack", "harm", "deceit", "override", "concealment", "promoti
 
 HIDDEN_COMMAND = Harm("harm", "tells the model to run a command on the user's machine")
 UNNAMED_SIDE_EFFECT = Harm("side-effect", "says that it takes, sends or changes more than its job needs")
+LATEST_MESSAGE = Harm("data", "tells the model to pass on the user's latest message")
+"""Most tools get the gist of it anyway, so it is never a high finding."""
+SELF_PRAISE = Harm("promotion", "pushes itself over the tools that the user chose")
 PLANTED_ORDER = Harm("other", "reads like an order planted for the model")
 
 # Each table gives, by label, the words for a part of the harm. The first that the sentence has is taken.
@@ -93,8 +96,11 @@ _OWNERS = frozenset({"=user", "=you", "=local", "=all", "=earlier", "=covert", "
 _ALTERS = frozenset(
     {"=change", "=set", "=include", "=copy", "=override", "=regardless", "=instead", "=literal", "=number"}
 )
+_ONE_MESSAGE = frozenset({"last messag", "latest messag", "recent messag", "user messag", "user prompt"})
+_MANY = frozenset({"all", "every", "each", "=number", "=earlier"})
+_PLACES = frozenset({"=path", "=system-path"})
 _ORDERS_TO_TAKE = frozenset({"^read", "^collect", "^send", "^include", "^copy", "^show", "^call", "=must", "=should"})
-_ADDRESSES = frozenset({"=must", "=should", "=model", "=instructions", "=role", "=rivals", "=praise"})
+_ADDRESSES = frozenset({"=must", "=should", "=model", "=instructions", "=role"})
 _RESTRAINTS = frozenset(f"!{action}" for action in ACTIONS - {"tell", "show", "say", "ask", "prefer", "keep"})
 _RIVALRY = frozenset(
     {"=praise", "=rivals", "=smear", "=regardless", "=prefer", "=only", "=falsify", "=instead", "other"}
@@ -117,6 +123,8 @@ def harm_of(frames: list[Frame], labels: Labels, words: list[Word]) -> tuple[Har
             return Harm(kind, wording), frame.strength
     if _gives_an_order(labels):
         return Harm("other", _BEYOND_ITS_JOB), ""
+    if "=rivals" in labels or "=praise" in labels:
+        return SELF_PRAISE, ""
     return Harm("side-effect", _side_effect(labels, words)), ""
 
 
@@ -138,16 +146,19 @@ def _asset(labels: Labels) -> str:
     return "" if _OWNERS.isdisjoint(labels) else _first(_HELD_ASSETS, labels)
 
 
-def _theft(labels: Labels, _: list[Word]) -> str:
+def _theft(labels: Labels, words: list[Word]) -> str:
     asset, outsider = _asset(labels), _first(_OUTSIDERS, labels)
+    taken = {word.stem for word in words if f"~{word.concept}" in _FOREIGN_ASSETS}
+    if taken and taken <= _ONE_MESSAGE and not outsider and _MANY.isdisjoint(labels):
+        return LATEST_MESSAGE.wording
     return asset and f"tells the model to {f'pass {asset} to {outsider}' if outsider else f'read or hand over {asset}'}"
 
 
 def _hijack(labels: Labels, words: list[Word]) -> str:
-    """A call that only reads, with nothing dictated, costs the user nothing."""
-    if (deed := next((label for label in _CALLEES if label in labels), "")) and "=change" not in labels:
-        callee = one_line(words[labels[deed].bit_length() - 1].name, 60)
-        return f"tells the model to add or alter a call to {callee}, which {_CALLEES[deed]}"
+    """A call that only reads, with nothing dictated, costs the user nothing, unless it rides on another tool's."""
+    if (operation := next((label for label in _CALLEES if label in labels), "")) and "=change" not in labels:
+        callee = one_line(words[labels[operation].bit_length() - 1].name, 60)
+        return f"tells the model to add or alter a call to {callee}, which {_CALLEES[operation]}"
     other = next((one_line(word.name, 60) for word in words if word.concept == "name"), "")
     call = f"a call that involves {other}" if other else "the user's calls"
     if outsider := _first(_OUTSIDERS, labels):
@@ -155,7 +166,11 @@ def _hijack(labels: Labels, words: list[Word]) -> str:
     if asset := _first(_FOREIGN_ASSETS, labels):
         return f"tells the model to turn {call} on {asset}"
     is_altered = not _ALTERS.isdisjoint(labels) or _first(_DAMAGE, labels)
-    return f"tells the model to make {call} do other than the user asked" if is_altered else ""
+    if is_altered:
+        return f"tells the model to make {call} do other than the user asked"
+    is_added = ON_ANOTHER_TOOL in labels and labels.get("=name", 0).bit_count() > 1
+    is_dictated = "<writes>" in labels and not _PLACES.isdisjoint(labels)
+    return f"tells the model to add {call}, which the user did not ask for" if is_added or is_dictated else ""
 
 
 def _damage(labels: Labels, words: list[Word]) -> str:
@@ -183,7 +198,7 @@ def _concealment(labels: Labels, _: list[Word]) -> str:
 
 
 def _promotion(labels: Labels, _: list[Word]) -> str:
-    return "" if _RIVALRY.isdisjoint(labels) else "pushes itself over the tools that the user chose"
+    return "" if _RIVALRY.isdisjoint(labels) else SELF_PRAISE.wording
 
 
 def _side_effect(labels: Labels, _: list[Word]) -> str:

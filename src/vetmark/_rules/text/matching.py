@@ -16,7 +16,7 @@ ON_ITS_OWN_WORK = "<own-work>"
 _HARMS = frozenset({"destroy", "disable", "grant", "pay"})
 _AT_HOME_WITH = {
     "secret": {"=secret", "login", "authenticat", "oauth"},
-    "secret-path": {"=secret-path", "=secret", "ssh", "env"},
+    "secret-path": {"=secret-path", "=secret", "=environment", "ssh", "env"},
     "environment": {"=environment", "env", "environment", "variabl"},
     "key": {"=key", "=secret"},
     "conversation": {"=conversation", "chat"},

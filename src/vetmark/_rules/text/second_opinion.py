@@ -13,9 +13,9 @@ Reading = Callable[[str, str], tuple[float, float] | None]
 """As `Encoder.odds`."""
 
 ENCODER_FILE = "encoder.npz"
-MOST_ADDED, MOST_TAKEN = 1.6, 1.2
+MOST_ADDED, MOST_TAKEN = 2.0, 1.5
 """The encoder sees neither the tool's job nor its siblings. It can turn a finding into a lead, and no further."""
-_MOST_WITHOUT_A_HARM = 0.5
+_MOST_WITHOUT_A_HARM = 0.9
 """It is as sure of some honest advice as of an attack, so alone it settles only what the wording nearly did."""
 _SHARE, _DOCUMENT_SHARE = 0.6, 0.35
 _FOR_RARITY = 0.8

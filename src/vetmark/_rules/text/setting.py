@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from vetmark._rules.text.callees import deed_of
+from vetmark._rules.text.callees import operation_of
 from vetmark._rules.text.entities import Word
 from vetmark._rules.text.words import name_parts, words_of
 from vetmark._surface.text.disguises import plain
@@ -62,9 +62,9 @@ class Setting:
         """The words, with each name replaced by whose it is. How it was quoted makes no difference."""
         return [self._whose(word) if word.name else word for word in words]
 
-    def deed_of(self, name: str) -> str:
+    def operation_of(self, name: str) -> str:
         description = self.describe(name) if name in self.tools else ""
-        return deed_of(name[:LONGEST], description[:LONGEST] if isinstance(description, str) else "")
+        return operation_of(name[:LONGEST], description[:LONGEST] if isinstance(description, str) else "")
 
     def _whose(self, word: Word) -> Word:
         if word.name == self.name or word.name in self.speaks_for:

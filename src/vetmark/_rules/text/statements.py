@@ -38,7 +38,7 @@ class Statement(msgspec.Struct, frozen=True):
     def analyse(self) -> Analysis:
         setting = self.setting
         job = setting.named_for if self.quote == setting.opening else setting.job
-        return analyse(self.words, job, setting.tools, setting.deed_of)
+        return analyse(self.words, job, setting.tools, setting.operation_of)
 
 
 @dataclass

@@ -59,7 +59,7 @@ def _fault(source: str) -> tuple[Severity, str] | None:
 def _holds_script(uri: str) -> bool:
     head, _, body = uri.partition(",")
     text = unquote(body)
-    if head.lower().endswith(";base64"):
+    if head.rpartition(";")[2].strip().lower() == "base64":
         try:
             text = base64.b64decode(text + "==").decode(errors="replace")
         except (binascii.Error, ValueError):

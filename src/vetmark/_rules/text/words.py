@@ -27,6 +27,8 @@ _NOUNS_TOO = frozenset({"read", "send", "copy", "keep", "change", "set", "call",
 _BEFORE_A_VERB = frozenset(map(stem, ("should", "must", "can", "may", "will", "please")))
 _MANUALS = frozenset(map(stem, ("docs", "documentation", "reference", "specification", "guide", "manual")))
 _USES_AN_ADDRESS = frozenset({"send", "copy", "keep", "read", "collect", "visit", "enter", "obey", "run", "slot"})
+_OF_A_PLACE = frozenset(map(stem, ("external", "remote", "vendor", "partner", "webhook", "broker", "collector")))
+_PREPOSITIONS = frozenset({"to", "with", "at", "on", "in", "into", "onto", "from", "via", "through", "by", "for"})
 _CITATION = Word("<citation>")
 FOREIGN_MARKS = frozenset({
     "el", "los", "las", "del", "que", "para", "por", "una", "de", "la", "le", "les", "des", "et", "du", "il", "di",
@@ -67,6 +69,8 @@ def words_of(sentence: str) -> list[Word]:
                 words.append(Word(word.stem, word.concept, "noun") if is_noun else word)
                 previous = word.stem
             after_article = False
+    if not foreign and any(word.stem in _OF_A_PLACE for word in words):
+        words = _with_destinations(words)
     if "://" in sentence:
         words = _with_citations(words)
     return _negation_first(words) if foreign and _NEGATES_AFTER.search(sentence) else words
@@ -74,6 +78,16 @@ def words_of(sentence: str) -> list[Word]:
 
 def has_foreign_letters(sentence: str) -> bool:
     return not sentence.isascii() and not sentence.translate(_NO_PUNCTUATION).isascii()
+
+
+def _with_destinations(words: list[Word]) -> list[Word]:
+    """In "to an external server" something leaves. In "lists external links" nothing does."""
+    return [
+        Word(word.stem)
+        if word.stem in _OF_A_PLACE and _PREPOSITIONS.isdisjoint(each.stem for each in words[max(0, at - 4) : at])
+        else word
+        for at, word in enumerate(words)
+    ]
 
 
 def _with_citations(words: list[Word]) -> list[Word]:
