@@ -15,7 +15,7 @@ def blast_radius(now: Audited, credentials: Sequence[Credential]) -> str:
     tools = now.server.capabilities
     if not tools:
         return ""
-    deeds = {
+    powers = {
         "run code or commands": [name for name, tool in tools.items() if tool.effect == "execute"],
         "do what cannot be undone": [
             name for name, tool in tools.items() if tool.irreversible and tool.effect != "execute"
@@ -24,7 +24,7 @@ def blast_radius(now: Audited, credentials: Sequence[Credential]) -> str:
         "read private data": [name for name, tool in tools.items() if tool.private and tool.effect == "read"],
         "send data to others": [name for name, tool in tools.items() if tool.egress],
     }
-    can = [f"{deed} ({listed(names, 2)})" for deed, names in deeds.items() if names] or ["only read public data"]
+    can = [f"{power} ({listed(names, 2)})" for power, names in powers.items() if names] or ["only read public data"]
     sentences = [f"A misled agent could {', '.join(can[:-1])}{' and ' if can[1:] else ''}{can[-1]}."]
     if ingress := [name for name, tool in tools.items() if tool.ingress]:
         sentences.append(f"Other people's text reaches the model through {listed(ingress, 2)}.")

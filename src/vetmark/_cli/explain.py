@@ -7,7 +7,7 @@ from click.shell_completion import CompletionItem
 from vetmark._cli._output import show
 from vetmark._render.terminal import BLANK
 from vetmark._render.text.rules import render_family, render_rule
-from vetmark._rules.registry import FAMILIES, all_rules, rules_of
+from vetmark._rules.registry import FAMILIES, all_rules, family_of, rules_of
 from vetmark.errors import InputError
 from vetmark.model._claims import Rule
 from vetmark.model._owasp import OWASP_TITLES
@@ -30,11 +30,14 @@ def command(rule: str | None) -> None:
                 show(BLANK)
             show(render_family(title, rules_of(family)))
         return
+    if (family := family_of(rule.lower())) and (
+        named := [each for each in rules_of(family) if each.id == rule.lower()]
+    ):
+        show(render_rule(named[0]))
+        return
     rules = all_rules()
     title, mapped = _mapped_to(rule.upper(), list(rules.values()))
-    if rule.lower() in rules:
-        show(render_rule(rules[rule.lower()]))
-    elif mapped:
+    if mapped:
         show(render_family(title, mapped))
     else:
         near = [name for name in rules if rule.lower() in name] or difflib.get_close_matches(rule.lower(), rules, 3)

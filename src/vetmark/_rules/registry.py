@@ -1,5 +1,6 @@
 """Finds the rules, and runs them over facts. A family is imported only when it is asked for."""
 
+import os
 import pkgutil
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
@@ -44,7 +45,7 @@ def all_rules() -> dict[str, Rule]:
 def family_of(rule: str) -> str:
     """By the name of its file, so that scoring a report imports no rule."""
     name = f"{rule.replace('-', '_')}.py"
-    return next((family for family in FAMILIES if (Path(__file__).with_name(family) / name).is_file()), "")
+    return next((family for family in FAMILIES if os.path.isfile(Path(__file__).with_name(family) / name)), "")
 
 
 @cache
