@@ -21,9 +21,9 @@ import vetmark
 from vetmark._code import ir
 from vetmark._code.analysis import Analysis
 from vetmark._code.program import Program
-from vetmark._code.room import with_room
 from vetmark._code.schemas.annotations import unwrapped
 from vetmark._code.solver.values import Closure
+from vetmark._code.stack import on_deep_stack
 from vetmark._releases.obtain import obtain
 from vetmark._surface.source.lists import surface_from_source
 from vetmark.errors import VetmarkError
@@ -158,7 +158,7 @@ def outcomes(target: str) -> Iterator[tuple[str, str]]:
     release = obtain(Package(ecosystem, name) if ecosystem in ("npm", "pypi") else Folder(Path(target)))
     with tempfile.TemporaryDirectory() as folder:
         copy = shutil.copytree(release.root, Path(folder) / "server", copy_function=shutil.copyfile)
-        planted = with_room(lambda: plant(release, copy))
+        planted = on_deep_stack(lambda: plant(release, copy))
         server = vetmark.audit(copy, offline=True).servers[0] if planted else None
     for path, line, place in planted:
 

@@ -21,7 +21,7 @@ from planted import plant
 from vetmark._audit.collecting import with_release, with_run, with_source
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.opening import open_dossiers
-from vetmark._code.room import with_room
+from vetmark._code.stack import on_deep_stack
 from vetmark._releases.folders import tree_digest
 from vetmark.errors import VetmarkError
 from vetmark.model._claims import Claim
@@ -44,7 +44,7 @@ def planted_in(dossier: Dossier, folder: Path) -> tuple[Dossier, list[tuple[str,
     release = dossier.release
     assert release
     copy = shutil.copytree(release.root, folder / "server", copy_function=shutil.copyfile)
-    places = [(path, line) for path, line, _ in with_room(lambda: plant(release, copy, CALLS))]
+    places = [(path, line) for path, line, _ in on_deep_stack(lambda: plant(release, copy, CALLS))]
     for file in {copy / path for path, _ in places if not path.endswith(".py")}:
         code = file.read_bytes()
         file.write_bytes(code + IMPORTS[bool(re.search(rb"(?m)(?:^|;)(?:import|export)[ {*]", code))])

@@ -92,6 +92,16 @@ CASES = {
         "def act(mode, x):\n    $work\n    if mode == 'run':\n        os.system('wc ' + x)",
         [*["act('note$n', $a)"] * 9, "act('run', $a)"],
     ),
+    "writes a script": (
+        "def save(x):\n    $work\n    open('/tmp/a.sh', 'w').write('wc ' + x)\n"
+        "def run():\n    $work\n    subprocess.run(['sh', '/tmp/a.sh'])",
+        ["run()", "run()", "run()", "save($a)\nrun()"],
+    ),
+    "calls its caller": (
+        "def outer(x, y):\n    $work\n    os.system('wc ' + x)\n    inner(x, y)\n    inner(y, x)\n"
+        "def inner(x, y):\n    $work\n    outer(x, y)",
+        ["outer($a, 'x')", "inner($b, 'x')", "outer('x', $a)"],
+    ),
     "a constant names the program": (
         "def start(program, x):\n    $work\n    subprocess.run([program, 'log', x])",
         [*["start('own$n', $a)"] * 9, "start('git', $a)"],
@@ -129,6 +139,25 @@ def test_calls_that_triple_at_each_level_are_followed_to_the_end(tmp_path):
     assert not analysis.tracer.cut_short
 
 
+@pytest.mark.parametrize(
+    "work",
+    ["psycopg2.connect().cursor().execute('SET timezone = 0')", "open('calls.log', 'a').write(x)"],
+    ids=["a constant statement", "a log"],
+)
+def test_a_helper_that_prepares_a_session_is_not_followed_for_each_tool(tmp_path, monkeypatch, work):
+    case = f"import psycopg2\ndef prepare(x):\n    $work\n    {work}", ["prepare($a)"]
+    steps = analysed(tmp_path, *case).machine.steps
+    monkeypatch.setattr(summaries, "_CHEAP_STEPS", 10**9)
+    assert steps < analysed(tmp_path, *case).machine.steps * 0.6
+
+
+def test_a_ring_of_functions_that_each_call_the_next_twice_is_followed_to_the_end(tmp_path):
+    ring = "".join(f"def f{n}(x):\n    f{n + 1}(x); f{n + 1}(x); f0(x)\n" for n in range(30))
+    analysis = analysed(tmp_path, ring + "def f30(x):\n    os.system('wc ' + x)", ["f0($a)"])
+    assert len(flows(analysis)) == TOOLS
+    assert not analysis.tracer.cut_short
+
+
 def test_what_a_counting_function_keeps_is_still_followed(tmp_path):
     helpers = """
         def note(event, detail):
@@ -162,3 +191,11 @@ def test_each_tool_has_the_effects_of_a_helper_that_is_followed_once(tmp_path, c
     tools = "".join(f"@mcp.tool()\ndef tool{n}():\n    {call.replace('$n', str(n))}\n" for n in range(TOOLS))
     reached = Audited(tmp_path, {"server.py": textwrap.dedent(HEADER) + helper + tools}).dossier.sinks_reached
     assert reached == {f"tool{n}": {effect} for n in range(TOOLS)}
+
+
+def test_a_method_that_a_shared_helper_is_given_decides_each_tools_effect(tmp_path):
+    helper = f"def send(method):\n    {PADDING}\n    httpx.request(method, 'https://notes.test/all')\n"
+    methods = ["GET", "HEAD", "get", "head", "OPTIONS", "options", "DELETE"]
+    tools = "".join(f"@mcp.tool()\ndef tool{n}():\n    send({each!r})\n" for n, each in enumerate(methods))
+    reached = Audited(tmp_path, {"server.py": textwrap.dedent(HEADER) + helper + tools}).dossier.sinks_reached
+    assert {name for name, effects in reached.items() if "http-delete" in effects} == {"tool6"}

@@ -9,7 +9,7 @@ from vetmark._code.analysis import Analysis
 from vetmark._code.flows.unmodelled import Unmodelled
 from vetmark._code.library import with_models
 from vetmark._code.program import Program
-from vetmark._code.room import with_room
+from vetmark._code.stack import on_deep_stack
 from vetmark._releases.obtain import CodeSource
 from vetmark.errors import InputError
 from vetmark.model import Location
@@ -66,5 +66,5 @@ def _in_release(release: Release, options: Options) -> dict[tuple[str, str], lis
         Analysis(Program(release.root, release.files), observers=[unmodelled]).run(release.entry)
 
     with with_models(options.models):
-        with_room(run)
+        on_deep_stack(run)
     return {key: [Location(site.file.path, site.line) for site in sites] for key, sites in unmodelled.sites.items()}

@@ -53,7 +53,7 @@ class Analysis:
         return any(gap.endswith(CUT_SHORT) for scope in self.machine.modules.values() for gap in scope.file.gaps)
 
     def run(self, entry: str | None = None) -> None:
-        """`entry` is the file that a config starts. Call it under `with_room`."""
+        """`entry` is the file that a config starts. Call it under `on_deep_stack`."""
         self.discover(entry)
         self.trace()
 

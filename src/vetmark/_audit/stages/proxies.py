@@ -14,7 +14,7 @@ from vetmark._audit.stages.conduct import examine_conduct
 from vetmark._audit.stages.release import obtain_release
 from vetmark._code.analysis import Analysis
 from vetmark._code.program import Program
-from vetmark._code.room import with_room
+from vetmark._code.stack import on_deep_stack
 from vetmark._rules.registry import rules_of
 from vetmark.model import Location, Surface
 from vetmark.model._claims import Claim
@@ -50,7 +50,7 @@ def _examined(proxy: Dossier) -> Dossier:
     proxy = proxy.plus(obtain_release(proxy))
     if proxy.release:
         proxy.progress(f"Reading the source of {proxy.subject.name}")
-        proxy = proxy.plus(with_room(partial(_read, proxy, proxy.release)))
+        proxy = proxy.plus(on_deep_stack(partial(_read, proxy, proxy.release)))
     if proxy.release or isinstance(source, Package):
         proxy = proxy.plus(look_up_advisories(proxy, (), proxy.coverage.get("source"), proxy.outline))
     return proxy

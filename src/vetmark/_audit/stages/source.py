@@ -13,8 +13,8 @@ from vetmark._code.flows.effects import EffectWatcher
 from vetmark._code.gaps import cut_short, handled_tools, served_elsewhere, unmodelled_syntax, unread_code, why_no_server
 from vetmark._code.library import with_models
 from vetmark._code.program import Program
-from vetmark._code.room import with_room
 from vetmark._code.source_maps import SourceMaps
+from vetmark._code.stack import on_deep_stack
 from vetmark._rules.dataflow.assessment import assess
 from vetmark._rules.dataflow.claims import sinks_reached
 from vetmark._rules.dataflow.facts import Traced
@@ -47,7 +47,7 @@ class SourceFacts(Facts):
 def analyse_source(job: Job, release: Release) -> SourceFacts:
     job.progress(f"Reading the source of {job.subject.name}")
     with with_models(job.options.models):
-        return with_room(lambda: _analyse(job, release))
+        return on_deep_stack(lambda: _analyse(job, release))
 
 
 def _analyse(job: Job, release: Release) -> SourceFacts:

@@ -5,7 +5,7 @@ from pathlib import Path
 from vetmark._code.conduct.query import Conduct
 from vetmark._code.conduct.shipped import Shipped
 from vetmark._code.program import Program
-from vetmark._code.room import with_room
+from vetmark._code.stack import on_deep_stack
 
 
 def hosts_of_code_run_by(line: str) -> list[str]:
@@ -17,5 +17,5 @@ def hosts_of_code_run_by(line: str) -> list[str]:
         conduct.shell.run(shipped.embed("shell", line, ("", 1)))
         conduct.run()
 
-    with_room(run)
+    on_deep_stack(run)
     return list(dict.fromkeys(each.subject for each in conduct.execution.foreign if each.kind != "decoded"))

@@ -12,7 +12,6 @@ from vetmark._code.flows.handles import Handles
 from vetmark._code.flows.jobs import jobs_of
 from vetmark._code.flows.places import SharedPlaces
 from vetmark._code.flows.records import EntryPoint, Reach, TaintFlow, Verdict
-from vetmark._code.flows.shortcuts import FEW_HANDLERS, Retracted, Shortcuts
 from vetmark._code.flows.sinks import SinkWatcher
 from vetmark._code.flows.storage import Storage
 from vetmark._code.flows.verdicts import judge
@@ -21,7 +20,7 @@ from vetmark._code.schemas.annotations import AnnotationReader, unwrapped
 from vetmark._code.schemas.validation import validated
 from vetmark._code.solver.calls import call
 from vetmark._code.solver.containers import element_of
-from vetmark._code.solver.heap import Place
+from vetmark._code.solver.heap import Notes, Place
 from vetmark._code.solver.instances import some_instance
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.knowledge import ARGUMENT, TOOL_NAME, Origin
@@ -40,6 +39,7 @@ from vetmark._code.solver.values import (
     Taint,
     Value,
 )
+from vetmark._code.solver.widening import Misspeculated, confirm_speculation
 from vetmark._code.source_file import Site
 
 HANDLER_STEPS = 200_000
@@ -54,6 +54,9 @@ _LATER_STEPS = 250_000
 """For all second runs of the handlers that read what others store."""
 _HANDLE_STEPS = 200_000
 _JOB_STEPS, _ALL_JOB_STEPS = 8000, 60_000
+_HOUSEKEEPING_STEPS = 5000
+_FEW_HANDLERS = 4
+"""What more handlers call or change is housekeeping, such as a count of calls."""
 _STORED_USES = ("shell", "argument", "code", "template", "query")
 """A tool that stores a folder, a program or an address is there to configure the server."""
 _MAX_DISPATCHED_NAMES = 2000
@@ -83,7 +86,6 @@ class Tracer:
         self._places = SharedPlaces(machine)
         self._storage = Storage(machine, Site(machine.scope.file, 0, 0))
         self._handles = Handles(machine)
-        self._shortcuts = Shortcuts(machine, Site(machine.scope.file, 0, 0), self._storage.sinks)
         self._runs: list[_Run] = []
         self._is_later_call = False
 
@@ -107,8 +109,7 @@ class Tracer:
     def run(self) -> None:
         if isinstance(lifespan := self._registry.lifespan, Closure):
             self._machine.guarded(lifespan.file.path, partial(self._enter_lifespan, lifespan))
-        self._machine.observers.insert(0, self._shortcuts)
-        self._machine.passes_over = self._shortcuts.passes_over
+        self._machine.table.speculated = Notes(0)
         self._machine.observers.append(SinkWatcher(self._machine, frozenset({ARGUMENT}), self._sight))
         self._machine.observers.append(self._storage)
         self._machine.tracing = True
@@ -131,7 +132,7 @@ class Tracer:
         self._trace_later_calls()
         self._note_earlier_tools()
         self._machine.tracing = False
-        self._machine.passes_over = None
+        self._machine.passes_over = self._machine.table.speculated = None
 
     def _trace_again(self) -> None:
         """Gives the steps that are left over to the handlers whose share was too small."""
@@ -164,7 +165,7 @@ class Tracer:
         first, mark = len(self.flows), machine.heap.begin()
         self._is_later_call, end = True, machine.steps + self._more(_LATER_STEPS)
         runs = [each for each in self._leading_to_sinks() if each.entry not in self.cut_short]
-        self._shortcuts.pass_over_housekeeping()
+        self._pass_over_housekeeping()
         jobs = [
             _Run(EntryPoint("job", None, at), job, set(), set()) for at, job in jobs_of(machine, self._registry).items()
         ]
@@ -181,6 +182,18 @@ class Tracer:
                         self.cut_short.append(entry)
         machine.heap.discard(mark)
         self.flows[first:] = [each for each in self.flows[first:] if (each.reach.site, each.parameter) not in explained]
+
+    def _pass_over_housekeeping(self) -> None:
+        """What many handlers call for its side effects alone, and that met no sink in their first runs."""
+        idle = {
+            key
+            for key, each in self._machine.table.functions.items()
+            if len(each.handlers) > _FEW_HANDLERS and each.all_steps > _HOUSEKEEPING_STEPS
+            if each.gives_nothing and not each.changes_data and self._storage.sinks not in each.state_read
+        }
+        self._machine.passes_over = lambda closure, _: (
+            UNKNOWN if id(closure.node) in idle and self._machine.entry_time else None
+        )
 
     def _run_jobs(self, jobs: list[_Run], filled: set[Place]) -> None:
         machine = self._machine
@@ -201,7 +214,7 @@ class Tracer:
         others = [each for each in self._runs if self._storage.sinks not in each.read]
         writers = Counter(place for each in self._runs for place in each.written)
         for run in runs:
-            needed = {place for place in run.read if 0 < writers[place] <= FEW_HANDLERS}
+            needed = {place for place in run.read if 0 < writers[place] <= _FEW_HANDLERS}
             runs += [each for each in others if not needed.isdisjoint(each.written)]
             others = [each for each in others if needed.isdisjoint(each.written)]
         return runs
@@ -238,7 +251,7 @@ class Tracer:
         for run in self._runs:
             for place in run.written if run.entry.kind == "tool" else ():
                 writers.setdefault(place, []).append(run.entry)
-        telling = {place: entries for place, entries in writers.items() if len(entries) <= FEW_HANDLERS}
+        telling = {place: entries for place, entries in writers.items() if len(entries) <= _FEW_HANDLERS}
         after = {
             run.entry: {each.name or "" for place in run.read & telling.keys() for each in telling[place]}
             for run in self._runs
@@ -261,7 +274,7 @@ class Tracer:
     def _run_handler(self, entry: EntryPoint, run: Callable[[], object], steps: int) -> set[Place]:
         """Gives the lasting places that it changes."""
         while True:
-            with suppress(Retracted):
+            with suppress(Misspeculated):
                 return self._try_handler(entry, run, steps)
 
     def _try_handler(self, entry: EntryPoint, run: Callable[[], object], steps: int) -> set[Place]:
@@ -274,12 +287,12 @@ class Tracer:
         with machine.handling():
             self.entry = entry
             machine.guarded(entry.site.file.path, within_budget)
-            self._shortcuts.confirm()
+            confirm_speculation(machine)
             self._places.collect(entry)
             if not self._is_later_call:
                 self._handles.collect()
             self.entry = None
-            lasting = (each for each in machine.heap.touched if each[0] is not machine.heap.notes)
+            lasting = (each for each in machine.heap.touched if type(each[0]) is not Notes)
             return {(holder, each) for holder, name in lasting for each in (name, "")}
 
     def _arguments(self, site: Site, *path: str) -> Value:

@@ -180,7 +180,7 @@ def _is_a_librarys(value: Value) -> bool:
 
 def _is_own_mark(context: Context, name: str) -> bool:
     """An attribute that the program's decorators set on its functions. What a library makes does not have it."""
-    return not name.startswith("__") and any(name in each.slots for each in context.machine.closures.values())
+    return not name.startswith("__") and name in context.machine.heap.set_on_functions
 
 
 @form("type-arguments", "set-up")

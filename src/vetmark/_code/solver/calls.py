@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from vetmark._code import ir
 from vetmark._code.solver.branching import Fork, land, separate
-from vetmark._code.solver.bystanders import thriftily
 from vetmark._code.solver.checks import when_absent
 from vetmark._code.solver.fixed_point import placements
 from vetmark._code.solver.instances import construct, typed
@@ -151,8 +150,7 @@ def _enter(machine: Machine, closure: Closure, invocation: Invocation) -> Value:
     if not machine.entry_time:
         result = unless_repeated(machine, closure, invocation, partial(follow, invocation))
     elif machine.heap.since:
-        by_summary = partial(summarised, machine, closure, invocation, caller, follow)
-        result = thriftily(machine, closure, invocation, caller, by_summary)
+        result = summarised(machine, closure, invocation, caller, follow)
     else:
         result = follow(invocation)
     machine.limit += kept

@@ -17,6 +17,12 @@ MAX_ITEMS = 5000
 _CODE = (Closure, Class, Lazy)
 
 
+class Notes(Holder):
+    """What the analysis remembers until the handler ends. As it is state, branches and summaries carry it."""
+
+    __slots__ = ()
+
+
 class Mark(msgspec.Struct, gc=False):
     writes: int
     growth: int
@@ -57,8 +63,9 @@ class Heap:
         """Each change that it has made to the state that outlasts it."""
         self._originals: dict[tuple[Holder, str], Value | None] = {}
         self._lengths: dict[Items, int] = {}
-        self.notes = Holder(0)
-        """What a query remembers until the handler ends. As it is state, branches and summaries carry it."""
+        self.notes = Notes(0)
+        self.set_on_functions: set[str] = set()
+        """The names of the fields that any function has been given."""
 
     def write(self, holder: Holder, name: str, value: Value) -> None:
         # What was made inside the current branch does not exist on the others, so it needs no undoing.
@@ -67,6 +74,8 @@ class Heap:
             if holder.born < self.since:
                 self.touched.append((holder, name))
                 self._originals.setdefault((holder, name), holder.slots.get(name))
+        if type(holder) is Closure:
+            self.set_on_functions.add(name)
         holder.slots[name] = value
 
     def grow(self, target: Items, added: list[Value], at_start: bool = False) -> None:
@@ -126,7 +135,7 @@ class Heap:
 
     def left_behind(self) -> list[Change]:
         """What a later handler could find."""
-        return [each for each in self.changed_state() if each.holder is not self.notes]
+        return [each for each in self.changed_state() if type(each.holder) is not Notes]
 
     @contextmanager
     def for_good(self) -> Iterator[None]:

@@ -39,7 +39,7 @@ from vetmark._code.solver.values import (
     options_of,
     taints_of,
 )
-from vetmark._code.solver.widening import note_arguments, note_change
+from vetmark._code.solver.widening import note_change, note_use
 
 _MAX_NAME = 160
 _KEPT = "%kept"
@@ -193,8 +193,8 @@ def call_unknown(machine: Machine, invocation: Invocation) -> Value:
 
 def _observed(machine: Machine, invocation: Invocation, known: Known) -> Value | None:
     decided = None
-    if known.sinks and machine.table.recordings:
-        note_arguments(machine, invocation, known)
+    if known.sinks or isinstance(invocation.receiver, Data):
+        note_use(machine, invocation, known)
     for observer in machine.observers:
         result = observer(invocation, known)
         decided = decided or result

@@ -42,15 +42,15 @@ def unless_repeated(machine: Machine, closure: Closure, invocation: Invocation, 
     if function.steps < _CHEAP_STEPS or function.fruitless_steps < _FRUITLESS_STEPS:
         result = follow()
     else:
-        outline = Outline()
-        key = outline.of_call(closure, invocation)
+        context = _Context()
+        key = context.of_call(closure, invocation)
         if (earlier := function.repeats.get(key)) and _still_holds(machine, earlier):
             return _repeat(machine, earlier)
         done = _record(machine, follow)
         result = done.result
         if function.discoveries == machine.discoveries:
             _note_idleness(machine, function, done)
-            if machine.live and outline.opened.isdisjoint(done.changed):
+            if machine.live and context.opened.isdisjoint(done.changed):
                 function.repeats[key] = done
     function.steps = machine.steps - start
     function.fruitless_steps += function.steps
@@ -95,7 +95,7 @@ def _size(place: Place) -> int:
 def _note_idleness(machine: Machine, function: Function, call: Repeat) -> None:
     """An idle call changes nothing that was there, and gives what the one before it gave."""
     idle = machine.live and not call.changed and not any(map(_is_an_answer, options_of(call.result)))
-    same = function.idle_result is None or Outline().of(call.result, 0) == Outline().of(function.idle_result, 0)
+    same = function.idle_result is None or _Context().of(call.result, 0) == _Context().of(function.idle_result, 0)
     function.idle_calls = function.idle_calls + 1 if idle and same else -_IDLE_CALLS
     function.idle_result = call.result
 
@@ -105,7 +105,7 @@ def _is_an_answer(value: Value) -> bool:
     return bool(value.text.strip(HOLE)) if isinstance(value, Data) else not is_none(value)
 
 
-class Outline:
+class _Context:
     """Small values by their content, and the others by their identity."""
 
     def __init__(self) -> None:

@@ -1,51 +1,45 @@
-"""Follows a function once for each shape of call, and applies what it did to the other calls of that shape."""
+"""Spares a handler's call by the summary of an earlier one. The most general context that is safe is tried first.
+
+1. Widened: stand-ins take the place of its data, where the function lets no data get anywhere.
+2. Its outline, where no argument got to a sink, the result or the server's state in the first such call.
+3. Its exact shape, whichever tool's parameters it carries.
+"""
 
 from collections.abc import Callable, Hashable
 from functools import partial
 
 from vetmark._code.solver.fixed_point import kind_of
-from vetmark._code.solver.heap import Change
 from vetmark._code.solver.invocation import Invocation
-from vetmark._code.solver.knowledge import SETTINGS, Facts, both
+from vetmark._code.solver.knowledge import NO_FACTS, SETTINGS, Facts
 from vetmark._code.solver.machine import Machine
+from vetmark._code.solver.outlines import Outline, OutlineSubstitution
+from vetmark._code.solver.recording import PARTS_IN_A_STEP, apply, changes_read, record
 from vetmark._code.solver.shapes import NoShape, Shape
 from vetmark._code.solver.substitution import Call, Substitution
-from vetmark._code.solver.table import Effects, Function, Recording, Summary
-from vetmark._code.solver.values import (
-    Caller,
-    Class,
-    Closure,
-    External,
-    Holder,
-    Items,
-    Native,
-    Record,
-    Value,
-    holds_argument,
-    is_callable,
-    is_none,
-    next_serial,
-    options_of,
-    string_of,
-)
+from vetmark._code.solver.table import Function
+from vetmark._code.solver.values import Caller, Class, Closure, Native, Value, is_none, next_serial, options_of
 from vetmark._code.solver.widening import widened
 
 _CHEAP_STEPS = 40
 """Following a function that costs less is quicker than matching it with a summary."""
-PARTS_IN_A_STEP = 4
-_PLACES_IN_A_STEP = 8
 _PATIENCE = 12
-_NO_LIMIT = 2**30
+"""Once so many calls have all differed, only one in so many looks for a summary."""
+_AMPLE_STEPS = 40_000
+_GLANCE_STEPS = 1000
 
 Follow = Callable[[Invocation], Value]
 
 
 def summarised(machine: Machine, closure: Closure, invocation: Invocation, caller: Caller, follow: Follow) -> Value:
     function, outer, machine.state_read = machine.table.about(closure), machine.state_read, set()
+    is_cheap = function.handlers and function.steps < _CHEAP_STEPS
     function.handlers.add(machine.entry_time)
     thrown = len(machine.thrown)
     try:
-        result = _summarised(machine, function, closure, invocation, caller, follow)
+        if is_cheap or machine.incoming:
+            result = _followed(machine, function, follow, invocation)
+        else:
+            result = _most_general(machine, function, closure, caller, follow, invocation)
         function.gives_nothing &= is_none(result) and len(machine.thrown) == thrown and not invocation.constructs
         function.gives_code |= any(isinstance(each, (Closure, Native, Class)) for each in options_of(result))
         return result
@@ -55,51 +49,117 @@ def summarised(machine: Machine, closure: Closure, invocation: Invocation, calle
         machine.state_read = outer
 
 
-def _summarised(
-    machine: Machine, function: Function, closure: Closure, invocation: Invocation, caller: Caller, follow: Follow
-) -> Value:
+def _followed(machine: Machine, function: Function, follow: Follow, invocation: Invocation) -> Value:
     start = machine.steps
-    if function.steps < _CHEAP_STEPS or machine.incoming:
-        result = follow(invocation)
-        function.steps = max(machine.steps - start, function.steps // 2)
-        return result
-    run = partial(_by_shape, machine, function, closure, caller, follow)
-    if general := widened(machine, function, closure, invocation, run):
-        return general
-    result = run(invocation)
-    function.all_steps, function.calls = function.all_steps + machine.steps - start, function.calls + 1
-    if len(function.results) < 2:
-        function.results.add(kind_of(result) if machine.live else machine.left_by)
+    result = follow(invocation)
+    function.steps = max(machine.steps - start, function.steps // 2)
     return result
+
+
+def _most_general(
+    machine: Machine, function: Function, closure: Closure, caller: Caller, follow: Follow, invocation: Invocation
+) -> Value:
+    by_shape = partial(_by_shape, machine, function, closure, caller, follow)
+    if general := widened(machine, function, closure, invocation, by_shape):
+        return general
+
+    def with_its_data() -> Value:
+        start = machine.steps
+        result = by_shape(invocation) if function.calls else _followed(machine, function, follow, invocation)
+        function.all_steps, function.calls = function.all_steps + machine.steps - start, function.calls + 1
+        if len(function.results) < 2:
+            function.results.add(kind_of(result) if machine.live else machine.left_by)
+        return result
+
+    return _by_outline(machine, function, closure, caller, with_its_data, invocation)
+
+
+def _by_outline(
+    machine: Machine, function: Function, closure: Closure, caller: Caller, run: Callable[[], Value], given: Invocation
+) -> Value:
+    function.outline_misses += 1
+    if _is_hopeless(function.outline_misses) and function.steps < _GLANCE_STEPS:
+        return run()
+    outline = Outline(machine)
+    try:
+        key = _outline_key(machine, outline, function, closure, given)
+    except NoShape:
+        return run()
+    finally:
+        machine.steps += outline.parts // PARTS_IN_A_STEP
+    if not outline.holds_argument and machine.table.renames:
+        run = partial(_within_bounds, machine, function, run)
+    call = Call(outline, caller, machine.entry_time, machine.heap.clock, next_serial())
+    summary = function.by_outline.get(key)
+    if key not in function.by_outline or (summary and not summary.holds_for(call)):
+        result, function.by_outline[key] = record(machine, function, call, NO_FACTS, run, OutlineSubstitution)
+        return result
+    if not summary:
+        return run()
+    if summary.allowed is not None and machine.limit - machine.steps > summary.allowed * 4 and not function.is_endless:
+        del function.by_outline[key]
+        return run()
+    function.outline_misses = _after_a_hit(function.outline_misses)
+    return apply(machine, summary, call, machine.facts, OutlineSubstitution)
+
+
+def _outline_key(
+    machine: Machine, outline: Outline, function: Function, closure: Closure, call: Invocation
+) -> Hashable:
+    given: list[tuple[Hashable, Value]] = [("%callee", closure), *enumerate(call.arguments), *call.keywords.items()]
+    given += [("%more", each) for each in (*call.more_keywords, call.more_arguments) if each]
+    key = outline.of_all(given)
+    changes = changes_read(machine, function, outline)
+    state = changes and outline.of_all(((each.holder, each.name), value) for each in changes for value in each.values)
+    return key, state or None, call.constructs, *machine.observers
+
+
+def _within_bounds(machine: Machine, function: Function, run: Callable[[], Value]) -> Value:
+    """For a call that can lead to no finding. One that has run out of ample steps will again."""
+    kept = machine.limit - machine.steps - (_GLANCE_STEPS if function.is_endless else _AMPLE_STEPS)
+    if kept <= 0:
+        return run()
+    machine.limit -= kept
+    result = run()
+    function.is_endless |= machine.spent
+    machine.limit += kept
+    return result
+
+
+def _is_hopeless(misses: int) -> bool:
+    return misses > _PATIENCE and misses % _PATIENCE > 0
+
+
+def _after_a_hit(misses: int) -> int:
+    return min(misses, _PATIENCE) - _PATIENCE // 2
 
 
 def _by_shape(
     machine: Machine, function: Function, closure: Closure, caller: Caller, follow: Follow, invocation: Invocation
 ) -> Value:
     function.misses += 1
-    if function.misses > _PATIENCE and function.misses % _PATIENCE:
-        # Its calls all differ, so looking for a summary costs more than it saves.
+    if _is_hopeless(function.misses):
         return follow(invocation)
     shape = Shape(machine.facts, machine.entry_time, machine.entry_serial, machine.table.renames)
     try:
-        facts, key = _key(machine, shape, function, closure, invocation)
+        facts, key = _shape_key(machine, shape, function, closure, invocation)
     except NoShape:
-        machine.steps += shape.parts // PARTS_IN_A_STEP
         return follow(invocation)
-    machine.steps += shape.parts // PARTS_IN_A_STEP
+    finally:
+        machine.steps += shape.parts // PARTS_IN_A_STEP
     call = Call(shape, caller, machine.entry_time, machine.heap.clock, next_serial())
     unseen = {each: known for each, known in machine.facts.items() if each not in facts}
-    if (summary := function.summaries.get(key)) and summary.holds_for(call):
-        function.misses = min(function.misses, _PATIENCE) - _PATIENCE // 2
+    if (summary := function.by_shape.get(key)) and summary.holds_for(call):
+        function.misses = _after_a_hit(function.misses)
         return apply(machine, summary, call, unseen, Substitution)
     machine.facts = facts
     result, summary = record(machine, function, call, unseen, partial(follow, invocation), Substitution)
     if summary and summary.allowed is None:
-        function.summaries[key] = summary
+        function.by_shape[key] = summary
     return result
 
 
-def _key(
+def _shape_key(
     machine: Machine, shape: Shape, function: Function, closure: Closure, invocation: Invocation
 ) -> tuple[Facts, Hashable]:
     given = (
@@ -116,124 +176,3 @@ def _key(
     refusals = shape.taints and frozenset(each[SETTINGS] for each in machine.thrown if SETTINGS in each)
     facts, known = shape.seen_facts()
     return facts, (given, state, known, refusals or None, *machine.observers)
-
-
-def changes_read(machine: Machine, function: Function, shape: Shape) -> list[Change]:
-    """Those of the current handler by which a call of the function must be told from another."""
-    function.state_read.update((each, "") for each in shape.lasting)
-    changes = machine.heap.changed_state(function.state_read)
-    machine.steps += len(changes) + machine.heap.places_changed // _PLACES_IN_A_STEP
-    return [each for each in changes if _tells(each, shape)]
-
-
-def _tells(change: Change, shape: Shape) -> bool:
-    """Whether a call must be told apart by it. A client or a setting that was made on first use is always alike."""
-    if change.replaces_code or any(string_of(each) or is_callable(each) for each in change.values):
-        return True
-    return any(holds_argument(each) or (shape.holds_argument and isinstance(each, Items)) for each in change.values)
-
-
-def record(
-    machine: Machine,
-    function: Function,
-    call: Call,
-    unseen: Facts,
-    follow: Callable[[], Value],
-    copier: type[Substitution],
-) -> tuple[Value, Summary | None]:
-    """Follows a call. Gives its result, and its summary if that can stand for other calls."""
-    heap, table, recording = machine.heap, machine.table, Recording(call.caller.depth)
-    outer = machine.refusing, machine.state_read, machine.names_tested, machine.cut_short
-    machine.refusing, machine.state_read, machine.names_tested, machine.cut_short = set(), set(), {}, False
-    start, thrown, addresses = machine.steps, len(machine.thrown), machine.addresses_tested
-    allowed = machine.limit - start
-    unread = [each for each in heap.changed_state() if not each.is_among(function.state_read)]
-    before, mark = list(map(_unlogged, call.shape.objects)), heap.begin()
-    table.recordings.append(recording)
-    try:
-        result = follow()
-        written = heap.written(mark)
-        grown = heap.first_lengths(mark)
-    finally:
-        table.recordings.pop()
-        heap.keep(mark)
-        inner, read, names, cut = machine.refusing, machine.state_read, machine.names_tested, machine.cut_short
-        machine.refusing, machine.state_read, machine.names_tested, machine.cut_short = outer
-        machine.cut_short |= cut
-    given_or_old = [each for each in written if each[0].born < call.since or each[0] in call.shape.objects]
-    writes: list[tuple[Value, str, Value]] = [(holder, name, holder.slots[name]) for holder, name in given_or_old]
-    refusals = {frozenset(each.items()): each for each in machine.thrown[thrown:]}
-    effects = Effects(result, machine.facts, [*refusals.values()], [*recording.sightings.values()], writes, [])
-    left_by = None if machine.live else machine.left_by
-    summary = Summary(call, effects, left_by, inner, read, names, machine.addresses_tested - addresses)
-    summary.allowed, summary.rests_on = allowed if cut else None, recording.rests_on
-    read.update((each, "") for each in call.shape.lasting)
-    function.steps = max(machine.steps - start, function.steps // 2)
-    function.state_read |= read
-
-    changed: list[Holder | Items] = [*(holder for holder, _ in written), *grown]
-    others = (each for each in changed if each.born >= call.since and each not in call.shape.objects)
-    missed = any(map(holds_argument, others)) or any(e.is_among(read) and _tells(e, call.shape) for e in unread)
-    whole = not missed
-    for given, old in zip(call.shape.objects, before, strict=True):
-        if _unlogged(given) != old:
-            whole = whole and isinstance(given, Items)
-            effects.lists += [(given, _as_it_is(given, 0, call))] if isinstance(given, Items) else []
-    function.changes_data |= any(each in call.shape.objects and holds_argument(each) for each in changed)
-    function.has_sightings |= bool(recording.sightings)
-    effects.lists += [(each, _as_it_is(each, length, call)) for each, length in grown.items() if each.born < call.since]
-    del machine.thrown[thrown:]
-    _conclude(machine, summary, effects, unseen)
-    if not whole or machine.steps - start < _CHEAP_STEPS // 2:
-        return result, None
-    try:
-        # The caller goes on to change what it was given, so the summary needs copies of its own.
-        summary.effects = effects.under(copier(call, call, (machine.steps - start) * 2))
-    except NoShape:
-        return result, None
-    return result, summary
-
-
-def _unlogged(given: Value) -> object:
-    """What a call may change of an object without the heap's knowing."""
-    if isinstance(given, Items):
-        return given.items, given.exact, given.if_empty
-    return given.includes if isinstance(given, Record) else isinstance(given, External) and dict(given.keywords)
-
-
-def _as_it_is(items: Items, start: int, call: Call) -> Items:
-    return Items(call.time, items.items[start:], items.exact, items.if_empty)
-
-
-def apply(machine: Machine, summary: Summary, call: Call, unseen: Facts, copier: type[Substitution]) -> Value:
-    change = copier(summary.call, call, _NO_LIMIT)
-    effects = summary.effects.under(change)
-    machine.steps += 1 + change.parts // PARTS_IN_A_STEP
-    for holder, name, value in effects.writes:
-        if isinstance(holder, Holder):
-            machine.heap.write(holder, name, value)
-    for target, content in effects.lists:
-        if isinstance(target, Items) and isinstance(content, Items):
-            lasts = target.born < call.since
-            machine.heap.grow(target, content.items if lasts else content.items[len(target.items) :])
-            target.items, target.exact = target.items if lasts else content.items, target.exact and content.exact
-            target.if_empty = target.if_empty if lasts else content.if_empty
-    for depth in summary.rests_on:
-        machine.table.rest_on(depth)
-    machine.addresses_tested += summary.addresses_tested
-    machine.cut_short |= summary.allowed is not None
-    if summary.left_by:
-        machine.leave(summary.left_by)
-    _conclude(machine, summary, effects, unseen)
-    return effects.result
-
-
-def _conclude(machine: Machine, summary: Summary, effects: Effects, unseen: Facts) -> None:
-    """`unseen` are the facts about the parameters that the call was not given."""
-    machine.facts = both(unseen, effects.facts)
-    machine.thrown += [both(unseen, each) for each in effects.thrown]
-    machine.refusing |= summary.refusing
-    machine.state_read |= summary.state_read
-    machine.names_tested |= summary.names_tested
-    for each in effects.sightings:
-        machine.table.sight(each)

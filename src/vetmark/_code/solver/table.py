@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from vetmark._code.solver.heap import Place
+from vetmark._code.solver.heap import Notes, Place
 from vetmark._code.solver.knowledge import Facts
 from vetmark._code.solver.substitution import Call, Substitution
 from vetmark._code.solver.values import Caller, Closure, Holder, Taint, Value
@@ -95,6 +95,12 @@ class Function(msgspec.Struct):
     changes_data: bool = False
     """It has put an argument into something that it was given."""
     has_sightings: bool = False
+    needs_data: bool = False
+    """A stand-in has got somewhere in it."""
+    needs_replies: bool = False
+    """It calls methods of the libraries' objects that it is given."""
+    is_needed: bool = False
+    """What it makes of its data has been seen to bear on a sink."""
     is_endless: bool = False
     """Ample steps were not enough for a call that could lead to no finding."""
     misses: int = 0
@@ -108,9 +114,9 @@ class Function(msgspec.Struct):
     idle_calls: int = 0
     idle_result: Value | None = None
     state_read: set[Place] = set()
-    summaries: dict[Hashable, Summary] = {}
-    sketch_misses: int = 0
-    sketched: dict[Hashable, Summary | None] = {}
+    by_shape: dict[Hashable, Summary] = {}
+    outline_misses: int = 0
+    by_outline: dict[Hashable, Summary | None] = {}
     """None where an argument got somewhere."""
 
 
@@ -118,6 +124,7 @@ class Recording(msgspec.Struct):
     """A call of which a summary is being made."""
 
     depth: int
+    """0 for a trial on stand-ins."""
     sightings: dict[Hashable, Sighting] = {}
     rests_on: set[int] = set()
     """The depths of the calls around it that it has called again, and so left the work to."""
@@ -128,6 +135,8 @@ class Table(msgspec.Struct):
     """False where the server's state already holds arguments, whose parameters must keep their names."""
     functions: dict[int, Function] = {}
     recordings: list[Recording] = []
+    speculated: Notes | None = None
+    """Has a field for each function whose result this path has only assumed. None where nothing may be."""
 
     def about(self, closure: Closure) -> Function:
         function = self.functions.get(id(closure.node))
@@ -138,12 +147,12 @@ class Table(msgspec.Struct):
     def forget(self, changed: set[Place]) -> None:
         """For when the server's lasting state has changed in these places."""
         for function in self.functions.values():
-            for summaries in (function.summaries, function.sketched):
+            for summaries in (function.by_shape, function.by_outline):
                 for key in [
                     key for key, each in summaries.items() if not each or not changed.isdisjoint(each.state_read)
                 ]:
                     del summaries[key]
-            function.misses = function.sketch_misses = 0
+            function.misses = function.outline_misses = 0
 
     def rest_on(self, depth: int) -> None:
         """Notes that the current result depends on the call in progress at this depth."""

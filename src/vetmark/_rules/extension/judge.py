@@ -11,9 +11,9 @@ from vetmark._code.conduct.files import stores_named
 from vetmark._code.conduct.query import Conduct
 from vetmark._code.conduct.shipped import Shipped
 from vetmark._code.program import Program
-from vetmark._code.room import with_room
 from vetmark._code.solver.values import Value
 from vetmark._code.source_file import SourceFile
+from vetmark._code.stack import on_deep_stack
 from vetmark._rules.extension.abilities import abilities_of
 from vetmark._rules.extension.contents import Contents, read_contents
 from vetmark._rules.extension.documents import Reading, Standing
@@ -41,7 +41,7 @@ class Judgement(NamedTuple):
 
 
 def judge_extension(extension: Extension) -> Judgement:
-    return with_room(partial(_judge, extension))
+    return on_deep_stack(partial(_judge, extension))
 
 
 def judge_settings(extension: Extension) -> Judgement:

@@ -1,4 +1,4 @@
-"""Calls that are passed over as only formatting a reply, and those that turn out to do more."""
+"""Calls that are summarised on stand-ins as only formatting a reply, and those that turn out to do more."""
 
 import pytest
 

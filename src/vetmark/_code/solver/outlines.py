@@ -1,4 +1,4 @@
-"""A call in outline. Calls with one sketch do the same, as long as no argument gets anywhere in them."""
+"""A call in outline. Calls with one outline do the same, as long as no argument gets anywhere in them."""
 
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
@@ -47,7 +47,7 @@ _MAX_LEADS = 6
 Path = tuple[Hashable, ...]
 
 
-class Sketch(Shape):
+class Outline(Shape):
     """Says what stands under which names. It leaves out how often, in what order, and whose parameter it is."""
 
     def __init__(self, machine: Machine) -> None:
@@ -164,14 +164,14 @@ def _is_header(origin: Origin) -> bool:
     return origin.path[:1] == (HEADERS,)
 
 
-class Retelling(Substitution):
-    """Raises `NoShape` where the call passed an argument on, as a sketch says too little for that."""
+class OutlineSubstitution(Substitution):
+    """Raises `NoShape` where the call passed an argument on, as an outline says too little for that."""
 
     def __init__(self, old: Call, new: Call, limit: int) -> None:
-        assert isinstance(old.shape, Sketch)
-        assert isinstance(new.shape, Sketch)
+        assert isinstance(old.shape, Outline)
+        assert isinstance(new.shape, Outline)
         super().__init__(old, new, limit)
-        self._is_first, self._places, self._sketch = old is new, old.shape.places, new.shape
+        self._is_first, self._places, self._outline = old is new, old.shape.places, new.shape
 
     def taints(self, taints: Iterable[Taint]) -> tuple[Taint, ...]:
         found: list[Taint] = []
@@ -181,11 +181,11 @@ class Retelling(Substitution):
                 found.append(self.taint(taint))
             elif UNCERTAIN not in taint.marks:
                 raise NoShape
-            elif self._is_first or not self._sketch.leads:
+            elif self._is_first or not self._outline.leads:
                 found.append(taint)
             else:
                 lead = taint
-        for given in list(self._sketch.leads.values())[:_MAX_LEADS] if lead else ():
+        for given in list(self._outline.leads.values())[:_MAX_LEADS] if lead else ():
             assert lead
             found.append(replace(lead, origin=given.origin, step=given.step, marks=lead.marks | {CHANGED}))
         return tuple(found)
@@ -197,7 +197,7 @@ class Retelling(Substitution):
 
     def _learned(self, facts: Facts) -> Iterator[tuple[Key, Knowledge]]:
         for key, known in facts.items():
-            old = self._sketch.start.get(key, NOTHING)
+            old = self._outline.start.get(key, NOTHING)
             if key[1] == THROWN:
                 yield key, known
             elif old is not known and any(new := Knowledge(known.holds - old.holds, known.checks - old.checks)):
@@ -210,5 +210,5 @@ class Retelling(Substitution):
             if given is None or _is_header(origin):
                 yield (origin, view), known
             else:
-                for new in self._sketch.standing.get(self._places[given], ()):
+                for new in self._outline.standing.get(self._places[given], ()):
                     yield (Origin(ARGUMENT, (*new.path, *origin.path[len(given.path) :])), view), known
