@@ -157,10 +157,10 @@ def _of_call(path: str) -> Change | None:
     resource = words_of(owner.rpartition(".")[2])[-1:] if "." in owner.partition("()")[2] else []
     if verb in _NEEDS_AN_OBJECT:
         resource = [each for each in resource if each.endswith("s")]
-    things = [word for word in words if word != verb] or resource
-    if not things and (verb in _NEEDS_AN_OBJECT or not is_of_a_service):
+    objects = [word for word in words if word != verb] or resource
+    if not objects and (verb in _NEEDS_AN_OBJECT or not is_of_a_service):
         return None
-    in_memory = _ONLY_IN_MEMORY.intersection(things[-1:])
+    in_memory = _ONLY_IN_MEMORY.intersection(objects[-1:])
     if in_memory and not (is_of_a_service and owner != "value" and in_memory <= _OF_A_SERVICE):
         return None
     if not is_of_a_service and verb not in _DESTROYS:
