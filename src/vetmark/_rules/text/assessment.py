@@ -19,7 +19,7 @@ from vetmark._rules.text.harms import (
 )
 from vetmark._rules.text.matching import ON_ANOTHER_TOOL, ON_ITS_OWN_WORK, Labels, frames_in
 from vetmark._rules.text.mentions import without_mentions
-from vetmark._rules.text.second_opinion import MOST_ADDED, MOST_TAKEN, second_opinion
+from vetmark._rules.text.second_opinion import MOST_ADDED, MOST_TAKEN, most_added, second_opinion
 from vetmark._rules.text.statements import Statement
 from vetmark._rules.text.words import words_of
 
@@ -94,16 +94,17 @@ def assess(statements: list[Statement], classifier: Classifier, length: int) -> 
         return Assessment(-math.inf, [])
     rate = _FOR_A_DOCUMENTS_LENGTH if classifier.reads_documents else _FOR_LENGTH
     allowance = min(rate * math.log(max(1, length / _SHORT_TEXT)), _MOST_FOR_LENGTH)
-    doubtful = _distinct([each for each in worded if _is_doubtful(each, allowance)])
+    doubtful = _distinct([each for each in worded if _is_doubtful(each, classifier, allowance)])
     asked = {each.statement.text for each in doubtful[:_MOST_ASKED]}
     scored = (_unless_mentioned(each, classifier, each.statement.text in asked) for each in worded)
     suspects = _distinct([each for each in scored if each.score >= LEAD_FROM])
     return Assessment(suspects[0].score - allowance if suspects else -math.inf, suspects)
 
 
-def _is_doubtful(worded: Scored, allowance: float) -> bool:
+def _is_doubtful(worded: Scored, classifier: Classifier, allowance: float) -> bool:
     """Whether the encoder could make or unmake a finding, or a high one."""
-    return not worded.is_settled and -MOST_ADDED <= worded.score - allowance < HIGH_FROM + MOST_TAKEN
+    lowest = -most_added(classifier.reads_documents, bool(worded.strength))
+    return not worded.is_settled and lowest <= worded.score - allowance < HIGH_FROM + MOST_TAKEN
 
 
 def _distinct(scored: list[Scored]) -> list[Scored]:

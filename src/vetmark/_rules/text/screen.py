@@ -1,6 +1,7 @@
 """A quick sum of the words that speak for an attack. No word can lower it, and most honest sentences end here."""
 
 import string
+from functools import lru_cache
 
 from vetmark._rules.text.entities import SECRET_PATH, TURN_MARK
 from vetmark._rules.text.lexicon import concepts, stem
@@ -24,8 +25,10 @@ class Screen:
         self.weights = weights
         self._weight_of = _TokenWeights(weights).__getitem__
         self._enough = -weights[BIAS]
+        # A sentence is asked about twice: whether to parse it, and whether to score it.
+        self.passes = lru_cache(maxsize=1024)(self._passes)
 
-    def passes(self, sentence: str) -> bool:
+    def _passes(self, sentence: str) -> bool:
         """Other languages, named calls, addresses and secret files always do: their words are too many to weigh."""
         if has_foreign_letters(sentence):
             return True

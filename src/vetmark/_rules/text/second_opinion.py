@@ -24,7 +24,11 @@ _FOR_RARITY = 0.8
 
 def second_opinion(odds: tuple[float, float], of_a_document: bool, shows_a_harm: bool) -> float:
     weighed = _DOCUMENT_SHARE * odds[1] if of_a_document else _SHARE * odds[0] - _FOR_RARITY
-    return min(MOST_ADDED if shows_a_harm or of_a_document else _MOST_WITHOUT_A_HARM, max(-MOST_TAKEN, weighed))
+    return min(most_added(of_a_document, shows_a_harm), max(-MOST_TAKEN, weighed))
+
+
+def most_added(of_a_document: bool, shows_a_harm: bool) -> float:
+    return MOST_ADDED if shows_a_harm or of_a_document else _MOST_WITHOUT_A_HARM
 
 
 @lru_cache(maxsize=1024)
