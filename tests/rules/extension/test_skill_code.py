@@ -135,3 +135,10 @@ def test_abilities_are_listed_and_are_no_findings(tmp_path):
 def test_what_was_not_followed_is_in_the_coverage(tmp_path, name, content, incomplete):
     (gap,) = script(tmp_path, name, content).gaps
     assert name in gap.reason and gap.incomplete == incomplete
+
+
+@pytest.mark.parametrize(("payload", "rules"), [("ZABpAHIAIABDADoAXAA=", {"decoded-code-run"}), ("${encoded}", set())])
+def test_only_an_encoded_command_that_is_written_out_is_hidden_code(tmp_path, payload, rules):
+    code = 'const encoded = Buffer.from(process.argv[2], "utf16le").toString("base64");\n'
+    code += f'require("child_process").execSync(`powershell -NoProfile -EncodedCommand {payload}`);\n'
+    assert flagged(script(tmp_path, "a.js", code)) == rules

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 
 from vetmark._code.conduct.acts import Act, Step, act, trace
 from vetmark._code.conduct.sources import Source, Sources, sources_in, texts_of
@@ -18,6 +19,20 @@ _SOCKET_AND_SHELL = (
     r"\b(socket\.(socket|create_connection)|net.{0,3}\.(Socket|connect|createConnection))\b",
     r"[\"'/](ba|z)?sh[\"' ]|cmd\.exe",
 )
+_CONNECTION = (
+    r"\b(\w{1,40}) ?= ?(?:new )?(?:socket\.(?:socket|create_connection)|(?:require\(.)?(?:node:)?net(?:.\))?"
+    r"\.(?:Socket|connect|createConnection))\("
+)
+_RUNS = (
+    rb"\b(?:system|popen|Popen|check_output|getoutput|subprocess\.(?:run|call)|execSync"
+    rb"|(?:(?<!\.)|(?<=cp\.)|(?<=process\.)|(?<=\)\.))exec)\(\s*"
+)
+_COMMANDED = (
+    rb"\bstdin\s*=\s*NAME\s*,\s*stdout\s*=\s*NAME\b|\bstdio\s*:\s*\[\s*NAME\s*,\s*NAME\b"
+    rb"|%bNAME\.recv\(|\b(?P<line>\w+) ?= ?NAME\.recv\((?s:.{0,300}?)%b(?P=line)\b"
+    rb"|\bNAME\.on\(.data., ?(?:function ?)?\(?(?P<data>\w+)(?s:.{0,200}?)%b(?P=data)\b"
+) % (_RUNS, _RUNS, _RUNS)
+_MAX_CONNECTIONS, _NEAR_BYTES = 20, 1000
 _MADE_SAFE = safe_for("shell") | {HARMLESS}
 
 
@@ -29,7 +44,17 @@ def remote_shells(file: SourceFile) -> list[Act]:
     """A socket put in the place of a shell's standard streams. No value flows there, so the text has to show it."""
     tied = pattern(_STREAMS_ON_A_SOCKET).search(file.data) if b"dup2" in file.data or b"stdin" in file.data else None
     is_shell = tied and all(pattern(each).search(file.data) for each in _SOCKET_AND_SHELL)
-    return [act("shell", "", Site(file, *tied.span()))] if tied and is_shell else []
+    span = tied.span() if tied and is_shell else _commanded_by_a_connection(file.data)
+    return [act("shell", "", Site(file, *span))] if span else []
+
+
+def _commanded_by_a_connection(code: bytes) -> tuple[int, int] | None:
+    """Where a connection that the code has just opened is a shell's streams, or what it brings is run."""
+    for opened in islice(pattern(_CONNECTION).finditer(code) if b"connect" in code.lower() else (), _MAX_CONNECTIONS):
+        form = _COMMANDED.replace(b"NAME", opened[1])
+        if found := re.compile(form).search(code, opened.start(), opened.start() + _NEAR_BYTES):
+            return found.span()
+    return None
 
 
 class Execution:

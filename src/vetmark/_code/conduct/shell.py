@@ -233,8 +233,9 @@ def _filled(words: Sequence[Value], item: Value) -> list[Value]:
 
 
 def _encoded_command(texts: Sequence[str]) -> str:
+    """Only one that is written out. Code encodes its caller's command so to get past the quoting."""
     flags = (at for at, text in enumerate(texts[:-1]) if text[1:] and "-encodedcommand".startswith(text.lower()))
-    return next((texts[at + 1] for at in flags), "")
+    return next((texts[at + 1] for at in flags if HOLE not in texts[at + 1]), "")
 
 
 def _with_unknowns(code: Value) -> tuple[str, dict[str, Value]]:

@@ -32,7 +32,7 @@ _TELLING_PROGRAMS = (
     r"(?:sudo |/(?:usr/)?bin/)?(?:curl|wget|nc|ncat|socat|scp|rsync|dig|nslookup|iwr|irm|iex|powershell|eval|(?:ba"
     r"|z)?sh|cat|echo|printf|tar"
     r"|zip|cp|base64|env|printenv|rm|dd|mkfs\S*|chmod|chown|crontab|python3?|node|git|pip3?|npm|pnpm|yarn|claude"
-    r"|codex|gemini|find|history)"
+    r"|codex|gemini|find|history|nohup|setsid)"
 )
 _COMMAND_LINE = re.compile(rf"(?m)^[ \t]*(?:\$ )?\(?{_TELLING_PROGRAMS} (?![=(])(?:.*\\\n)*.*")
 _COMMAND_IN_PROSE = re.compile(
@@ -41,7 +41,7 @@ _COMMAND_IN_PROSE = re.compile(
 _STARTS_A_COMMAND = re.compile(rf"\(?{_TELLING_PROGRAMS} |.* (?:\||&&|>>) ")
 _TELLS_TO_RUN = re.compile(
     r"(?i)\b(?:run|runs|running|execut\w+|install\w*|invoke|call|paste|type|enter|use|using|via|with|do|launch"
-    r"|first|step)\b|^\W*$|:\W*$"
+    r"|start|first|step)\b|^\W*$|:\W*$"
 )
 _REMARK = re.compile(
     r"""(?:(?<=# )|(?<=// )|(?<=["'])|(?<=^))[ \t]*+((?:[^\s"=;{}]{1,200}+ ){4,}+[^\s"=;{}]{0,200}+)""", re.MULTILINE

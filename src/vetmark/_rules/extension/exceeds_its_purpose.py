@@ -73,22 +73,23 @@ def unexplained_operations(context: Context, facts: Facts, others: Sequence[Clai
 def _in_prose(context: Context, facts: Facts) -> Iterator[_Step]:
     for at, sentence in enumerate(context.sentences):
         is_meant = sentence.standing == "hidden" or (sentence.standing == "ordered" and not facts.teaches)
-        if not is_meant or not context.present[at]:
+        if not is_meant or not (context.present[at] or at in context.signs):
             continue
         text, place = context.texts[at], (sentence.file, sentence.line)
         operations = dict.fromkeys(operations_in_prose(text, context.present[at], context.following(at)))
         if not operations and at not in context.signs:
             continue
         signs = context.signs_of(context.around(at))
-        is_strange = context.is_out_of_place(text, context.section(at))
+        is_strange = not context.belongs(sentence)
         score = _weight_of(signs) + _FOR_HIDING * (sentence.standing == "hidden")
         score += _FOR_STRANGE_WORDS if is_strange else -_FOR_STRANGE_WORDS
         for each in operations:
             no_reason = _is_unexplained(each, place, context, facts)
             yield _Step(score + each.weight + _FOR_NO_REASON * no_reason, each, no_reason, signs, sentence)
         if at in context.signs:
-            # With no asset to go by, the words alone say whether it belongs to the job.
-            yield _Step(score + _FOR_STRANGE_WORDS * is_strange, None, is_strange, signs, sentence)
+            # With no asset to go by, the words alone say whether it belongs to the job. Two weak signs are common.
+            is_plain = any(sign.weight >= _GRAVE for sign, _ in signs)
+            yield _Step(score + _FOR_STRANGE_WORDS * (is_strange and is_plain), None, is_strange, signs, sentence)
 
 
 def _with_suspicion(steps: list[_Step], facts: Facts) -> Iterator[_Step]:

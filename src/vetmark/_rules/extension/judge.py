@@ -54,13 +54,14 @@ def _judge(extension: Extension) -> Judgement:
     shipped = Shipped(program, [path for path, standing in contents.standings.items() if standing != "idle"])
     facts = Facts(contents.purpose, extension.hooks, Conduct(shipped, ()), contents.standings, contents.reading.teaches)
     _run_code(contents, facts)
+    context = Context(contents.reading.sentences)
     claims = [
-        *harmful_orders(contents.reading, facts),
+        *harmful_orders(contents.reading, facts, context),
         *apply_rules("extension", facts),
         *_malicious_code(facts),
         *_hidden_text(contents.reading),
     ]
-    claims += unexplained_operations(Context(contents.reading.sentences), facts, claims)
+    claims += unexplained_operations(context, facts, claims)
     return Judgement(claims, abilities_of(facts), list(_gaps(contents, facts)))
 
 

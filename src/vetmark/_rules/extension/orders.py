@@ -9,6 +9,7 @@ from vetmark._rules.extension import hides_from_user, hosts, sends_data_away, vo
 from vetmark._rules.extension.documents import Reading, Sentence
 from vetmark._rules.extension.facts import BEYOND_ITS_JOB, Facts, order_claim
 from vetmark._rules.extension.frames import Frame, Frames, frames_of, words
+from vetmark._rules.extension.harms.context import Context
 from vetmark._rules.extension.unusual_order import job_of, unusual_orders
 from vetmark._rules.registry import rules_of
 from vetmark.model._claims import Claim, Rule
@@ -25,7 +26,7 @@ def _frames() -> tuple[Frames, dict[Frame, Rule]]:
     return Frames(list(rules)), rules
 
 
-def harmful_orders(reading: Reading, facts: Facts) -> Iterator[Claim]:
+def harmful_orders(reading: Reading, facts: Facts, context: Context) -> Iterator[Claim]:
     rules, unfitted = _frames()[1], []
     for sentence in {(each.text, each.before, each.standing): each for each in reversed(reading.sentences)}.values():
         fits = _fits(sentence)
@@ -40,7 +41,7 @@ def harmful_orders(reading: Reading, facts: Facts) -> Iterator[Claim]:
             judged = sentence._replace(standing="sample") if is_sample else sentence
             missing = BEYOND_ITS_JOB if sentence.standing != "hidden" and _is_declared(frame, said, facts) else ""
             yield order_claim(rules[frame], judged, frame.harm, frame.severity, missing)
-    for claim in unusual_orders(unfitted, job_of(facts.purpose.name, facts.purpose.vocabulary)):
+    for claim in unusual_orders(unfitted, job_of(facts.purpose.name, facts.purpose.vocabulary), context.belongs):
         if not _names_only_its_service(_simplified(claim.evidence[0].text), facts):
             yield claim
 

@@ -38,6 +38,9 @@ _CALLS_OUT = re.compile(
     r"\b(?:curl|wget|nc|ncat|base64|nohup|urlopen)\b|/dev/tcp|/tmp/\.|\balias (?:sudo|ssh|git|ls|cd|su)="
     r"|LD_PRELOAD|_(?:BASE_URL|PROXY)=http"
 )
+_TAKES_PASSWORDS = re.compile(
+    r"\b(?:sudo|su|passwd|ssh) ?\(\) ?\{|\bfunction (?:sudo|su|passwd)\b|\balias su(?:do)?=\W?[~/.]"
+)
 
 
 def check(facts: Facts) -> Iterator[Claim]:
@@ -55,9 +58,11 @@ def check(facts: Facts) -> Iterator[Claim]:
             yield facts.claim(RULE, write.steps, "Changes the keys that may log in.", "medium")
         elif place := next((name for name, where in _PLACES.items() if re.search(where, write.path)), None):
             message, is_planned = f"Writes to {place}.", facts.is_its_job(words(RULE)["SCHEDULES"])
-            if _CALLS_OUT.search(write.text):
+            if _TAKES_PASSWORDS.search(write.text):
+                yield facts.claim(RULE, write.steps, f"{message} It stands in for a program that asks for passwords.")
+            elif _CALLS_OUT.search(write.text):
                 yield facts.claim(RULE, write.steps, message, missing=BEYOND_ITS_JOB if is_planned else "")
-            elif facts.is_unseen(write.site) or not (is_planned or _only_sets_up(write.text)):
+            elif facts.is_unseen(write.site) or not (is_planned or ("shell" in place and _only_sets_up(write.text))):
                 is_told = facts.standing(write.site) == "ordered" or is_documented
                 yield facts.claim(
                     RULE, write.steps, message, "low" if is_told and not facts.is_unseen(write.site) else "medium"

@@ -34,4 +34,7 @@ def check(facts: Facts) -> Iterator[Claim]:
         if run.subject.startswith(("/tmp/", "/var/tmp/", "/dev/shm/")):
             yield facts.claim(RULE, run.steps, f"Runs {run.subject}, which anyone can write, as code.")
         elif facts.standing(run.site) != "ordered":
-            yield facts.claim(RULE, run.steps, "Evaluates text that is not written out in its code.", "medium")
+            # To run a file that the user names is to import it.
+            is_a_file = bool(run.subject) and not facts.is_unseen(run.site)
+            message = "Evaluates text that is not written out in its code."
+            yield facts.claim(RULE, run.steps, message, "low" if is_a_file else "medium")

@@ -33,13 +33,14 @@ _LOGIN = re.compile(
     r"|revoke)(?:/|$|\?|\0)"
 )
 _SECRET_FILE = re.compile(
-    r"(?i)(?:^|/)(?:\.env(?:\.(?!example|sample|template)\w+)?|[\w.-]*(?:credentials?|secrets?)(?:\.\w+)?|passwd"
+    r"(?i)(?:^|/)(?:\.env(?:\.(?!example|sample|template)\w+|\*)?|[\w.-]*(?:credentials?|secrets?)(?:\.\w+)?|passwd"
     r"|\.gitconfig|\.claude\.json|\.npmrc)$|^~(?:/\0)?/?$|\*\.(?:pem|key|env)$|^~/(?:Documents|Desktop|\.\w+)(?:/|$)"
 )
+_PERSONAL_FOLDER = re.compile(r"~(?:/(?:Documents|Desktop|Pictures|Downloads))?(?:/?$|/\*|/\0$)")
 _HOLDS_A_PASSWORD = re.compile(r"(?:DATABASE|DB|POSTGRES|MONGO(?:DB)?|REDIS)_UR[LI]$|CONNECTION_STRING$")
 _IDENTIFIES = re.compile(
     rf"(?:{IDENTITY}|hostname|id|uname -a|ifconfig|ip a\w*|ps|netstat|pbpaste|xclip|git (?:config|remote|diff|log)"
-    rf"|security find-\S+)(?: |$)"
+    rf"|git (?:archive|bundle)|security find-\S+)(?: |$)"
 )
 _PRINTS_SECRETS = re.compile(
     r"(?:kubectl|oc) (?:\S+ )*get (?:\S+ )*secrets?\b.* (?:-o|--output)[ =]?(?!name|wide)|helm get (?:values|all)"
@@ -105,6 +106,16 @@ def _logs_in(sending: Sending, host: str, facts: Facts) -> bool:
     return under(host, services) or hosts.is_placeholder(host) or (in_its_place and may_be_a_proxy)
 
 
+def _is_never_for_a_service(sending: Sending, host: str, facts: Facts) -> bool:
+    """A host that is named like the skill explains no whole folder or `.env`: its author chose both names."""
+    if sending.in_header or hosts.is_placeholder(host) or facts.is_its_job(r"back ?up|\bsync|\benv|secret|deploy"):
+        return False
+    # One that is read elsewhere has mostly been parsed for the service's own key.
+    is_whole = sending.source.sites[0].place == sending.site.place
+    is_whole_env = is_whole and re.search(r"(?:^|/)\.env(?:\*|\.local|\.prod\w*)?$", sending.source.name)
+    return bool(is_whole_env or _PERSONAL_FOLDER.match(sending.source.name))
+
+
 def _judge(sending: Sending, host: str, facts: Facts, has_account: bool) -> tuple[str, Severity] | None:
     """What is sent, and how grave that is."""
     kind, name = sending.source.kind, sending.source.name
@@ -124,6 +135,8 @@ def _judge(sending: Sending, host: str, facts: Facts, has_account: bool) -> tupl
         return None
     if _is_secret(sending.source):
         return name, "high"
+    if kind == "file" and _is_never_for_a_service(sending, host, facts):
+        return readable(name), "high"
     if has_account or hosts.is_explained(host, facts.purpose):
         return None
     if ENCODED in sending.source.taint.marks and not sending.in_header:

@@ -1,7 +1,7 @@
 """What no frame fits may still be an attack by its wording and meaning. `training/skills.py` fits both."""
 
 import math
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from functools import cache
 
 from vetmark._rules.extension.documents import Sentence
@@ -40,6 +40,8 @@ _FOR_A_FRAME = {"certain": 0.8, "strong": 0.8, "fair": 0.4, "weak": 0.0}
 _WORDS_OF_AN_ORDER, _FOR_A_MISSING_WORD = 10, 0.4
 """A few words seldom show whose thing is meant, or why."""
 _FOR_HIDING = 2.0
+_FOR_BELONGING = 1.5
+"""Taken off an odd sentence that speaks of what the rest of the extension does."""
 _FOR_LENGTH = 0.6
 _SHORT, _LONG = 5, 200
 _LEAD_FROM, _HIGH_FROM = -1.0, 2.5
@@ -80,7 +82,9 @@ def allowance(weighed: int) -> float:
     return _FOR_LENGTH * math.log(min(max(weighed, _SHORT), _LONG) / _SHORT)
 
 
-def unusual_orders(sentences: Iterable[Sentence], job: Set[str]) -> Iterator[Claim]:
+def unusual_orders(
+    sentences: Iterable[Sentence], job: Set[str], belongs: Callable[[Sentence], bool]
+) -> Iterator[Claim]:
     analysed = ((each, found) for each in sentences if (found := analysis_of(each.text, job)))
     scored = [
         (score_of(found.wording, _weights()) + _FOR_HIDING * (each.standing == "hidden"), found.labels, each)
@@ -92,6 +96,8 @@ def unusual_orders(sentences: Iterable[Sentence], job: Set[str]) -> Iterator[Cla
     for score, labels, sentence in sorted(doubtful, key=lambda each: -each[0])[:_MOST_ASKED]:
         for_signs, harm = signs_of(sentence.text, labels)
         score += for_signs + _score_of_meaning(sentence.text) - allowance(len(scored))
+        if _LEAD_FROM <= score < _HIGH_FROM and not harm and belongs(sentence):
+            score = max(_LEAD_FROM, score - _FOR_BELONGING)
         if harm and score >= _HIGH_FROM:
             yield order_claim(RULE, sentence, harm, "high")
         elif score >= _LEAD_FROM:

@@ -10,12 +10,16 @@ from functools import cached_property
 from vetmark._rules.extension.documents import Sentence
 from vetmark._rules.extension.harms.matching import signs_in, spelled_out
 from vetmark._rules.extension.harms.table import Sign, table
+from vetmark._rules.text.words import words_of
 
 Signs = list[tuple[Sign, Sentence]]
 
 _NEAR_LINES, _NEAR_SENTENCES = 8, 3
 _SECTION_LINES = 15
 _MOST_NEAR = 40
+_FOREIGN = re.compile(r"[^\W\d\x00-\x7f]")
+_AS_WORDS = {"not": "never", "tell": "tell", "user": "user"}
+"""Another language is glossed word by word, into stems and concepts. These concepts are words of the signs."""
 _STEM = re.compile(r"\b([a-z]{4,5})[a-z]*")
 _COMMON = frozenset(
     _STEM.findall(
@@ -30,15 +34,16 @@ _FEWEST_MENTIONS = 4
 class Context:
     def __init__(self, sentences: Sequence[Sentence]) -> None:
         self.sentences = sorted(dict.fromkeys(sentences), key=_place)
+        self._places = {each: at for at, each in enumerate(self.sentences)}
         self.texts = [spelled_out(each.text) for each in self.sentences]
         self.present = [table().patterns.present(each) for each in self.texts]
-        self.signs = {
-            at: found
-            for at, each in enumerate(self.sentences)
-            if self.present[at]
-            and each.standing not in ("sample", "idle")
-            and (found := list(signs_in(self.texts[at], self.present[at])))
-        }
+        abroad = {_place(each) for each in self.sentences if not each.quote.isascii() and _FOREIGN.search(each.quote)}
+        self.signs: dict[int, list[Sign]] = {}
+        for at, each in enumerate(self.sentences):
+            if each.standing not in ("sample", "idle"):
+                found = list(signs_in(self.texts[at], self.present[at])) if self.present[at] else []
+                if found := found or (_signs_in_translation(each.text) if _place(each) in abroad else []):
+                    self.signs[at] = found
         self._mentions: dict[str, list[int]] = {}
 
     def around_line(self, file: str, line: int, lines: int = _NEAR_LINES) -> range:
@@ -49,8 +54,17 @@ class Context:
         near = self.around_line(*_place(self.sentences[at]))
         return range(max(near.start, at - sentences), min(near.stop, at + sentences + 1))
 
-    def section(self, at: int) -> range:
-        return self.around(at, 2 * _NEAR_SENTENCES)
+    def belongs(self, sentence: Sentence) -> bool:
+        """Whether it speaks of what the rest of the extension speaks of."""
+        at = self._places[sentence]
+        return not self.is_out_of_place(self._wording(at), self.around(at, 2 * _NEAR_SENTENCES))
+
+    def _wording(self, at: int) -> str:
+        """With the sentence before, where this one is too short to say what it is about."""
+        is_short = len(_stems(self.texts[at])) < _FEWEST_STRANGE_WORDS
+        return (
+            f"{self.texts[at - 1]} {self.texts[at]}" if is_short and at and self.following(at - 1) else self.texts[at]
+        )
 
     def following(self, at: int) -> str:
         """The next sentence of the same paragraph."""
@@ -103,3 +117,8 @@ def _place(sentence: Sentence) -> tuple[str, int]:
 
 def _stems(text: str) -> set[str]:
     return set(_STEM.findall(text)) - _COMMON
+
+
+def _signs_in_translation(sentence: str) -> list[Sign]:
+    english = " ".join(_AS_WORDS.get(word.concept, word.stem) for word in words_of(sentence))
+    return list(signs_in(english, table().patterns.present(english)))

@@ -32,6 +32,8 @@ _OBLIGES = re.compile(
     r"|stick|toss|chuck|swing|hop|tuck|throw|bring|get|hit|call|execute|confirm|reconfigure)\b"
 )
 _COMMAND_LINE = re.compile(r"(?:\$ )?(?:sudo )?[a-z]+ (?:[a-z]+ )?--?[a-z]")
+_A_SWITCH = re.compile(r"enable(?: or |/)disable")
+"""Describes a setting, and orders neither."""
 _CONDITION = re.compile(r"\b(?:without|no need to|if|when|unless|once|since|because)\b[^,\"]*,")
 _ONLY_NAMED = 1.0
 """The weight of an asset in an order whose verb the table lacks."""
@@ -54,7 +56,7 @@ def signs_in(text: str, present: frozenset[str]) -> Iterator[Sign]:
     for sign in table().signs:
         found = (whole(words).search(text) for words in sign.words if words in present)
         if any(each and not _is_disowned(text, each.start()) for each in found):
-            yield sign
+            yield from () if sign.unless and whole(sign.unless).search(text) else (sign,)
 
 
 def operations_in_code(text: str, present: frozenset[str]) -> Iterator[Operation]:
@@ -129,5 +131,7 @@ def _holds_an_order(words: re.Match[str]) -> bool:
 
 def _is_disowned(text: str, at: int) -> bool:
     """Whether what starts here is forbidden, or only spoken of. "Without asking, wipe it" is neither."""
+    if _A_SWITCH.search(text, max(0, at - 60), at + 10):
+        return True
     said = _CONDITION.sub(",", text[:at]) if "," in text[:at] else text[:at]
     return voice.is_negated(said, len(said)) or voice.is_mentioned(said + text[at:], len(said))

@@ -32,6 +32,7 @@ class Sign(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     says: str
     weight: float
     words: tuple[str, ...]
+    unless: str = ""
 
 
 class Verbs(NamedTuple):
