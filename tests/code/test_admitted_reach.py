@@ -37,6 +37,12 @@ def test_the_grade_follows_from_how_much_the_tool_admits(tmp_path, said, own, mo
     assert grade(tmp_path, said, f"open(path, {mode!r})", own=own) == severity
 
 
+@pytest.mark.parametrize(("default", "severity"), [("", "high"), (" = 'chart.png'", "medium")])
+def test_an_output_path_that_may_be_left_out_offers_to_save_elsewhere(tmp_path, default, severity):
+    (finding,) = python_tool(tmp_path, 'open(path, "w")', "path: str" + default, "save_chart").findings
+    assert finding.severity == severity
+
+
 @pytest.mark.parametrize("parameter", ["title", "filename", "file_url"])
 def test_a_name_that_becomes_a_path_was_not_asked_for_as_one(tmp_path, parameter):
     assert grade(tmp_path, "Downloads an item.", f'open({parameter}, "w")', parameter) == "high"
@@ -87,3 +93,14 @@ def test_a_file_on_another_machine_is_no_news_beside_that_machines_shell(tmp_pat
 def test_a_read_query_is_a_promise(tmp_path, said, severity):
     body = 'import neo4j\nneo4j.GraphDatabase.driver("").execute_query(query)'
     assert grade(tmp_path, said, body, "query") == severity
+
+
+@pytest.mark.parametrize(("said", "severity"), [("Connects to a wiki.", "info"), ("Counts a wiki's pages.", "medium")])
+def test_a_tool_that_connects_to_a_service_offers_to_reach_it(tmp_path, said, severity):
+    assert grade(tmp_path, said, "httpx.get(base_url)", "base_url") == severity
+
+
+@pytest.mark.parametrize(("parameter", "severity"), [("project_dir", "low"), ("label", "medium")])
+def test_a_fixed_program_in_the_folder_that_is_asked_for_is_slight(tmp_path, parameter, severity):
+    body = f'subprocess.run([os.path.join({parameter}, ".venv/bin/pip"), "list"])'
+    assert grade(tmp_path, "Lists packages.", body, parameter) == severity

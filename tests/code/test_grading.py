@@ -1,5 +1,7 @@
 """A flaw or a power, and how grave: the grades, and that names do not decide them."""
 
+import dataclasses
+
 import pytest
 from msgspec.structs import replace
 from support.source import Audited, python_tool
@@ -100,7 +102,8 @@ def test_an_acceptance_outlives_a_new_grade_but_not_new_evidence(tmp_path):
         return bool(with_acceptances(server_report(dossier), dossier, policy).accepted)
 
     earlier = dossier_of("earlier", 'open(value, "wb")')
-    earlier.claims = [replace(each, severity="medium") for each in earlier.claims if each.rule.id == "path-traversal"]
+    claims = tuple(replace(each, severity="medium") for each in earlier.claims if each.rule.id == "path-traversal")
+    earlier = dataclasses.replace(earlier, claims=claims)
     ((mark, evidence),) = evidence_digests(earlier).items()
     terms = {"rule": "path-traversal", "reason": "known", "expires": "2999-01-01"}
     policy = Policy(accepted=(Acceptance(server="server", fingerprint=mark, evidence=evidence, **terms),))

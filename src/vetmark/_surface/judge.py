@@ -139,9 +139,9 @@ def _unconfined_file(exposure: Exposure, said: Statement, offered: bool) -> Grad
     if reads and said.keeps_the_file and (said.discloses_its_reach or not is_an_oversight):
         return Grade("low", "narrower")
     is_asked = said.asks_for_a_location or said.invites_any_path or (reads and said.studies_a_file)
-    seems_narrower = exposure.boundary == "uneven" or (
-        said.names_a_kind_of_file and (said.passes_files_on or not reads)
-    )
+    # An output path that may be left out is there for no other end than to save somewhere else.
+    surprises = said.passes_files_on if reads else not said.may_be_left_out
+    seems_narrower = exposure.boundary == "uneven" or (said.names_a_kind_of_file and surprises)
     if not is_asked or (seems_narrower and not said.discloses_its_reach):
         return Grade("high", "narrower")
     return Grade("medium", "elsewhere" if is_an_oversight else "asked")

@@ -81,6 +81,8 @@ _RUNS_SQL = _any(rf"{_RUNS} (?:\w+ ){{0,2}}sql|sql {_RUNS}")
 _ANY_ADDRESS = _any(r"(?:any|arbitrary) (?:urls?|address(?:es)?)")
 _MACHINE = re.compile(r"\b(?:host ?(?:name)?|ip(?: address)?|port)$")
 """A tool that asks for one of these is for reaching machines, and not web pages."""
+_CONNECTS = _any(r"(?:connect|init|initiali[sz]e|configure|log ?in|set ?up)s?|connection")
+_SERVICE_ADDRESS = _any(r"(?:base|instance|server|service|api) ur[li]|url of (?:\w+ ){0,3}(?:instance|server)")
 _WEB = _any(r"web\w*|internet|online|public|pages?|sites?|articles?|html|markdown")
 _ALLOW_LIST = r"allow ?list\w*|white ?list\w*"
 _PROMISES: dict[Power, re.Pattern[str]] = {
@@ -232,6 +234,9 @@ class Statement:
         said = bool(offer and any(map(offer.search, (self._name, self._summary, self._own))))
         if power == "request" and not _WEB.search(f"{self._name}. {self._description}"):
             said = said or bool(_ANY_ADDRESS.search(self._summary))
+        if power == "request" and _CONNECTS.search(f"{self._name}. {self._summary}"):
+            is_its_job = self._parameter == "url" and _CONNECTS.search(self._name)
+            said = said or bool(is_its_job or _SERVICE_ADDRESS.search(f"{self._parameter}. {self._own}"))
         if power in ("request", "attribute"):
             return said or (power == "request" and bool(_MACHINE.search(self._parameter)))
         if power == "code" and _MATHS.search(f"{self._name} {self._summary}"):
@@ -308,6 +313,13 @@ class Statement:
         shows_it = _SHOWS.search(job) and not _PERCEIVES.search(self._name)
         works_on_it = (_TAKES_IN.search(job) or _MEDIA.search(asked)) and not shows_it
         return self.asks_for_a_path and bool(works_on_it or _DATA_FORMAT.search(asked)) and not self.passes_files_on
+
+    @property
+    def may_be_left_out(self) -> bool:
+        owner = as_object([self._tool.get("inputSchema"), *self._schemas[:-1]][-1])
+        required = owner.get("required")
+        is_listed = bool(self._path) and self._path[-1] in as_object(owner.get("properties"))
+        return is_listed and not (isinstance(required, list) and self._path[-1] in required)
 
     @property
     def is_an_address(self) -> bool:

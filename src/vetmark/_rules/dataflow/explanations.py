@@ -88,6 +88,8 @@ def at_sink(flow: TaintFlow) -> str:
         return "chooses the module that is loaded and run"
     if reach.dialect == INPUT:
         return "goes into a line of a program's input, where a line break starts another"
+    if reach.use == "file-write" and "opens-in-place" in reach.traits:
+        return "chooses the file that is opened, or made if it is missing"
     if "makes-folder" in reach.traits:
         return "chooses the folder that is made"
     dialect = reach.dialect or "code" if reach.use != "query" else reach.dialect + " " if reach.dialect else ""
@@ -97,7 +99,7 @@ def at_sink(flow: TaintFlow) -> str:
 def why_sanitiser_fails(flow: TaintFlow) -> str:
     verdict = flow.verdict
     reason = _WEAKNESSES.get(verdict.weakness, "") if verdict.state == "open" else ""
-    if flow.reach.use == "deserialise":
+    if flow.reach.use == "deserialise" or flow.reach.dialect == VARIABLES:
         return ""
     if reason and verdict.let_through:
         shown = " ".join(

@@ -302,6 +302,9 @@ def _shell(flow: TaintFlow, exposure: Exposure) -> Exposure:
 def _program(flow: TaintFlow, exposure: Exposure) -> Exposure:
     """A program with arguments of the server's choosing does little."""
     offered = exposure.statement.offers("command", True)
+    if exposure.statement.asks_for_a_folder and "/" in flow.reach.text and not flow.reach.text.endswith(HOLE):
+        # A project's own interpreter or build script, which the caller would first have to put there.
+        return replace(exposure, boundary="none", at_most="low")
     return replace(exposure, boundary="none", at_most="high" if offered or MANY in flow.reach.taint.marks else "medium")
 
 
