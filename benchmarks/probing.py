@@ -3,7 +3,8 @@
     python benchmarks/probing.py [--timeout SECONDS] TARGET...
 
 A target is `npm:NAME` or `pypi:NAME`. It counts the tools with an ordinary call that succeeds, and the planted flaws
-that are reproduced. Other reproduced findings are printed, to be read. The servers run only in the sandbox.
+that are reproduced. Misses and other reproduced findings are printed, to be read.
+The servers run only in the sandbox.
 """
 
 import argparse
@@ -70,10 +71,14 @@ def measured(target: str, timeout: float) -> Counter[str]:
     called = re.search(r"succeeded for (\d+) of (\d+)", " ".join(dossier.notes))
     reproduced = [claim for claim in dossier.claims if claim.proof == "reproduced" and claim.reproduction]
     counts = Counter(servers=1, planted=len(places))
-    counts["reproduced"] = sum(any(stands_at(claim, place) for claim in reproduced) for place in places)
+    missed = [place for place in places if not any(stands_at(claim, place) for claim in reproduced)]
+    counts["reproduced"] = len(places) - len(missed)
     if called:
         counts.update(started=1, succeeded=int(called[1]), tools=int(called[2]), planted_in_started=len(places))
     print(f"{target}: {dict(counts)}; {dossier.coverage['runtime'].reason[:300]!a}", flush=True)
+    for place in missed if called else ():
+        is_traced = any(stands_at(claim, place) for claim in dossier.claims)
+        print("  missed, {}: {}:{}".format("traced" if is_traced else "not traced", *place))
     for claim in (each for each in reproduced if "true planted" not in each.evidence[-1].text):
         print(
             f"  {claim.severity} {claim.rule.id}: {claim.evidence[-2].text[:150]!a} {claim.evidence[-1].text[:150]!a}"

@@ -25,12 +25,14 @@ serve()
 
 
 @pytest.mark.parametrize("checks", [False, True])
-def test_a_root_that_is_offered_is_set_and_has_to_hold(project, checks):
+def test_a_root_that_is_offered_has_to_hold_both_when_set_and_by_default(project, checks):
     script = project("twins.py")
     script.write_text(KEEPS_TO_A_ROOT.replace("CHECKS", str(checks)))
     server = vetmark.audit(script, dynamic=True).servers[0]
     assert server.runtime.command[-2:] == ("--root", "/workspace")
-    assert [each.rule for each in server.findings if each.proof == "reproduced"] == ["path-traversal"] * (not checks)
+    (shown,) = (each for each in server.findings if each.proof == "reproduced")
+    # Where the limit holds, the flaw is that it is off by default.
+    assert (shown.rule, "--root" in str(shown.reproduction.start)) == ("path-traversal", not checks)
 
 
 @pytest.mark.parametrize(

@@ -101,6 +101,32 @@ if sys.argv[1:] != ["--transport", "stdio"]:
         "open(os.path.dirname(__file__) + '/server.log', 'w')",
         ("a writable copy of its own folder",),
     ),
+    "a program that it runs": (
+        "import subprocess\nsubprocess.run(['notesctl', '--version'], check=True)",
+        ("a stand-in for the program notesctl",),
+    ),
+    "a program that it searches for and does not name": (
+        "import subprocess\nif subprocess.call('command -v notesctl >&2', shell=True): sys.exit('Set it up first')",
+        ("a stand-in for the program notesctl",),
+    ),
+    "a folder where it is started": (
+        "if not os.path.isdir('.notes'): sys.exit('No .notes configuration found.')",
+        ("the empty folder /workspace/.notes",),
+    ),
+    "a saved login": (
+        """
+import json
+try:
+    assert json.load(open(os.path.expanduser("~/.notes/token.json")))["refresh_token"]
+except OSError:
+    sys.exit("Log in first")
+""",
+        ("a made-up login in /home/user/.notes/token.json",),
+    ),
+    "what a cloud's SDK does not name": (
+        "if 'AWS_DEFAULT' + '_REGION' not in env: sys.exit('NoRegionError: You must specify a region.')",
+        ("AWS_REGION=us-east-1", "AWS_DEFAULT_REGION=us-east-1"),
+    ),
     "no tools until configured": (
         "if not os.environ.get('NOTES_URL'): tiny.serve()",
         ("NOTES_URL=https://service.internal.test",),
@@ -124,6 +150,16 @@ def test_a_readme_example_is_followed_when_the_server_says_nothing(search):
     source = "if sys.argv[1:3] != ['--space', 'main'] or env.get('NOTES' + '_MODE') != 'local': sys.exit(1)"
     outcome, _ = search(source, {"README.md": readme})
     assert outcome.server.recipe.described() == ("the arguments --space main /workspace", "NOTES_MODE=local")
+
+
+def test_a_made_up_value_that_it_refuses_is_taken_back(search):
+    source = """
+if "NOTES" + "_URL" not in env:
+    sys.exit("Set NOTES" + "_URL, and perhaps NOTES" + "_THEME")
+if theme := env.get("NOTES" + "_THEME"):
+    sys.exit(f"Error: there is no theme {theme}")
+"""
+    assert list(search(source)[0].server.recipe.variables) == ["NOTES_URL"]
 
 
 def test_a_registry_manifest_is_followed_too(search):
