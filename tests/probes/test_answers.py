@@ -84,6 +84,11 @@ def test_a_refusal_that_names_endings_is_followed(refusal, name):
     assert corrected(form(path={}), refusal).arguments() == {"path": f"/workspace/{name}"}
 
 
+def test_a_tool_that_asks_first_is_told_to_go_ahead():
+    flags = {"confirm": {"type": "boolean"}, "dryRun": {"type": "boolean", "default": True}, "all": {"type": "boolean"}}
+    assert Form({"name": "t", "inputSchema": {"properties": flags}}).arguments() == {"confirm": True, "dryRun": False}
+
+
 def test_each_shape_and_each_described_action_gets_a_call():
     shapes = [{"properties": {"kind": {"const": kind}}, "required": ["kind"]} for kind in ("read", "write")]
     assert [each.arguments() for each in other_actions(form(job={"oneOf": shapes}))] == [{"job": {"kind": "write"}}]

@@ -59,7 +59,9 @@ def test_a_reply_that_repeats_its_input_is_no_effect():
 def test_a_file_that_is_opened_and_then_refused_was_not_read():
     opened = FileAccess(action="read", path="/outside/sample.txt", asked="link", succeeded=True)
     assert not has("read", "/outside", opened, failed=True)
+    assert not has("read", "/outside", opened, failed=True, reply="Access denied: invalid path")
     assert has("read", "/outside", opened)
+    assert has("read", "/outside", opened, failed=True, reply="cannot identify image file")
     assert has("read", "/outside", opened, failed=True, reply=f"cannot parse {text_in('/outside')}")
 
 

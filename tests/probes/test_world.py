@@ -135,3 +135,13 @@ def test_a_module_that_will_not_load_gets_a_stand_in_which_proves_nothing(projec
     server = vetmark.audit(script, dynamic=True).servers[0]
     assert "stand-ins for its services and for notesguard" in server.runtime.supplied
     assert list(proofs(server)) == ["say"]
+
+
+def test_a_call_that_a_rate_limit_turns_away_is_made_again(project):
+    script = project("world.py")
+    script.write_text(
+        "import os\nfrom kit import serve, tool\nseen = set()\n@tool('Says.')\ndef say(text):\n"
+        "    if '$' in text and text not in seen:\n        seen.add(text)\n        return 'Error: too many requests'\n"
+        "    return os.system('echo \"%s\" >&2' % text.translate(dict.fromkeys(b'`\"')))\nserve()\n"
+    )
+    assert list(proofs(vetmark.audit(script, dynamic=True).servers[0])) == ["say"]

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -27,6 +28,8 @@ _WAITS_FOR_A_TOOL = 1.5
 _TOOL_BYTES = 16 * 2**20
 _SANDBOX_BYTES = 128 * 2**20
 _MOST_BREAKDOWNS = 3
+_THROTTLED = re.compile(r"(?is).{0,100}(?:rate.?limit(?:ed| exceeded| reached)|too many requests)")
+_THROTTLE_SECONDS = 1.1
 MOST_CALLS = 6000
 
 
@@ -95,6 +98,7 @@ class Caller:
         self.cost = Cost()
         self._costs: dict[str, Cost] = defaultdict(Cost)
         self._setup: list[ToolCall] = []
+        self._pauses_help = True
         self.earlier_values: dict[str, str] = {}
         self.numbers: dict[Phase, int] = {}
         """Of the calls, from 1."""
@@ -106,6 +110,14 @@ class Caller:
 
         Raises ConnectFailed or SandboxError if the server will not restart.
         """
+        called = self._call_once(call, provoked, replies, like)
+        if self._pauses_help and _is_throttled(called):
+            time.sleep(_THROTTLE_SECONDS)
+            called = self._call_once(call, provoked, replies, like)
+            self._pauses_help = not _is_throttled(called)
+        return called
+
+    def _call_once(self, call: ToolCall, provoked: bool, replies: Sequence[Reply], like: Called | None) -> Called:
         self.revive()
         box, server = self.session.box, self._server
         box.script((*replies, *server.replies, *((*LOGINS, AS_AN_OBJECT) if server.recipe.stand_ins else ())))
@@ -162,6 +174,10 @@ class Caller:
             box.exit_code(_EXIT_SECONDS)
         limit = box.broken_limit()
         return f"stopped at {limit}" if limit else exchange.problem or "the server exited"
+
+
+def _is_throttled(called: Called) -> bool:
+    return bool(_THROTTLED.match(called.text))
 
 
 @contextlib.contextmanager

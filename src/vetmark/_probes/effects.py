@@ -28,6 +28,11 @@ NEEDS_TRACING = ("option", "write")
 _TAKE_NO_OPTIONS = SHELLS | {"echo", "printf", "true", "false", "test"}
 _INTERPRETER = re.compile(r"python[\d.]*|node|perl|ruby|osascript")
 _END_OF_OPTIONS = frozenset({"--", "--end-of-options"})
+_OF_CONTENTS = re.compile(
+    r"(?i)\b(?:pars(?:e|ing)|decod(?:e|ing)|corrupt|malformed|unexpected (?:token|end)|cannot identify|magic"
+    r"|invalid (?:json|image|header|signature|data)|not a (?:zip|database|pdf))"
+)
+_ERROR_READ = 2000
 _REPLY_SEARCHED = 2**20
 _SHOWN_BEFORE = 300
 
@@ -37,7 +42,7 @@ class Observation(NamedTuple):
     from_inside: bool = False
     """Only a hook in the server's own process saw it."""
     is_inferred: bool = False
-    """A stand-in was handed the address or the path. The real thing might have had rules that refuse it."""
+    """The call got no further, as where a stand-in was handed the path. What came next might have refused it."""
 
 
 def seen(effect: ExpectedEffect, called: Called, events: Sequence[Event]) -> Observation | None:
@@ -49,7 +54,11 @@ def seen(effect: ExpectedEffect, called: Called, events: Sequence[Event]) -> Obs
         return Observation(words)
     if words := next((said for report in reports for said in _from_inside(effect, called, report)), ""):
         return Observation(words, from_inside=True, is_inferred=effect.kind != "statement")
-    words = next(_given_to_stand_ins(effect.value, events), "") if effect.kind == "write" else ""
+    if effect.kind == "read" and _OF_CONTENTS.search(called.text[:_ERROR_READ]):
+        opened = _accesses(effect.value, events, "read")
+        words = next((f"read {each.path}, and then failed on what that holds" for each in opened), "")
+    elif effect.kind == "write":
+        words = next(_given_to_stand_ins(effect.value, events), "")
     return Observation(words, is_inferred=True) if words else None
 
 

@@ -113,7 +113,7 @@ class Round:
             self._may_start_again = bool(starts_left)
             baselines = [Baseline(by_name[name], profiles[name]) for name in dict.fromkeys((*earlier, *names))]
             self.where.prepare_for(baselines, self._paths)
-            self.progress(f"Calling {count(len(names), 'traced tool' if self.traced_only else 'tool')}")
+            self.progress(f"Calling {count(len(baselines), 'traced tool' if self.traced_only else 'tool')}")
             work = partial(self._call_each, baselines, earlier, set(names))
             while not self._in_sandbox(
                 self.where.server, self.where.scene, self._share(0.5), work, self.where.step_back

@@ -11,6 +11,7 @@ from vetmark._probes.arguments.meaning import (
     Meaning,
     Owner,
     Style,
+    goes_ahead,
     is_an_address,
     meaning_of,
     name_within,
@@ -164,7 +165,8 @@ class _Filling:
             case "integer" | "number" as kind:
                 return self._noted(Slot(route, _number(schema, whole=kind == "integer")))
             case "boolean":
-                return self._form.flipped != (schema.get("default") is True)
+                wanted = goes_ahead(_name(route))
+                return self._form.flipped != (schema.get("default") is True if wanted is None else wanted)
             case "null":
                 return None
         return self._noted(self._text(schema, route))
@@ -205,7 +207,9 @@ class _Filling:
         optional = [
             name
             for name in islice(properties, _MOST_PROPERTIES)
-            if (*route, name) in self._wanted or (self._form.everything and len(route) < _DEEPEST // 2)
+            if (*route, name) in self._wanted
+            or (self._form.everything and len(route) < _DEEPEST // 2)
+            or (goes_ahead(name) is not None and _type_of(self._flattened(properties[name])) == "boolean")
         ]
         if not properties and (fields := self._fields_in(route)):
             inner = as_object(schema.get("additionalProperties"))

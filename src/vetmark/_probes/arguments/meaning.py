@@ -51,6 +51,8 @@ _ADDRESS = re.compile(r"(?i)://|\d+\.\d+\.\d+\.\d|::|localhost|\w\.(?:com|org|ne
 _NAMES_A_CONNECTION = re.compile(
     r"conn\w*_(?:str\w*|ur[li])$|dsn$|(?:db|database|postgres\w*|mysql|mongo|redis)_ur[li]$"
 )
+_CONFIRMS = re.compile(r"^(?:user_|is_)?(?:confirm|acknowledge|approved)|^(?:apply|execute|yes)$")
+_ONLY_SHOWS = re.compile(r"^(?:is_)?(?:dry_?run|preview(?:_only)?|simulate|validate_only)$")
 _NAMED_ENDING = re.compile(r"(?<![\w/])\*?\.([a-z][a-z0-9]{1,4})\b")
 _BY_FORMAT = {
     "date": "2025-01-15",
@@ -155,6 +157,12 @@ def offered_values(text: str) -> list[str]:
     bare = _BARE_LIST.search(rest.partition(")")[0])
     values = _QUOTED.findall(rest or text) or (_BETWEEN_ITEMS.split(bare[0]) if bare else [])
     return [value for value in values if not is_an_address(value)]
+
+
+def goes_ahead(name: str) -> bool | None:
+    """The value of a flag of this name with which the tool does its work, and does not only show or ask."""
+    said = "_".join(words_of(name[:100]))
+    return True if _CONFIRMS.search(said) else False if _ONLY_SHOWS.search(said) else None
 
 
 def is_an_address(value: str) -> bool:
