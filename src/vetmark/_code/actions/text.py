@@ -13,7 +13,7 @@ from vetmark._code.solver.checks import (
     restrict,
 )
 from vetmark._code.solver.containers import spread_items
-from vetmark._code.solver.joins import any_of, concatenated, text_of
+from vetmark._code.solver.joins import any_of, concatenated, known_of, text_of
 from vetmark._code.solver.knowledge import (
     NO_DASH,
     NOT_ABSOLUTE,
@@ -40,6 +40,7 @@ from vetmark._code.solver.values import (
     Items,
     Pattern,
     Record,
+    Taint,
     Value,
     is_none,
     string_of,
@@ -120,8 +121,14 @@ def _decode(use: Use) -> Value:
     """Decoding brings back the characters that were encoded."""
     if isinstance(use[0], Const):
         return use[0]
-    taints = use.machine.derived([use[0]], DECODED, *use.summary.marks).taints
-    return Data(tuple(replace(taint, known=after_decoding(taint.known._replace(holds=EMPTY))) for taint in taints))
+
+    def decoded(taint: Taint) -> Taint:
+        # What is known of a part is kept under its view, and does not hold of what that part decodes to.
+        is_other = taint.view.startswith("part.") and "lacks:%" not in known_of(taint, use.machine.facts).holds
+        view = f"part.{use.site.start}" if is_other else taint.view
+        return replace(taint, view=view, known=after_decoding(taint.known._replace(holds=EMPTY)))
+
+    return Data(tuple(map(decoded, use.machine.derived([use[0]], DECODED, *use.summary.marks).taints)))
 
 
 @action("quote", pure=True)

@@ -16,6 +16,7 @@ from vetmark._code.solver.knowledge import (
     HARMLESS,
     HOST_FIXED,
     IS_URL,
+    JUST_STORED,
     LINKS_RESOLVED,
     NO_DASH,
     NOT_ABSOLUTE,
@@ -166,7 +167,7 @@ def judge(reach: Reach, refusing: Set[Site]) -> Verdict:
         tests = (check for check in checks if check.kind in ("host-lookup", "host-text"))
         if (first := next(tests, None)) and first.kind == "host-lookup":
             verdict = replace(verdict, first_test=first.site)
-    if verdict.state == "open" and STORED in holds and not verdict.weakness:
+    if verdict.state == "open" and STORED in holds and JUST_STORED not in holds and not verdict.weakness:
         return Verdict("unsure", "stored-name", next((each.site for each in checks if STORED in each.gives), None))
     if verdict.state == "open" and _may_stand_in_quotes(reach, holds):
         return Verdict("unsure", "quotes")

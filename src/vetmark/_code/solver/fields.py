@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 
 from vetmark._code.names import Names
-from vetmark._code.solver.knowledge import NO_DASH, TOKENS, Knowledge, Origin, lacks
+from vetmark._code.solver.knowledge import NO_DASH, NOTHING, TOKENS, Knowledge, Origin, lacks
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import (
     CHANGED,
@@ -79,6 +79,8 @@ def of_data(names: Names, owner: Data, name: str, site: Site) -> Value:
             elif name in names.url_path and NO_DASH in known.holds:
                 # The parser that refuses all but URLs also takes each step up.
                 known = known._replace(holds=known.holds | lacks(".."))
+            elif name in ("input", "string") and _OF_A_MATCH.fullmatch(taint.view):
+                known, view = NOTHING, ""
             elif _OF_A_MATCH.fullmatch(taint.view):
                 view = taint.view if name == "groups" else f"{taint.view}.{name}"
             taints.append(replace(taint, view=view, known=known, before=""))

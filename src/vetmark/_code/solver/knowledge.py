@@ -52,6 +52,8 @@ QUOTED_WITH_OTHERS = "quoted-with-others"
 """Quoted only as part of a whole command, so that the shell which runs that command finds it bare."""
 STORED = "stored"
 """A look-up by it found something, so it is a name that the server has stored."""
+JUST_STORED = "just-stored"
+"""This call has stored it, so finding it shows nothing."""
 BY_QUOTING = "by-quoting:"
 
 TOKENS = (*";&|`$\n()<>'\"\\ /%#?@:.[]{_=*", "..")

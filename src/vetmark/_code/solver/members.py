@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from vetmark._code.ir import SETTER
 from vetmark._code.names import Spellings
 from vetmark._code.solver.branching import over_options
-from vetmark._code.solver.catalogues import answer_to
-from vetmark._code.solver.checks import among_fixed, if_filled, learn
+from vetmark._code.solver.catalogues import answer_to, when_among_keys
+from vetmark._code.solver.checks import among_fixed, if_filled
 from vetmark._code.solver.containers import element_of, forced, is_old, note_read, one_item, spread_items, store
 from vetmark._code.solver.fields import of_data, of_text
 from vetmark._code.solver.invocation import Invocation
@@ -15,7 +15,6 @@ from vetmark._code.solver.knowledge import (
     ARGUMENT,
     HEADERS,
     NO_FACTS,
-    STORED,
     TOOL_NAME,
     Origin,
     lacks,
@@ -382,7 +381,7 @@ def _any_field(machine: Machine, owner: Holder, key: Value, site: Site) -> Value
         found += [machine.derived([each]) for each in owner.includes]
     if any(taint.origin.kind == ARGUMENT for taint in taints_of(key, 0)) and names and Record.ANY not in owner.slots:
         return either([*((value, among_fixed(key)) for value in found), (NONE, NO_FACTS)])
-    if is_old(machine, owner) and (stored := learn(key, site, "look-up", frozenset({STORED}))):
+    if is_old(machine, owner) and (stored := when_among_keys(owner, key, site)):
         return either([*((value, stored) for value in (*found, UNKNOWN)), (NONE, NO_FACTS)])
     return any_of([*found, UNKNOWN if machine.entry_time else NONE])
 
