@@ -72,8 +72,11 @@ def test_a_tool_that_confines_one_path_is_held_to_that_for_another(tmp_path):
     assert grade(tmp_path, "Merges two lists.", body) == "high"
 
 
-@pytest.mark.parametrize(("said", "severity"), [("It is read-only.", "high"), ("It is not read-only.", "info")])
-def test_a_promise_that_is_denied_is_none(tmp_path, said, severity):
+@pytest.mark.parametrize(
+    ("said", "severity"),
+    [("It is read-only.", "high"), ("It is not read-only.", "info"), ("It is off in read-only mode.", "info")],
+)
+def test_a_promise_that_is_denied_or_is_of_another_mode_is_none(tmp_path, said, severity):
     assert grade(tmp_path, f"Runs a shell command. {said}", "os.system(command)", "command") == severity
 
 

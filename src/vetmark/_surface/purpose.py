@@ -86,7 +86,7 @@ _SERVICE_ADDRESS = _any(r"(?:base|instance|server|service|api) ur[li]|url of (?:
 _WEB = _any(r"web\w*|internet|online|public|pages?|sites?|articles?|html|markdown")
 _ALLOW_LIST = r"allow ?list\w*|white ?list\w*"
 _PROMISES: dict[Power, re.Pattern[str]] = {
-    "command": _any(_ALLOW_LIST, r"(?:allowed|permitted|approved|safe) commands?|read ?only"),
+    "command": _any(_ALLOW_LIST, r"(?:allowed|permitted|approved|safe) commands?|read ?only(?! mode)"),
     "code": _any(r"sandbox\w*|safe(?:ly)?|restricted|secure(?:ly)?|isolated"),
     "query": _any(
         r"read ?only|only (?:select|read)|select (?:queries |statements )?only",
