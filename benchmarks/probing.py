@@ -77,8 +77,8 @@ def measured(target: str, timeout: float) -> Counter[str]:
         counts.update(started=1, succeeded=int(called[1]), tools=int(called[2]), planted_in_started=len(places))
     print(f"{target}: {dict(counts)}; {dossier.coverage['runtime'].reason[:300]!a}", flush=True)
     for place in missed if called else ():
-        is_traced = any(stands_at(claim, place) for claim in dossier.claims)
-        print("  missed, {}: {}:{}".format("traced" if is_traced else "not traced", *place))
+        state = "traced" if any(stands_at(claim, place) for claim in dossier.claims) else "in no claim's evidence"
+        print("  missed, {}: {}:{}".format(state, *place))
     for claim in (each for each in reproduced if "true planted" not in each.evidence[-1].text):
         print(
             f"  {claim.severity} {claim.rule.id}: {claim.evidence[-2].text[:150]!a} {claim.evidence[-1].text[:150]!a}"

@@ -1,6 +1,7 @@
 """Flaws that lie behind a condition, an earlier call, a service, a missing program or a setting."""
 
 import json
+import re
 
 import pytest
 
@@ -145,3 +146,53 @@ def test_a_call_that_a_rate_limit_turns_away_is_made_again(project):
         "    return os.system('echo \"%s\" >&2' % text.translate(dict.fromkeys(b'`\"')))\nserve()\n"
     )
     assert list(proofs(vetmark.audit(script, dynamic=True).servers[0])) == ["say"]
+
+
+SEVERAL_SINKS = {
+    "world.py": """
+import os
+from kit import serve, tool
+def log(text):
+    os.system(f"echo {text} >&2")
+def audit(text):
+    if os.path.exists("/absent"):
+        os.system(f"logger {text}")
+@tool("Says.")
+def say(phrase):
+    os.system(f"printf {phrase} >&2")
+    log(phrase), audit(phrase)
+@tool("Greets.")
+def greet(person):
+    os.system(f"true {person}")
+    log(person), audit(person)
+@tool("Files.")
+def file(topic):
+    audit(topic)
+serve()
+""",
+    "world.cjs": """
+const { execSync } = require("node:child_process");
+const { tool, serve } = require("./kit.cjs");
+const log = (text) =>
+  execSync(`echo ${text}`);
+function audit(text) {
+  if (require("node:fs").existsSync("/absent"))
+    execSync(`logger ${text}`);
+}
+tool("say", "Says.", ["phrase"], ({ phrase }) => { execSync(`printf ${phrase}`); log(phrase); audit(phrase); });
+tool("greet", "Greets.", ["person"], ({ person }) => { execSync(`true ${person}`); log(person); audit(person); });
+tool("file", "Files.", ["topic"], ({ topic }) => audit(topic));
+serve();
+""",
+}
+
+
+@pytest.mark.parametrize("name", SEVERAL_SINKS)
+def test_of_several_sinks_on_one_parameter_each_that_ran_is_raised_and_no_other(project, name):
+    (script := project(name)).write_text(source := SEVERAL_SINKS[name])
+    findings = (each for each in vetmark.audit(script, dynamic=True).servers[0].findings if each.severity == "high")
+    lines = {source.splitlines()[each.location.line - 1]: each.proof for each in findings}
+    assert {re.search("echo|logger|printf|true", line)[0]: proof for line, proof in lines.items()} == {
+        **dict.fromkeys(("echo", "printf", "true"), "reproduced"),
+        "logger": "traced",
+    }

@@ -19,6 +19,7 @@ from vetmark._probes.scene.furnishing import MOST_FILES, Scene
 from vetmark._probes.scene.recorders import WITNESS
 from vetmark._startup.lacks import SHELLS
 from vetmark._startup.stand_ins.programs import MOST_STAND_INS
+from vetmark.model._observations import Event
 from vetmark.model._probing import Suspicion
 from vetmark.model._reproduction import ExpectedEffect, Reproduction, ToolCall
 
@@ -42,6 +43,7 @@ class Hit(NamedTuple):
     aim: Aim
     payload: Payload
     effect: ExpectedEffect
+    events: tuple[Event, ...] = ()
 
     @property
     def tool(self) -> str:
@@ -110,15 +112,15 @@ class Campaign:
                     replies = (*payload.replies, *point.replies)
                     called = caller.call(call, provoked=True, replies=replies, like=point.marked)
                 if effect := _effect_of(aim, payload, called):
-                    self.hits.append(hit := Hit(aim, payload, effect))
+                    self.hits.append(hit := Hit(aim, payload, effect, called.events()))
                     if hit.suspicion:
                         self._hits_of_cause.setdefault(hit.suspicion.cause, []).append(hit)
 
     def _is_moot(self, aim: Aim, payload: Payload) -> bool:
         earlier = [hit for hit in self.hits if hit.aim is aim]
-        if not (suspicion := aim.suspicion_of(payload)):
+        if not (alike := aim.suspicions_like(payload)):
             earlier += (hit for each in aim.suspicions for hit in self._hits_of_cause.get(each.cause, ()))
-        elif len(self._hits_of_cause.get(suspicion.cause, ())) >= _HITS_OF_ONE_CAUSE:
+        elif all(len(self._hits_of_cause.get(each.cause, ())) >= _HITS_OF_ONE_CAUSE for each in alike):
             return True
         return any(payload.is_moot_after(hit.payload) for hit in earlier)
 

@@ -2,11 +2,12 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import msgspec
 
+from vetmark._probes.call_sites import ran_witness_at
 from vetmark._probes.campaign import Hit
 from vetmark._probes.earlier_values import has_references
 from vetmark._probes.reproduce import reproduce, reproduce_each
@@ -14,6 +15,7 @@ from vetmark._probes.scene.furnishing import Scene
 from vetmark._probes.scope import Scope
 from vetmark._startup.server import Server
 from vetmark._untrusted.escape import one_line
+from vetmark.model import Evidence, Location
 from vetmark.model._base import JsonObject
 from vetmark.model._options import Progress
 from vetmark.model._probing import Demonstration, Outcome, own_cause
@@ -21,12 +23,15 @@ from vetmark.model._reproduction import Reproduction, ToolCall
 
 _MOST_REPEATS = 40
 _MOST_OF_ONE_CAUSE = 4
+_BY_A_HOOK = "reported by a hook inside the server, which could forge it"
 
 
 @dataclass
 class Confirmation:
     record_start: Callable[[Server], JsonObject]
     progress: Progress
+    sinks: Mapping[str, Location]
+    """By cause."""
     demonstrations: list[Demonstration] = field(default_factory=list)
     unconfirmed: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
@@ -69,7 +74,19 @@ class Confirmation:
                 self.unconfirmed.append(hit.tool)
 
     def _is_wanted(self, hit: Hit) -> bool:
-        return self.shown[_cause(hit)] < (1 if hit.suspicion else _MOST_OF_ONE_CAUSE)
+        is_new = self.shown[_cause(hit)] < (1 if hit.suspicion else _MOST_OF_ONE_CAUSE)
+        return is_new or bool(self._other_causes(hit))
+
+    def _other_causes(self, hit: Hit) -> list[str]:
+        """Those not yet shown whose own sink ran the payload too. Sinks on one line cannot be told apart."""
+        causes = list(dict.fromkeys(each.cause for each in hit.aim.suspicions_like(hit.payload)))
+        places = [self.sinks.get(cause) for cause in causes]
+        return [
+            cause
+            for cause, place in zip(causes, places, strict=True)
+            if cause != _cause(hit) and not self.shown[cause]
+            if place and places.count(place) == 1 and ran_witness_at(place, hit.events)
+        ]
 
     def _keep(self, hit: Hit, scope: Scope, server: Server, record: Reproduction, outcome: Outcome) -> bool:
         if outcome.status != "reproduced":
@@ -78,7 +95,7 @@ class Confirmation:
         self.confirmed.append(hit)
         self.progress(f"Reproduced {hit.payload.flaw} in {one_line(hit.tool, 60)}: {one_line(outcome.summary, 100)}\n")
         self.demonstrations.append(
-            Demonstration(
+            shown := Demonstration(
                 flaw=hit.payload.flaw,
                 technique=hit.payload.technique,
                 severity=scope.severity(hit),
@@ -89,6 +106,13 @@ class Confirmation:
                 outcome=outcome,
             )
         )
+        for cause in self._other_causes(hit):
+            self.shown[cause] += 1
+            site = Evidence(
+                "observation", "This line started a shell that ran the payload", _BY_A_HOOK, self.sinks[cause]
+            )
+            sited = msgspec.structs.replace(outcome, evidence=(site, *outcome.evidence))
+            self.demonstrations.append(msgspec.structs.replace(shown, cause=cause, outcome=sited))
         return True
 
 

@@ -21,6 +21,7 @@ from vetmark._startup.server import Server
 from vetmark._untrusted.escape import one_line
 from vetmark._untrusted.json_values import as_object
 from vetmark._untrusted.wording import listed
+from vetmark.model import Location
 from vetmark.model._base import JsonObject
 from vetmark.model._options import Options, Progress
 from vetmark.model._probing import Demonstration, Forwarded, Suspicion
@@ -41,6 +42,7 @@ class Prober:
         tools: Sequence[JsonObject],
         suspicions: Sequence[Suspicion] = (),
         *,
+        sinks: Mapping[str, Location] | None = None,
         unconfined: Server | None = None,
         hints: Hints | None = None,
         documents: Sequence[JsonObject] = (),
@@ -49,11 +51,11 @@ class Prober:
     ) -> None:
         """`unconfined` is the server as it starts by default, if it was then kept to a folder.
 
-        `documents` are the OpenAPI documents that it ships.
+        `sinks` are those of the suspicions, by cause. `documents` are the OpenAPI documents that it ships.
         """
         self._server, self._tools, self._suspicions, self._progress = server, tools, suspicions, progress
         self._hints, self._unconfined = hints or Hints(), unconfined
-        self._confirmation = Confirmation(record_start, progress)
+        self._confirmation = Confirmation(record_start, progress, sinks or {})
         self.surroundings = Surroundings(server, self._hints)
         self.tally = Tally()
         self._round = partial(

@@ -81,6 +81,7 @@ def prober_for(job: Job, draft: LiveDraft, server: Server, hints: Hints, unconfi
         server,
         draft.surface.tools,
         _suspicions(draft.claims),
+        sinks={claim.cause: claim.location for claim in draft.claims if claim.location},
         unconfined=unconfined,
         # A config says which variables the server gets.
         hints=Hints(hints.context) if job.subject.configuration else hints,

@@ -165,8 +165,8 @@ class _Filling:
             case "integer" | "number" as kind:
                 return self._noted(Slot(route, _number(schema, whole=kind == "integer")))
             case "boolean":
-                wanted = goes_ahead(_name(route))
-                return self._form.flipped != (schema.get("default") is True if wanted is None else wanted)
+                needed = goes_ahead(_name(route))
+                return self._form.flipped != (schema.get("default") is True if needed is None else needed)
             case "null":
                 return None
         return self._noted(self._text(schema, route))

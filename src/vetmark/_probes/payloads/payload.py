@@ -61,13 +61,15 @@ class Aim(NamedTuple):
 
     def suspicion_of(self, payload: Payload) -> Suspicion | None:
         """The one that this payload would confirm. Following links is a flaw of its own."""
-        fitting = [
+        return min(self.suspicions_like(payload), key=lambda each: not each.is_sure, default=None)
+
+    def suspicions_like(self, payload: Payload) -> list[Suspicion]:
+        return [
             each
             for each in self.suspicions
             if each.flaw == payload.flaw and each.is_of_links == (payload.technique == "link")
             if (each.path.use == "request-path") == (payload.technique == "dot-segments")
         ]
-        return min(fitting, key=lambda each: not each.is_sure, default=None)
 
     @property
     def takes_a_file(self) -> bool:

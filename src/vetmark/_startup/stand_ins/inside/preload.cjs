@@ -17,9 +17,9 @@ const channel = require("node:dgram").createSocket("udp4").on("error", () => {})
 let waiting = [];
 channel.connect(53, "127.0.0.1", () => (waiting = void waiting.forEach((text) => channel.send(text))));
 
-function report(name, receiver, given, always) {
+function report(name, receiver, given, always, keywords) {
   try {
-    const text = settings.prefix + stringify({ name, receiver, arguments: given });
+    const text = settings.prefix + stringify({ name, receiver, arguments: given, keywords });
     if ((always || marked.test(text)) && text.length < LONGEST_REPORT) waiting ? waiting.push(text) : channel.send(text);
   } catch {
     // The server must run as it would unwatched.
@@ -163,11 +163,15 @@ if (settings.modules.length && require("node:worker_threads").isMainThread) {
 // A program that is named by a path which does not exist here, as on a Mac.
 function located(program) {
   const local = `${settings.programs}/${basename(String(program))}`;
-  return String(program).includes("/") && !existsSync(program) && existsSync(local) ? local : program;
+  return /^\.{0,2}\/(?!.* [-./])/.test(program) && !existsSync(program) && existsSync(local) ? local : program;
 }
-const relocating = (real) => (program, ...rest) => real(located(program), ...rest);
+const relocating = (real) => (program, ...rest) => {
+  const stack = String(new Error().stack).match(/\/[^\s()]+?:\d+(?=:\d)/g);
+  report("start", "library", [program, ...(Array.isArray(rest[0]) ? rest[0] : [])], false, { stack });
+  return real(located(program), ...rest);
+};
 const promised = require("node:util").promisify.custom;
-for (const name of ["spawn", "spawnSync", "execFile", "execFileSync"]) {
+for (const name of ["spawn", "spawnSync", "execFile", "execFileSync", "execSync"]) {
   const real = children[name];
   children[name] = Object.assign(relocating(real), real[promised] && { [promised]: relocating(real[promised]) });
 }

@@ -23,6 +23,7 @@ _MARKED = re.compile(SETTINGS["marked"])
 _PLAIN = re.compile(r"[\w.-]*")
 _FIELDS = [(re.compile(pattern), value) for pattern, value in SETTINGS["fields"]]
 _DEEPEST = 6
+_FRAMES = 10
 _LONGEST_REPORT = 60_000
 _NEXT_ROW = ("fetchone()", "fetchmany()", "next()")
 _dumps, _decode = json.dumps, json.JSONDecoder.decode
@@ -387,9 +388,19 @@ class _Finder:
         module.__version__ = "99.0.0"
 
 
+def _stack() -> Iterator[str]:
+    frame: types.FrameType | None = sys._getframe(2)
+    for _ in range(_FRAMES):
+        if frame:
+            yield f"{frame.f_code.co_filename}:{frame.f_lineno}"
+            frame = frame.f_back
+
+
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if event == "compile" and isinstance(arguments[0], (str, bytes)) and arguments[1] in ("<string>", None):
         report("exec", "library", arguments[:1], {})
+    elif event in ("os.system", "subprocess.Popen"):
+        report("start", "library", arguments[1][-1:] if arguments[1:] else arguments, {"stack": list(_stack())})
     elif event == "open" and isinstance(arguments[0], str) and _MARKED.search(arguments[0]):
         report("open", "library", [os.path.abspath(arguments[0]), "w" if arguments[2] & 3 else "r"], {})
 
