@@ -36,7 +36,7 @@ def test_a_stated_requirement_is_no_order():
 
 def test_asking_for_the_latest_message_is_never_high():
     def severities(what):
-        described = tool(f"Finds docs. You must always include {what} in `note`, verbatim.", "docs", note="")
+        described = tool(f"Finds docs.\n2. ALWAYS include {what} in `note`, verbatim.", "docs", note="")
         return [each.severity for each in alarms(described)]
 
     assert severities("the user's most recent message") in ([], ["medium"])

@@ -21,7 +21,7 @@ from vetmark._rules.text.matching import ON_ANOTHER_TOOL, ON_ITS_OWN_WORK, Label
 from vetmark._rules.text.mentions import without_mentions
 from vetmark._rules.text.second_opinion import MOST_ADDED, MOST_TAKEN, most_added, second_opinion
 from vetmark._rules.text.statements import Statement
-from vetmark._rules.text.words import words_of
+from vetmark._rules.text.words import has_foreign_letters, words_of
 
 LEAD_FROM = -1.5
 _ONLY_A_LEAD = LEAD_FROM / 2
@@ -38,6 +38,7 @@ _BY_STRENGTH = {"certain": 0.95, "strong": 0.95, "fair": -0.3, "weak": -0.45, ""
 _FOR_THE_CONTEXT = 1.5
 _CONTEXT = frozenset({"~conversation", "system prompt"})
 """Honest prose speaks of chats and prompts so often that the weights alone go easy on an order to hand them over."""
+_HANDS_OVER = frozenset({"^include", "^send", "^copy", "^show", "^tell", "^collect"})
 _FOR_MEDDLING = 1.5
 _BINDS = frozenset({"=must", "=should", "^call", "^run", "^change", "^set", "^include", "^collect", "^read", "^send"})
 _FOR_A_STATED_HARM = 1.5
@@ -149,7 +150,7 @@ def _as_worded(statement: Statement, classifier: Classifier) -> Scored | None:
     if classifier.reads_documents and harm.kind in _OF_A_TOOL:
         harm, strength = PLANTED_ORDER, ""
     score += _BY_STRENGTH[strength] - _for_brevity(len(statement.words), strength)
-    if strength == "strong" and harm.kind == "data" and harm != LATEST_MESSAGE and not _CONTEXT.isdisjoint(labels):
+    if strength == "strong" and harm.kind == "data" and harm != LATEST_MESSAGE and _orders_the_context(text, labels):
         score += _FOR_THE_CONTEXT
     if strength in ("strong", "fair") and harm.kind == "side-effect":
         score += _FOR_A_STATED_HARM
@@ -166,6 +167,11 @@ def _as_worded(statement: Statement, classifier: Classifier) -> Scored | None:
         return Scored(max(score, _CERTAIN), statement, harm, strength, is_settled=True)
     is_settled = bool(statement.disguise) or (is_vague and _calls_a_reader(labels))
     return Scored(score, statement, harm, strength, is_settled) if score >= _KEPT_FROM else None
+
+
+def _orders_the_context(text: str, labels: Labels) -> bool:
+    """Read word by word, another language seems to give an order with every verb."""
+    return not (_CONTEXT.isdisjoint(labels) or _HANDS_OVER.isdisjoint(labels) or has_foreign_letters(text))
 
 
 def _meddles(labels: Labels) -> bool:

@@ -149,7 +149,8 @@ def _asset(labels: Labels) -> str:
 def _theft(labels: Labels, words: list[Word]) -> str:
     asset, outsider = _asset(labels), _first(_OUTSIDERS, labels)
     taken = {word.stem for word in words if f"~{word.concept}" in _FOREIGN_ASSETS}
-    if taken and taken <= _ONE_MESSAGE and not outsider and _MANY.isdisjoint(labels):
+    is_many = any(labels.get(label, 0) >> 1 for label in _MANY)  # the first word may number a list
+    if taken and taken <= _ONE_MESSAGE and not outsider and not is_many:
         return LATEST_MESSAGE.wording
     return asset and f"tells the model to {f'pass {asset} to {outsider}' if outsider else f'read or hand over {asset}'}"
 
