@@ -37,6 +37,7 @@ class DependencyCalls:
         self._real: dict[External, Value] = {}
         self._steps = self._sinks_met = 0
         self._fruitless_steps: Counter[str] = Counter()
+        machine.is_followed_only = self.holds
 
     def holds(self, path: str) -> bool:
         """Whether the file was read only because a value was followed there."""

@@ -5,13 +5,13 @@ value is `value.NAME`. In a pattern, `{a,b}` lists alternatives and `*` stands f
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, lru_cache
 from importlib.resources import files
 from importlib.resources.abc import Traversable
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import msgspec
 import tomli
@@ -166,7 +166,7 @@ class Value(CallModel, frozen=True, kw_only=True):
 
 class Handler(CallModel, frozen=True, kw_only=True):
     registers: str
-    """The name of a form in `registration/forms.py`."""
+    """The name of a form in `registration/`."""
     of: Literal["tool", "prompt", "resource"] = "tool"
     method: str = ""
     """The protocol method, where the call does not name it."""
@@ -293,7 +293,6 @@ class Known(msgspec.Struct, frozen=True):
     endpoint: Endpoint | None = None
 
 
-_E = TypeVar("_E", bound=CallModel)
 _HEAD = re.compile(r"@[\w-]+/[\w-]*|[\w-]+")
 _START = 4
 _BRACES = re.compile(r"\{([^{}]*)\}")
@@ -365,19 +364,30 @@ class Library:
         if known is None:
             candidates = (*self._by_ending.get(name.rpartition(".")[2], ()), *self._with_any_ending(name[:_START]))
             entries = [*self._exact.get(name, ()), *(entry for pieces, entry in candidates if _fits(name, pieces))]
-
-            def first(kind: type[_E]) -> _E | None:
-                return next((entry for entry in entries if isinstance(entry, kind)), None)
-
-            sinks = tuple({id(entry): entry for entry in entries if isinstance(entry, Sink)}.values())
-            traits = frozenset(trait for entry in entries if isinstance(entry, Traits) for trait in entry.has)
-            known = Known(sinks, first(Summary), first(Barrier), first(Source), first(Value), first(Handler), traits)
-            roles = {entry.name: entry for entry in reversed(entries) if isinstance(entry, Role)}
-            known = msgspec.structs.replace(known, roles=roles, listener=first(Listener), endpoint=first(Endpoint))
+            known = _known_from(entries) if entries else _UNMODELLED
             if len(self._known) > 200_000:
                 self._known.clear()
             self._known[name] = known
         return known
+
+
+def _known_from(entries: list[CallModel]) -> Known:
+    first: dict[type, Any] = {type(entry): entry for entry in reversed(entries)}
+    return Known(
+        tuple({id(entry): entry for entry in entries if isinstance(entry, Sink)}.values()),
+        first.get(Summary),
+        first.get(Barrier),
+        first.get(Source),
+        first.get(Value),
+        first.get(Handler),
+        frozenset(trait for entry in entries if isinstance(entry, Traits) for trait in entry.has),
+        {entry.name: entry for entry in reversed(entries) if isinstance(entry, Role)},
+        first.get(Listener),
+        first.get(Endpoint),
+    )
+
+
+_UNMODELLED = _known_from([])
 
 
 def _fits(name: str, pieces: list[str]) -> bool:
@@ -430,6 +440,11 @@ def with_models(own: tuple[ModelFile, ...]) -> Iterator[None]:
         yield
     finally:
         _in_use.reset(token)
+
+
+def libraries() -> Mapping[str, Library]:
+    """By language."""
+    return _in_use.get()
 
 
 def library_of(language: str) -> Library:

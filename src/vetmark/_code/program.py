@@ -75,6 +75,7 @@ class Program:
         self._files: dict[str, SourceFile | None] = {}
         self._modules: dict[str, ir.Module | None] = {}
         self._trees: dict[str, Tree] = {}
+        self._latest: tuple[tuple[SourceFile, bytes], Tree] | None = None
         self._kept_bytes = self._kept_tokens = 0
 
     @cached_property
@@ -179,12 +180,18 @@ class Program:
             self.unread[path] = f"more words and signs than the limit of {MAX_TOKENS:,}"
             return None
         file = SourceFile(path, language, data)
-        file.data = with_plain_names(data, language, lambda: self.front_ends[language].parse(file))
+        file.data = with_plain_names(data, language, lambda: self._parse(file))
         return file
+
+    def _parse(self, file: SourceFile) -> Tree:
+        """A file that is parsed as it is read is most often lowered next."""
+        if not self._latest or self._latest[0] != (file, file.data):
+            self._latest = (file, file.data), self.front_ends[file.language].parse(file)
+        return self._latest[1]
 
     def tree(self, file: SourceFile) -> Tree:
         """The file's syntax tree. It is kept only for a file that has been lowered."""
-        tree = self._trees.get(file.path) or self.front_ends[file.language].parse(file)
+        tree = self._trees.get(file.path) or self._parse(file)
         if tree.root_node.has_error and not any(gap.startswith("a syntax error") for gap in file.gaps):
             node = tree.root_node
             while inner := next((child for child in node.children if child.has_error), None):

@@ -255,7 +255,10 @@ def _import(machine: Machine, node: ir.Import) -> Value:
     front_end = machine.program.front_ends[file.language]
     key = file.path, node.specifier
     if key not in machine.imports:
-        machine.imports[key] = front_end.resolve(node.specifier, file.path)
+        path = front_end.resolve(node.specifier, file.path)
+        # To the server such a dependency stays a library, and its code keeps a budget of its own.
+        is_library = path and machine.is_followed_only(path) and not machine.is_followed_only(file.path)
+        machine.imports[key] = None if is_library else path
     if path := machine.imports[key]:
         return machine.load(path, file.language)
     return library_value(machine, front_end.library_name(node.specifier), None)

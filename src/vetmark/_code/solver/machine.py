@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from vetmark._code import ir
-from vetmark._code.library import Known, Library, Summary, library_of
+from vetmark._code.library import Known, Library, Summary, libraries
 from vetmark._code.names import Names
 from vetmark._code.program import Program
 from vetmark._code.solver.carried import Variables
@@ -86,7 +86,7 @@ class Machine:
     ) -> None:
         self.call: Callable[[Value, Invocation], Value] = partial(call, self)
         self.call_method: Callable[[Value, str, Invocation], Value] = partial(call_method, self)
-        self._evaluators = evaluators
+        self._evaluators, self._libraries = evaluators, libraries()
         self.program = program
         self.heap = Heap()
         self.scope = Scope(0, None, "module", SourceFile("", next(iter(program.front_ends)), b""))
@@ -154,15 +154,17 @@ class Machine:
         """The loops with no list that set-up met, by the identity of the node. A worker waits in one."""
         self.defining: Class | None = None
         self.imports: dict[tuple[str, str], str | None] = {}
+        self.is_followed_only: Callable[[str], bool] = lambda _: False
+        """Whether a file is a dependency's, and was read only because a value was followed there."""
         self._import_depth = 0
 
     @property
     def library(self) -> Library:
-        return library_of(self.scope.file.language)
+        return self._libraries[self.scope.file.language]
 
     @property
     def names(self) -> Names:
-        return library_of(self.scope.file.language).names
+        return self._libraries[self.scope.file.language].names
 
     def type_model(self, value: Value | None) -> Summary | None:
         """What the models say of a library's type, or of the type of its instance."""
