@@ -48,3 +48,23 @@ def test_what_the_opener_was_given_is_not_laid_on_the_user_of_the_handle(tmp_pat
     """
     audited = python_tool(tmp_path, "clients['a'].get('/notes', params={'q': value})", above=above)
     assert not [each for each in (*audited.findings, *audited.leads) if "process" in each.tools]
+
+
+def test_a_handle_is_found_in_an_object_that_each_tool_makes_on_first_use(tmp_path):
+    above = """
+        import pandas
+        class Sheets:
+            def __init__(self):
+                self.table = None
+        kept = None
+        def sheets():
+            global kept
+            if kept is None:
+                kept = Sheets()
+            return kept
+        @mcp.tool()
+        def load():
+            sheets().table = pandas.read_csv("/srv/sales.csv")
+    """
+    (finding,) = python_tool(tmp_path, "sheets().table.query(value)", above=above).alarms
+    assert finding.rule == "code-injection"

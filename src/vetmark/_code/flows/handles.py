@@ -1,5 +1,6 @@
 """What one tool opens and leaves for the others: a connection, a browser's page, a loaded table."""
 
+from collections import Counter
 from collections.abc import Hashable
 
 from vetmark._code.flows.places import Store, put_back
@@ -39,6 +40,11 @@ class Handles:
         """Puts back, for good, those that were left in these places, and says where."""
         stores = [each for each in self._left.values() if not read.isdisjoint((each[:2], (each.holder, "")))]
         return put_back(self._machine.heap, stores)
+
+    @property
+    def varied(self) -> set[Place]:
+        """Where handlers leave different things, as where each makes an object on first use and one connects it."""
+        return {place for place, count in Counter(each[:2] for each in self._left.values()).items() if count > 1}
 
 
 class _Copier:

@@ -153,7 +153,7 @@ class Tracer:
             return
         machine.table.forget(filled)
         for entry, run, read, written in runs:
-            if not read.isdisjoint(filled - written):
+            if not read.isdisjoint(filled - (written - self._handles.varied)):
                 written |= self._run_handler(entry, run, max(_LEAST_STEPS, end - machine.steps))
                 read |= machine.state_read
                 self.cut_short += [entry] * machine.cut_short
