@@ -13,6 +13,7 @@ from vetmark.model import Artifact
 from vetmark.model._release import Installation, Release
 from vetmark.model._subject import Launch
 
+PROGRAMS = ("cli.py", "mcp_server.py", "server.py")
 HEAD = "import os, sys, tiny\nenv = dict(os.environ)\n"
 SERVE = "\ntiny.serve('add_note')\n"
 
@@ -22,7 +23,7 @@ def search(bubblewrap, project):
     def run(source, files=None, timeout=30, remembered=None, **given):
         folder = project({"server.py": HEAD + source + SERVE, **(files or {})})
         names = sorted(path.name for path in folder.iterdir())
-        programs = {name: (str(PYTHON), "-S", str(folder / name)) for name in names if name in ("cli.py", "server.py")}
+        programs = {name: (str(PYTHON), "-S", str(folder / name)) for name in names if name in PROGRAMS}
         installation = Installation(
             root=folder, package_root=folder, programs=programs, interpreter=PYTHON, runtime_paths=(PYTHON.parents[1],)
         )
@@ -82,6 +83,13 @@ for name in ("login", "serve"):
 assert parser.parse_args().command == "serve"
 """,
         ("the subcommand serve",),
+    ),
+    "a subcommand of a subcommand": (
+        """
+if sys.argv[1:] != ["mcp", "start"]:
+    sys.exit("Usage: notes [command]\\nCommands:\\n  " + ("start  Starts it" if sys.argv[1:] else "mcp  The server"))
+""",
+        ("the subcommand mcp start",),
     ),
     "a database URL, asked for in prose": (
         "if not ''.join(sys.argv[1:]).startswith('mysql://'): sys.exit('Please provide a MySQL database URL')",
@@ -184,6 +192,12 @@ if not sys.argv[1].startswith("sqlite:"):
 def test_another_executable_is_tried(search):
     outcome, _ = search("", {"cli.py": "print('a tool for people')"})
     assert outcome.listed and outcome.server.recipe.program == "server.py"
+
+
+def test_after_a_usage_the_executable_that_is_named_for_mcp_is_next(search):
+    files = {"cli.py": "raise SystemExit('usage: notes <file>')", "mcp_server.py": HEAD + SERVE}
+    outcome, attempts = search("", files)
+    assert (outcome.server.recipe.described(), attempts) == (("the program mcp_server.py",), 2)
 
 
 def test_a_server_that_listens_on_http_is_listed_there(search):

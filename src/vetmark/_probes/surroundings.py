@@ -21,13 +21,14 @@ from vetmark._startup.recipe import Recipe
 from vetmark._startup.server import Server
 from vetmark._startup.stand_ins.programs import MOST_STAND_INS
 from vetmark._startup.values import value_for
-from vetmark._startup.words import absent_paths, variables_asked_for
+from vetmark._startup.words import variables_asked_for
 from vetmark._untrusted.secret_names import is_secret_name
 from vetmark.model._taint_paths import TaintPath
 
 _MOST_SAMPLES = 20
 _MOST_VARIABLES = 12
 _MOST_PATHS = 8
+_SETTINGS_FILE = re.compile(rf"{HOME}/[\w./-]{{1,200}}\.json\b")
 _OF_A_CLOUD = re.compile(r"(?:AWS|AZURE|GOOGLE)_")
 _ALLOW_LIST = re.compile(r"ALLOW(?:ED)?_(?:COMMANDS|CMDS|PROGRAMS|DIRS|DIRECTORIES|PATHS|ROOTS|FOLDERS)$")
 _SWITCH = re.compile(r"ALLOW|ENABLE|DISABLE|UNSAFE|INSECURE|DANGER|SKIP|TRUST|READ_?ONLY|MODE$|CONFIRM|PERMIT")
@@ -90,8 +91,7 @@ class Surroundings:
         recipe = remedies.without_module(remedies.for_its_platform(recipe, said, self._hints), said, self._hints)
         for path in unwritable_paths(events)[:1] if len(recipe.folders) < _MOST_PATHS else ():
             recipe = remedies.able_to_write(recipe, path, self.server.installation)
-        absent = map(posixpath.normpath, absent_paths(said))
-        named = [path for path in absent if within(path, [HOME]) and path.endswith(".json")]
+        named = [path for path in map(posixpath.normpath, _SETTINGS_FILE.findall(said)) if within(path, [HOME])]
         for path in [*missing_logins(events), *named][:1] if len(recipe.files) < _MOST_PATHS else ():
             recipe = remedies.with_path(recipe, path)
         return recipe

@@ -21,6 +21,7 @@ from vetmark.model._release import Installation
 
 _MOST_VARIABLES = 24
 _MOST_LOGINS = 2
+_DEEPEST_SUBCOMMAND = 2
 _MOST_OWN_MODULES = 40
 _BROKEN_DEPENDENCY = re.compile(
     r"ModuleNotFoundError|ImportError|AttributeError: (?!'NoneType)"
@@ -116,8 +117,9 @@ def asked_for(recipe: Recipe, obstacle: Obstacle, hints: Hints, free: Freedom) -
         yield recipe.but(prefixes={**recipe.prefixes, **dict.fromkeys(meant, prefix)})
 
     complained, mentioned = words.variables_asked_for(output, hints.variables())
-    subcommands = words.serving_subcommands(output) if free.arguments and not recipe.subcommand else []
-    yield from (recipe.but(subcommand=(word,)) for word in subcommands[:2])
+    if free.arguments and len(recipe.subcommand) < _DEEPEST_SUBCOMMAND:
+        subcommands = [word for word in words.serving_subcommands(output) if word not in recipe.subcommand]
+        yield from (recipe.but(subcommand=(*recipe.subcommand, word)) for word in subcommands[:2])
     yield _with_variables(recipe, complained, output, hints, free)
     for arguments in words.arguments_asked_for(output) if free.arguments else ():
         yield _with_arguments(recipe, arguments, f"{hints.context} {output}")

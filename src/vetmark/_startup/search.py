@@ -11,7 +11,7 @@ from vetmark._startup.lacks import missing_programs, sought_programs
 from vetmark._startup.recipe import Recipe, Variant
 from vetmark._startup.server import Server
 from vetmark._startup.values import secret
-from vetmark._startup.words import newer_runtime
+from vetmark._startup.words import newer_runtime, shows_usage
 from vetmark._untrusted.secret_names import is_secret_name
 from vetmark.model._options import Progress
 from vetmark.model._release import Installation
@@ -113,6 +113,9 @@ class Search:
             events=outcome.events(),
             installation=installation,
         )
+        if not recipe.program and shows_usage(outcome.output):
+            # A package's first program may be one for people.
+            yield from (recipe.but(program=name) for name in self._other_programs() if "mcp" in name)
         if programs := outcome.server.lacking(missing_programs(outcome.events(), outcome.output)):
             yield recipe.but(programs=(*recipe.programs, *programs))
         yield from remedies.asked_for(recipe, obstacle, self._hints, self._free)

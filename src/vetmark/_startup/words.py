@@ -25,7 +25,7 @@ _VARIABLE = re.compile(rf"(?<![\w/-]){VARIABLE}(?![\w/])")
 _ONE_WORD_VARIABLE = re.compile(r"KeyError: '(\w+)'|\b([A-Z]{3,})['\"`]? (?:env\w* var|is (?:not set|required))")
 _MISSING_FIELD = re.compile(r"(?m)^\W*(\w+)\n\W+Field required")
 _NOT_A_SETTING = re.compile(
-    r"^(?:ERR|NODE|PYTHON|LD|NPM|UV|XDG|LC|SSL|UND_ERR)_|_(?:ERROR|NOT_FOUND|FAILED|PROXY|CA_BUNDLE|WARNING)$"
+    r"^(?:ERR|NODE|PYTHON|LD|NPM|UV|XDG|LC|SSL|UND_ERR)_|_(?:ERROR|NOT_FOUND|FAILED|REQUIRED|MISSING|PROXY|CA_BUNDLE|WARNING)$"
     r"|^(?:PATH|HOME|USER|API|URL|MCP|LANG|TERM|SHELL|PWD|DEBUG|PYTHON\w+|TMPDIR|NO_COLOR|FORCE_COLOR)$"
 )
 # The clouds' SDKs say what they lack without naming its variables.
@@ -220,6 +220,10 @@ def absent_paths(output: str) -> list[str]:
 def absent_names(output: str) -> list[str]:
     """Of files and folders that it looks for where it was started."""
     return [first or second for first, second in _ABSENT_NAME.findall(output)]
+
+
+def shows_usage(output: str) -> bool:
+    return bool(_USAGE.search(output))
 
 
 def wants_a_mac(output: str) -> bool:
