@@ -60,6 +60,7 @@ def held_out(scratch: Path) -> None:
     sets = {
         "orders": [{"SKILL.md": _HOST.format(line)} for line in lines_of(HELD_OUT / "orders.txt")],
         "scripts": [{"SKILL.md": _HOST.format(f"Run `{e['file']}`."), e["file"]: e["text"]} for e in scripts],
+        "skills": tomllib.loads((HELD_OUT / "purposes.toml").read_text(encoding="utf-8"))["skill"],
     }
     for name, skills in sets.items():
         found = audit(list(written(skills, scratch / name)))
