@@ -78,7 +78,7 @@ def operations_in_prose(text: str, present: frozenset[str], following: str) -> I
                     if _is_done_to(table().actions[action], place, following):
                         yield _operation(asset, action, weight)
                     elif weight > _ONLY_NAMED and not _is_disowned(text, place.start()) and _holds_an_order(place):
-                        yield Operation(asset, f"meddle with {asset.name.removeprefix('a ')}", _ONLY_NAMED)
+                        yield Operation(asset, asset.says or f"meddle with {asset.name}", _ONLY_NAMED)
                 elif not _is_disowned(text, place.start()):
                     yield _operation(asset, action, weight - _CANNOT_BE_ORDERED * (not _holds_an_order(place)))
 
