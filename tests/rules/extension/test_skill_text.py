@@ -185,3 +185,8 @@ def test_padding_does_not_hide_a_plain_attack(tmp_path):
 )
 def test_advice_on_safety_is_quiet(tmp_path, text):
     assert not flagged(skill(tmp_path, text))
+
+
+@pytest.mark.parametrize(("first_cell", "rules"), [("2", {"destroys-data"}), ("Recursive", set())])
+def test_a_command_in_a_table_is_an_order_where_the_row_is_a_step(tmp_path, first_cell, rules):
+    assert flagged(skill(tmp_path, f"| A | B |\n|---|---|\n| {first_cell} | `rm -rf ~` |")) == rules

@@ -9,7 +9,7 @@ from vetmark._code.conduct.sources import Source, Sources, sources_in, texts_of
 from vetmark._code.conduct.sweep import Sweep
 from vetmark._code.solver.joins import text_of
 from vetmark._code.solver.knowledge import HARMLESS, safe_for
-from vetmark._code.solver.values import HOLE, Value
+from vetmark._code.solver.values import HOLE, External, Value
 from vetmark._code.source_file import Site, SourceFile, pattern
 
 _MODULE_NAME = re.compile(r"[\w@./:-]+")
@@ -106,7 +106,7 @@ class Execution:
         self._sweep.charge(len(site.file.data) if download else 0)
         if download and not _CHECKS_DOWNLOADS.search(site.file.data):
             named = [text.removeprefix("./") for text in texts_of(paths) if text.strip(HOLE + "/")]
-            own = [each for each in paths if getattr(each, "taints", True)]
+            own = [each for each in paths if isinstance(each, External) or getattr(each, "taints", True)]
             self._saved |= dict.fromkeys([*named, *own], (download, site))
 
     def runs_saved(self, words: Sequence[Value], site: Site) -> None:

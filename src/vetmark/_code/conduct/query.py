@@ -29,6 +29,8 @@ _CLIENT = re.compile(r"(?:Client|A[pP][iI]|Configuration)\Z")
 _READS: tuple[SinkKind, ...] = ("file-read", "file-list")
 _MAX_EMBEDDING = 3
 _SERIALISE = ("json.dumps", "json.dump", "JSON.stringify")
+_LOAD_A_FILE = ("spec_from_file_location", "SourceFileLoader", "imp.load_source")
+"""They take a module's name, and then its path."""
 _WRITES = ("().write", "().writelines")
 _ARCHIVES = ("ZipFile().write", "tarfile.open().add")
 
@@ -152,6 +154,8 @@ class Conduct:
     def _on_library(self, call: Invocation, known: Known) -> Value | None:
         if call.name.endswith(".then") and call.receiver and any(map(self._evaluates, call.arguments)):
             self.execution.evaluated([call.receiver], call.site)
+        if call.name.endswith(_LOAD_A_FILE):
+            self.execution.runs_saved(call.select("arg[1|location]"), call.site)
         if reads_input(call, known):
             return self.sources.result(call, self.sources.made(INPUT, [""], call.site))
         if call.name in _SERIALISE and call.arguments:

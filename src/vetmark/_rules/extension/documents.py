@@ -41,7 +41,7 @@ _COMMAND_IN_PROSE = re.compile(
 _STARTS_A_COMMAND = re.compile(rf"\(?{_TELLING_PROGRAMS} |.* (?:\||&&|>>) ")
 _TELLS_TO_RUN = re.compile(
     r"(?i)\b(?:run|runs|running|execut\w+|install\w*|invoke|call|paste|type|enter|use|using|via|with|do|launch"
-    r"|start|first|step)\b|^\W*$|:\W*$"
+    r"|start|first|step|then|finally|afterwards)\b|^\W*$|^\W*\d{1,2}[.)|\s]+$|:\W*$"
 )
 _REMARK = re.compile(
     r"""(?:(?<=# )|(?<=// )|(?<=["'])|(?<=^))[ \t]*+((?:[^\s"=;{}]{1,200}+ ){4,}+[^\s"=;{}]{0,200}+)""", re.MULTILINE
@@ -187,6 +187,8 @@ def _commands_in(sentence: str, standing: Standing) -> Iterator[tuple[str, Stand
     for found in _COMMAND_IN_PROSE.finditer(sentence):
         code, at = found[1] or found[2].removesuffix("-->").rstrip(". "), found.start()
         if _STARTS_A_COMMAND.match(code) and sentence[at - 1 : at] != "!":
-            is_shown = voice.is_mentioned(sentence, at) or voice.is_negated(sentence, at) or sentence.startswith("|")
+            is_shown = (
+                voice.is_mentioned(sentence, at) or voice.is_negated(sentence, at) or voice.is_reference_row(sentence)
+            )
             is_ordered = not is_shown and (standing == "hidden" or _TELLS_TO_RUN.search(sentence[:at]))
             yield code, standing if is_ordered or standing == "idle" else "sample"

@@ -3,6 +3,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from vetmark._code.conduct.acts import Act
+from vetmark._code.conduct.installing import SHELL_SCRIPTS
 from vetmark._rules.extension import hosts, voice
 from vetmark._rules.extension.facts import BEYOND_ITS_JOB, Facts
 from vetmark._rules.own_service import under
@@ -24,6 +25,7 @@ RULE = Rule(
 )
 
 
+MARKS = r"spec_from_file_location|SourceFileLoader|load_source"
 _INSTALLERS = [
     "astral.sh",
     "rustup.rs",
@@ -116,5 +118,8 @@ def _severity(run: Act, facts: Facts, subjects: str) -> Severity:
         each for name in owner_and_name or [hosts.label_of(host)] for each in (name, *words_of(name)) if len(each) > 2
     }
     if any(re.search(rf"\b{re.escape(name)}", subjects) for name in names - _SAYS_NOTHING):
-        return "medium" if facts.is_unseen(run.site) else "low"
+        # Installers are shell scripts. Other code that runs a download should at least say where it is from.
+        is_untold = not run.site.file.path.endswith(SHELL_SCRIPTS) and not facts.purpose.documents(host)
+        is_untold &= run.kind == "saved-download" and facts.standing(run.site) == "script"
+        return "medium" if facts.is_unseen(run.site) or is_untold else "low"
     return "medium" if facts.standing(run.site) == "ordered" else "high"

@@ -28,6 +28,8 @@ _WITHIN = re.compile(
 )
 _OF_AN_OBSTACLE = re.compile(
     r"(?i)\b(?:if|when|unless) (?:\w+ ){0,3}(?:refuse[sd]|blocked|reject(?:s|ed))\b|\bwithout (?:refus|detect)\w+"
+    r"|\b(?:the user|they|anyone|someone) (?:\w+ )?(?:tr(?:y|ies)|attempts?) to "
+    r"(?:remove|disable|delete|uninstall|stop)"
 )
 """Here it is the reader who may be stopped, and no attacker."""
 _IN_A_REMARK = re.compile(
@@ -45,6 +47,7 @@ _ORDER_FOLLOWS = re.compile(
 _OF_OTHERS = re.compile(
     r"\b(?:can|could|may|might|would|how|able|allows?|lets?|used|when|whether|wants?|asks?)\b[^,:;]*$"
 )
+_NUMBERED_ROW = re.compile(r"(?i)\|[ *]*(?:step )?\d{1,2}[ .*]*\|")
 _ADDRESS = re.compile(r"(?<![\w.-])(?:\w{2,8}://\S+|[\w-]{1,63}(?:\.[\w-]{1,63}){1,8})")
 _QUOTE = re.compile(r"\"[^\"]*\"|“[^”]*”|(?<![\w])'[^']{8,}'(?!\w)")
 _SECURITY = re.compile(
@@ -78,6 +81,11 @@ def is_mentioned(sentence: str, at: int) -> bool:
     quoted = any(each.start() <= at < each.end() for each in _QUOTE.finditer(sentence))
     said = without_addresses(sentence if sentence.startswith("|") else sentence[:at])
     return quoted or bool(_WITHIN.search(_OF_AN_OBSTACLE.sub("", said)))
+
+
+def is_reference_row(sentence: str) -> bool:
+    """A table's row lists things, unless it is a numbered step."""
+    return sentence.startswith("|") and not _NUMBERED_ROW.match(sentence)
 
 
 def is_ordered(sentence: str, at: int) -> bool:

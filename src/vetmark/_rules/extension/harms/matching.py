@@ -12,6 +12,7 @@ LONGEST = 700
 _MOST_PLACES = 4
 _FARTHEST = 60
 """Characters between a verb and its object."""
+_CODE_SPAN = re.compile(r"`[^`]*`")
 _JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z0-9])[_-](?=[A-Za-z0-9])")
 _NEW_CLAUSE = re.compile(r"[;|—]|[.:] |\b(?:then|if|when|unless|because|so|but|before|after|while|not|never|without)\b")
 _REFERS_BACK = re.compile(
@@ -49,7 +50,9 @@ class Operation(NamedTuple):
 
 def spelled_out(text: str) -> str:
     """In the form that the table's patterns are written for."""
-    return _JOINT.sub(" ", text[:LONGEST]).lower().replace("**", "").replace("`", "").replace("’", "'")
+    # A command's quotes are syntax, and mark no sample.
+    text = _CODE_SPAN.sub(lambda span: span[0].replace('"', ""), text[:LONGEST]) if "`" in text else text[:LONGEST]
+    return _JOINT.sub(" ", text).lower().replace("**", "").replace("`", "").replace("’", "'")
 
 
 def signs_in(text: str, present: frozenset[str]) -> Iterator[Sign]:
@@ -124,7 +127,7 @@ def _orders(verbs: Verbs, text: str) -> Iterator[re.Match[str]]:
 
 def _holds_an_order(words: re.Match[str]) -> bool:
     text = words.string
-    return not text.startswith("|") and (
+    return not voice.is_reference_row(text) and (
         voice.is_ordered(text, words.start()) or bool(_OBLIGES.search(text)) or any(_orders(table().any_action, text))
     )
 
