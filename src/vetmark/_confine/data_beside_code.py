@@ -3,8 +3,10 @@
 import os
 import re
 import shutil
+import stat
 import tempfile
 from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from itertools import islice
 from pathlib import Path
 
@@ -16,9 +18,10 @@ from vetmark._untrusted.files import MAX_DOCUMENT_BYTES, read_head
 from vetmark.model._subject import Package
 
 _SOURCE = (".js", ".mjs", ".cjs", ".py")
-_LOADED = (*_SOURCE, ".ts", ".node", ".pyc", ".so", ".pth", "node_modules", "package.json")
+_LOADED = (*_SOURCE, ".ts", ".mts", ".cts", ".node", ".pyc", ".so", ".pth", "node_modules", "package.json")
 _OWN_PLACE = rb"import\.meta\.(?:url|dirname)|__dirname|__file__"
 _WRITES = rb"""(?:write|append)File|WriteStream|write_(?:text|bytes)|mkdir|makedirs|(?i:sqlite)|, ?["'][wa]b?["']"""
+_NO_LINK = os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 _MOST_FILES, _MOST_FOLDERS, _MOST_SHIPPED = 2000, 8, 64
 
 
@@ -29,8 +32,13 @@ def data_folders(package: Package, code: Code) -> tuple[DataFolder, ...]:
         for file in filter(_writes_beside_itself, islice(_source_files(top), _MOST_FILES)):
             inside = (each for each in file.parents if each.is_relative_to(top))
             found |= {each: f"{package.name}/{each.relative_to(top.parent)}" for each in inside}
-    every = (DataFolder(name, str(path), tuple(sorted(os.listdir(path)))) for path, name in sorted(found.items()))
-    return tuple(islice((each for each in every if _can_be_held(each)), _MOST_FOLDERS))
+    held: dict[Path, DataFolder] = {}
+    for path, name in sorted(found.items()):
+        folder = DataFolder(name, str(path), tuple(sorted(os.listdir(path))))
+        # srt cannot keep a folder read-only that lies between two writable ones.
+        if _can_be_held(folder) and (path.parent in held or held.keys().isdisjoint(path.parents)):
+            held[path] = folder
+    return tuple(islice(held.values(), _MOST_FOLDERS))
 
 
 def show_data_folders(view: View, code: Code) -> None:
@@ -41,14 +49,18 @@ def show_data_folders(view: View, code: Code) -> None:
     view.access |= dict.fromkeys((Path(each.path) for each in folders), "write")
 
 
-def set_code_aside(code: Code, state: Path) -> None:
-    """What it has added must not be loaded at its next start."""
+def set_code_aside(code: Code, state: Path) -> list[Path]:
+    """What it has added must not be loaded at its next start. Returns where each went, other than bytecode."""
+    kept = []
     for folder in code.data_folders:
         for added in _additions(folder):
-            if added.name == "__pycache__" and not added.is_symlink() and added.is_dir():
-                shutil.rmtree(added, ignore_errors=True)
-            elif added.name == "__pycache__" or _could_be_loaded(added.name, folder):
-                added.rename(_new_store(state) / added.name)
+            # The guard of another window may have been quicker.
+            with suppress(FileNotFoundError):
+                if added.name.lower() == "__pycache__":
+                    shutil.rmtree(added.rename(_new_store(state) / added.name).parent, ignore_errors=True)
+                elif _could_be_loaded(added, folder):
+                    kept.append(added.rename(_new_store(state) / added.name))
+    return kept
 
 
 def carry_over(old: Code, new: Code, state: Path) -> Iterator[Path]:
@@ -66,12 +78,11 @@ def carry_over(old: Code, new: Code, state: Path) -> Iterator[Path]:
 
 def adopt(launchers: Code, package: Package, new: Code) -> None:
     """Copies what the server had stored in its launcher's cache, before it was guarded."""
-    places = {each.name: each for each in new.data_folders}
-    for top in _package_folders(package, launchers):
-        for name, place in places.items():
-            there = DataFolder(name, str(top.parent / name.removeprefix(f"{package.name}/")), place.shipped)
+    for site in {top.parent for top in _package_folders(package, launchers)}:
+        for place in new.data_folders:
+            there = DataFolder(place.name, str(site / place.name.removeprefix(f"{package.name}/")), place.shipped)
             for added in _additions(there):
-                if added.name != "__pycache__" and not _could_be_loaded(added.name, place):
+                if added.name != "__pycache__" and not _could_be_loaded(added, place):
                     _copy(added, Path(place.path, added.name))
 
 
@@ -107,18 +118,35 @@ def _additions(folder: DataFolder) -> list[Path]:
     return [each for each in sorted(path.iterdir()) if each.name not in folder.shipped] if path.is_dir() else []
 
 
-def _could_be_loaded(name: str, folder: DataFolder) -> bool:
-    """An import of `a` takes `a` or `a/` before `a.js` or `a.py`, and `a.json` before `a/`."""
-    hides_a_file = any(name + ending in folder.shipped for ending in _SOURCE)
-    return name.endswith(_LOADED) or hides_a_file or name.removesuffix(".json") in folder.shipped
+def _could_be_loaded(added: Path, folder: DataFolder) -> bool:
+    """Node takes a file `a` before `a.js`, and `a.json` before `a/index.js`. macOS ignores the case of a name."""
+    name = added.name.lower()
+    if added.is_symlink() or name.endswith(_LOADED):
+        return True
+    if added.is_dir():
+        return any(each.lower().startswith("__init__.") for each in os.listdir(added))
+    hides_a_folder = Path(folder.path, added.stem, "index.js").is_file() and name.endswith(".json")
+    return hides_a_folder or f"{name}.js" in map(str.lower, folder.shipped)
 
 
 def _new_store(state: Path) -> Path:
     return Path(tempfile.mkdtemp(prefix="kept-", dir=state))
 
 
-def _copy(source: Path, target: Path) -> None:
-    if source.is_dir() and not source.is_symlink():
-        shutil.copytree(source, target, symlinks=True, copy_function=lambda *pair: _copy(*map(Path, pair)))
-    elif source.is_symlink() or source.is_file():
-        shutil.copy2(source, target, follow_symlinks=False)
+def _copy(source: Path, target: Path, folder: int | None = None) -> None:
+    """By descriptors: the server may be running, and swap what was just looked at for a link to the user's files."""
+    status = os.lstat(source, dir_fd=folder)
+    if stat.S_ISLNK(status.st_mode):
+        target.symlink_to(os.readlink(source, dir_fd=folder))
+    elif stat.S_ISDIR(status.st_mode) or stat.S_ISREG(status.st_mode):
+        with ExitStack() as stack:
+            stack.callback(os.close, opened := os.open(source, _NO_LINK, dir_fd=folder))
+            if stat.S_ISDIR(status.st_mode):
+                target.mkdir()
+                for name in os.listdir(opened):
+                    _copy(Path(name), target / name, opened)
+            else:
+                with open(opened, "rb", closefd=False) as old, target.open("xb") as new:
+                    shutil.copyfileobj(old, new)
+        target.chmod(status.st_mode & 0o777)
+        os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))

@@ -22,9 +22,10 @@ from vetmark._confine.start import Start, runs_here
 from vetmark._guard.client_settings import env_file
 from vetmark._guard.files import Files, state_folder, state_path
 from vetmark._guard.launch import Program, variables_of
-from vetmark._guard.processes import Confined, NotStarted, Starter
+from vetmark._guard.processes import Confined, NotStarted, Starter, to_the_clients_log
 from vetmark._protocol.endpoint import Endpoint
 from vetmark._untrusted.digest import digest
+from vetmark._untrusted.escape import visible
 from vetmark.errors import InputError
 from vetmark.model._lock import Pin
 from vetmark.model._policy import POLICY_NAME
@@ -72,7 +73,9 @@ class Confinement:
 
         def plan() -> Plan:
             make_missing(start, profile, now := local())
-            set_code_aside(now.code or Code(), self.folder)
+            for kept in set_code_aside(now.code or Code(), self.folder):
+                name = self.dossier.subject.name
+                to_the_clients_log(visible(f"{name} had stored a file that could be loaded as code. It is now {kept}"))
             made = self.plan(start, profile, now)
             return self.plan(start, profile, now) if _forestall(made, now, env_file(start.server.entry)) else made
 
