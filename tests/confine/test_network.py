@@ -127,6 +127,11 @@ def test_a_clusters_driver_finds_its_nodes_and_no_other_records(project, monkeyp
         names.stop()
 
 
+def test_an_escaped_dot_takes_no_look_up_out_of_the_named_domain(monkeypatch):
+    monkeypatch.setattr(dns.resolver, "resolve", lambda name, _: pytest.fail(f"{name} was looked up"))
+    assert proxy.Proxy(Reach(named=["*.db.test:27017"]), (), (), print).records_of("a\\.db.test", "TXT") == ""
+
+
 @both_backends
 def test_a_fetcher_is_kept_from_a_name_that_leads_inward(project, monkeypatch):
     with started_here(project.roamer(tools=[FETCHES]), monkeypatch) as (call, _):

@@ -66,7 +66,7 @@ class Proxy:
         """As in a zone file, and only under a host that the user named. A cluster's driver finds its nodes so."""
         from dns import exception, resolver
 
-        if not matches(name, self.reach.named):
+        if not is_name(name) or not matches(name, self.reach.named):
             return ""
         try:
             return str(resolver.resolve(name, kind).rrset)
