@@ -7,6 +7,10 @@ import pytest
 from support.cli import invoke
 from support.tool_lists import tools
 
+from vetmark._render.text.overview import worst_first
+from vetmark.model import ServerReport
+from vetmark.model._score import Score
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
@@ -33,6 +37,11 @@ def test_a_dozen_servers_fit_a_screen_that_opens_with_the_worst(laptop):
     assert all("incomplete" in row[-1] for row in rows[1:-1])
     assert len(printed.splitlines()) <= 60 and "\x1b" not in printed
     assert "command-injection" in printed and "grep -rl {word}" in printed and "is not contacted" in printed
+
+
+def test_servers_with_no_grave_finding_go_by_their_scores():
+    servers = [ServerReport(name="a", target="a", score=Score(value=each)) for each in (87, None, 94, 95, 87)]
+    assert [each.score.value for each in worst_first(servers)] == [87, 87, 94, 95, None]
 
 
 def test_unpinned_versions_are_one_item_with_the_command_that_mends_them(laptop):

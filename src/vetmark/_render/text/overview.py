@@ -23,11 +23,14 @@ _GAP_LENGTH = 200
 
 
 def worst_first(servers: Sequence[A]) -> list[A]:
-    """What could not be seen ranks below a high finding, and above the rest."""
+    """What could not be seen ranks below a high finding, and above the rest. Those go by their scores."""
 
     def order(server: Audited) -> list[int]:
-        critical, high, *rest = _counts(server)
-        return [-critical, -high, -bool(server.incomplete), *(-number for number in rest)]
+        critical, high, medium, *rest = _counts(server)
+        score = server.score.value if isinstance(server, ServerReport) else None
+        if score is None:
+            score = 0 if medium else 100
+        return [-critical, -high, -bool(server.incomplete), score, -medium, *(-number for number in rest)]
 
     return sorted(servers, key=order)
 
