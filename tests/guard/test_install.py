@@ -220,6 +220,7 @@ def test_a_config_that_release_1_guarded_in_windows_1252_is_migrated_whole(proje
     project.config.write_bytes(guarded.encode("cp1252"))
     assert project.run("guard", "install", "mcp.json").exit_code == 0
     assert project.config.read_text() == guarded
+    assert guarded.encode("cp1252") in [each.read_bytes() for each in Path.home().rglob("*.vetmark-backup*")]
     project.config.write_bytes(guarded.encode("cp1252"))
     assert uninstall(project.config, None)[0] == ["office"] and project.config.read_bytes() == original
 

@@ -10,6 +10,7 @@ from vetmark._case.clearing import cleared, names_alone
 from vetmark._releases.placing import is_private
 from vetmark._untrusted.files import decode_lossily, read_bytes
 from vetmark._untrusted.secrets import REDACTED
+from vetmark._untrusted.windows_1252 import as_utf_8
 from vetmark.errors import InputError
 from vetmark.model._release import Release
 
@@ -53,7 +54,8 @@ class PinnedSource:
             data = self._archive.read(file)
         except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:
             raise InputError(f"the pinned source is damaged: {error}") from error
-        text = decode_lossily(data).replace("\r\n", "\n")
+        # A stored quote must go on holding.
+        text = decode_lossily(as_utf_8(data)).replace("\r\n", "\n")
         return _redacted_lines(text)
 
     def excerpt(self, file: str, first: int, last: int) -> str:

@@ -14,6 +14,7 @@ def migrate(config: Path) -> None:
         original = read_bytes(config)
         if (migrated := as_utf_8(original)) == original:
             return
+        from vetmark._approval.rewriting import back_up
         from vetmark._guard.wrapping import entries_of
         from vetmark._untrusted.documents import parse_document
         from vetmark._untrusted.storage import write_atomically
@@ -22,4 +23,6 @@ def migrate(config: Path) -> None:
         with sole_writer(config):
             is_guarded = any(each.guard for each in entries_of(parse_document(migrated, str(config))))
             if is_guarded and read_bytes(config) == original:
+                # It may have been in another older encoding, which reads as Windows-1252 too.
+                back_up(config, original)
                 write_atomically(config, migrated)

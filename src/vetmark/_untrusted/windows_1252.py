@@ -1,4 +1,4 @@
-"""Migrates a policy or a guarded config that release 1 read as Windows-1252."""
+"""Migrates a policy, a guarded config or a case's source that release 1 read as Windows-1252."""
 
 
 def as_utf_8(data: bytes) -> bytes:
