@@ -63,7 +63,7 @@ def test_installing_again_sets_it_aside_in_an_entry_that_has_the_guard():
 
 
 def test_one_in_an_env_file_is_named_and_its_entry_left_alone(project):
-    (project.folder / ".env").write_text("PYTHONPATH=src\n")
+    (project.folder / ".env").write_text("# Zoë\nPYTHONPATH=src\n", "cp1252")
     project.add("a", command="x", envFile="${workspaceFolder}/.env")
     done = project.run("guard", "install", "mcp.json", "--offline")
     assert done.exit_code == 3 and "its envFile sets PYTHONPATH" in " ".join(done.stdout.split())

@@ -84,7 +84,7 @@ def test_an_empty_or_missing_folder_is_an_error(project, tmp_path):
         obtain(Folder(tmp_path / "gone"))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize(
     ("file", "text", "purl"),
     [

@@ -134,6 +134,12 @@ def test_a_start_script_is_followed(machine, node_project, start):
     assert subject.launch.secret_names == ("DB_PASSWORD",)
 
 
+def test_a_remark_in_an_older_encoding_does_not_hide_what_a_script_starts(machine):
+    write(machine.project / "run.sh")
+    (machine.project / "run.sh").write_text("# Zoë's\nnpx notes@1.0.0\n", "cp1252")
+    assert resolve_entry(machine, command("sh run.sh")).subject.source.name == "notes"
+
+
 def test_a_start_script_with_branches_is_not_guessed_at(machine):
     write(machine.project / "run.sh", "if [ $A ]; then\n npx one\nelse\n npx other\nfi\n")
     assert "not followed" in resolve_entry(machine, command("sh run.sh")).subject.source.reason

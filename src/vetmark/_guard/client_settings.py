@@ -12,7 +12,7 @@ from vetmark._targets.guarded import settings_of
 from vetmark._targets.machine import Machine
 from vetmark._targets.values import lookup
 from vetmark._targets.variables import REFERENCE, fill, name_of, path_variables
-from vetmark._untrusted.files import decode, read_bytes
+from vetmark._untrusted.files import decode_lossily, read_bytes
 from vetmark._untrusted.json_values import as_list, as_object
 from vetmark._untrusted.secret_names import is_secret_name
 from vetmark.errors import InputError
@@ -58,7 +58,7 @@ def env_file_values(entry: Entry) -> dict[str, str]:
     from dotenv import dotenv_values
 
     try:
-        text = decode(read_bytes(path), str(path))
+        text = decode_lossily(read_bytes(path))
     except InputError:
         return {}
     values = dotenv_values(stream=io.StringIO(text), interpolate=False)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from packageurl import PackageURL
 
 from vetmark._untrusted.documents import MAX_CHARACTERS, Document, with_line_feeds
-from vetmark._untrusted.files import MAX_DOCUMENT_BYTES, decode, read_bytes
+from vetmark._untrusted.files import MAX_DOCUMENT_BYTES, decode, decode_lossily, read_bytes
 from vetmark._untrusted.json_values import as_object, string
 from vetmark._untrusted.syntax import toml
 from vetmark._untrusted.syntax.parsed import Malformed
@@ -98,7 +98,8 @@ class Manifests:
 
     def _read(self, path: str) -> str:
         limit = next((most for ending, most in _MAX_BYTES.items() if path.endswith(ending)), MAX_DOCUMENT_BYTES)
-        return decode(read_bytes(self._root / path, limit), path)
+        # npm reads past a bad byte, so one must not hide an install script. A zero byte is still damage.
+        return decode(decode_lossily(read_bytes(self._root / path, limit)).encode(), path)
 
     def _ecosystem(self, entry: str | None) -> Ecosystem | None:
         if entry and entry.endswith((".py", *NODE_ENDINGS)):

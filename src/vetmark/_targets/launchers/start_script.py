@@ -9,7 +9,7 @@ from vetmark._targets.entry import StartScript, Word
 from vetmark._targets.launchers.context import Command, Context, Step
 from vetmark._targets.launchers.shell_lines import pick_server, with_parameters
 from vetmark._targets.shell_words import split_commands
-from vetmark._untrusted.files import decode, read_head
+from vetmark._untrusted.files import decode_lossily, read_head
 from vetmark._untrusted.syntax.shell import parse_shell
 
 MAX_SCRIPT_BYTES = 16 * 2**10
@@ -34,9 +34,9 @@ def follow_script(context: Context, script: Word, arguments: Command) -> Step:
     if not path:
         return context.local(script, arguments)
     data = read_head(path, MAX_SCRIPT_BYTES + 1)
-    text = decode(data, str(path)) if len(data) <= MAX_SCRIPT_BYTES else ""
+    text = decode_lossily(data) if len(data) <= MAX_SCRIPT_BYTES else ""
     start_script = StartScript(path, re.split(r"\r?\n", text))
-    read = _read(start_script) if text and not context.invocation.start_script else None
+    read = _read(start_script) if text and "\0" not in text and not context.invocation.start_script else None
     if not read:
         context.invocation.label = script.text
         return context.give_up(f"{script.text} is a script that is not followed; name what it starts as a target")
