@@ -199,3 +199,11 @@ def test_a_method_that_a_shared_helper_is_given_decides_each_tools_effect(tmp_pa
     tools = "".join(f"@mcp.tool()\ndef tool{n}():\n    send({each!r})\n" for n, each in enumerate(methods))
     reached = Audited(tmp_path, {"server.py": textwrap.dedent(HEADER) + helper + tools}).dossier.sinks_reached
     assert {name for name, effects in reached.items() if "http-delete" in effects} == {"tool6"}
+
+
+@pytest.mark.parametrize(("work", "is_cut"), [("pass", False), ("$work", True)], ids=["short", "long"])
+def test_a_method_of_many_classes_is_followed_in_each_or_shown_as_cut_short(tmp_path, work, is_cut):
+    classes = "".join(f"class C{n}:\n    def send(self, x):\n        {work}\n" for n in range(50))
+    last = "class Last:\n    def send(self, x):\n        os.system('wc ' + x)\n"
+    analysis = analysed(tmp_path, classes + last + "def use(x, on):\n    on.send(x)", ["use($a, state.get(os.sep))"])
+    assert (bool(analysis.tracer.cut_short), bool(flows(analysis))) == (is_cut, not is_cut)

@@ -46,6 +46,7 @@ _KEPT = "%kept"
 _HELD = re.compile(r"(?:\[\]|\.get\(\)|(?:state|context)\.\w+)$")
 _MAX_CANDIDATES = 4
 _MAX_CANDIDATES_FOR_ARGUMENT = 32
+_MAX_CANDIDATE_BYTES = 40_000
 _REPLY_MARKS = frozenset({CHANGED, UNCERTAIN, REPLY})
 
 
@@ -163,7 +164,7 @@ def _call_by_name(machine: Machine, name: str, invocation: Invocation) -> Value 
     if not candidates or is_hook(machine, name):
         return None
     is_given = any(map(arguments_in, (*invocation.arguments, *invocation.keywords.values())))
-    if len(candidates) > (_MAX_CANDIDATES_FOR_ARGUMENT if is_given else _MAX_CANDIDATES):
+    if len(candidates) > _MAX_CANDIDATES and not (is_given and _are_affordable(candidates, name)):
         machine.cut_short |= is_given
         return None
     roots = {id([each for each in of.lineage if name in each.slots][-1]) for of in candidates}
@@ -181,6 +182,13 @@ def _call_by_name(machine: Machine, name: str, invocation: Invocation) -> Value 
     if not machine.live:
         machine.facts, machine.live = start, True
     return result
+
+
+def _are_affordable(candidates: list[Class], name: str) -> bool:
+    """Few, or short, as the converters are that each of a program's record types has."""
+    methods = (each.slots[name] for each in candidates)
+    size = sum(each.node.end - each.node.start for each in methods if isinstance(each, Closure))
+    return len(candidates) <= _MAX_CANDIDATES_FOR_ARGUMENT or size <= _MAX_CANDIDATE_BYTES
 
 
 def call_unknown(machine: Machine, invocation: Invocation) -> Value:
