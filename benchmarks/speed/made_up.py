@@ -109,6 +109,15 @@ def python_server(folder: Path, lines: int) -> int:
     return len(areas[::10])
 
 
+def checking_server(folder: Path, checks: int) -> Path:
+    """One tool, which tests its argument again and again and still has a flaw."""
+    folder.mkdir(parents=True)
+    head = 'import os\nfrom mcp.server.fastmcp import FastMCP\nmcp = FastMCP("records")\n@mcp.tool()\n'
+    tests = "".join(f'    if "word{n}" in name:\n        raise ValueError(name)\n' for n in range(checks))
+    (folder / "server.py").write_text(f'{head}def count(name: str):\n{tests}    os.system("wc " + name)\n')
+    return folder
+
+
 FLAWED_TOOL = '''
 
 @mcp.tool()

@@ -11,7 +11,7 @@ from benchmarks.speed import made_up
 from benchmarks.speed.material import CHECKED_SERVERS, Material
 from benchmarks.speed.measuring import VETMARK, Cost, Figure, check, cost_of, in_turns
 
-LINES, TOOLS = 40_000, 5000
+LINES, CHECKS, TOOLS = 40_000, 1000, 5000
 AUDIT = (VETMARK, "audit", "--offline", "--format", "json")
 PARSE_ONLY = """
 import pathlib, sys, tree_sitter, tree_sitter_python
@@ -41,6 +41,18 @@ def source(material: Material) -> Iterator[Figure]:
     _check_flaws(tenfold := cost_of((*AUDIT, large)), flaws)
     measured = f"{tenfold.seconds:.1f} s and {tenfold.megabytes:,.0f} MB"
     yield Figure("Ten times the lines to that audit", measured, tenfold.seconds / ours.seconds, at_most=13)
+    yield Figure("The same, in memory", "", tenfold.megabytes / ours.megabytes, at_most=13)
+
+    sizes = (CHECKS, 10 * CHECKS)
+    few, many = (cost_of((*AUDIT, made_up.checking_server(material.scratch / f"checks-{n}", n))) for n in sizes)
+    _check_flaws(many, 1)
+    what, measured = (
+        f"{sizes[1]:,} checks of one argument to {CHECKS:,}",
+        f"{many.seconds:.1f} s to {few.seconds:.1f} s",
+    )
+    yield Figure(what, measured, many.seconds / few.seconds, at_most=13)
+    measured = f"{many.megabytes:.0f} MB to {few.megabytes:.0f} MB"
+    yield Figure("The same, in memory", measured, many.megabytes / few.megabytes, at_most=13)
 
     if wheels := [each for each in material.releases if each.startswith("pypi:")]:
         costs = [in_turns(1, (*AUDIT, each), (*bandit, _unpacked(each))) for each in wheels]
@@ -49,6 +61,7 @@ def source(material: Material) -> Iterator[Figure]:
             f"Bandit's time to ours, on {len(wheels)} real Python releases, one command each",
             f"{theirs_in_all:.1f} s to {ours_in_all:.1f} s",
             theirs_in_all / ours_in_all,
+            at_least=1.5,
         )
 
 

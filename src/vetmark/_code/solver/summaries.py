@@ -63,9 +63,10 @@ def _most_general(
     if general := widened(machine, function, closure, invocation, by_shape):
         return general
 
-    def with_its_data() -> Value:
+    def with_its_data(*, needs_shape: bool = True) -> Value:
         start = machine.steps
-        result = by_shape(invocation) if function.calls else _followed(machine, function, follow, invocation)
+        run = by_shape if needs_shape and function.calls else partial(_followed, machine, function, follow)
+        result = run(invocation)
         function.all_steps, function.calls = function.all_steps + machine.steps - start, function.calls + 1
         if len(function.results) < 2:
             function.results.add(kind_of(result) if machine.live else machine.left_by)
@@ -75,7 +76,7 @@ def _most_general(
 
 
 def _by_outline(
-    machine: Machine, function: Function, closure: Closure, caller: Caller, run: Callable[[], Value], given: Invocation
+    machine: Machine, function: Function, closure: Closure, caller: Caller, run: Callable[..., Value], given: Invocation
 ) -> Value:
     function.outline_misses += 1
     if _is_hopeless(function.outline_misses) and function.steps < _GLANCE_STEPS:
@@ -87,11 +88,13 @@ def _by_outline(
         return run()
     finally:
         machine.steps += outline.parts // PARTS_IN_A_STEP
-    if not outline.holds_argument and machine.table.renames:
-        run = partial(_within_bounds, machine, function, run)
     call = Call(outline, caller, machine.entry_time, machine.heap.clock, next_serial())
     summary = function.by_outline.get(key)
-    if key not in function.by_outline or (summary and not summary.holds_for(call)):
+    is_new = key not in function.by_outline or bool(summary and not summary.holds_for(call))
+    if not outline.holds_argument and machine.table.renames:
+        # The summary of a new outline will serve each call that one of its shape could.
+        run = partial(_within_bounds, machine, function, partial(run, needs_shape=not is_new))
+    if is_new:
         result, function.by_outline[key] = record(machine, function, call, NO_FACTS, run, OutlineSubstitution)
         return result
     if not summary:
