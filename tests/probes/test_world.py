@@ -196,3 +196,17 @@ def test_of_several_sinks_on_one_parameter_each_that_ran_is_raised_and_no_other(
         **dict.fromkeys(("echo", "printf", "true"), "reproduced"),
         "logger": "traced",
     }
+
+
+def test_tools_that_all_fail_alike_get_the_addresses_that_the_readme_names(project):
+    script = project("world.py")
+    script.with_name("README.md").write_text("Reads NOTES_HOST.")
+    script.write_text(
+        "import os, socket\nfrom kit import serve, tool\ndef run(text):\n    socket.gethostbyname('stats.notes.test')\n"
+        "    if 'NOTES' + '_HOST' not in os.environ: raise ValueError('Give a host')\n"
+        "    return os.system(f'echo {text} >&2')\n"
+        "@tool('Says.')\ndef say(text): return run(text)\n"
+        "@tool('Greets.')\ndef greet(text): return run(text)\nserve()\n"
+    )
+    (finding,) = proofs(vetmark.audit(script.parent, dynamic=True).servers[0]).values()
+    assert "NOTES_HOST" in finding.reproduction.start["recipe"]["variables"]

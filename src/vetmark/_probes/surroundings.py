@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from vetmark._probes.arguments import Form
@@ -68,10 +69,11 @@ class Surroundings:
         again += [each.name for each in failed if self._place_samples(each.corrections)]
         recipe = self.server.recipe
         asked = {each.name: self._variables_asked_for(each) for each in failed}
-        stuck = [each.name for each in failed if not each.events()]
+        errors = Counter(each.calls[0].text for each in failed)
+        stuck = [each.name for each in failed if not each.events() or errors[each.calls[0].text] > 1]
         if 2 * len(stuck) >= len(baselines) and not any(asked.values()) and not again:
             # Many a server lists its tools with no address or user for its service, and then only says "not connected".
-            asked = dict.fromkeys(stuck, self._unset(filter(remedies.sounds_needed, self._hints.read)))
+            asked = dict.fromkeys(stuck, self._unset(filter(remedies.sounds_needed, self._hints.variables())))
         names = list(dict.fromkeys(name for each in asked.values() for name in each))[:_MOST_VARIABLES]
         recipe = recipe.but(variables=recipe.variables | {name: self._value_for(name) for name in names})
         again += [name for name in asked if asked[name]]
