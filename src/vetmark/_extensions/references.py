@@ -12,7 +12,7 @@ from vetmark._extensions.origin import Origin
 from vetmark._extensions.places import is_skill_file, places, project_place
 from vetmark._releases.folders import SOURCE_ENDINGS, script_with_imports
 from vetmark._targets.variables import HOME_VARIABLES, REFERENCE, fill
-from vetmark._untrusted.files import read_text
+from vetmark._untrusted.files import decode_lossily, read_bytes
 from vetmark._untrusted.private_files import has_private_name
 from vetmark._untrusted.syntax.shell import program_of
 from vetmark.errors import InputError
@@ -75,7 +75,7 @@ def with_what_they_load(scripts: list[Path], origin: Origin) -> list[Path]:
         script = pending.pop()
         try:
             imported = [script.parent / name for name in script_with_imports(script.parent, script.name).files]
-            text = with_own_folder(read_text(script))
+            text = with_own_folder(decode_lossily(read_bytes(script)))
         except InputError:
             continue
         # A variable of the script's own most often holds its folder.
@@ -94,7 +94,7 @@ def referred_to(document: Path, origin: Origin) -> list[Path]:
     while pending and len(found) < MAX_REFERENCES:
         beside = (current := pending.pop()).parent
         try:
-            text = read_text(current)
+            text = decode_lossily(read_bytes(current))
         except InputError:
             continue
         for name in dict.fromkeys(_IMPORT.findall(_CODE_SPAN.sub("", text))):
