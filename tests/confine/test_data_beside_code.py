@@ -4,6 +4,7 @@ import pytest
 
 from vetmark._confine.backends.srt import rules_of
 from vetmark._confine.data_beside_code import adopt, carry_over, data_folders, set_code_aside, show_data_folders
+from vetmark._confine.fetching import remove_unused_code
 from vetmark._confine.permits import Code
 from vetmark._confine.view import View
 from vetmark._targets.machine import Machine
@@ -89,3 +90,16 @@ def test_srt_may_write_no_shipped_file_of_a_folder_too_full_to_take_data(tmp_pat
     view = View(Machine.current(), {tmp_path: "read"})
     show_data_folders(view, code)
     assert str(tmp_path / "node_modules/notes/dist") in rules_of(view, [], [])["denyWrite"]
+
+
+def test_what_a_running_server_stores_during_an_install_is_kept(tmp_path):
+    idle, busy, new = (tmp_path / f"code-{name}" for name in ("idle", "busy", "new"))
+    for folder in (idle, busy):
+        (folder / "notes").mkdir(parents=True)
+        (folder / "notes/notes.db").write_text("carried over")
+        os.utime(folder / "notes/notes.db", (0, 0))
+    new.mkdir()
+    (busy / "notes/notes.db").write_text("later")
+    code = Code(paths=(str(new),), data_folders=(DataFolder("notes", str(new / "notes"), ()),))
+    (kept,) = remove_unused_code(tmp_path, code)
+    assert (kept / "notes/notes.db").read_text() == "later" and set(tmp_path.iterdir()) == {kept, new}

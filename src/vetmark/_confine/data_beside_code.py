@@ -76,6 +76,14 @@ def carry_over(old: Code, new: Code, state: Path) -> Iterator[Path]:
                 yield kept
 
 
+def has_later_data(earlier: Path, new: Code) -> bool:
+    """Whether a file in an earlier copy of the code was written after the new copy was made."""
+    if not new.data_folders or (made := os.stat(new.paths[0]).st_ctime_ns) < earlier.stat().st_ctime_ns:
+        return False
+    files = (Path(folder, name) for folder, _, names in os.walk(earlier) for name in names if name[-4:] != ".pyc")
+    return any(file.lstat().st_mtime_ns >= made for file in files)
+
+
 def adopt(launchers: Code, package: Package, new: Code) -> None:
     """Copies what the server had stored in its launcher's cache, before it was guarded."""
     for site in {top.parent for top in _package_folders(package, launchers)}:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from vetmark._audit.dossier import Dossier
 from vetmark._audit.known_malware import known_malware
-from vetmark._confine.data_beside_code import adopt, carry_over, data_folders
+from vetmark._confine.data_beside_code import adopt, carry_over, data_folders, has_later_data
 from vetmark._confine.egress.reach import Reach
 from vetmark._confine.egress.stand_ins import made_up_like
 from vetmark._confine.launcher_cache import cached_code
@@ -111,10 +111,17 @@ def keep_data(old: Code | None, new: Code, start: Start, state: Path) -> list[Pa
     return []
 
 
-def remove_unused_code(state: Path, code: Code | None) -> None:
+def remove_unused_code(state: Path, code: Code | None) -> list[Path]:
+    """Returns each earlier copy that is kept, as the running server stored more in it while this one was made."""
+    kept = []
     for folder in state.resolve().glob(f"{CODE_PREFIX}*"):
-        if not code or str(folder) not in (*code.paths, code.cache):
+        if code and str(folder) in (*code.paths, code.cache):
+            continue
+        if code and has_later_data(folder, code):
+            kept.append(folder.rename(folder.with_name(f"kept-{folder.name}")))
+        else:
             shutil.rmtree(folder, ignore_errors=True)
+    return kept
 
 
 def _plain_package(start: Start) -> Package | None:

@@ -166,7 +166,8 @@ class _Installation:
         outcome = self._outcome
         for server in servers:
             confinement = Confinement(server.dossier)
-            remove_unused_code(confinement.folder, confinement.read().code)
+            for kept in remove_unused_code(confinement.folder, confinement.read().code):
+                outcome.notes.append(f"{server.name} was running, and what it stored meanwhile is only in {kept}.")
             if (
                 server.name in outcome.guarded
                 and server.name not in outcome.failed | outcome.changed | outcome.left_out
