@@ -5,7 +5,7 @@ import pytest
 from vetmark._confine.backends.srt import rules_of
 from vetmark._confine.data_beside_code import adopt, carry_over, data_folders, set_code_aside, show_data_folders
 from vetmark._confine.fetching import remove_unused_code
-from vetmark._confine.permits import Code
+from vetmark._confine.permits import Code, DataFolder
 from vetmark._confine.view import View
 from vetmark._targets.machine import Machine
 from vetmark.model._subject import Package
