@@ -210,3 +210,24 @@ def test_tools_that_all_fail_alike_get_the_addresses_that_the_readme_names(proje
     )
     (finding,) = proofs(vetmark.audit(script.parent, dynamic=True).servers[0]).values()
     assert "NOTES_HOST" in finding.reproduction.start["recipe"]["variables"]
+
+
+ACTIONS = """
+import os
+from kit import TOOLS, serve
+
+def notes(action, book="", title=""):
+    if action == "print" and not (book and title):
+        raise ValueError("book and title are required to print")
+    return action == "print" and os.system(f"echo {title} >&2")
+
+properties = {"action": {"enum": ["list", "print"]}, "book": {}, "title": {}}
+TOOLS["notes"] = {"inputSchema": {"type": "object", "properties": properties, "required": ["action"]}}, notes
+serve()
+"""
+
+
+def test_an_action_gets_the_optional_parameters_that_it_asks_for(project):
+    (script := project("world.py")).write_text(ACTIONS)
+    (finding,) = proofs(vetmark.audit(script, dynamic=True).servers[0]).values()
+    assert (finding.parameters, finding.reproduction.calls[0].arguments["book"]) == (("title",), "sample")

@@ -118,6 +118,17 @@ class Baseline:
                     break
                 self.corrections.append(form := better)
 
+    def another_way(self, caller: Caller, form: Form, replies: tuple[Reply, ...]) -> Way:
+        """Each action of a tool may need parameters that its schema calls optional."""
+        way = Way(form, replies, self.call(caller, form.arguments(), replies))
+        for _ in range(_MOST_CORRECTIONS):
+            if not refused(way.called) or caller.why_spent(self.name):
+                break
+            if not (better := corrected(way.form, way.called.text)):
+                break
+            way = Way(better, replies, self.call(caller, better.arguments(), replies))
+        return way
+
     def _how_far(self, way: Way) -> tuple[bool, ...]:
         was_heeded = way.form in self.corrections and not any(
             str(each) in way.called.text for each in way.form.fixed.values()

@@ -86,7 +86,7 @@ class Marking:
             return
         for form in other_actions(best.form):
             if not self._is_spent():
-                ways.append(Way(form, best.replies, self._baseline.call(self._caller, form.arguments(), best.replies)))
+                ways.append(self._baseline.another_way(self._caller, form, best.replies))
         for way in ways:
             runs_programs = bool(executions(way.called.events()))
             filled = with_open_objects_filled(way.form)
