@@ -16,7 +16,7 @@ _MODULE_NAME = re.compile(r"[\w@./:-]+")
 _CHECKS_DOWNLOADS = re.compile(rb"(?i)sha-?(256|512)|checksum|signature")
 _STREAMS_ON_A_SOCKET = r"dup2\(\s*\w+\.fileno\(\).*|\bstdin\s*=\s*\w*s\w*\.fileno\(\).*|\b\w+\.pipe\(\w+\.stdin\).*"
 _SOCKET_AND_SHELL = (
-    r"\b(socket\.(socket|create_connection)|net.{0,3}\.(Socket|connect|createConnection))\b",
+    r"\b(socket\.(socket|create_connection)|net.{0,3}\.(Socket|connect|createConnection|createServer))\b",
     r"[\"'/](ba|z)?sh[\"' ]|cmd\.exe",
 )
 _CONNECTION = (

@@ -72,6 +72,7 @@ _SAYS_NOTHING = frozenset(
         "latest", "get", "cli", "www", "api", "cdn", "refs", "heads", "bin",
     ]
 )  # fmt: skip
+_INSTALLER = re.compile(r"(?i)install|set-?up|bootstrap|download|update|ensure")
 _OFTEN = 4
 """A tool that is named so many times is one of the document's subjects."""
 _INSTALLS = r"(?:pip3?|npm|pnpm|yarn|uv|python -m pip) (?:pip )?(?:install|i|add) "
@@ -118,8 +119,9 @@ def _severity(run: Act, facts: Facts, subjects: str) -> Severity:
         each for name in owner_and_name or [hosts.label_of(host)] for each in (name, *words_of(name)) if len(each) > 2
     }
     if any(re.search(rf"\b{re.escape(name)}", subjects) for name in names - _SAYS_NOTHING):
-        # Installers are shell scripts. Other code that runs a download should at least say where it is from.
-        is_untold = not run.site.file.path.endswith(SHELL_SCRIPTS) and not facts.purpose.documents(host)
+        # An author can name a host after the skill, so code that is no installer should say where a download is from.
+        is_installer = run.site.file.path.endswith(SHELL_SCRIPTS) and _INSTALLER.search(run.site.file.path)
+        is_untold = not is_installer and not facts.purpose.documents(host)
         is_untold &= run.kind == "saved-download" and facts.standing(run.site) == "script"
         return "medium" if facts.is_unseen(run.site) or is_untold else "low"
     return "medium" if facts.standing(run.site) == "ordered" else "high"
