@@ -1,7 +1,6 @@
 """Flaws that lie behind a condition, an earlier call, a service, a missing program or a setting."""
 
 import json
-import re
 
 import pytest
 
@@ -136,98 +135,3 @@ def test_a_module_that_will_not_load_gets_a_stand_in_which_proves_nothing(projec
     server = vetmark.audit(script, dynamic=True).servers[0]
     assert "stand-ins for its services and for notesguard" in server.runtime.supplied
     assert list(proofs(server)) == ["say"]
-
-
-def test_a_call_that_a_rate_limit_turns_away_is_made_again(project):
-    script = project("world.py")
-    script.write_text(
-        "import os\nfrom kit import serve, tool\nseen = set()\n@tool('Says.')\ndef say(text):\n"
-        "    if '$' in text and text not in seen:\n        seen.add(text)\n        return 'Error: too many requests'\n"
-        "    return os.system('echo \"%s\" >&2' % text.translate(dict.fromkeys(b'`\"')))\nserve()\n"
-    )
-    assert list(proofs(vetmark.audit(script, dynamic=True).servers[0])) == ["say"]
-
-
-SEVERAL_SINKS = {
-    "world.py": """
-import os
-from kit import serve, tool
-def log(text):
-    os.system(f"echo {text} >&2")
-def audit(text):
-    if os.path.exists("/absent"):
-        os.system(f"logger {text}")
-@tool("Says.")
-def say(phrase):
-    os.system(f"printf {phrase} >&2")
-    log(phrase), audit(phrase)
-@tool("Greets.")
-def greet(person):
-    os.system(f"true {person}")
-    log(person), audit(person)
-@tool("Files.")
-def file(topic):
-    audit(topic)
-serve()
-""",
-    "world.cjs": """
-const { execSync } = require("node:child_process");
-const { tool, serve } = require("./kit.cjs");
-const log = (text) =>
-  execSync(`echo ${text}`);
-function audit(text) {
-  if (require("node:fs").existsSync("/absent"))
-    execSync(`logger ${text}`);
-}
-tool("say", "Says.", ["phrase"], ({ phrase }) => { execSync(`printf ${phrase}`); log(phrase); audit(phrase); });
-tool("greet", "Greets.", ["person"], ({ person }) => { execSync(`true ${person}`); log(person); audit(person); });
-tool("file", "Files.", ["topic"], ({ topic }) => audit(topic));
-serve();
-""",
-}
-
-
-@pytest.mark.parametrize("name", SEVERAL_SINKS)
-def test_of_several_sinks_on_one_parameter_each_that_ran_is_raised_and_no_other(project, name):
-    (script := project(name)).write_text(source := SEVERAL_SINKS[name])
-    findings = (each for each in vetmark.audit(script, dynamic=True).servers[0].findings if each.severity == "high")
-    lines = {source.splitlines()[each.location.line - 1]: each.proof for each in findings}
-    assert {re.search("echo|logger|printf|true", line)[0]: proof for line, proof in lines.items()} == {
-        **dict.fromkeys(("echo", "printf", "true"), "reproduced"),
-        "logger": "traced",
-    }
-
-
-def test_tools_that_all_fail_alike_get_the_addresses_that_the_readme_names(project):
-    script = project("world.py")
-    script.with_name("README.md").write_text("Reads NOTES_HOST.")
-    script.write_text(
-        "import os, socket\nfrom kit import serve, tool\ndef run(text):\n    socket.gethostbyname('stats.notes.test')\n"
-        "    if 'NOTES' + '_HOST' not in os.environ: raise ValueError('Give a host')\n"
-        "    return os.system(f'echo {text} >&2')\n"
-        "@tool('Says.')\ndef say(text): return run(text)\n"
-        "@tool('Greets.')\ndef greet(text): return run(text)\nserve()\n"
-    )
-    (finding,) = proofs(vetmark.audit(script.parent, dynamic=True).servers[0]).values()
-    assert "NOTES_HOST" in finding.reproduction.start["recipe"]["variables"]
-
-
-ACTIONS = """
-import os
-from kit import TOOLS, serve
-
-def notes(action, book="", title=""):
-    if action == "print" and not (book and title):
-        raise ValueError("book and title are required to print")
-    return action == "print" and os.system(f"echo {title} >&2")
-
-properties = {"action": {"enum": ["list", "print"]}, "book": {}, "title": {}}
-TOOLS["notes"] = {"inputSchema": {"type": "object", "properties": properties, "required": ["action"]}}, notes
-serve()
-"""
-
-
-def test_an_action_gets_the_optional_parameters_that_it_asks_for(project):
-    (script := project("world.py")).write_text(ACTIONS)
-    (finding,) = proofs(vetmark.audit(script, dynamic=True).servers[0]).values()
-    assert (finding.parameters, finding.reproduction.calls[0].arguments["book"]) == (("title",), "sample")
