@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from vetmark._sandbox.layout import ALWAYS_WRITABLE, within
 from vetmark._sandbox.plan import HOME, PROGRAMS
-from vetmark._startup.stand_ins.files import holds_a_login
 from vetmark._startup.stand_ins.programs import PROGRAM_NAME
+from vetmark._startup.values import holds_a_login
 from vetmark.model._observations import Event, Execution, FileAccess, LibraryCall
 
 SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ash", "ksh"})

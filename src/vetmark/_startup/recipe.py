@@ -7,8 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 import msgspec
 
 from vetmark._sandbox.databases.engines import ENGINES
-from vetmark._startup.stand_ins.files import holds_a_login
-from vetmark._startup.values import secret_names, shown
+from vetmark._startup.values import holds_a_login, secret_names, shown
 from vetmark._untrusted.wording import listed
 from vetmark.model._base import Record
 

@@ -11,6 +11,7 @@ STAND_IN_DOMAIN = "internal.test"
 STAND_IN_FILES = f"{WORK}/settings"
 
 _SECRET = re.compile(r"\$\{secret:([^}]*)\}")
+_LOGIN_FILE = re.compile(r"(?i)(?:credential|token|secret|auth|account|key)[^/]*\.json$")
 _DATABASES = {
     "postgres": "postgresql://user:{password}@{host}:5432/app",
     "mysql": "mysql://user:{password}@{host}:3306/app",
@@ -68,6 +69,10 @@ def shown(text: str) -> str:
 def is_stand_in(host: str) -> bool:
     """Also where a server has joined a path to a made-up URL with no slash between them."""
     return bool(re.search(rf"\.{re.escape(STAND_IN_DOMAIN)}[\w-]*\.?$", host.lower()))
+
+
+def holds_a_login(path: str) -> bool:
+    return bool(_LOGIN_FILE.search(path))
 
 
 def value_for(name: str, context: str = "") -> str:

@@ -3,20 +3,14 @@
 import functools
 import json
 import posixpath
-import re
 
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from vetmark._startup.stand_ins.replies import GRANTED
-from vetmark._startup.values import STAND_IN_DOMAIN, value_for
+from vetmark._startup.values import STAND_IN_DOMAIN, holds_a_login, value_for
 
-_LOGIN = re.compile(r"(?i)(?:credential|token|secret|auth|account|key)[^/]*\.json$")
 _YEAR_2100 = 4102444800
-
-
-def holds_a_login(path: str) -> bool:
-    return bool(_LOGIN.search(posixpath.basename(path)))
 
 
 def stand_in_file(path: str) -> bytes:
