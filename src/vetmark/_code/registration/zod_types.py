@@ -63,17 +63,16 @@ class ZodMembers:
         if name == "constructor":
             return record_of(self._machine, site, name=Const("Zod" + known.kind.title()))
         if name == "_def":
-            return self._definition(owner, known, site)
+            return self._definition(owner, known)
         holds = {"options": ("enum", "union"), "element": ("array",), "shape": ("object",)}[name]
         return known.made_of if known.kind in holds else None
 
-    def _definition(self, owner: External, known: _Type, site: Site) -> Value:
+    def _definition(self, owner: External, known: _Type) -> Value:
         kind, made_of, default = known
-        made = record_of(self._machine, site, innerType=made_of if kind in _WRAPPERS else NONE)
-        made.includes = [External(owner.name + "._def", owner)]
+        made: dict[str, Value] = {"innerType": made_of if kind in _WRAPPERS else NONE}
         major = imported[1] if (imported := _IMPORTED.match(owner.name)) else self._declared_major
         if major == "3":
-            made.slots |= {"typeName": Const("Zod" + kind.title()), "type": NONE}
+            made |= {"typeName": Const("Zod" + kind.title()), "type": NONE}
             fields: dict[str, dict[str, Value]] = {
                 "array": {"type": made_of},
                 "enum": {"values": made_of},
@@ -82,12 +81,20 @@ class ZodMembers:
                 "object": {"shape": Native(lambda _: made_of)},
                 "default": {"defaultValue": Native(lambda _: default)},
             }
-            made.slots |= fields.get(kind, {})
+            made |= fields.get(kind, {})
         elif major == "4":
-            made.slots |= {"typeName": NONE, "type": Const(kind)}
+            made |= {"typeName": NONE, "type": Const(kind)}
             if field := {"array": "element", "union": "options", "object": "shape"}.get(kind):
-                made.slots[field] = made_of
-        return made
+                made[field] = made_of
+        # It stays the library's value, so that a text which is assigned to it is seen.
+        return External(owner.name + "._def", owner, keywords=made)
+
+
+@form("zod-definition", "set-up")
+def _function_of_definition(context: Context) -> Value | None:
+    call = context.invocation
+    function = call.receiver.keywords.get(context.method) if isinstance(call.receiver, External) else None
+    return function.run(call) if isinstance(function, Native) else None
 
 
 @form("zod-is-optional", "set-up")
