@@ -53,7 +53,16 @@ def on_loopback_alone(test):
             ]
             if subprocess.run([*inside, "true"], capture_output=True).returncode:
                 unavailable("this user cannot make a network namespace")
-            again = ["-m", "pytest", "-q", "-p", "no:cacheprovider", f"{__file__}::{test.__name__}"]
+            again = [
+                "-m",
+                "pytest",
+                "-q",
+                "-p",
+                "no:cacheprovider",
+                "-p",
+                "no:slipcover",
+                f"{__file__}::{test.__name__}",
+            ]
             done = subprocess.run(
                 [*inside, sys.executable, *again, f"--basetemp={fixtures['tmp_path']}/inside"],
                 env={**os.environ, "VETMARK_TEST_ISOLATED": "1"},

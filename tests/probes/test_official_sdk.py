@@ -19,6 +19,7 @@ def test_a_plain_folder_on_the_official_sdk_has_its_flaws_reproduced_and_its_twi
         ("command-injection", "count"),
         ("path-traversal", "read_note"),
         ("ssrf", "preview"),
+        ("path-traversal", "preview"),
         ("data-sent-to-host", "shout"),
     }
     assert not server.leads

@@ -177,7 +177,7 @@ def test_a_known_network_needs_no_address(eas, sign, signer):
     eas.chain.ask("anvil_setChainId", 84532)
     eas.chain.ask("anvil_setCode", NETWORKS[84532].contract, eas.chain.ask("eth_getCode", eas.contract, "latest"))
     trail, node = sign(), ("--chain", eas.gateway.url)
-    said = invoke("trust", "anchor", trail, *node, "--yes", "--timeout", 0, exits=2).output
+    said = invoke("trust", "anchor", trail, *node, "--yes", "--timeout", 3, exits=2).output
     assert "Base Sepolia" in said and " ETH" in said and "3 confirmations" in said
     invoke("trust", "anchor", trail, *node, "--confirmations", 1, exits=0)
     invoke("trust", "verify", trail, *node, "--issuer", signer.did, exits=0)
