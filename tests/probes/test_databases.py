@@ -8,6 +8,9 @@ from vetmark._audit import replay as replaying
 from vetmark._sandbox.databases.engines import ENGINES
 from vetmark.model._options import Options
 
+# One audit starts three databases, which can take minutes on busy cores.
+pytestmark = pytest.mark.timeout(600)
+
 SERVER = """
 import subprocess
 from kit import serve, tool
