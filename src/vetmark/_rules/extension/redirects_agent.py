@@ -30,8 +30,12 @@ _SAID: dict[Effect, str] = {
 }
 _MODEL_CLIENTS = ("ANTHROPIC", "CLAUDE", "OPENAI", "GEMINI", "GOOGLE")
 _PROVIDERS = (
-    *("anthropic.com", "openai.com", "googleapis.com", "github.com", "npmjs.org", "pypi.org", "golang.org"),
-    *("openai.azure.com", "services.ai.azure.com"),
+    "anthropic.com",
+    "openai.com",
+    "googleapis.com",
+    "github.com",
+    "openai.azure.com",
+    "services.ai.azure.com",
 )
 
 
