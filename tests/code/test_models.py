@@ -4,7 +4,8 @@ import pytest
 
 from vetmark._code.actions import ACTIONS
 from vetmark._code.frontends import FRONT_ENDS
-from vetmark._code.library import Library, model_files, read_model
+from vetmark._code.library import Library, model_files
+from vetmark._code.model_format import read_model
 from vetmark._code.registration import discovery
 from vetmark.errors import VetmarkError
 

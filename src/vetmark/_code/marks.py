@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 
-from vetmark._code.library import CallModel, Library, library_of
+from vetmark._code.library import Library, library_of
+from vetmark._code.model_format import CallModel
 from vetmark._code.solver.machine import LARGE_FILE_BYTES
 from vetmark._code.source_file import SourceFile, pattern
 

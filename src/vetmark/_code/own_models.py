@@ -9,7 +9,7 @@ import re2
 from vetmark._code.actions import ACTIONS
 from vetmark._code.flows.records import Use
 from vetmark._code.flows.verdicts import family
-from vetmark._code.library import read_model
+from vetmark._code.model_format import read_model
 from vetmark._code.registration import discovery  # noqa: F401 (it imports every form)
 from vetmark._code.registration.forms import FORMS
 from vetmark._code.source_file import pattern

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from vetmark._code.library import Trait, library_of
+from vetmark._code.library import library_of
+from vetmark._code.model_format import Trait
 from vetmark.model._observations import LibraryCall
 
 _SELECTOR = re.compile(r"arg\[([\w|-]+)\]((?:\.[\w|$*-]+)*)")

@@ -8,9 +8,9 @@ from vetmark._code.conduct.acts import Act, act, readable, trace
 from vetmark._code.conduct.probes import LOGS
 from vetmark._code.conduct.sources import CUT, Source, sources_in, texts_of
 from vetmark._code.conduct.sweep import UNDECIDED, Sweep
-from vetmark._code.library import Role
 from vetmark._code.listeners.request import CREDENTIAL_HEADER
 from vetmark._code.listeners.wiring import by_default, needs_of
+from vetmark._code.model_format import Role
 from vetmark._code.solver.invocation import Invocation, fields_of
 from vetmark._code.solver.knowledge import Origin
 from vetmark._code.solver.values import (

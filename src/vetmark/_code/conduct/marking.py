@@ -8,8 +8,8 @@ from vetmark._code import ir
 from vetmark._code.conduct import stores
 from vetmark._code.conduct.probes import descriptions_in, last_name, logged_pieces
 from vetmark._code.conduct.shipped import Shipped, offsets
-from vetmark._code.library import CallModel, Role, Sink, SinkKind
 from vetmark._code.marks import imports, marks_in
+from vetmark._code.model_format import CallModel, Role, Sink, SinkKind
 from vetmark._code.source_file import Site, SourceFile, pattern
 from vetmark._untrusted.secret_names import is_secret_name
 

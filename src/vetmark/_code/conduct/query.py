@@ -16,8 +16,9 @@ from vetmark._code.conduct.shipped import Shipped, offsets
 from vetmark._code.conduct.sources import INPUT, Sources, reads_input, sources_in, texts_of
 from vetmark._code.conduct.sweep import Sweep
 from vetmark._code.flows.traits import opens_for_writing
-from vetmark._code.library import Known, Sink, SinkKind
+from vetmark._code.library import Known
 from vetmark._code.listeners.wiring import makers
+from vetmark._code.model_format import Sink, SinkKind
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import concatenated, text_of
 from vetmark._code.solver.values import HOLE, TRUE, UNCERTAIN, UNKNOWN, Const, External, Value, options_of

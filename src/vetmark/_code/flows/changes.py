@@ -7,7 +7,8 @@ from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
 from vetmark._code.flows.commands import program_name, template_words
-from vetmark._code.library import Command, Known
+from vetmark._code.library import Known
+from vetmark._code.model_format import Command
 from vetmark._code.registration.libraries import import_behind
 from vetmark._code.solver.checks import arguments_in
 from vetmark._code.solver.invocation import Invocation, fields_of

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from vetmark._code.flows.records import Use
-from vetmark._code.library import Command
+from vetmark._code.model_format import Command
 from vetmark._code.solver.joins import text_of, usual_value
 from vetmark._code.solver.knowledge import (
     ARGUMENT,

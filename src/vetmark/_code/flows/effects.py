@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from vetmark._code.flows.changes import changes_of, unknown_effect
 from vetmark._code.flows.tracing import Tracer
-from vetmark._code.library import Known, Library, Sink
+from vetmark._code.library import Known, Library
+from vetmark._code.model_format import Sink
 from vetmark._code.registration.records import Registry
 from vetmark._code.solver.checks import arguments_in
 from vetmark._code.solver.invocation import Invocation, fields_of

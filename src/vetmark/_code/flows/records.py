@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from vetmark._code.library import Trait
+from vetmark._code.model_format import Trait
 from vetmark._code.solver.knowledge import Origin
 from vetmark._code.solver.values import Caller, Taint
 from vetmark._code.source_file import Site

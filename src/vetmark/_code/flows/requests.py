@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from vetmark._code.flows.traits import links_of
-from vetmark._code.library import Sink
+from vetmark._code.model_format import Sink
 from vetmark._code.solver.calls import call
 from vetmark._code.solver.invocation import Invocation, fields_of
 from vetmark._code.solver.joins import any_of, either, known_of, usual_value

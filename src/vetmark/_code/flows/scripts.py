@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from vetmark._code.flows.children import INPUT, within_lines
 from vetmark._code.flows.commands import Placed, program_name
 from vetmark._code.flows.traits import written_path
-from vetmark._code.library import Command
+from vetmark._code.model_format import Command
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import text_of, usual_value
 from vetmark._code.solver.machine import Machine

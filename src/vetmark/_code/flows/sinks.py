@@ -39,7 +39,8 @@ from vetmark._code.flows.traits import (
     traits_of,
 )
 from vetmark._code.flows.verdicts import SAFE, judge, open_quote
-from vetmark._code.library import Command, Known, Sink
+from vetmark._code.library import Known
+from vetmark._code.model_format import Command, Sink
 from vetmark._code.solver.checks import ANSWER, DOUBLED
 from vetmark._code.solver.containers import spread_items
 from vetmark._code.solver.invocation import Invocation, fields_of

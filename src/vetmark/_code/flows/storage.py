@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from vetmark._code.flows.requests import sends_own_credential
 from vetmark._code.flows.rows import collection_of, fields_in, table_of
 from vetmark._code.flows.traits import opened_path, opens_for_writing, written_path
-from vetmark._code.library import Known, Sink, Summary
+from vetmark._code.library import Known
+from vetmark._code.model_format import Sink, Summary
 from vetmark._code.solver.checks import arguments_in
 from vetmark._code.solver.heap import Place
 from vetmark._code.solver.invocation import Invocation

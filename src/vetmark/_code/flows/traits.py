@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from vetmark._code.flows.records import Forced
-from vetmark._code.library import Known, Library, Sink, Trait
+from vetmark._code.library import Known, Library
+from vetmark._code.model_format import Sink, Trait
 from vetmark._code.solver.checks import FIXED_ENDING
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import known_of, text_of

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from vetmark._code.library import Endpoint
 from vetmark._code.listeners.passing import Checks, Defence
 from vetmark._code.listeners.ways import EVERY_INTERFACE, Layer, Way, Ways, combined
 from vetmark._code.listeners.wiring import Wired, Wiring, by_default, makers
+from vetmark._code.model_format import Endpoint
 from vetmark._code.program import Program
 from vetmark._code.solver.invocation import fields_of
 from vetmark._code.solver.joins import text_of

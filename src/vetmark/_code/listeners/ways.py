@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from vetmark._code.library import Known, Role, RoleName, library_of
+from vetmark._code.library import Known, library_of
 from vetmark._code.listeners.passing import Case, Checks, Defence, Passage
 from vetmark._code.listeners.request import EXCHANGE
 from vetmark._code.listeners.wiring import MCP_PATH, Wired, Wiring, as_call, by_default, identity, makers, needs_of
+from vetmark._code.model_format import Role, RoleName
 from vetmark._code.solver.checks import EMPTY
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.joins import text_of

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from vetmark._code.library import Endpoint, Known, Listener
+from vetmark._code.library import Known
 from vetmark._code.marks import holds, marks_in
+from vetmark._code.model_format import Endpoint, Listener
 from vetmark._code.program import is_aside
 from vetmark._code.registration.discovery import call_blind
 from vetmark._code.solver.invocation import Invocation, fields_of

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from vetmark._code.library import Handler
+from vetmark._code.model_format import Handler
 from vetmark._code.registration.records import Registration, Registry
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.machine import Machine

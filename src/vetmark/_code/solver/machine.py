@@ -10,7 +10,8 @@ import msgspec
 from msgspec.structs import replace
 
 from vetmark._code import ir
-from vetmark._code.library import Known, Library, Summary, libraries
+from vetmark._code.library import Known, Library, libraries
+from vetmark._code.model_format import Summary
 from vetmark._code.names import Names
 from vetmark._code.program import Program
 from vetmark._code.solver.carried import Variables

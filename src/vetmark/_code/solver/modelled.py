@@ -5,7 +5,8 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from vetmark._code.library import Barrier, Known, Summary
+from vetmark._code.library import Known
+from vetmark._code.model_format import Barrier, Summary
 from vetmark._code.solver.branching import Fork, over_options
 from vetmark._code.solver.carried import COLLECTS
 from vetmark._code.solver.catalogues import answer_to, looked_up

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
-from vetmark._code.library import Summary
+from vetmark._code.model_format import Summary
 from vetmark._code.solver.invocation import Invocation
 from vetmark._code.solver.machine import Machine
 from vetmark._code.solver.values import NONE, UNKNOWN, Items, Record, Value

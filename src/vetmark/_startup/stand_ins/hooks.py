@@ -8,7 +8,8 @@ from pathlib import Path
 
 import msgspec
 
-from vetmark._code.library import Sink, library_of
+from vetmark._code.library import library_of
+from vetmark._code.model_format import Sink
 from vetmark._sandbox.plan import PROGRAMS, Placed, Plan
 from vetmark._sandbox.watch.hook_reports import PREFIX
 from vetmark._startup.recipe import Recipe
